@@ -1,0 +1,1 @@
+"""What each op means: its parameters, float64 result, error bound and test data."""

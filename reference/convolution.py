@@ -1,0 +1,129 @@
+"""Convolution (cross-correlation) over one to three spatial axes."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import partial
+from math import prod
+from typing import ClassVar
+
+import numpy as np
+
+from .blocks import Region, extents, product_blocks
+from .dot_product import Product
+from .errors import InputError
+from .keys import BothSides, Count, PerAxis, key
+from .tensor import AXES, Array, Padding, Shape, shape_text
+from .weighted_layer import WeightedLayer
+
+
+def _spatial_rank(op: "Convolution") -> int:
+    if len(op.input) < 3:
+        raise InputError(
+            f"input={shape_text(op.input)} has no spatial axis to convolve; write BxFxYxX"
+        )
+    return len(op.input) - 2
+
+
+@dataclass(frozen=True, kw_only=True)
+class Convolution(WeightedLayer):
+    name: ClassVar[str] = "convolution"
+
+    filters: int = key(Count())
+    window: Shape = key(PerAxis(_spatial_rank))
+    stride: Shape = key(PerAxis(_spatial_rank, "1"))
+    dilation: Shape = key(PerAxis(_spatial_rank, "1"))
+    padding: Padding = key(BothSides(_spatial_rank, spatial=True))
+    groups: int = key(Count("1"))
+    split: int = key(Count("1"))
+
+    @property
+    def parts(self) -> int:
+        """Independent convolutions side by side: `groups` and `split` mean the same sums."""
+        return self.groups * self.split
+
+    def _span(self, axis: int) -> int:
+        return (self.window[axis] - 1) * self.dilation[axis] + 1
+
+    def _padded_extent(self, axis: int) -> int:
+        return self.padding.lower[axis] + self.input[2 + axis] + self.padding.upper[axis]
+
+    def validate(self) -> None:
+        if self.groups > 1 and self.split > 1:
+            raise InputError("groups and split both divide the features; use one of them")
+        if self.input[1] % self.parts or self.filters % self.parts:
+            raise InputError(
+                f"{'split' if self.split > 1 else 'groups'}={self.parts} must divide the input's "
+                f"{self.input[1]} features and the {self.filters} filters; use a common divisor"
+            )
+        for axis, letter in enumerate(AXES[len(self.input)][2:]):
+            if self._span(axis) > self._padded_extent(axis):
+                raise InputError(
+                    f"the window spans {self._span(axis)} along {letter}, but the padded input has "
+                    f"only {self._padded_extent(axis)}; use a smaller window or more padding"
+                )
+        super().validate()
+
+    @property
+    def output_shape(self) -> Shape:
+        positions = (
+            (self._padded_extent(axis) - self._span(axis)) // stride + 1
+            for axis, stride in enumerate(self.stride)
+        )
+        return (self.input[0], self.filters, *positions)
+
+    @property
+    def weights_shape(self) -> Shape:
+        return (self.filters, self.input[1] // self.parts, *self.window)
+
+    @property
+    def terms(self) -> int:
+        return prod(self.weights_shape[1:])
+
+    def products(self, data: Array, weights: Array) -> Iterator[Product]:
+        filters, features = self.filters // self.parts, self.input[1] // self.parts
+        matrices = weights.reshape(self.parts, filters, self.terms)
+        positions = (self.input[0], *self.output_shape[2:])
+        for (parts, rows), position_blocks in product_blocks(
+            (self.parts, filters), positions, self.terms
+        ):
+            left = matrices[parts, rows].astype(np.float64)
+            # A block holds whole parts or lies within one, so its filters are consecutive.
+            outputs = slice(
+                parts.start * filters + rows.start, (parts.stop - 1) * filters + rows.stop
+            )
+            for batch, *spatial in position_blocks:
+                source = data[batch, parts.start * features : parts.stop * features]
+                right = self._patches(source, tuple(spatial)).reshape(len(left), self.terms, -1)
+                region = (batch, outputs, *spatial)
+                yield Product(region, left, right, partial(_batch_first, extents(region)))
+
+    def _patches(self, source: Array, outputs: Region) -> Array:
+        """What each tap reads at each output position, as (feature, *tap, batch, *position)."""
+        source = source.swapaxes(0, 1)
+        patches = np.zeros((len(source), *self.window, source.shape[1], *extents(outputs)))
+        reads = [self._reads(axis, span) for axis, span in enumerate(outputs)]
+        for tap in np.ndindex(self.window):
+            into, out_of = zip(*(reads[axis][k] for axis, k in enumerate(tap)), strict=True)
+            patches[:, *tap, :, *into] = source[:, :, *out_of]
+        return patches
+
+    def _reads(self, axis: int, outputs: slice) -> list[tuple[slice, slice]]:
+        """For each tap on an axis: the outputs that read inside the input, and what they read."""
+        stride, extent = self.stride[axis], self.input[2 + axis]
+        reads = []
+        for tap in range(self.window[axis]):
+            origin = outputs.start * stride + tap * self.dilation[axis] - self.padding.lower[axis]
+            first = max(0, -(origin // stride))
+            count = max(
+                0, min(outputs.stop - outputs.start, -((origin - extent) // stride)) - first
+            )
+            start = origin + first * stride
+            reads.append(
+                (slice(first, first + count), slice(start, start + count * stride, stride))
+            )
+        return reads
+
+
+def _batch_first(shape: Shape, product: Array) -> Array:
+    batch, features, *spatial = shape
+    return product.reshape(features, batch, *spatial).swapaxes(0, 1)

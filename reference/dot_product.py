@@ -1,0 +1,134 @@
+"""Ops whose outputs are sums of products: their keys, their bound and their requantisation."""
+
+from abc import abstractmethod
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, replace
+from math import inf, prod
+from typing import ClassVar, NamedTuple
+
+import numpy as np
+
+from .blocks import OPERAND_ELEMENTS, Region
+from .errors import InputError
+from .interval import (
+    EXACT_STEPS,
+    SMALLEST_NORMAL,
+    UNIT_ROUNDOFF,
+    Expected,
+    Interval,
+    grid_step,
+    growth,
+    is_power_of_two,
+)
+from .op import Op
+from .patterns import Arrays
+from .tensor import Array, DType, Shape
+
+
+class Product(NamedTuple):
+    """One block of the output as a float64 matrix product.
+
+    `weights` is (..., outputs, terms) and `data` (..., terms, positions). `arrange` puts an array
+    shaped like their product into the block's logical shape.
+    """
+
+    region: Region
+    weights: Array
+    data: Array
+    arrange: Callable[[Array], Array]
+
+
+def _block_of(values: Array | None, region: Region, absent: float) -> Array:
+    """The part of a bias or factor that applies to a block, ready to broadcast against it."""
+    if values is None:
+        return np.array(absent, np.float64)
+    if values.ndim > 1:
+        return values[region].astype(np.float64)
+    per_feature = values if len(values) == 1 else values[region[1]]
+    return per_feature.astype(np.float64).reshape(-1, *(1,) * (len(region) - 2))
+
+
+@dataclass(frozen=True, kw_only=True)
+class DotProduct(Op):
+    # The input that the weights multiply.
+    source: ClassVar[str] = "input"
+
+    @property
+    @abstractmethod
+    def terms(self) -> int:
+        """Products in each sum."""
+
+    @property
+    def summed_axes(self) -> Shape:
+        """The axes of the weights that one sum runs over."""
+        return tuple(range(1, len(self.input)))
+
+    @abstractmethod
+    def products(self, data: Array, weights: Array) -> Iterator[Product]: ...
+
+    @property
+    def flops(self) -> int:
+        return 2 * self.terms * prod(self.output_shape)
+
+    @property
+    def working_bytes(self) -> int:
+        # Both operands and their magnitudes in float64, while the last block's are still held.
+        operand = min(max(OPERAND_ELEMENTS, self.terms), self.flops)
+        return super().working_bytes + 6 * 8 * operand
+
+    def validate(self) -> None:
+        super().validate()
+        if self.dtype.is_float and not self.out_dtype.is_float:
+            raise InputError(
+                f"out_dtype={self.out_dtype} needs an 8-bit input; use dtype=i8 or dtype=u8"
+            )
+
+    def _expected(self, inputs: Arrays) -> Iterator[Expected]:
+        data, weights, bias = inputs[self.source], inputs["weights"], inputs.get("bias")
+        bias_step = inf if bias is None else grid_step(bias)
+        step = min(grid_step(data) * grid_step(weights), bias_step) if self.dtype.is_float else 1
+        for product in self.products(data, weights):
+            if self.dtype.is_float:
+                total = self._float_sum(product, _block_of(bias, product.region, 0), step)
+                result = self.activation.of_interval(total)
+            else:
+                result = self._requantised(product, inputs, bias_step)
+            yield Expected("output", product.region, result)
+
+    def _float_sum(self, product: Product, bias: Array, step: float) -> Interval:
+        """Exact where every partial sum fits f32 in any order, else the worst case of any order."""
+        value = product.arrange(product.weights @ product.data) + bias
+        weights, data = np.abs(product.weights), np.abs(product.data)
+        magnitude = product.arrange(weights @ data) + np.abs(bias)
+        overflows = magnitude >= 2.0**127
+        exact = (magnitude < EXACT_STEPS * step) & ~overflows & (step >= SMALLEST_NORMAL)
+        if exact.all():
+            return Interval.exactly(value)
+        operands = product.arrange(weights.sum(-1, keepdims=True) + data.sum(-2, keepdims=True))
+        # No partial sum exceeds (magnitude + |value|) / 2. The 3 pays for tensor cores, which
+        # truncate; the second term for flushed denormals.
+        error = growth(3 * self.terms + 8) * (magnitude + np.abs(value)) / 2
+        error += SMALLEST_NORMAL * (2 * self.terms + 2 + operands)
+        error[exact | (magnitude == 0)] = 0
+        error[overflows] = inf
+        interval = Interval.around(value, error)
+        return replace(interval, may_be_nan=interval.may_be_nan | (overflows & np.isfinite(value)))
+
+    def _requantised(self, product: Product, inputs: Arrays, bias_step: float) -> Interval:
+        region = product.region
+        # Exact, and much faster than integer arithmetic: float64 holds every sum below 2^53.
+        total = product.arrange(product.weights @ product.data)
+        bias = _block_of(inputs.get("bias"), region, 0)
+        if "bias" in inputs and self.input_tensors["bias"].dtype is DType.I32:
+            total, bias, bias_step = total + bias, np.zeros(()), inf
+        weights_scale = _block_of(inputs.get("weights_scale"), region, 1)
+        input_scale = _block_of(inputs.get("input_scale"), region, 1)
+        scale = weights_scale * input_scale
+        magnitude = np.abs(total * scale) + np.abs(bias)
+        step = np.minimum(np.abs(scale), bias_step)
+        exact = is_power_of_two(weights_scale) & is_power_of_two(input_scale)
+        exact = exact & (step >= SMALLEST_NORMAL) & (magnitude < EXACT_STEPS * step)
+        error = np.where(exact, 0, 16 * UNIT_ROUNDOFF * magnitude)
+        error[np.abs(total) >= 2.0**31] = inf  # beyond an int32 sum, nothing is promised
+        activated = self.activation.of_interval(Interval.around(total * scale + bias, error))
+        return activated.times(_block_of(inputs.get("output_scale"), region, 1))

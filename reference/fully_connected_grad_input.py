@@ -1,0 +1,74 @@
+"""The gradient of a fully connected layer with respect to its input."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import partial
+from typing import ClassVar
+
+import numpy as np
+
+from .blocks import BLOCK_ELEMENTS, OPERAND_ELEMENTS, blocks, extents
+from .dot_product import DotProduct, Product
+from .dot_product_data import dot_product_patterns
+from .errors import InputError
+from .keys import Count, key
+from .patterns import Pattern
+from .tensor import Array, Shape, Tensor, nearest_layout
+from .weighted_layer import WEIGHTS_LAYOUT, require_weights_layout
+
+
+@dataclass(frozen=True, kw_only=True)
+class FullyConnectedGradInput(DotProduct):
+    """`input` is the forward input's shape, which the result has. Its values are not needed."""
+
+    name: ClassVar[str] = "fully_connected_grad_input"
+    source: ClassVar[str] = "output_grad"
+
+    outputs: int = key(Count())
+    weights_layout: str = key(WEIGHTS_LAYOUT)
+
+    def validate(self) -> None:
+        super().validate()
+        require_weights_layout(self.weights_layout, self.weights_shape, may_flatten=True)
+        if self.activation:
+            raise InputError(f"{self.name} is a gradient and takes no activation; leave it out")
+
+    @property
+    def source_rank(self) -> int:
+        return 2
+
+    @property
+    def weights_shape(self) -> Shape:
+        return (self.outputs, *self.input[1:])
+
+    @property
+    def input_tensors(self) -> dict[str, Tensor]:
+        layout = nearest_layout(self.layout, 2)
+        return {
+            "output_grad": Tensor((self.input[0], self.outputs), self.dtype, layout, self.in_pad),
+            "weights": Tensor(self.weights_shape, self.dtype, self.weights_layout),
+        }
+
+    @property
+    def terms(self) -> int:
+        return self.outputs
+
+    @property
+    def summed_axes(self) -> Shape:
+        return (0,)
+
+    def patterns(self) -> list[Pattern]:
+        return dot_product_patterns(self)
+
+    def products(self, data: Array, weights: Array) -> Iterator[Product]:
+        sums = max(1, OPERAND_ELEMENTS // self.terms)
+        for item in blocks(self.input[1:], min(sums, 512)):
+            left = weights[:, *item].astype(np.float64).reshape(self.terms, -1).T
+            for (batch,) in blocks(self.input[:1], min(sums, 2 * BLOCK_ELEMENTS // len(left) + 1)):
+                region = (batch, *item)
+                right = data[batch].astype(np.float64).T
+                yield Product(region, left, right, partial(_batch_first, extents(region)))
+
+
+def _batch_first(shape: Shape, product: Array) -> Array:
+    return product.T.reshape(shape)

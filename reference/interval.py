@@ -1,0 +1,102 @@
+"""The values a correct kernel may produce, and the facts of f32 arithmetic that bound them."""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from .blocks import Region, blocks
+from .tensor import Array, DType
+
+UNIT_ROUNDOFF = 2.0**-24
+ULP = 2 * UNIT_ROUNDOFF  # the most that one f32 ulp is of its value
+SMALLEST_NORMAL = 2.0**-126  # a device may flush anything smaller to zero
+EXACT_STEPS = 2.0**24  # f32 holds every whole number of grid steps up to here
+
+
+def growth(roundings: Array | float) -> Array:
+    """The relative error after that many f32 roundings: nu / (1 - nu), infinite from nu = 1."""
+    total = np.asarray(roundings, np.float64) * UNIT_ROUNDOFF
+    return np.divide(total, 1 - total, out=np.full_like(total, np.inf), where=total < 1)
+
+
+def lowest_bits(values: Array) -> Array:
+    """The value of each f32 element's last set bit; infinite for zero, which is on every grid."""
+    magnitude = np.abs(values, dtype=np.float32)
+    bits = magnitude.view(np.uint32)
+    without_last = np.where(bits << 9 == 0, np.uint32(0), bits & (bits - np.uint32(1)))
+    return np.where(bits == 0, np.float32(np.inf), magnitude - without_last.view(np.float32))
+
+
+def grid_step(values: Array) -> float:
+    """The largest power of two that divides every element, or 0 if one is denormal or NaN."""
+    step = float(np.min([lowest_bits(values[block]).min() for block in blocks(values.shape)]))
+    return step if step >= SMALLEST_NORMAL else 0.0
+
+
+def is_power_of_two(values: Array) -> Array:
+    return np.asarray(np.abs(np.frexp(values)[0]) == 0.5)
+
+
+def round_to(values: Array, dtype: DType, *, truncate: bool = False) -> Array:
+    """Floats round to nearest even. Integers round half away from zero and saturate; NaN is 0."""
+    if dtype.is_float:
+        return values.astype(dtype.numpy)
+    whole = np.trunc(values)
+    if not truncate:
+        whole += np.copysign(np.abs(values - whole) >= 0.5, values)
+    limits = np.iinfo(dtype.numpy)
+    return np.asarray(np.nan_to_num(whole.clip(limits.min, limits.max)), dtype.numpy)
+
+
+@dataclass(frozen=True)
+class Interval:
+    """The float64 result, and the range of a correct f32 result before it is stored.
+
+    NaN is allowed where `may_be_nan` is set, and nothing else is where the ends are NaN.
+    """
+
+    value: Array
+    low: Array
+    high: Array
+    may_be_nan: Array
+
+    @classmethod
+    def exactly(cls, value: Array) -> "Interval":
+        return cls(value, value, value, np.isnan(value))
+
+    @classmethod
+    def around(cls, value: Array, error: Array) -> "Interval":
+        """A NaN error counts as unbounded. A NaN or infinite value must be matched in kind."""
+        error = np.where(np.isfinite(value), np.where(np.isnan(error), np.inf, error), 0)
+        return cls(value, value - error, value + error, np.isnan(value))
+
+    def widened(self, relative: Array | float, absolute: Array | float = 0) -> "Interval":
+        def moved(end: Array, direction: int) -> Array:
+            margin = np.abs(end) * relative + absolute
+            return np.where(np.isfinite(end), end + direction * margin, end)
+
+        return Interval(self.value, moved(self.low, -1), moved(self.high, 1), self.may_be_nan)
+
+    def flushable(self) -> "Interval":
+        """Also allow zero for an f32 denormal."""
+        low = np.where((self.low > 0) & (self.low < SMALLEST_NORMAL), 0, self.low)
+        high = np.where((self.high < 0) & (self.high > -SMALLEST_NORMAL), 0, self.high)
+        return Interval(self.value, low, high, self.may_be_nan)
+
+    def times(self, factor: Array) -> "Interval":
+        """One f32 multiplication, which is exact when the factor is a power of two."""
+        ends = self.low * factor, self.high * factor
+        value = self.value * factor
+        product = Interval(
+            value, np.minimum(*ends), np.maximum(*ends), self.may_be_nan | np.isnan(value)
+        )
+        return product.widened(np.where(is_power_of_two(factor), 0, ULP)).flushable()
+
+
+class Expected(NamedTuple):
+    """What one block of one output must hold."""
+
+    output: str
+    region: Region
+    interval: Interval

@@ -1,0 +1,216 @@
+"""How the values of a case's keys are read and written."""
+
+import re
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Sequence
+from dataclasses import field
+from math import isinf
+from typing import Any, Generic, TypeAlias, TypeVar, cast
+
+import numpy as np
+
+from .activation import ALIASES, FUNCTIONS, Activation
+from .errors import InputError, choose, quoted
+from .tensor import AXES, DType, Padding, Shape, shape_text
+
+T = TypeVar("T")
+# Keys are read in order, so these callables may look at the op's earlier keys.
+Default: TypeAlias = str | Callable[[Any], str] | None
+Rank: TypeAlias = Callable[[Any], int]
+
+MAX_ELEMENTS = 1 << 40
+
+
+class Syntax(ABC, Generic[T]):
+    """The values of one key. Without a default the key is required."""
+
+    choices: Sequence[str] = ()  # what `each` tries
+    example = ""
+
+    def __init__(self, default: Default = None) -> None:
+        self._default = default
+
+    def default(self, op: Any) -> str | None:
+        return self._default(op) if callable(self._default) else self._default
+
+    @abstractmethod
+    def parse(self, name: str, text: str, op: Any) -> T: ...
+
+    def format(self, value: T) -> str:
+        return str(value)
+
+
+def key(syntax: Syntax[T]) -> T:
+    """Declare a field of an op as a key of the case language."""
+    return cast(T, field(default=None, metadata={"syntax": syntax}))
+
+
+def _integers(name: str, text: str, least: int, form: str) -> Shape:
+    if not re.fullmatch(r"-?[0-9]+(x-?[0-9]+)*", text):
+        raise InputError(f"{name}={quoted(text)} is not valid; write {form}")
+    if len(text) > 200 or any(abs(int(part)) > MAX_ELEMENTS for part in text.split("x")):
+        raise InputError(f"{name}={quoted(text)} is too large; the limit is 2^40")
+    numbers = tuple(map(int, text.split("x")))
+    if min(numbers) < least:
+        raise InputError(f"{name}={text} is not possible; use values of {least} or more")
+    return numbers
+
+
+def _real(name: str, text: str) -> float:
+    """The number as a kernel gets it: rounded to f32."""
+    if not re.fullmatch(r"[-+]?(inf|([0-9]+\.?[0-9]*|\.[0-9]+)(e[-+]?[0-9]+)?)", text[:100]):
+        raise InputError(f"{quoted(text)} in {name} is not a number; write one like 0.5 or 1e-5")
+    with np.errstate(over="ignore"):
+        value = float(np.float32(text[:100]))
+    if len(text) > 100 or (isinf(value) and "inf" not in text) or 0 < abs(value) < 2.0**-126:
+        raise InputError(f"{quoted(text)} in {name} does not fit f32; use 1.2e-38 to 3.4e38")
+    return value + 0.0  # one spelling of zero
+
+
+def _real_text(value: float) -> str:
+    single = np.float32(value)
+    if value == 0 or isinf(value) or 1e-4 <= abs(float(str(single))) < 1e6:
+        return np.format_float_positional(single, trim="-")
+    return np.format_float_scientific(single, trim="-", exp_digits=1).replace("+", "")
+
+
+class Count(Syntax[int]):
+    example = "64"
+
+    def parse(self, name: str, text: str, op: Any) -> int:
+        numbers = _integers(name, text, 1, "a whole number")
+        if len(numbers) > 1:
+            raise InputError(f"{name}={text} is not valid; write one whole number")
+        return numbers[0]
+
+
+class Real(Syntax[float]):
+    def parse(self, name: str, text: str, op: Any) -> float:
+        return _real(name, text)
+
+    def format(self, value: float) -> str:
+        return _real_text(value)
+
+
+class Word(Syntax[str]):
+    """One of a few words; the first is the default unless another is given."""
+
+    def __init__(self, *choices: str, default: Default = None) -> None:
+        super().__init__(default or choices[0])
+        self.choices = choices
+
+    def parse(self, name: str, text: str, op: Any) -> str:
+        return choose(text, self.choices, name)
+
+
+class Type(Syntax[DType]):
+    def __init__(self, *choices: DType, default: Default = None) -> None:
+        super().__init__(default or choices[0])
+        self.choices = choices
+
+    def parse(self, name: str, text: str, op: Any) -> DType:
+        return DType(choose(text, self.choices, name))
+
+
+class Flag(Syntax[bool]):
+    choices = ("no", "yes")
+
+    def __init__(self) -> None:
+        super().__init__("no")
+
+    def parse(self, name: str, text: str, op: Any) -> bool:
+        return choose(text, self.choices, f"{name} value") == "yes"
+
+    def format(self, value: bool) -> str:
+        return self.choices[value]
+
+
+class InputShape(Syntax[Shape]):
+    example = "2x16x7x7"
+
+    def parse(self, name: str, text: str, op: Any) -> Shape:
+        form = "BxF, BxFxX, BxFxYxX or BxFxZxYxX"
+        shape = _integers(name, text, 1, form)
+        if len(shape) < 2 or len(shape) not in AXES:
+            raise InputError(f"{name}={text} needs 2 to 5 extents; write {form}")
+        return shape
+
+    def format(self, value: Shape) -> str:
+        return shape_text(value)
+
+
+class PerAxis(Syntax[Shape]):
+    """A value for each axis, or one for them all."""
+
+    example = "3x3"
+
+    def __init__(self, rank: Rank, default: Default = None) -> None:
+        super().__init__(default)
+        self._rank = rank
+
+    def parse(self, name: str, text: str, op: Any) -> Shape:
+        rank = self._rank(op)
+        form = "one value" + (f", or one for each of the {rank} spatial axes" if rank > 1 else "")
+        numbers = _integers(name, text, 1, form)
+        if len(numbers) not in (1, rank):
+            raise InputError(f"{name}={text} does not fit the input; write {form}")
+        return numbers * (rank // len(numbers))
+
+    def format(self, value: Shape) -> str:
+        # A key without a default is a size, which reads best in full: window=3x3, but stride=2.
+        shorten = self._default is not None and len(set(value)) == 1
+        return shape_text(value[:1] if shorten else value)
+
+
+class BothSides(Syntax[Padding]):
+    """One value, one for each axis, or all the lower ones and then all the upper ones."""
+
+    def __init__(self, rank: Rank, *, spatial: bool = False) -> None:
+        super().__init__("0")
+        self._rank = rank
+        self._spatial = spatial
+
+    def parse(self, name: str, text: str, op: Any) -> Padding:
+        rank = self._rank(op)
+        form = f"one value, {rank} (one for each axis) or {2 * rank} (all lower, then all upper)"
+        numbers = _integers(name, text, -MAX_ELEMENTS if self._spatial else 0, form)
+        if len(numbers) not in (1, rank, 2 * rank):
+            raise InputError(f"{name}={text} does not fit the tensor; write {form}")
+        numbers *= 2 * rank // len(numbers)
+        return Padding(numbers[:rank], numbers[rank:])
+
+    def format(self, value: Padding) -> str:
+        if value.lower != value.upper:
+            return shape_text(value.lower + value.upper)
+        shorten = self._spatial and len(set(value.lower)) == 1
+        return shape_text(value.lower[:1] if shorten else value.lower)
+
+
+class ActivationCall(Syntax[Activation]):
+    """A function's name, with its parameters after `@`."""
+
+    def __init__(self) -> None:
+        super().__init__("none")
+        self.choices = [self._example(name) for name in FUNCTIONS]
+
+    def _example(self, function: str) -> str:
+        return self.format(Activation(function, FUNCTIONS[function].example))
+
+    def parse(self, name: str, text: str, op: Any) -> Activation:
+        word, *numbers = text.split("@")
+        function = ALIASES.get(choose(word, [*FUNCTIONS, *ALIASES], name), word)
+        wanted = len(FUNCTIONS[function].example)
+        if len(numbers) != wanted:
+            raise InputError(
+                f"{word} takes {wanted} parameter{'s' * (wanted != 1)}; "
+                f"write {name}={self._example(function)}"
+            )
+        parameters = tuple(_real(name, number) for number in numbers)
+        if function in ("elu", "linear") and any(map(isinf, parameters)):
+            raise InputError(f"{word} needs finite parameters; write {self._example(function)}")
+        if function == "clamp" and parameters[0] > parameters[1]:
+            raise InputError(f"{text} has its limits reversed; write the lower one first")
+        return Activation(function, parameters)
+
+    def format(self, value: Activation) -> str:
+        return "@".join([value.name, *map(_real_text, value.parameters)])

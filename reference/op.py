@@ -1,0 +1,176 @@
+"""What every op declares. An instance with its keys filled in is one case."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, fields
+from functools import cache, cached_property
+from inspect import get_annotations
+from typing import Any, ClassVar, Self
+from zlib import crc32
+
+import numpy as np
+
+from .activation import Activation
+from .errors import InputError, choose
+from .interval import Expected
+from .keys import MAX_ELEMENTS, ActivationCall, BothSides, InputShape, Syntax, Type, Word, key
+from .patterns import Arrays, Pattern
+from .tensor import (
+    DATA_LAYOUTS,
+    DATA_TYPES,
+    FLOATS,
+    PLAIN_LAYOUTS,
+    DType,
+    Padding,
+    Shape,
+    Tensor,
+    nearest_layout,
+    shape_text,
+)
+
+
+def require_layout(name: str, layout: str, choices: tuple[str, ...], shape: Shape) -> None:
+    if layout not in choices:
+        raise InputError(
+            f"{name}={layout} does not fit the {len(shape)}-D shape {shape_text(shape)}; "
+            f"use {' or '.join(choices)}"
+        )
+
+
+@dataclass(frozen=True, kw_only=True)
+class Op(ABC):
+    name: ClassVar[str]
+    dtypes: ClassVar[tuple[DType, ...]] = FLOATS
+    # Whether integer outputs are cut toward zero, not rounded half away from it.
+    truncates: ClassVar[bool] = False
+
+    input: Shape = key(InputShape())
+    dtype: DType = key(Type(*DATA_TYPES))
+    layout: str = key(Word(*PLAIN_LAYOUTS, default=lambda op: DATA_LAYOUTS[len(op.input)][0]))
+    out_dtype: DType = key(Type(*DATA_TYPES, default=lambda op: op.dtype))
+    out_layout: str = key(
+        Word(*PLAIN_LAYOUTS, default=lambda op: nearest_layout(op.layout, op.output_rank))
+    )
+    in_pad: Padding = key(BothSides(lambda op: op.source_rank))
+    out_pad: Padding = key(BothSides(lambda op: op.output_rank))
+    activation: Activation = key(ActivationCall())
+
+    def __post_init__(self) -> None:
+        """Read the keys that came as text, fill in defaults, and refuse an impossible case."""
+        for name, syntax in self.keys().items():
+            value = getattr(self, name)
+            if value is None and (value := syntax.default(self)) is None:
+                raise InputError(f"{self.name} needs '{name}'; add :{name}={syntax.example}")
+            if isinstance(value, str):
+                object.__setattr__(self, name, syntax.parse(name, value, self))
+        self.validate()
+        require_layout("layout", self.layout, DATA_LAYOUTS[len(self.input)], self.input)
+        output = self.output_shape
+        require_layout("out_layout", self.out_layout, DATA_LAYOUTS[len(output)], output)
+        for name, tensor in (self.input_tensors | self.output_tensors).items():
+            if tensor.stored_size > MAX_ELEMENTS:
+                raise InputError(
+                    f"{name} would hold {tensor.stored_size:.3g} elements; "
+                    "use a shape within the limit of 2^40"
+                )
+
+    @classmethod
+    @cache
+    def keys(cls) -> dict[str, Syntax[Any]]:
+        """Every key in canonical order: the input, the op's own keys, then those it inherits."""
+        declared = {field.name: field.metadata["syntax"] for field in fields(cls)}
+        names = [name for base in cls.__mro__ for name in get_annotations(base) if name in declared]
+        return {name: declared[name] for name in ("input", *names)}
+
+    @classmethod
+    def from_text(cls, values: Mapping[str, str]) -> Self:
+        known: dict[str, Any] = {
+            choose(name, cls.keys(), f"{cls.name} key"): text for name, text in values.items()
+        }
+        return cls(**known)
+
+    def to_text(self) -> dict[str, str]:
+        """The keys that differ from their defaults, in canonical order and spelling."""
+        values = {}
+        for name, syntax in self.keys().items():
+            value, default = getattr(self, name), syntax.default(self)
+            if default is None or value != syntax.parse(name, default, self):
+                values[name] = syntax.format(value)
+        return values
+
+    @cached_property
+    def id(self) -> str:
+        return ":".join([self.name, *(f"{name}={text}" for name, text in self.to_text().items())])
+
+    def validate(self) -> None:
+        """Raise InputError if the keys do not go together."""
+        for name, dtype in (("dtype", self.dtype), ("out_dtype", self.out_dtype)):
+            if dtype not in self.dtypes:
+                choices = " or ".join(self.dtypes)
+                raise InputError(f"{self.name} has no {name}={dtype}; use {choices}")
+
+    @property
+    def source_rank(self) -> int:
+        """Rank of the tensor that `in_pad` pads."""
+        return len(self.input)
+
+    @property
+    def output_rank(self) -> int:
+        return len(self.input)
+
+    @property
+    def output_shape(self) -> Shape:
+        return self.input
+
+    @property
+    def input_tensors(self) -> dict[str, Tensor]:
+        """The tensors a kernel reads, the main one first."""
+        return {"input": Tensor(self.input, self.dtype, self.layout, self.in_pad)}
+
+    @property
+    def output_tensors(self) -> dict[str, Tensor]:
+        return {"output": Tensor(self.output_shape, self.out_dtype, self.out_layout, self.out_pad)}
+
+    @property
+    @abstractmethod
+    def flops(self) -> int: ...
+
+    @property
+    def bytes_moved(self) -> int:
+        """Each input read once and each output written once."""
+        tensors = [*self.input_tensors.values(), *self.output_tensors.values()]
+        return sum(tensor.size * tensor.dtype.numpy.itemsize for tensor in tensors)
+
+    @property
+    def working_bytes(self) -> int:
+        """The most that making data, the reference and a verdict need beside the tensors."""
+        return 32 << 20
+
+    @abstractmethod
+    def patterns(self) -> list[Pattern]: ...
+
+    @abstractmethod
+    def _expected(self, inputs: Arrays) -> Iterator[Expected]: ...
+
+    def expected(self, inputs: Arrays) -> Iterator[Expected]:
+        """The result and its allowed interval, in blocks that cover every output once."""
+        remaining = self._expected(inputs)
+        while True:
+            # Infinities and NaN are results like any other here.
+            with np.errstate(all="ignore"):
+                block = next(remaining, None)
+            if block is None:
+                return
+            yield block
+
+    def evaluate(self, inputs: Arrays) -> Arrays:
+        """Every output whole, in float64, before it is rounded to its type."""
+        results = {name: np.empty(tensor.shape) for name, tensor in self.output_tensors.items()}
+        for output, region, interval in self.expected(inputs):
+            results[output][region] = interval.value
+        return results
+
+    def generate(self, pattern: Pattern, seed: int) -> Arrays:
+        """The pattern's inputs in logical order. Layouts do not change them."""
+        label = crc32(f"{self.name}:{pattern.name}".encode())
+        return pattern.make(np.random.default_rng([seed, label, *self.input]))

@@ -1,0 +1,123 @@
+"""Reorder: the same values in another layout or type, less an optional mean."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from math import prod
+from typing import ClassVar
+
+import numpy as np
+
+from .blocks import Region, blocks
+from .interval import SMALLEST_NORMAL, Expected, Interval
+from .keys import Word, key
+from .op import Op
+from .patterns import (
+    TYPICAL,
+    Arrays,
+    Draw,
+    Pattern,
+    Random,
+    fill,
+    integers,
+    normal,
+    signed,
+    wide_range,
+)
+from .tensor import DATA_TYPES, Array, DType, Tensor
+
+
+@dataclass(frozen=True, kw_only=True)
+class Reorder(Op):
+    name: ClassVar[str] = "reorder"
+    dtypes: ClassVar[tuple[DType, ...]] = DATA_TYPES
+    truncates: ClassVar[bool] = True
+
+    mean: str = key(Word("none", "feature", "tensor"))
+
+    @property
+    def input_tensors(self) -> dict[str, Tensor]:
+        tensors = super().input_tensors
+        if self.mean == "feature":
+            tensors["mean"] = Tensor(self.input[1:2], DType.F32)
+        elif self.mean == "tensor":
+            tensors["mean"] = Tensor((1, *self.input[1:]), DType.F32, self.layout)
+        return tensors
+
+    @property
+    def flops(self) -> int:
+        return prod(self.input) * (self.mean != "none")
+
+    def _mean_of(self, mean: Array, region: Region) -> Array:
+        if self.mean == "tensor":
+            return mean[:, *region[1:]]
+        return mean[region[1]].reshape(-1, *(1,) * (len(region) - 2))
+
+    def _expected(self, inputs: Arrays) -> Iterator[Expected]:
+        for region in blocks(self.input):
+            values = inputs["input"][region].astype(np.float32)
+            if self.mean == "none":
+                result = Interval.exactly(values.astype(np.float64)).flushable()
+            else:
+                # OpenCL rounds a subtraction correctly, so only denormals leave any freedom.
+                mean = self._mean_of(inputs["mean"], region)
+                difference = (values - mean).astype(np.float64)
+                smallest = np.minimum(_nonzero_size(values), _nonzero_size(mean))
+                tiny = np.minimum(smallest, _nonzero_size(difference)) < SMALLEST_NORMAL
+                result = Interval.around(difference, tiny * 4 * SMALLEST_NORMAL)
+            if self.activation and self.out_dtype is DType.F16:
+                ends = (result.value, result.low, result.high)
+                value, low, high = (end.astype(np.float16).astype(np.float64) for end in ends)
+                result = Interval(value, low, high, result.may_be_nan)
+            yield Expected("output", region, self.activation.of_interval(result))
+
+    def patterns(self) -> list[Pattern]:
+        typical = Pattern(TYPICAL, self._normal, essential=True)
+        small = Pattern("small", self._small, essential=True)
+        if not self.dtype.is_float:
+            return [small, typical]
+        return [
+            small,
+            Pattern("ties", self._ties),
+            Pattern("wide_range", self._wide_range),
+            Pattern("special", self._special),
+            typical,
+        ]
+
+    def _with_mean(self, data: Draw, mean: Draw) -> Arrays:
+        draws = {"input": data, "mean": mean}
+        return {name: fill(tensor, draws[name]) for name, tensor in self.input_tensors.items()}
+
+    def _normal(self, random: Random) -> Arrays:
+        if self.dtype.is_float:
+            return self._with_mean(normal(random, 60), normal(random, 10))
+        limits = np.iinfo(self.dtype.numpy)
+        return self._with_mean(integers(random, limits.min, limits.max), normal(random, 10))
+
+    def _small(self, random: Random) -> Arrays:
+        """Values where activations are defined and have not levelled off."""
+        if self.dtype.is_float:
+            return self._with_mean(integers(random, -32, 32, 1 / 8), integers(random, -2, 2, 1 / 8))
+        least = 0 if self.dtype is DType.U8 else -4
+        return self._with_mean(integers(random, least, 4), integers(random, -1, 1))
+
+    def _ties(self, random: Random) -> Arrays:
+        """Half of these lie midway between two f16 values, and many between two integers."""
+        values = signed(random, integers(random, 2048, 4095, 1 / 32))
+        return self._with_mean(values, integers(random, -2, 2))
+
+    def _wide_range(self, random: Random) -> Arrays:
+        """From below f16's denormals to past its largest value, where the input type allows."""
+        values = wide_range(random, -27, 18 if self.dtype is DType.F32 else 15)
+        return self._with_mean(values, wide_range(random, -27, 0))
+
+    def _special(self, random: Random) -> Arrays:
+        limits = np.finfo(self.dtype.numpy)
+        edges = [0, np.inf, np.nan, limits.max, limits.smallest_subnormal, 65504, 127.5, 255.5, 256]
+        if self.dtype is DType.F32:
+            edges += [65519.99, 65520]  # either side of f16's overflow
+        values = signed(random, lambda shape: random.choice(np.array(edges, np.float64), shape))
+        return self._with_mean(values, integers(random, -1, 1))
+
+
+def _nonzero_size(values: Array) -> Array:
+    return np.where(values == 0, np.inf, np.abs(values))
