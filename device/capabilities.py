@@ -1,0 +1,45 @@
+"""What the selector may know about a device: plain data, so that it can be recorded."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any, Literal, Self, TypeAlias
+
+Kind: TypeAlias = Literal["gpu", "cpu", "accelerator", "simulator"]
+
+
+@dataclass(frozen=True)
+class Capabilities:
+    name: str
+    kind: Kind
+    vendor: str
+    platform: str
+    platform_version: str
+    version: str
+    driver_version: str
+    profile: str
+    extensions: tuple[str, ...]
+    compute_units: int
+    max_group_size: int
+    max_group_extents: tuple[int, ...]
+    local_bytes: int
+    global_bytes: int
+    max_buffer_bytes: int
+    float_vector_width: int
+    shares_host_memory: bool
+
+    @property
+    def is_cpu(self) -> bool:
+        return self.kind == "cpu"
+
+    def group_size(self, wanted: int) -> int:
+        """The largest power of two, up to `wanted`, that a one-dimensional work-group may have."""
+        return 1 << min(wanted, self.max_group_size, self.max_group_extents[0]).bit_length() - 1
+
+    @classmethod
+    def from_record(cls, record: Mapping[str, Any]) -> Self:
+        """The inverse of `dataclasses.asdict` and a trip through JSON."""
+        values: dict[str, Any] = {
+            name: tuple(value) if isinstance(value, list) else value
+            for name, value in record.items()
+        }
+        return cls(**values)

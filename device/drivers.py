@@ -1,0 +1,63 @@
+"""Finds the installed OpenCL drivers without loading any."""
+
+import os
+import sys
+from dataclasses import dataclass
+from importlib import metadata
+from importlib.util import find_spec
+from pathlib import Path
+
+_SYSTEM_VENDORS = Path("/etc/OpenCL/vendors")
+
+
+@dataclass(frozen=True)
+class Driver:
+    """An `.icd` file or a library. None stands for whatever the system's loader finds."""
+
+    path: str | None
+
+    def environment(self) -> dict[str, str]:
+        """The environment of a process that is to load this driver and no other."""
+        environment = dict(os.environ)
+        if self.path is not None:
+            # Two drivers in one process can crash it or hide each other's devices.
+            environment.pop("OCL_ICD_FILENAMES", None)
+            variable = "OCL_ICD_VENDORS" if sys.platform == "linux" else "OCL_ICD_FILENAMES"
+            environment[variable] = self.path
+        return environment
+
+
+def installed_drivers() -> list[Driver]:
+    """As with the loader, OCL_ICD_VENDORS replaces the usual places and OCL_ICD_FILENAMES adds."""
+    added = [path for path in os.environ.get("OCL_ICD_FILENAMES", "").split(os.pathsep) if path]
+    found: list[str | None]
+    if vendors := os.environ.get("OCL_ICD_VENDORS"):
+        found = [*(_icd_files(Path(vendors)) if Path(vendors).is_dir() else [vendors])]
+    elif sys.platform == "linux":
+        found = [*_embedded(), *_icd_files(_SYSTEM_VENDORS), *_bundled_with_pyopencl()]
+    else:
+        found = [*_embedded(), None]
+    return [Driver(path) for path in dict.fromkeys([*added, *found])]
+
+
+def _icd_files(folder: Path) -> list[str]:
+    return sorted(map(str, folder.glob("*.icd")))
+
+
+def _embedded() -> list[str]:
+    """The runtime of the `cpu` extra. Its own `.icd` file holds only a placeholder."""
+    return [
+        os.path.normpath(str(file.locate()))
+        for distribution in metadata.distributions(name="intel-opencl-rt")
+        for file in distribution.files or ()
+        if file.name in ("libintelocl.so", "intelocl64.dll")
+    ]
+
+
+def _bundled_with_pyopencl() -> list[str]:
+    """Drivers that pyopencl's own extras install. Their `.icd` files hold relative names."""
+    package = find_spec("pyopencl")
+    folder = Path(package.origin).parent / ".libs" if package and package.origin else None
+    if folder is None:
+        return []
+    return [str(folder / Path(icd).read_text().strip()) for icd in _icd_files(folder)]

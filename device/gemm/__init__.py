@@ -1,0 +1,1 @@
+"""Tiled matrix products, which convolution and the fully connected ops are lowered to."""

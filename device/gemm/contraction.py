@@ -1,0 +1,113 @@
+"""An op as a matrix product whose operands are gathered in place."""
+
+from abc import abstractmethod
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+
+from ...reference.op import Op
+from ...reference.tensor import DType, Tensor
+from ..capabilities import Capabilities
+from ..indexing import ALL_AXES, Placement, Walk
+from ..kernel import Constants, Kernel, OpT, Step
+from ..sizes import one_item_each, round_up
+
+_TARGETS = ("SOURCE", "WEIGHTS", "OUTPUT", "BIAS", "FEATURE")
+
+
+def bias_pitches(op: Op) -> Mapping[str, int]:
+    """How each axis of the output moves the offset in the bias."""
+    bias = op.input_tensors.get("bias")
+    if bias and len(bias.shape) > 1:
+        return Placement.of(bias).pitches
+    return {axis: int(axis == "f") for axis in ALL_AXES}
+
+
+@dataclass(frozen=True)
+class Contraction:
+    """In each group, output[row, column] = the sum over k of source[row, k] * weights[k, column].
+
+    Each walk says how its index moves the targets: the offsets in SOURCE, WEIGHTS, OUTPUT and BIAS,
+    the output FEATURE, and the source coordinates Z, Y and X where they can leave the tensor.
+    """
+
+    groups: Walk
+    rows: Walk
+    columns: Walk
+    depth: Walk
+    source: str
+    source_origin: int
+    output_origin: int
+    # For each coordinate that needs checking, its value at index 0 and the extent it must stay in.
+    bounds: Mapping[str, tuple[int, int]] = field(default_factory=dict)
+
+    def vector_width(self, target: str, along: Walk) -> int:
+        """4 where the target can be read or written in aligned vectors along that walk, else 1."""
+        if target == "SOURCE" and any(along.step(axis) for axis in self.bounds):
+            return 1
+        origin = self.source_origin if target == "SOURCE" else self.output_origin
+        others = [walk for walk in self._walks.values() if walk is not along]
+        return 4 if along.vector_width(target, origin, others, 4) == 4 else 1
+
+    def runs_along(self, target: str, walk: Walk, rather_than: Walk) -> bool:
+        """Whether the target's neighbours in memory are nearer along `walk`."""
+        return rather_than.size == 1 or 0 < walk.step(target) < rather_than.step(target)
+
+    @property
+    def _walks(self) -> dict[str, Walk]:
+        return {"GROUP": self.groups, "ROW": self.rows, "COLUMN": self.columns, "DEPTH": self.depth}
+
+    def constants(self) -> Constants:
+        constants: dict[str, int | str] = {
+            "GROUPS": self.groups.size,
+            "ROWS": self.rows.size,
+            "COLUMNS": self.columns.size,
+            "DEPTH": self.depth.size,
+            "DEPTH_RUN": self.depth.run,
+            "SOURCE_ORIGIN": self.source_origin,
+            "LOAD_SOURCE(width, offset)": f"LOAD_VECTOR(width, {self.source}, offset)",
+        }
+        for target in _TARGETS:
+            for name, walk in self._walks.items():
+                constants[f"{target}_{name}(i)"] = walk.expression(target)
+        for axis in "ZYX":
+            origin, extent = self.bounds.get(axis, (0, 1))
+            constants[f"{axis}_ORIGIN"], constants[f"{axis}_EXTENT"] = origin, extent
+            constants[f"{axis}_ROW(i)"] = self.rows.expression(axis)
+            constants[f"{axis}_DEPTH(i)"] = self.depth.expression(axis)
+        return constants
+
+
+@dataclass(frozen=True)
+class PackedWeights:
+    """The weights as [group][panel][depth][column in the panel], filled out with zeros."""
+
+    product: Contraction
+    panel: int
+    depth_multiple: int
+    dtype: DType
+
+    @property
+    def _depth(self) -> int:
+        return round_up(self.product.depth.size, self.depth_multiple)
+
+    @property
+    def tensor(self) -> Tensor:
+        columns = round_up(self.product.columns.size, self.panel)
+        return Tensor((self.product.groups.size * columns * self._depth,), self.dtype)
+
+    def constants(self) -> Constants:
+        return {"PANEL": self.panel, "PACKED_DEPTH": self._depth}
+
+    def step(self, device: Capabilities) -> Step:
+        return one_item_each("pack_weights", self.tensor.size, device, setup=True)
+
+
+class GemmKernel(Kernel[OpT]):
+    @abstractmethod
+    def contraction(self, op: OpT) -> Contraction: ...
+
+    def validate(self, op: OpT, device: Capabilities) -> str | None:
+        product = self.contraction(op)
+        if product.groups.size > 1 and product.columns.size == 1:
+            return "with one filter in each group, no input is shared between a tile's columns"
+        return None

@@ -1,0 +1,1 @@
+"""OpenCL C headers that any kernel may include."""

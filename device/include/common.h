@@ -1,0 +1,35 @@
+/* Entry points, index types and coordinates. */
+
+#define PASTE(a, b) a##b
+#define JOIN(a, b) PASTE(a, b)
+
+#define KERNEL(name) __kernel void JOIN(name, ENTRY_SUFFIX)
+#define GROUP_OF(size) __attribute__((reqd_work_group_size(size, 1, 1)))
+/* Tells a CPU compiler that the code is vectorised already. */
+#define VECTORISED(type) __attribute__((vec_type_hint(type)))
+#define INLINE static inline __attribute__((always_inline))
+#define UNROLL _Pragma("unroll")
+#define NO_UNROLL _Pragma("unroll 1")
+
+#if WIDE_INDEX
+typedef long index_t;
+typedef ulong uindex_t;
+#else
+typedef int index_t;
+typedef uint uindex_t;
+#endif
+
+#if INTEGER_SUM
+#define SUM_TYPE int
+#else
+#define SUM_TYPE float
+#endif
+typedef SUM_TYPE sum_t;
+
+#define COORDINATE(tensor, axis, n) ((uindex_t)(n) / tensor##_RUN_##axis % tensor##_##axis)
+
+/* Declares b, f, z, y and x of a tensor's n-th element in memory order. */
+#define UNRAVEL(tensor, n)                                                                         \
+    const index_t b = COORDINATE(tensor, B, n), f = COORDINATE(tensor, F, n),                      \
+                  z = COORDINATE(tensor, Z, n), y = COORDINATE(tensor, Y, n),                      \
+                  x = COORDINATE(tensor, X, n)

@@ -1,0 +1,122 @@
+"""Turns a kernel's dispatch into a Plan: JIT constants, expanded source and launches."""
+
+import re
+from functools import cache
+from hashlib import sha256
+from math import isinf
+from pathlib import Path
+from typing import Any
+
+from ..reference.op import Op
+from .indexing import ALL_AXES, Placement
+from .kernel import Constants, Dispatch, Kernel
+from .plan import Buffer, Launch, Plan, Program
+
+_HEADERS = Path(__file__).parent / "include"
+_INCLUDE = re.compile(r'\s*#\s*include\s+"(.+)"')
+_C_TYPES = {"f32": "float", "f16": "half", "i8": "char", "u8": "uchar", "i32": "int"}
+# Half of int's range, so that rounding up to whole tiles and adding two offsets stay inside it.
+_LARGEST_NARROW_INDEX = 2**30
+
+
+def make_plan(kernel: Kernel[Any], op: Op, dispatch: Dispatch) -> Plan:
+    buffers = (
+        *(Buffer(name, "input", tensor) for name, tensor in op.input_tensors.items()),
+        *(Buffer(name, "output", tensor) for name, tensor in op.output_tensors.items()),
+        *(Buffer(name, "scratch", tensor) for name, tensor in dispatch.scratch.items()),
+    )
+    constants = {**_common_constants(op, buffers, dispatch), **dispatch.constants}
+    body = _definitions(constants) + _expanded_source(kernel.source_file)
+    # Entry points are named by content, so equal plans are equal text and programs can be joined.
+    suffix = f"_{sha256(body.encode()).hexdigest()[:10]}"
+    source = _definitions({"KERNEL_NAME": kernel.name, "ENTRY_SUFFIX": suffix}) + body
+    launches = tuple(
+        Launch(
+            0,
+            step.function + suffix,
+            step.global_size,
+            step.local_size,
+            tuple((b.name for b in buffers) if step.arguments is None else step.arguments),
+            step.setup,
+        )
+        for step in dispatch.steps
+    )
+    return Plan(kernel.name, (Program(source, ("-cl-std=CL1.2",)),), buffers, launches)
+
+
+def _common_constants(op: Op, buffers: tuple[Buffer, ...], dispatch: Dispatch) -> Constants:
+    magnitudes = [buffer.tensor.stored_size for buffer in buffers]
+    magnitudes += [size for step in dispatch.steps for size in step.global_size]
+    magnitudes += [abs(value) for value in dispatch.constants.values() if isinstance(value, int)]
+    parameters = (
+        f"__global {'const ' * (b.role == 'input')}{_C_TYPES[b.tensor.dtype]}* restrict {b.name}"
+        for b in buffers
+    )
+    constants: dict[str, int | float | str] = {
+        "WIDE_INDEX": max(magnitudes) > _LARGEST_NARROW_INDEX,
+        "INTEGER_SUM": not op.dtype.is_float,
+        "BUFFERS": ", ".join(parameters),
+        "PASS_BUFFERS": ", ".join(buffer.name for buffer in buffers),
+        "ACTIVATION": op.activation.name.upper(),
+        **dict(zip(("ACTIVATION_M", "ACTIVATION_N"), op.activation.parameters, strict=False)),
+    }
+    for buffer in buffers:
+        constants |= _tensor_constants(buffer)
+    return constants
+
+
+def _tensor_constants(buffer: Buffer) -> Constants:
+    name, tensor = buffer.name.upper(), buffer.tensor
+    at = Placement.of(tensor)
+    offsets = "".join(f" + ({axis}) * {at.pitches[axis]}" for axis in tensor.axes)
+    constants: dict[str, int | str] = {
+        f"DTYPE_OF_{buffer.name}": tensor.dtype,
+        f"{name}_SIZE": tensor.size,
+    }
+    if len(tensor.shape) == 1:
+        return constants
+    # The n-th element in memory order has coordinate n / RUN % extent on each axis.
+    run = 1
+    for axis in at.fastest_first:
+        constants[f"{name}_{axis.upper()}"] = at.extents[axis]
+        constants[f"{name}_RUN_{axis.upper()}"] = run
+        run *= at.extents[axis]
+    constants[f"{name}_OFFSET"] = at.offset
+    constants[f"{name}_AT({', '.join(ALL_AXES)})"] = f"({at.offset}{offsets})"
+    return constants
+
+
+def _literal(value: int | float | str) -> str:
+    if isinstance(value, str):
+        return value
+    if isinstance(value, int):
+        text = str(int(value))
+    else:  # hexadecimal keeps every bit
+        text = "-" * (value < 0) + "INFINITY" if isinf(value) else f"{value.hex()}f"
+    return f"({text})" if text[0] == "-" else text
+
+
+def _definitions(constants: Constants) -> str:
+    return "".join(f"#define {name} {_literal(value)}\n" for name, value in constants.items())
+
+
+@cache
+def _expanded_source(file: Path) -> str:
+    """The file with each header in place once, and `#line` markers for the build log."""
+    included: set[Path] = set()
+
+    def expand(path: Path) -> str:
+        lines = [f'#line 1 "{path.name}"']
+        for number, line in enumerate(path.read_text(encoding="utf-8").splitlines(), 1):
+            if not (include := _INCLUDE.match(line)):
+                lines.append(line)
+                continue
+            beside = (path.parent / include[1]).resolve()
+            header = beside if beside.exists() else _HEADERS / include[1]
+            if header not in included:
+                included.add(header)
+                lines.append(expand(header))
+            lines.append(f'#line {number + 1} "{path.name}"')
+        return "\n".join(lines)
+
+    return expand(file) + "\n"

@@ -1,0 +1,70 @@
+"""What a kernel declares: its key, its validation, its priority and its dispatch."""
+
+import inspect
+from abc import ABC, abstractmethod
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from enum import IntEnum
+from pathlib import Path
+from typing import ClassVar, Generic, TypeAlias, TypeVar
+
+from ..reference.op import Op
+from ..reference.tensor import Shape, Tensor
+from .capabilities import Capabilities
+from .plan import Argument
+from .support import Key
+
+OpT = TypeVar("OpT", bound=Op)
+# Macros put before the source. A name may have parameters, as in "OFFSET(i)".
+Constants: TypeAlias = Mapping[str, int | float | str]
+
+
+class Priority(IntEnum):
+    """The lowest wins, and a tie keeps the kernel registered first."""
+
+    P1, P2, P3, P4, P5, P6, P7, P8, P9 = range(1, 10)
+    LAST = 1_000_000
+
+
+@dataclass(frozen=True)
+class Step:
+    """One launch of the function declared as `KERNEL(function)`."""
+
+    function: str
+    global_size: Shape
+    local_size: Shape
+    setup: bool = False
+    # By default every buffer, in the order of the BUFFERS macro.
+    arguments: Sequence[Argument] | None = None
+
+
+@dataclass(frozen=True)
+class Dispatch:
+    steps: Sequence[Step]
+    constants: Constants = field(default_factory=dict)
+    scratch: Mapping[str, Tensor] = field(default_factory=dict)
+    local_bytes: int = 0
+
+
+class Kernel(ABC, Generic[OpT]):
+    """Its OpenCL C is the `.cl` file beside its module, or beside that of its nearest base."""
+
+    name: ClassVar[str]
+    op: ClassVar[type[Op]]
+    key: ClassVar[Key]
+
+    def validate(self, op: OpT, device: Capabilities) -> str | None:
+        """Why the kernel cannot take a case that its key covers, or None if it can."""
+        return None
+
+    def priority(self, op: OpT, device: Capabilities) -> Priority:
+        return Priority.LAST
+
+    @abstractmethod
+    def dispatch(self, op: OpT, device: Capabilities) -> Dispatch: ...
+
+    @property
+    def source_file(self) -> Path:
+        kernels = (base for base in type(self).__mro__ if issubclass(base, Kernel))
+        files = [Path(inspect.getfile(base)).with_suffix(".cl") for base in kernels]
+        return next((file for file in files if file.exists()), files[0])

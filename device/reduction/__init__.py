@@ -1,0 +1,1 @@
+"""Work-groups that reduce sets together, for softmax and batch norm."""

@@ -1,0 +1,64 @@
+/* A team of LANES work items shares SET_WIDTH sets; see teams.py. */
+#include "memory.h"
+
+#define GROUP_SIZE (LANES * TEAMS)
+#define TEAM_KERNEL(name) GROUP_OF(GROUP_SIZE) VECTORISED(VECTOR(float, WIDTH)) KERNEL(name)
+
+typedef VECTOR(float, WIDTH) values_t;     /* one load */
+typedef VECTOR(float, SET_WIDTH) per_set_t; /* one number for each of the team's sets */
+
+/* Neighbouring work items read neighbouring memory. */
+#if ACROSS_SETS
+#define LANE_PITCH TEAMS
+#define TEAM_PITCH 1
+#else
+#define LANE_PITCH 1
+#define TEAM_PITCH LANES
+#endif
+#define LANE ((int)((uint)get_local_id(0) / LANE_PITCH % LANES))
+#define TEAM ((int)((uint)get_local_id(0) / TEAM_PITCH % TEAMS))
+
+/* A surplus team must still reach the barriers, so it repeats the last one and stores nothing. */
+#define WANTED_SET (((index_t)((uindex_t)get_group_id(0) % SET_GROUPS) * TEAMS + TEAM) * SET_WIDTH)
+#define TEAM_IS_NEEDED (WANTED_SET < SETS)
+#define FIRST_SET (TEAM_IS_NEEDED ? WANTED_SET : SETS - SET_WIDTH)
+
+#define MEMBER_AT(step) (((index_t)(step) * LANES + LANE) * (WIDTH / SET_WIDTH))
+#define LOAD_MEMBERS(set, member)                                                                  \
+    LOAD_VECTOR(WIDTH, input, INPUT_OFFSET + INPUT_SET(set) + INPUT_MEMBER(member))
+#define STORE_MEMBERS(set, member, values)                                                         \
+    STORE_VECTOR(WIDTH, output, OUTPUT_OFFSET + OUTPUT_SET(set) + OUTPUT_MEMBER(member), values)
+
+#define ADD(a, b) ((a) + (b))
+#define FOLD_1(combine, v) (v)
+#define FOLD_2(combine, v) combine((v).lo, (v).hi)
+#define FOLD_4(combine, v) FOLD_2(combine, combine((v).lo, (v).hi))
+#define FOLD_8(combine, v) FOLD_4(combine, combine((v).lo, (v).hi))
+#define FOLD_16(combine, v) FOLD_8(combine, combine((v).lo, (v).hi))
+#if ACROSS_SETS
+#define PER_SET(combine, values) (values)
+#else
+#define PER_SET(combine, values) JOIN(FOLD_, WIDTH)(combine, values)
+#endif
+
+/* Combines one value from each lane in a fixed order, and gives the result to all of them. */
+#define DEFINE_TEAM_REDUCTION(name, combine)                                                       \
+    INLINE per_set_t name(per_set_t value, __local per_set_t* shared)                              \
+    {                                                                                              \
+        if (LANES == 1)                                                                            \
+            return value;                                                                          \
+        const int mine = get_local_id(0);                                                          \
+        shared[mine] = value;                                                                      \
+        barrier(CLK_LOCAL_MEM_FENCE);                                                              \
+        for (int reach = LANES / 2; reach > 0; reach /= 2) {                                       \
+            if (LANE < reach)                                                                      \
+                shared[mine] = combine(shared[mine], shared[mine + reach * LANE_PITCH]);           \
+            barrier(CLK_LOCAL_MEM_FENCE);                                                          \
+        }                                                                                          \
+        value = shared[TEAM * TEAM_PITCH];                                                         \
+        barrier(CLK_LOCAL_MEM_FENCE);                                                              \
+        return value;                                                                              \
+    }
+
+DEFINE_TEAM_REDUCTION(team_sum, ADD)
+DEFINE_TEAM_REDUCTION(team_max, fmax)

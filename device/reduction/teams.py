@@ -1,0 +1,84 @@
+"""How work items share sets: a team of lanes takes each, and a work-group holds several teams."""
+
+from dataclasses import dataclass
+from typing import Self
+
+from ...reference.op import Op
+from ..capabilities import Capabilities
+from ..indexing import ALL_AXES, Placement, Walk
+from ..kernel import Constants, Step
+from ..sizes import ceil_div, next_power_of_two
+
+# A lane wants this many loads in flight before more lanes are worth their barriers.
+_LOADS_PER_LANE = 4
+_COALESCED_ITEMS = 32
+
+
+@dataclass(frozen=True)
+class Teams:
+    sets: Walk
+    members: Walk
+    # Whether neighbours in memory belong to different sets. A vector then holds one member each of
+    # `width` sets; otherwise it holds `width` members of one.
+    across_sets: bool
+    width: int
+    lanes: int
+    teams: int
+
+    @classmethod
+    def of(cls, op: Op, member_axes: str, device: Capabilities) -> Self:
+        tensors = {"INPUT": op.input_tensors["input"], "OUTPUT": op.output_tensors["output"]}
+        places = {name: Placement.of(tensor) for name, tensor in tensors.items()}
+        members = Walk.over(member_axes, **places)
+        sets = Walk.over("".join(axis for axis in ALL_AXES if axis not in member_axes), **places)
+        across_sets = members.size == 1 or 0 < sets.step("INPUT") < members.step("INPUT")
+        along, other = (sets, members) if across_sets else (members, sets)
+        widest = 16 if device.is_cpu else 16 // op.dtype.numpy.itemsize
+        width = min(along.vector_width(t, at.offset, [other], widest) for t, at in places.items())
+
+        # A CPU runs a group's items in turn, so more of them only add barriers.
+        group = device.group_size(2 if device.is_cpu else 256)
+        set_vectors = next_power_of_two(sets.size // (width if across_sets else 1))
+        member_vectors = members.size // (1 if across_sets else width)
+        fewest_teams = min(_COALESCED_ITEMS, set_vectors, group) if across_sets else 1
+        lanes = next_power_of_two(ceil_div(member_vectors, _LOADS_PER_LANE))
+        lanes = min(lanes, group // fewest_teams)
+        return cls(sets, members, across_sets, width, lanes, min(group // lanes, set_vectors))
+
+    @property
+    def set_width(self) -> int:
+        return self.width if self.across_sets else 1
+
+    @property
+    def groups(self) -> int:
+        return ceil_div(self.sets.size // self.set_width, self.teams)
+
+    @property
+    def steps(self) -> int:
+        """Loads that each lane makes to cover a set."""
+        return ceil_div(self.members.size, self.lanes * self.width // self.set_width)
+
+    @property
+    def local_bytes(self) -> int:
+        return 4 * self.lanes * self.teams * self.set_width
+
+    def step(self, function: str, slices: int = 1) -> Step:
+        size = self.lanes * self.teams
+        return Step(function, (self.groups * slices * size,), (size,))
+
+    def constants(self) -> Constants:
+        constants: dict[str, int | str] = {
+            "SETS": self.sets.size,
+            "MEMBERS": self.members.size,
+            "ACROSS_SETS": self.across_sets,
+            "WIDTH": self.width,
+            "SET_WIDTH": self.set_width,
+            "LANES": self.lanes,
+            "TEAMS": self.teams,
+            "SET_GROUPS": self.groups,
+            "STEPS": self.steps,
+        }
+        for target in ("INPUT", "OUTPUT"):
+            constants[f"{target}_SET(i)"] = self.sets.expression(target)
+            constants[f"{target}_MEMBER(i)"] = self.members.expression(target)
+        return constants

@@ -1,0 +1,167 @@
+"""Builds and runs Plans. Importing this module loads OpenCL, so only workers do."""
+
+import os
+from collections.abc import Iterator, Mapping
+from contextlib import ExitStack, contextmanager, suppress
+
+import numpy as np
+import pyopencl as cl
+
+from ..reference.tensor import Array
+from .binary_cache import BinaryCache
+from .capabilities import Capabilities, Kind
+from .plan import Argument, Launch, LocalMemory, Plan, Program, Scalar
+
+# Variables through which a user changes what the same source and options compile to.
+_BUILD_VARIABLES = ("PYOPENCL_BUILD_OPTIONS", "POCL_", "CL_CONFIG_", "AMD_OCL_BUILD", "IGC_")
+
+
+class DriverError(Exception):
+    """The driver refused a build or a launch."""
+
+
+def visible_devices() -> list[cl.Device]:
+    devices: list[cl.Device] = []
+    # A loader without drivers, and a platform without devices, both answer with an error.
+    with suppress(cl.LogicError):
+        for platform in cl.get_platforms():
+            with suppress(cl.Error):
+                devices += platform.get_devices()
+    return devices
+
+
+def _kind(device: cl.Device) -> Kind:
+    if "oclgrind" in device.platform.name.lower() or "emulation" in device.platform.name.lower():
+        return "simulator"
+    if device.type & cl.device_type.CPU:
+        return "cpu"
+    return "gpu" if device.type & cl.device_type.GPU else "accelerator"
+
+
+def capabilities_of(device: cl.Device) -> Capabilities:
+    return Capabilities(
+        name=device.name.strip(),
+        kind=_kind(device),
+        vendor=device.vendor.strip(),
+        platform=device.platform.name.strip(),
+        platform_version=device.platform.version.strip(),
+        version=device.version.strip(),
+        driver_version=device.driver_version.strip(),
+        profile=device.profile,
+        extensions=tuple(sorted(device.extensions.split())),
+        compute_units=device.max_compute_units,
+        max_group_size=device.max_work_group_size,
+        max_group_extents=tuple(device.max_work_item_sizes),
+        local_bytes=device.local_mem_size,
+        global_bytes=device.global_mem_size,
+        max_buffer_bytes=device.max_mem_alloc_size,
+        float_vector_width=device.native_vector_width_float,
+        shares_host_memory=bool(device.host_unified_memory),
+    )
+
+
+class Runtime:
+    def __init__(self, device: cl.Device, cache: BinaryCache) -> None:
+        self._device = device
+        self._cache = cache
+        self._context = cl.Context([device])
+        self._queue = cl.CommandQueue(
+            self._context, properties=cl.command_queue_properties.PROFILING_ENABLE
+        )
+        settings = sorted(
+            (name, value)
+            for name, value in os.environ.items()
+            if name.startswith(_BUILD_VARIABLES) and name != "POCL_CACHE_DIR"
+        )
+        versions = (device.platform.version, device.version, device.driver_version)
+        self._compiler = repr((device.platform.name, device.name, versions, settings))
+
+    def build(self, plan: Plan) -> list[cl.Kernel]:
+        """One kernel object for each launch of the plan."""
+        programs = [self._program(program) for program in plan.programs]
+        return [cl.Kernel(programs[each.program], each.entry_point) for each in plan.launches]
+
+    def _program(self, program: Program) -> cl.Program:
+        key = repr((self._compiler, program.options, program.source))
+        if binary := self._cache.get(key):
+            with suppress(cl.Error):
+                cached = cl.Program(self._context, [self._device], [binary])
+                return cached.build(program.options)
+        built = cl.Program(self._context, program.source).build(program.options)
+        self._cache.put(key, built.get_info(cl.program_info.BINARIES)[0])
+        return built
+
+    @contextmanager
+    def load(
+        self, plan: Plan, kernels: list[cl.Kernel], inputs: Mapping[str, Array], fill_byte: int
+    ) -> Iterator["Execution"]:
+        """Upload packed inputs, fill every other buffer with `fill_byte`, and run the set-up."""
+        with ExitStack() as allocated:
+            buffers = {}
+            for buffer in plan.buffers:
+                size = buffer.tensor.stored_bytes
+                memory = cl.Buffer(self._context, cl.mem_flags.READ_WRITE, size)
+                allocated.callback(memory.release)
+                if buffer.role == "input":
+                    cl.enqueue_copy(self._queue, memory, inputs[buffer.name])
+                else:
+                    cl.enqueue_fill_buffer(self._queue, memory, np.uint8(fill_byte), 0, size).wait()
+                buffers[buffer.name] = memory
+            yield Execution(self._queue, plan, kernels, buffers)
+
+
+class Execution:
+    """A plan with its buffers in place, ready to run any number of times."""
+
+    def __init__(
+        self,
+        queue: cl.CommandQueue,
+        plan: Plan,
+        kernels: list[cl.Kernel],
+        buffers: Mapping[str, cl.Buffer],
+    ) -> None:
+        self._queue = queue
+        self._plan = plan
+        self._buffers = buffers
+        launches = list(zip(plan.launches, kernels, strict=True))
+        for launch, kernel in launches:
+            for index, argument in enumerate(launch.arguments):
+                kernel.set_arg(index, self._value(argument))
+        self._timed = [(launch, kernel) for launch, kernel in launches if not launch.setup]
+        self._launch([(launch, kernel) for launch, kernel in launches if launch.setup])
+
+    def _value(self, argument: Argument) -> cl.Buffer | cl.LocalMemory | np.generic:
+        if isinstance(argument, LocalMemory):
+            return cl.LocalMemory(argument.size)
+        if isinstance(argument, Scalar):
+            scalar: np.generic = argument.dtype.numpy.type(argument.value)
+            return scalar
+        return self._buffers[argument]
+
+    def _launch(self, launches: list[tuple[Launch, cl.Kernel]]) -> list[cl.Event]:
+        events = [
+            cl.enqueue_nd_range_kernel(self._queue, kernel, launch.global_size, launch.local_size)
+            for launch, kernel in launches
+        ]
+        self._queue.finish()
+        for (launch, _), event in zip(launches, events, strict=True):
+            # Some drivers report a failed launch nowhere else.
+            if status := event.command_execution_status:
+                raise DriverError(f"{launch.entry_point} ended with status {status}")
+        return events
+
+    def run(self) -> float:
+        """Execute once, and return the device's time over all its launches, in microseconds."""
+        events = self._launch(self._timed)
+        return float(sum(event.profile.end - event.profile.start for event in events)) / 1000
+
+    def read_outputs(self) -> dict[str, Array]:
+        """Each output buffer as it lies in memory, padding included."""
+        outputs = {}
+        for buffer in self._plan.buffers:
+            if buffer.role == "output":
+                outputs[buffer.name] = np.empty(
+                    buffer.tensor.stored_size, buffer.tensor.dtype.numpy
+                )
+                cl.enqueue_copy(self._queue, outputs[buffer.name], self._buffers[buffer.name])
+        return outputs

@@ -1,0 +1,22 @@
+from math import prod
+
+from ...reference.softmax import Softmax
+from ...reference.tensor import FLOATS
+from ..capabilities import Capabilities
+from ..indexing import ALL_AXES
+from ..kernel import Dispatch, Kernel
+from ..sizes import one_item_each
+from ..support import Feature, Key
+
+
+class SoftmaxRef(Kernel[Softmax]):
+    """One work item for each set."""
+
+    name = "softmax_ref"
+    op = Softmax
+    key = Key(dtypes=FLOATS, features=Feature.ANY_TENSOR | Feature.ACTIVATION)
+
+    def dispatch(self, op: Softmax, device: Capabilities) -> Dispatch:
+        sets = prod(op.input) // op.classes
+        along = {f"CLASSES_ALONG_{axis.upper()}": axis in op.class_axes for axis in ALL_AXES}
+        return Dispatch([one_item_each(self.name, sets, device)], {"SETS": sets, **along})
