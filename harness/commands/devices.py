@@ -1,0 +1,27 @@
+from ..devices import discover
+from ..reports import aligned
+from ..workers.resources import size_text
+from .options import note
+
+
+def devices_command() -> None:
+    """List the OpenCL devices, with the ids that --device takes."""
+    inventory = discover()
+    inventory.require_any()
+    table = [("id", "kind", "name", "driver", "units", "memory", "")]
+    for device in inventory.devices:
+        facts = device.capabilities
+        table.append(
+            (
+                device.id,
+                facts.kind,
+                facts.name,
+                facts.driver_version,
+                str(facts.compute_units),
+                size_text(facts.global_bytes),
+                "default" if device is inventory.default else "",
+            )
+        )
+    print(*aligned(table, right=(4, 5)), sep="\n")
+    for problem in inventory.problems:
+        note(problem)

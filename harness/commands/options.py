@@ -1,0 +1,79 @@
+"""Options and output that several commands share."""
+
+import re
+import sys
+from collections.abc import Collection
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from ...reference.errors import InputError, quoted
+from ..summary import ExitCode, NotEstablishedError, Summary
+from ..sweep import MAX_SEED
+
+_MAX_TIMEOUT_SECONDS = 1e6
+
+
+def _checked_timeout(seconds: float | None) -> float | None:
+    if seconds is not None and not 0 < seconds <= _MAX_TIMEOUT_SECONDS:
+        raise InputError(f"--timeout {seconds:g} is not possible; use seconds above 0, up to 1e6")
+    return seconds
+
+
+CaseArgument = Annotated[
+    str, typer.Argument(metavar="CASE", help="One case, such as softmax:input=8x1000.")
+]
+DeviceOption = Annotated[
+    str | None,
+    typer.Option(
+        metavar="ID",
+        help="An id from `clverify devices`, gpu or cpu. "
+        "[default: $CLVERIFY_DEVICE, else a GPU, else a CPU]",
+    ),
+]
+SeedOption = Annotated[
+    int, typer.Option(min=0, max=MAX_SEED, metavar="N", help="Seed of the test data.")
+]
+TimeoutOption = Annotated[
+    float | None,
+    typer.Option(
+        metavar="SECONDS",
+        callback=_checked_timeout,
+        help="Limit for each build, run or timing of a kernel. [default: 60, more for large cases]",
+    ),
+]
+MemoryOption = Annotated[
+    str | None,
+    typer.Option(
+        metavar="SIZE",
+        help="Host memory that the workers share, such as 8G. [default: 75% of what is free]",
+    ),
+]
+
+
+def memory_bytes(text: str | None) -> int | None:
+    if text is None:
+        return None
+    size = re.fullmatch(r"([0-9]{1,9}(?:\.[0-9]+)?) ?([kmgt])(?:i?b)?", text.strip().lower())
+    if not size or not float(size[1]):
+        raise InputError(f"--memory {quoted(text)} is not a size; write one like 512M or 8G")
+    return max(1, int(float(size[1]) * 1024 ** (1 + "kmgt".index(size[2]))))
+
+
+def require_different(written: Path | None, read: Path | None, option: str) -> None:
+    if written and read and written.exists() and read.exists() and written.samefile(read):
+        raise InputError(f"{option} would overwrite {read}, which is being read; name another file")
+
+
+def note(text: str) -> None:
+    print(f"note: {text}", file=sys.stderr)
+
+
+def conclude(summary: Summary, *, strict: bool = False, kernels: Collection[str] = ()) -> None:
+    """End the command with the exit code that its rows earn."""
+    if summary.failed:
+        raise typer.Exit(ExitCode.FAILED)
+    if doubt := summary.doubt(strict=strict, kernels=kernels):
+        sys.stdout.flush()
+        raise NotEstablishedError(f"not established: {doubt}")

@@ -1,0 +1,125 @@
+"""Lists devices under short ids, and picks the one to use."""
+
+import os
+import re
+from collections import Counter
+from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+
+from ..device.capabilities import Capabilities
+from ..device.drivers import Driver, installed_drivers
+from ..reference.errors import InputError, quoted, suggestion
+from .summary import NotEstablishedError
+from .workers.messages import ListDevices
+from .workers.process import WorkerLostError, WorkerProcess
+
+_LISTING_SECONDS = 60
+# A word in the platform's name, and the id it gives.
+_PLATFORM_IDS = {
+    "oclgrind": "oclgrind",
+    "rusticl": "rusticl",
+    "clover": "clover",
+    "portable computing": "pocl",
+    "nvidia": "nvidia",
+    "intel": "intel",
+    "amd": "amd",
+    "apple": "apple",
+    "qualcomm": "qualcomm",
+}
+_KINDS = ("gpu", "cpu")
+
+
+@dataclass(frozen=True)
+class Device:
+    id: str
+    driver: Driver
+    index: int
+    capabilities: Capabilities
+
+    def __str__(self) -> str:
+        return f"{self.id} ({self.capabilities.name}, driver {self.capabilities.driver_version})"
+
+
+@dataclass(frozen=True)
+class Inventory:
+    devices: Sequence[Device]
+    # Drivers that crashed or hung when asked for their devices.
+    problems: Sequence[str] = ()
+
+    def require_any(self) -> None:
+        if self.devices:
+            return
+        causes = list(self.problems)
+        if vendors := os.environ.get("OCL_ICD_VENDORS"):
+            causes.append(f"OCL_ICD_VENDORS={vendors} hides every other driver")
+        raise NotEstablishedError(
+            "no OpenCL device found" + "".join(f" ({cause})" for cause in causes) + "; install "
+            "your GPU's OpenCL driver, or a CPU one: pip install '.[cpu]' in the clverify "
+            "checkout (x86-64), or apt install pocl-opencl-icd"
+        )
+
+    @property
+    def default(self) -> Device | None:
+        """A GPU, else a CPU, and never a simulator."""
+        return next((d for k in _KINDS for d in self.devices if d.capabilities.kind == k), None)
+
+    def choose(self, wanted: str | None) -> Device:
+        wanted = (wanted or "").strip().lower()
+        ids = [device.id for device in self.devices]
+        for device in self.devices:
+            family, _, number = device.id.partition(":")
+            if wanted in (family, f"{family}:{number or 0}", device.capabilities.kind):
+                return device
+        if wanted and wanted.partition(":")[0] not in (*_KINDS, *_PLATFORM_IDS.values()):
+            hint = suggestion(wanted, [*ids, *_KINDS])
+            raise InputError(f"unknown device {quoted(wanted)}; {hint}")
+        self.require_any()
+        if not wanted and self.default:
+            return self.default
+        raise NotEstablishedError(
+            f"there is no {wanted or 'GPU or CPU'} device here; "
+            + ("".join(f"{problem}; " for problem in self.problems))
+            + f"use --device {' or '.join(ids)}"
+        )
+
+
+def _family(platform: str) -> str:
+    name = platform.lower()
+    known = next((short for word, short in _PLATFORM_IDS.items() if word in name), None)
+    return known or [*re.findall("[a-z0-9]+", name), "opencl"][0]
+
+
+def _list(driver: Driver) -> list[Capabilities] | str:
+    with WorkerProcess(driver) as worker:
+        try:
+            found: list[Capabilities] = worker.ask(ListDevices(), _LISTING_SECONDS)
+        except WorkerLostError as lost:
+            return f"the driver {driver.path or 'of the system'} {str(lost).splitlines()[0]}"
+    return found
+
+
+def discover() -> Inventory:
+    """Ask each driver for its devices, in a process of its own."""
+    drivers = installed_drivers()
+    with ThreadPoolExecutor() as pool:
+        answers = list(pool.map(_list, drivers))
+    # One driver may be installed under two names.
+    found: dict[tuple[int, Capabilities], Driver] = {}
+    for driver, answer in zip(drivers, answers, strict=True):
+        if not isinstance(answer, str):
+            for place in enumerate(answer):
+                found.setdefault(place, driver)
+    sizes = Counter(_family(capabilities.platform) for _, capabilities in found)
+    seen: Counter[str] = Counter()
+    devices = []
+    for (index, capabilities), driver in found.items():
+        family = _family(capabilities.platform)
+        name = f"{family}:{seen[family]}" if sizes[family] > 1 else family
+        seen[family] += 1
+        devices.append(Device(name, driver, index, capabilities))
+    return Inventory(devices, [answer for answer in answers if isinstance(answer, str)])
+
+
+def find_device(wanted: str | None = None) -> Device:
+    return discover().choose(wanted or os.environ.get("CLVERIFY_DEVICE"))

@@ -1,0 +1,68 @@
+"""Tensors in `.npz` files, by name and in logical order."""
+
+import zlib
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+from zipfile import BadZipFile, is_zipfile
+
+import numpy as np
+
+from ..reference.errors import InputError
+from ..reference.patterns import Arrays
+from ..reference.tensor import Array, Tensor, shape_text
+
+
+def read_tensors(path: Path, tensors: Mapping[str, Tensor]) -> tuple[Arrays, list[str]]:
+    """The named arrays in their tensors' types, and notes on what was rounded or left unused."""
+    with path.open("rb") as file:
+        if not is_zipfile(file):
+            raise InputError(f"{path} is not a whole .npz file; write one with numpy.savez")
+    try:
+        with np.load(path) as archive:
+            names = list(archive)
+            if missing := [name for name in tensors if name not in names]:
+                wanted = (f"{name} ({shape_text(tensors[name].shape)})" for name in missing)
+                raise InputError(
+                    f"{path} lacks {', '.join(wanted)}; it holds {', '.join(names) or 'nothing'}"
+                )
+            stored = {name: np.asarray(archive[name]) for name in tensors}
+    except InputError:
+        raise
+    except (BadZipFile, EOFError, MemoryError, ValueError, zlib.error) as error:
+        raise InputError(f"cannot read the arrays in {path}: {error}") from None
+
+    arrays, notes = {}, []
+    for name, tensor in tensors.items():
+        arrays[name] = _converted(stored[name], tensor, f"{name} in {path}")
+        if not np.array_equal(arrays[name].ravel(), stored[name].ravel(), equal_nan=True):
+            notes.append(f"{name} was rounded from {stored[name].dtype} to {tensor.dtype}")
+    if unused := [name for name in names if name not in tensors and name != "output"]:
+        notes.append(f"this case does not read {', '.join(unused)}")
+    return arrays, notes
+
+
+def _converted(values: Array, tensor: Tensor, what: str) -> Array:
+    if values.shape != tensor.shape and not (values.ndim == 0 and tensor.size == 1):
+        raise InputError(
+            f"{what} has shape {shape_text(values.shape) or '()'}, but the case needs "
+            f"{shape_text(tensor.shape)}, in logical order whatever the layout"
+        )
+    if values.dtype.kind not in "biuf":
+        raise InputError(f"{what} holds {values.dtype}; save it as {tensor.dtype.numpy}")
+    with np.errstate(all="ignore"):
+        converted = values.astype(tensor.dtype.numpy)
+    if tensor.dtype.is_float:
+        changed = np.isinf(converted) != np.isinf(values)
+    else:
+        changed = converted != values
+    if changed.any():
+        raise InputError(f"{what} holds {values[changed][0]}, which {tensor.dtype} cannot")
+    return converted.reshape(tensor.shape)
+
+
+def write_tensors(path: Path, arrays: Mapping[str, Any]) -> None:
+    path.parent.mkdir(parents=True, exist_ok=True)
+    # Given a name, NumPy would add ".npz" to it.
+    with path.open("wb") as file:
+        np.savez(file, **arrays)

@@ -1,0 +1,41 @@
+"""A row: the result of one kernel on one case."""
+
+from dataclasses import dataclass
+from enum import StrEnum
+
+
+class Status(StrEnum):
+    PASS = "pass"
+    FAIL = "fail"
+    FLAKY = "flaky"
+    CRASH = "crash"
+    TIMEOUT = "timeout"
+    ERROR = "error"
+    INCONCLUSIVE = "inconclusive"
+    UNSUPPORTED = "unsupported"
+    SKIPPED = "skipped"
+
+
+UNVERIFIED = (Status.INCONCLUSIVE, Status.UNSUPPORTED, Status.SKIPPED)
+FAILURES = (Status.FAIL, Status.FLAKY, Status.CRASH, Status.TIMEOUT, Status.ERROR)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Row:
+    case: str
+    op: str
+    dtype: str
+    layout: str
+    kernel: str | None
+    selected: bool
+    status: Status
+    message: str
+    error_ratio: float | None
+    time_us: float | None
+    device: str
+    patterns: tuple[str, ...]
+    samples_us: tuple[float, ...]
+    # The digest of the Plan that ran.
+    plan: str | None
+    # For a failure, the command that runs it again.
+    replay: str | None

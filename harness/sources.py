@@ -1,0 +1,125 @@
+"""Turns the sources on a command line into the cases of a sweep."""
+
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from os.path import exists
+from pathlib import Path
+
+from ..reference.errors import InputError, choose, quoted, suggestion
+from ..reference.keys import Count
+from ..reference.op import Op
+from ..reference.ops import OPS
+from .cases import EACH, CasePattern, alternatives, require_few
+from .suites import SUITES
+
+MAX_SUITE_BYTES = 32 << 20
+
+
+@dataclass(frozen=True)
+class Overrides:
+    """Values that replace those of every source."""
+
+    values: Mapping[str, Sequence[str]] = field(default_factory=dict)
+    batches: Sequence[int] = ()
+
+    @classmethod
+    def parse(
+        cls, dtype: str | None = None, layout: str | None = None, batch: str | None = None
+    ) -> "Overrides":
+        values = {}
+        for name, text in (("dtype", dtype), ("layout", layout)):
+            if text is not None:
+                choices = [*Op.keys()[name].choices, EACH]
+                values[name] = [choose(v, choices, name) for v in alternatives(f"--{name}", text)]
+        batches = () if batch is None else alternatives("--batch", batch)
+        return cls(values, [Count().parse("--batch", text, None) for text in batches])
+
+    def __bool__(self) -> bool:
+        return bool(self.values or self.batches)
+
+    def applied(self, pattern: CasePattern) -> CasePattern:
+        pattern = pattern.with_values(self.values)
+        if not self.batches or "input" not in pattern.values:
+            return pattern
+        items = ("".join(shape.partition("x")[1:]) for shape in pattern.values["input"])
+        shapes = [f"{batch}{item}" for item in items for batch in self.batches]
+        return pattern.with_values({"input": shapes})
+
+
+@dataclass(frozen=True)
+class CaseList:
+    cases: list[Op]
+    # Why each case that no overriding value suits was left out.
+    left_out: list[str]
+
+
+def gather(sources: Sequence[str], overrides: Overrides) -> CaseList:
+    """The distinct cases of the sources, in order."""
+    patterns = [list(_patterns(source)) for source in sources]
+    require_few(sum(overrides.applied(p).combinations for each in patterns for _, p in each))
+    cases: dict[Op, None] = {}
+    left_out: list[str] = []
+    for source, located in zip(sources, patterns, strict=True):
+        found: list[Op] = []
+        refusals: list[str] = []
+        for place, pattern in located:
+            with _errors_at(place):
+                for typed in pattern.typed():
+                    try:
+                        found += overrides.applied(typed).possible()
+                    except InputError as error:
+                        typed.possible()  # raises unless the override alone is to blame
+                        refusals.append(str(error))
+        if not found:
+            empty = f"{quoted(source)} holds no cases; write one on each line"
+            raise InputError(refusals[0] if refusals else empty)
+        cases |= dict.fromkeys(found)
+        left_out += refusals
+    return CaseList(list(cases), left_out)
+
+
+@contextmanager
+def _errors_at(place: str) -> Iterator[None]:
+    try:
+        yield
+    except InputError as error:
+        raise InputError(f"{place}{error}") from None
+
+
+def _patterns(source: str) -> Iterator[tuple[str, CasePattern]]:
+    """Each pattern of a source, with the prefix that places an error in it."""
+    word = source.strip().lower()
+    if word in SUITES:
+        yield from _parse_lines(word, SUITES[word]())
+    elif word not in OPS and exists(source):  # noqa: PTH110 (Path.exists raises on a long case)
+        yield from _parse_lines(source, _read_suite(Path(source)))
+    elif word in OPS or ("=" in word or ":" in word[2:]):
+        yield "", CasePattern.parse(source)
+    elif any(mark in word for mark in "./\\"):
+        raise InputError(f"there is no file {quoted(source)}; check its path")
+    else:
+        hint = suggestion(word, [*SUITES, *OPS])
+        raise InputError(f"{quoted(source)} is not a suite, a case or a file; {hint}")
+
+
+def _read_suite(path: Path) -> list[str]:
+    try:
+        with path.open(encoding="utf-8-sig") as file:
+            text = file.read(MAX_SUITE_BYTES + 1)
+    except UnicodeDecodeError:
+        raise InputError(f"{path} is not UTF-8 text; save the suite file as UTF-8") from None
+    except OSError as error:
+        raise InputError(f"cannot read the suite file {path}: {error.strerror}") from None
+    if len(text) > MAX_SUITE_BYTES:
+        raise InputError(f"{path} is over the {MAX_SUITE_BYTES >> 20} MB limit for a suite file")
+    return text.split("\n")
+
+
+def _parse_lines(name: str, lines: Iterable[str]) -> Iterator[tuple[str, CasePattern]]:
+    for number, line in enumerate(lines, 1):
+        if text := line.partition("#")[0].strip():
+            place = f"{name}, line {number}: "
+            with _errors_at(place):
+                pattern = CasePattern.parse(text)
+            yield place, pattern

@@ -1,0 +1,194 @@
+"""Judges outputs, element by element, against the interval that the reference allows."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from ..reference.blocks import Region
+from ..reference.interval import Interval, round_to
+from ..reference.op import Op
+from ..reference.patterns import Arrays
+from ..reference.tensor import Array, DType, Shape, Tensor
+
+# Stands for an error that no bound measures, such as NaN, where JSON has no infinity.
+UNBOUNDED_RATIO = 1e30
+_WRONG_ELEMENTS_SHOWN = 3
+# An element is pinned when its interval is at most this share of its value.
+_PINNED_WIDTH = 1 / 8
+# Data is informative when enough outputs are pinned, and enough of those are neither zero nor
+# saturated: a kernel that computes nothing would get those right.
+_LEAST_PINNED_SHARE = 0.5
+_LEAST_TELLING_SHARE = 0.01
+
+
+@dataclass(frozen=True)
+class Verdict:
+    informative: bool
+    error_ratio: float
+    failure: str | None = None
+
+
+class _Allowed:
+    """One block's interval, rounded to the output's type."""
+
+    def __init__(self, interval: Interval, dtype: DType, truncates: bool) -> None:
+        self.interval = interval
+        self.dtype = dtype
+        self._truncates = truncates
+        self.expected = self._stored(interval.value)
+        exact = interval.low is interval.value is interval.high
+        self.low = self.expected if exact else self._stored(interval.low)
+        self.high = self.expected if exact else self._stored(interval.high)
+
+    def _stored(self, values: Array) -> Array:
+        return round_to(values, self.dtype, truncate=self._truncates).astype(np.float32)
+
+    def admits(self, got: Array) -> Array:
+        stored_nan = np.isnan(got) if self.dtype.is_float else got == 0
+        inside = (self.low <= got) & (got <= self.high)
+        return np.asarray(inside | (self.interval.may_be_nan & stored_nan))
+
+    def pinned_and_telling(self) -> tuple[int, int]:
+        size = np.abs(self.expected)
+        if self.dtype.is_float:
+            slack = float(np.finfo(self.dtype.numpy).smallest_subnormal)
+            unsaturated = size < np.inf
+        else:
+            slack, limits = 1, np.iinfo(self.dtype.numpy)
+            unsaturated = (limits.min < self.expected) & (self.expected < limits.max)
+        # Not `<=`: an infinity or NaN that must be matched has a NaN width, and is pinned.
+        pinned = ~(self.high - self.low > _PINNED_WIDTH * size + slack)
+        telling = pinned & unsaturated & (size > 0)
+        return int(np.count_nonzero(pinned)), int(np.count_nonzero(telling))
+
+    def error_ratio(self, got: Array, admitted: Array) -> float:
+        """The worst error over its bound, after allowing for the rounding of the store."""
+        differs = got != self.expected
+        if not differs.any():
+            return 0.0
+        value = self.interval.value
+        if self.dtype.is_float:
+            limits = np.finfo(self.dtype.numpy)
+            binade = (got.view(np.uint32) & 0x7F800000).view(np.float32)
+            store = np.maximum(binade, limits.smallest_normal).astype(np.float64) * limits.eps / 2
+        else:
+            store = np.float64(1 if self._truncates else 0.5)
+        error = np.abs(got - value)
+        bound = np.where(got > value, self.interval.high - value, value - self.interval.low)
+        if admitted.all():
+            ratios = np.where(differs, (error - store) / bound, 0)
+            return float(np.fmin(1, np.fmax.reduce(ratios, axis=None, initial=0)))
+        worst = np.max((error / np.maximum(bound, store))[~admitted])
+        return float(np.fmin(UNBOUNDED_RATIO, np.maximum(worst, np.nextafter(1, 2))))
+
+
+class _WrongElement(NamedTuple):
+    place: Shape
+    description: str
+
+
+class _Tally:
+    """What one implementation got wrong in one output."""
+
+    def __init__(self, name: str, tensor: Tensor, values: Array, fill_byte: int | None) -> None:
+        self._name = name
+        self._tensor = tensor
+        self._values = values
+        self._fill_byte = fill_byte
+        self.error_ratio = 0.0
+        self._wrong = 0
+        self._unwritten = 0
+        self._first: list[_WrongElement] = []
+        self._lowest = np.array(tensor.shape)
+        self._highest = np.zeros_like(self._lowest)
+
+    def add(self, region: Region, allowed: _Allowed) -> None:
+        stored = self._values[region]
+        got = stored.astype(np.float32)
+        admitted = allowed.admits(got)
+        self.error_ratio = max(self.error_ratio, allowed.error_ratio(got, admitted))
+        if admitted.all():
+            return
+        within = np.argwhere(~admitted)
+        places = within + np.array([span.start for span in region])
+        self._wrong += len(places)
+        self._lowest = np.minimum(self._lowest, places.min(0))
+        self._highest = np.maximum(self._highest, places.max(0))
+        if self._fill_byte is not None:
+            wrong_bytes = stored[~admitted].view(np.uint8).reshape(len(places), -1)
+            self._unwritten += int((wrong_bytes == self._fill_byte).all(1).sum())
+        for place, index in zip(places[:_WRONG_ELEMENTS_SHOWN], map(tuple, within), strict=False):
+            description = _describe(got[index], allowed, index)
+            self._first.append(_WrongElement(tuple(place.tolist()), description))
+        self._first = sorted(self._first)[:_WRONG_ELEMENTS_SHOWN]
+
+    def failure(self) -> str | None:
+        if not self._wrong:
+            return None
+        axes, shape = self._tensor.axes, self._tensor.shape
+        summary = f"{self._name} is wrong at {self._wrong} of {self._tensor.size} elements"
+        spans = [
+            f"{axis}={low}" + f"..{high}" * int(high > low)
+            for axis, low, high, n in zip(axes, self._lowest, self._highest, shape, strict=True)
+            if high - low + 1 < n
+        ]
+        if spans and self._wrong > 1:
+            summary += f", all within {' '.join(spans)}"
+        if self._unwritten == self._wrong:
+            summary += "; never written (the fill value is still there)"
+        lines = [summary]
+        for place, description in self._first:
+            coordinates = " ".join(f"{a}={n}" for a, n in zip(axes, place, strict=True))
+            lines.append(f"  at {coordinates}: {description}")
+        return "\n".join(lines)
+
+
+def _describe(got: float, allowed: _Allowed, index: Shape) -> str:
+    interval = allowed.interval
+    text = f"got {got:.9g}, expected {allowed.expected[index]:.9g}"
+    if not interval.low[index] < interval.high[index]:
+        return f"{text}, bound 0 (exact)"
+    bound = (interval.high[index] - interval.low[index]) / 2
+    return (
+        f"{text}, bound {bound:.3g} (allowed {allowed.low[index]:.9g} to {allowed.high[index]:.9g})"
+    )
+
+
+def judge(
+    op: Op,
+    inputs: Arrays,
+    results: Sequence[Mapping[str, Array]],
+    fill_byte: int | None = None,
+    between_blocks: Callable[[], None] = lambda: None,
+) -> list[Verdict]:
+    """A verdict for each implementation's outputs, from one pass over the reference.
+
+    Arrays are in logical order. `fill_byte` is what the outputs held before they were computed.
+    """
+    tensors = op.output_tensors
+    tallies = [
+        {name: _Tally(name, tensor, outputs[name], fill_byte) for name, tensor in tensors.items()}
+        for outputs in results
+    ]
+    pinned = telling = 0
+    for name, region, interval in op.expected(inputs):
+        with np.errstate(all="ignore"):
+            allowed = _Allowed(interval, tensors[name].dtype, op.truncates)
+            for tally in tallies:
+                tally[name].add(region, allowed)
+            if name == "output":
+                more_pinned, more_telling = allowed.pinned_and_telling()
+                pinned, telling = pinned + more_pinned, telling + more_telling
+        between_blocks()
+    size = tensors["output"].size
+    informative = pinned >= _LEAST_PINNED_SHARE * size and telling >= _LEAST_TELLING_SHARE * size
+    return [
+        Verdict(
+            informative,
+            max(tally.error_ratio for tally in each.values()),
+            "\n".join(filter(None, (tally.failure() for tally in each.values()))) or None,
+        )
+        for each in tallies
+    ]

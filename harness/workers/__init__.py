@@ -1,0 +1,1 @@
+"""Driver processes, and the scheduling of work on them."""

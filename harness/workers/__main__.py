@@ -1,0 +1,72 @@
+"""A worker: loads one driver, and answers pickled requests from its parent."""
+
+import os
+import pickle
+import sys
+import warnings
+from queue import SimpleQueue
+from threading import Thread
+from typing import Any
+
+from ...device.binary_cache import BinaryCache, cache_folder
+from .messages import Job, ListDevices, OpenDevice, Raised, Stage
+
+
+class _Parent:
+    def __init__(self) -> None:
+        # Drivers and kernels print, so the replies move off standard output.
+        self._replies = os.fdopen(os.dup(1), "wb")
+        os.dup2(2, 1)
+        self._requests: SimpleQueue[Any] = SimpleQueue()
+        Thread(target=self._listen, daemon=True).start()
+
+    def _listen(self) -> None:
+        try:
+            while True:
+                self._requests.put(pickle.load(sys.stdin.buffer))
+        finally:
+            # The parent is gone. Leave now, even from inside a hung kernel.
+            os._exit(0)
+
+    def receive(self) -> Any:
+        return self._requests.get()
+
+    def send(self, reply: object) -> None:
+        pickle.dump(reply, self._replies, pickle.HIGHEST_PROTOCOL)
+        self._replies.flush()
+
+    def enter(self, stage: Stage) -> None:
+        self.send(stage)
+        self.receive()
+
+
+def _serve(parent: _Parent) -> None:
+    # Imported here, so that whatever loading OpenCL prints or raises is handled like the rest.
+    from ...device.runtime import Runtime, capabilities_of, visible_devices
+    from .check import Check
+
+    runtime = None
+    while True:
+        match parent.receive():
+            case ListDevices():
+                parent.send([capabilities_of(device) for device in visible_devices()])
+            case OpenDevice(index):
+                runtime = Runtime(visible_devices()[index], BinaryCache(cache_folder()))
+                parent.send(None)
+            case Job() as job if runtime:
+                parent.send(Check(job, runtime, parent.enter).outcomes())
+
+
+def main() -> None:
+    warnings.filterwarnings("ignore", module="pyopencl")
+    parent = _Parent()
+    try:
+        _serve(parent)
+    except Exception as error:
+        # The driver's state is unknown after any error, so this worker is finished.
+        parent.send(Raised(f"{type(error).__name__}: {error}", isinstance(error, MemoryError)))
+        os._exit(1)
+
+
+if __name__ == "__main__":
+    main()

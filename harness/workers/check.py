@@ -1,0 +1,90 @@
+"""Inside a worker: runs a job's plans on each pattern, judges them, and times the right ones."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from functools import partial
+
+import numpy as np
+
+from ...device.runtime import Runtime
+from ...device.timing import sample_times
+from ...reference.op import Op
+from ...reference.packing import pack, padding_slabs, unpack
+from ...reference.patterns import TYPICAL, Arrays
+from ..verdict import UNBOUNDED_RATIO, Verdict, judge
+from .messages import Activity, Job, Outcome, Stage
+
+# Outputs, scratch and padding are poisoned before a run. There are two fills, because either can be
+# the right answer: every case runs the typical pattern with one, and its others with the other.
+_NAN_BYTE = 0xFF
+_HUGE_BYTE = 0x7B
+
+
+class Check:
+    def __init__(self, job: Job, runtime: Runtime, enter: Callable[[Stage], None]) -> None:
+        self._job = job
+        self._runtime = runtime
+        self._enter = enter
+        self._outcomes = [Outcome() for _ in job.plans]
+        self._kernels = []
+        for index, plan in enumerate(job.plans):
+            enter(Stage(Activity.BUILD, index))
+            self._kernels.append(runtime.build(plan))
+
+    def outcomes(self) -> list[Outcome]:
+        *earlier, last = self._job.patterns
+        for name in earlier:
+            self._verify(name)
+        packed = self._verify(last)
+        for index, outcome in enumerate(self._outcomes):
+            if not outcome.failures:
+                self._enter(Stage(Activity.TIMING, index))
+                plan, kernels = self._job.plans[index], self._kernels[index]
+                with self._runtime.load(plan, kernels, packed, _HUGE_BYTE) as execution:
+                    outcome.samples_us = sample_times(execution.run)
+        return self._outcomes
+
+    def _verify(self, name: str) -> Arrays:
+        """Judge every plan on one pattern, and return its packed inputs."""
+        job, op = self._job, self._job.op
+        self._enter(Stage(Activity.REFERENCE))
+        patterns = {pattern.name: pattern for pattern in op.patterns()}
+        inputs = job.given_inputs or op.generate(patterns[name], job.seed)
+        fill_byte = _HUGE_BYTE if name == TYPICAL else _NAN_BYTE
+        packed = {key: pack(inputs[key], t, fill_byte) for key, t in op.input_tensors.items()}
+        stored = [self._execute(index, packed, fill_byte) for index in range(len(job.plans))]
+
+        between_blocks = partial(self._enter, Stage(Activity.REFERENCE))
+        between_blocks()
+        results = [
+            {key: unpack(buffers[key], tensor) for key, tensor in op.output_tensors.items()}
+            for buffers in stored
+        ]
+        verdicts = judge(op, inputs, results, fill_byte, between_blocks)
+        for outcome, verdict, buffers, outputs in zip(
+            self._outcomes, verdicts, stored, results, strict=True
+        ):
+            if job.keep_arrays and not outcome.failures:
+                outcome.arrays = inputs | outputs
+            outcome.verdicts[name] = _with_padding_checked(verdict, op, buffers, fill_byte)
+        return packed
+
+    def _execute(self, index: int, packed: Arrays, fill_byte: int) -> Arrays:
+        self._enter(Stage(Activity.RUN, index))
+        plan, kernels = self._job.plans[index], self._kernels[index]
+        with self._runtime.load(plan, kernels, packed, fill_byte) as execution:
+            execution.run()
+            return execution.read_outputs()
+
+
+def _with_padding_checked(verdict: Verdict, op: Op, buffers: Arrays, fill_byte: int) -> Verdict:
+    for name, tensor in op.output_tensors.items():
+        bits = np.dtype(f"u{buffers[name].itemsize}")
+        fill = np.full(bits.itemsize, fill_byte, np.uint8).view(bits)[0]
+        slabs = padding_slabs(buffers[name].view(bits), tensor)
+        if written := sum(np.count_nonzero(slab != fill) for slab in slabs):
+            fault = f"{written} of the padding elements around {name} were overwritten"
+            failure = "\n".join(filter(None, (verdict.failure, fault)))
+            ratio = verdict.error_ratio if verdict.failure else UNBOUNDED_RATIO
+            verdict = replace(verdict, failure=failure, error_ratio=ratio)
+    return verdict

@@ -1,0 +1,69 @@
+"""What the parent and a worker say to each other."""
+
+from dataclasses import dataclass, field
+from enum import StrEnum
+
+from ...device.plan import Plan
+from ...reference.op import Op
+from ...reference.patterns import Arrays
+from ..verdict import Verdict
+
+# The name under which the user's own inputs stand among the patterns.
+GIVEN_INPUTS = "given"
+
+
+@dataclass(frozen=True)
+class ListDevices:
+    """Answered with the capabilities of each of the driver's devices."""
+
+
+@dataclass(frozen=True)
+class OpenDevice:
+    index: int
+
+
+@dataclass(frozen=True)
+class Job:
+    """Plans to check on one case. Answered with an Outcome for each."""
+
+    op: Op
+    plans: tuple[Plan, ...]
+    patterns: tuple[str, ...]
+    seed: int
+    given_inputs: Arrays | None = None
+    keep_arrays: bool = False
+
+
+@dataclass
+class Outcome:
+    verdicts: dict[str, Verdict] = field(default_factory=dict)
+    samples_us: tuple[float, ...] = ()
+    # With `keep_arrays`: the inputs and outputs of the first failing pattern, else of the last.
+    arrays: Arrays | None = None
+
+    @property
+    def failures(self) -> dict[str, str]:
+        return {name: v.failure for name, v in self.verdicts.items() if v.failure}
+
+
+class Activity(StrEnum):
+    BUILD = "build"
+    RUN = "run"
+    TIMING = "timing"
+    REFERENCE = "reference"
+
+
+@dataclass(frozen=True)
+class Stage:
+    """What a job is about to do. The worker waits for the parent's leave to go on."""
+
+    activity: Activity
+    plan: int | None = None
+
+
+@dataclass(frozen=True)
+class Raised:
+    """A request ended in an exception."""
+
+    text: str
+    out_of_memory: bool

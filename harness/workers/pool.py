@@ -1,0 +1,187 @@
+"""Runs jobs on workers so that a crash, a hang or an error costs one plan's result."""
+
+from collections.abc import Callable, Generator, Iterable
+from dataclasses import dataclass, replace
+from queue import SimpleQueue
+from threading import Lock, Thread
+from typing import TypeVar
+
+from ..devices import Device
+from ..rows import Status
+from ..summary import NotEstablishedError
+from .messages import Activity, Job, OpenDevice, Outcome, Stage
+from .process import WorkerLostError, WorkerProcess
+from .resources import WORKER_BYTES, device_bytes, host_bytes, size_text, usable_cores
+from .sharing import Budget, DeviceGate, Use
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+
+_START_SECONDS = 120
+_BASE_TIMEOUT_SECONDS = 60
+# The default timeout lets a kernel be this slow, in operations or bytes a second.
+_SLOWEST_RATE = 1e8
+
+
+@dataclass(frozen=True)
+class Lost:
+    """Why a plan has no outcome."""
+
+    status: Status
+    message: str
+
+
+class Pool:
+    def __init__(self, device: Device, workers: int, memory: int, timeout: float | None) -> None:
+        self.device = device
+        self.timeout = timeout
+        # Idle workers may take a quarter of the budget; the rest is for tensors.
+        self.size = max(1, min(workers, memory // (4 * WORKER_BYTES)))
+        self.memory = memory
+        self.host_budget = Budget(memory - self.size * WORKER_BYTES)
+        self.device_budget = Budget(int(0.9 * device.capabilities.global_bytes))
+        self.gate = DeviceGate()
+
+    def map(
+        self, work: Callable[["Seat", Item], Result], items: Iterable[Item]
+    ) -> Generator[Result, None, None]:
+        """Call `work` on each item from the pool's threads, and yield results as they arrive."""
+        remaining, taking = iter(items), Lock()
+        arrivals: SimpleQueue[tuple[Result] | Exception | None] = SimpleQueue()
+
+        def serve(seat: Seat) -> None:
+            try:
+                while not seat.cancelled:
+                    with taking:
+                        item = next(remaining)
+                    arrivals.put((work(seat, item),))
+            except StopIteration:
+                pass
+            except Exception as error:
+                arrivals.put(error)
+            finally:
+                seat.end_worker()
+                arrivals.put(None)
+
+        seats = [Seat(self) for _ in range(self.size)]
+        threads = [Thread(target=serve, args=(seat,), daemon=True) for seat in seats]
+        for thread in threads:
+            thread.start()
+        try:
+            for _ in threads:
+                while (arrival := arrivals.get()) is not None:
+                    if isinstance(arrival, Exception):
+                        raise arrival
+                    yield arrival[0]
+        finally:
+            for seat in seats:
+                seat.cancel()
+            for thread in threads:
+                thread.join()
+
+
+class Seat:
+    """One place in the pool. Its worker is replaced whenever it can no longer be trusted."""
+
+    def __init__(self, pool: Pool) -> None:
+        self._pool = pool
+        self._worker: WorkerProcess | None = None
+        self._stage = Stage(Activity.REFERENCE)
+        self.cancelled = False
+
+    def run(self, job: Job) -> list[Outcome | Lost]:
+        """A result for each of the job's plans."""
+        if not job.plans:
+            return []
+        if shortage := self._shortage(job):
+            return self._singly(job, Lost(Status.SKIPPED, shortage))
+        try:
+            return [*self._attempt(job)]
+        except WorkerLostError as error:
+            stage = self._stage
+            lost = Lost(error.status, f"{stage.activity} {error}")
+        if stage.plan is None:
+            return self._singly(job, lost)
+        others = job.plans[: stage.plan] + job.plans[stage.plan + 1 :]
+        results = self.run(replace(job, plans=others))
+        results.insert(stage.plan, lost)
+        return results
+
+    def _singly(self, job: Job, lost: Lost) -> list[Outcome | Lost]:
+        """When no one plan is to blame, each gets a try on its own."""
+        if len(job.plans) == 1:
+            return [lost]
+        return [self.run(replace(job, plans=(plan,)))[0] for plan in job.plans]
+
+    def _shortage(self, job: Job) -> str | None:
+        pool, device = self._pool, self._pool.device.capabilities
+        largest = max(b.tensor.stored_bytes for plan in job.plans for b in plan.buffers)
+        if largest > device.max_buffer_bytes:
+            limit = size_text(device.max_buffer_bytes)
+            return f"needs a buffer of {size_text(largest)}; the device allows {limit}"
+        if (needed := device_bytes(job)) > pool.device_budget.total:
+            limit = size_text(pool.device_budget.total)
+            return f"needs {size_text(needed)} on the device, which has {limit} to use"
+        if (missing := host_bytes(job, device) - pool.host_budget.total) > 0:
+            needed, limit = pool.memory + missing, size_text(pool.memory)
+            return f"needs {size_text(needed)} of memory; the budget is {limit} (see --memory)"
+        return None
+
+    def _attempt(self, job: Job) -> list[Outcome]:
+        pool = self._pool
+        work = job.op.flops + job.op.bytes_moved
+        generous = round(_BASE_TIMEOUT_SECONDS + work / _SLOWEST_RATE)
+        trusted = False
+        with (
+            pool.host_budget.borrow(host_bytes(job, pool.device.capabilities)),
+            pool.device_budget.borrow(device_bytes(job)),
+        ):
+            try:
+                self._enter(Stage(Activity.REFERENCE))
+                worker = self._worker or self._start_worker()
+                reply = worker.ask(job, generous)
+                while isinstance(reply, Stage):
+                    self._enter(reply)
+                    # The user's limit is for the driver, not for the reference.
+                    limit = pool.timeout if reply.plan is not None else None
+                    reply = worker.ask(None, limit or generous)
+                outcomes: list[Outcome] = reply
+                # A wrong kernel may have written anywhere in the process.
+                trusted = not any(outcome.failures for outcome in outcomes)
+                return outcomes
+            finally:
+                if not trusted:
+                    self.end_worker()
+                pool.gate.switch(self, Use.NONE)
+
+    def _enter(self, stage: Stage) -> None:
+        self._stage = stage
+        if stage.activity is Activity.TIMING:
+            use = Use.ALONE
+        elif stage.activity is Activity.RUN or self._pool.device.capabilities.kind != "gpu":
+            use = Use.SHARED  # on a CPU, building and judging use the device too
+        else:
+            use = Use.NONE
+        self._pool.gate.switch(self, use)
+
+    def _start_worker(self) -> WorkerProcess:
+        device = self._pool.device
+        self._worker = WorkerProcess(device.driver, max(1, usable_cores() // self._pool.size))
+        if self.cancelled:
+            self._worker.kill()
+        try:
+            self._worker.ask(OpenDevice(device.index), _START_SECONDS)
+        except WorkerLostError as error:
+            raise NotEstablishedError(f"opening {device} {' '.join(str(error).split())}") from None
+        return self._worker
+
+    def end_worker(self) -> None:
+        if worker := self._worker:
+            self._worker = None
+            worker.close()
+
+    def cancel(self) -> None:
+        """From another thread: make the present job, and any after it, end at once."""
+        self.cancelled = True
+        if worker := self._worker:
+            worker.kill()

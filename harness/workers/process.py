@@ -1,0 +1,112 @@
+"""The parent's handle on one worker process."""
+
+import os
+import pickle
+import signal
+import subprocess
+import sys
+from contextlib import ExitStack, suppress
+from tempfile import TemporaryDirectory, TemporaryFile
+from threading import Event, Timer
+from typing import IO, Any, Self, cast
+
+from ...device.drivers import Driver
+from ..rows import Status
+from .messages import Raised
+
+_LOG_TAIL_BYTES = 1000
+_MOST_MESSAGE_CHARACTERS = 8000
+
+
+class WorkerLostError(Exception):
+    """A worker crashed, hung or raised. It has been ended and cannot be used again."""
+
+    def __init__(self, status: Status, text: str) -> None:
+        super().__init__(text[:_MOST_MESSAGE_CHARACTERS].strip())
+        self.status = status
+
+
+class WorkerProcess:
+    def __init__(self, driver: Driver, threads: int = 1) -> None:
+        self._resources = ExitStack()
+        self._log = self._resources.enter_context(TemporaryFile())  # noqa: SIM115
+        scratch = self._resources.enter_context(TemporaryDirectory(ignore_cleanup_errors=True))
+        environment = {
+            # PoCL fails to start unless it can write a cache. Ours outlasts this one.
+            "POCL_CACHE_DIR": scratch,
+            "OPENBLAS_NUM_THREADS": str(threads),
+            **driver.environment(),
+            # pyopencl's cache takes locks that a killed process leaves behind.
+            "PYOPENCL_NO_CACHE": "1",
+        }
+        self._process = subprocess.Popen(
+            [sys.executable, "-P", "-m", str(__package__)],
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            stderr=self._log,
+            env=environment,
+            # Ctrl-C is for the parent; in a worker it would look like a crash.
+            start_new_session=True,
+        )
+        self._requests = cast(IO[bytes], self._process.stdin)
+        self._replies = cast(IO[bytes], self._process.stdout)
+
+    def ask(self, request: object, seconds: float) -> Any:
+        """Send a message, and return the next one from the worker within `seconds`."""
+        expired = Event()
+
+        def expire() -> None:
+            expired.set()
+            self.kill()
+
+        deadline = Timer(seconds, expire)
+        deadline.daemon = True
+        deadline.start()
+        try:
+            pickle.dump(request, self._requests, pickle.HIGHEST_PROTOCOL)
+            self._requests.flush()
+            reply = pickle.load(self._replies)
+        except (EOFError, OSError, pickle.UnpicklingError):
+            reply = _LOST
+            self._process.wait()
+        finally:
+            deadline.cancel()
+        if expired.is_set():
+            raise WorkerLostError(Status.TIMEOUT, f"did not finish in {seconds:g} s")
+        if reply is _LOST:
+            raise WorkerLostError(Status.CRASH, f"{self._ending()}\n{self._log_tail()}")
+        if isinstance(reply, Raised):
+            status = Status.SKIPPED if reply.out_of_memory else Status.ERROR
+            raise WorkerLostError(status, f"failed: {reply.text}")
+        return reply
+
+    def _ending(self) -> str:
+        code = self._process.returncode
+        if -code in tuple(signal.Signals):
+            return f"crashed with {signal.Signals(-code).name}"
+        return f"ended its process with exit code {code}"
+
+    def _log_tail(self) -> str:
+        self._log.seek(max(0, self._log.seek(0, os.SEEK_END) - _LOG_TAIL_BYTES))
+        return self._log.read().decode(errors="replace")
+
+    def kill(self) -> None:
+        """Safe from any thread; whoever is waiting for the worker sees it crash."""
+        self._process.kill()
+
+    def close(self) -> None:
+        self.kill()
+        self._process.wait()
+        with suppress(OSError):
+            self._requests.close()
+        self._replies.close()
+        self._resources.close()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+
+_LOST = object()
