@@ -3,6 +3,7 @@
 import os
 from collections.abc import Iterator, Mapping
 from contextlib import ExitStack, contextmanager, suppress
+from typing import Any
 
 import numpy as np
 import pyopencl as cl
@@ -86,8 +87,10 @@ class Runtime:
         if binary := self._cache.get(key):
             with suppress(cl.Error):
                 cached = cl.Program(self._context, [self._device], [binary])
-                return cached.build(program.options)
-        built = cl.Program(self._context, program.source).build(program.options)
+                cached.build(program.options)
+                return cached
+        built = cl.Program(self._context, program.source)
+        built.build(program.options)
         self._cache.put(key, built.get_info(cl.program_info.BINARIES)[0])
         return built
 
@@ -97,7 +100,7 @@ class Runtime:
     ) -> Iterator["Execution"]:
         """Upload packed inputs, fill every other buffer with `fill_byte`, and run the set-up."""
         with ExitStack() as allocated:
-            buffers = {}
+            buffers, fill = {}, np.array([fill_byte], np.uint8)
             for buffer in plan.buffers:
                 size = buffer.tensor.stored_bytes
                 memory = cl.Buffer(self._context, cl.mem_flags.READ_WRITE, size)
@@ -105,7 +108,7 @@ class Runtime:
                 if buffer.role == "input":
                     cl.enqueue_copy(self._queue, memory, inputs[buffer.name])
                 else:
-                    cl.enqueue_fill_buffer(self._queue, memory, np.uint8(fill_byte), 0, size).wait()
+                    cl.enqueue_fill_buffer(self._queue, memory, fill, 0, size).wait()
                 buffers[buffer.name] = memory
             yield Execution(self._queue, plan, kernels, buffers)
 
@@ -130,12 +133,11 @@ class Execution:
         self._timed = [(launch, kernel) for launch, kernel in launches if not launch.setup]
         self._launch([(launch, kernel) for launch, kernel in launches if launch.setup])
 
-    def _value(self, argument: Argument) -> cl.Buffer | cl.LocalMemory | np.generic:
+    def _value(self, argument: Argument) -> Any:
         if isinstance(argument, LocalMemory):
             return cl.LocalMemory(argument.size)
         if isinstance(argument, Scalar):
-            scalar: np.generic = argument.dtype.numpy.type(argument.value)
-            return scalar
+            return argument.dtype.numpy.type(argument.value)
         return self._buffers[argument]
 
     def _launch(self, launches: list[tuple[Launch, cl.Kernel]]) -> list[cl.Event]:

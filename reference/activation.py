@@ -44,7 +44,7 @@ FUNCTIONS = {
     "linear": Function(
         lambda v, m, n: m * v + n, 0.5, lambda size, m, _: abs(m) * size, example=(0.5, 1)
     ),
-    "logistic": Function(lambda v: scipy.special.expit(v), 6),
+    "logistic": Function(lambda v: np.asarray(scipy.special.expit(v)), 6),
     "hyperbolic_tan": Function(np.tanh, 5),
     "softrelu": Function(lambda v: np.logaddexp(0, v), 7, lambda _: 1),
     "square": Function(np.square, 0.5, turns=(0,)),

@@ -191,7 +191,8 @@ class BatchNorm(Op):
     def _spike(self, random: Random) -> Arrays:
         """The last value of each feature carries most of its variance."""
         arrays = self._normal(1, 0, random)
-        arrays["input"][-1, :, *(-1,) * (len(self.input) - 2)] = min(2 * sqrt(self.count), 6e4)
+        last = (-1,) * (len(self.input) - 1)
+        np.moveaxis(arrays["input"], 1, -1)[last] = min(2 * sqrt(self.count), 6e4)
         return arrays
 
     def _steps(self, random: Random) -> Arrays:

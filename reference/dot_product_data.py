@@ -1,7 +1,9 @@
 """Test data for sums of products."""
 
+from collections.abc import Callable
 from functools import partial
 from math import isqrt, log2, sqrt
+from typing import TypeAlias
 
 import numpy as np
 
@@ -22,6 +24,8 @@ from .patterns import (
     wide_range,
 )
 from .tensor import Array, DType
+
+_Maker: TypeAlias = Callable[[DotProduct, Random], Arrays]
 
 
 def dot_product_patterns(op: DotProduct) -> list[Pattern]:
@@ -107,7 +111,7 @@ def _denormal(op: DotProduct, random: Random) -> Arrays:
     return _draw(op, tiny, normal(random), tiny)
 
 
-_FLOAT_PATTERNS = {
+_FLOAT_PATTERNS: dict[str, _Maker] = {
     "signs": _signs,
     "integers": _integers,
     "long_inputs": partial(_long_mantissas, in_weights=False),
@@ -197,7 +201,7 @@ def _integer_normal(op: DotProduct, random: Random) -> Arrays:
     return _quantised(op, random, data, weights, spread, exact=False)
 
 
-_INTEGER_PATTERNS = {
+_INTEGER_PATTERNS: dict[str, _Maker] = {
     "signs": _integer_signs,
     "ties": _ties,
     "sparse": _sparse,

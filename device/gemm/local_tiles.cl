@@ -58,9 +58,11 @@ typedef VECTOR(SUM_TYPE, LOAD_WIDTH) loaded_t;
 
 INLINE loaded_t load_source(place_t row, index_t first_k, index_t k, BUFFERS)
 {
-    const place_t place = DEPTH_RUN % TILE_DEPTH == 0 || DEPTH_RUN == DEPTH
-                              ? along_run(deeper(row, first_k), k)
-                              : deeper(row, first_k + k);
+#if DEPTH_RUN % TILE_DEPTH == 0 || DEPTH_RUN == DEPTH
+    const place_t place = along_run(deeper(row, first_k), k);
+#else
+    const place_t place = deeper(row, first_k + k);
+#endif
     if (is_inside(place) & (DEPTH % TILE_DEPTH == 0 || first_k + k < DEPTH))
         return LOAD_SOURCE(LOAD_WIDTH, place.offset);
     return 0;

@@ -26,11 +26,11 @@
 #define LOAD_i32(width, at) READ(int, width, at)
 #define LOAD_i8(width, at) CONVERT(int, width, )(READ(char, width, at))
 #define LOAD_u8(width, at) CONVERT(int, width, )(READ(uchar, width, at))
-#define LOAD_f16(width, at) JOIN(HALF_LOAD_, width)(0, at)
+#define LOAD_f16(width, at) JOIN(load_halves_, width)(at)
 
 #define STORE_f32(width, at, value) (WRITE(float, width, at) = value)
 #define STORE_i32(width, at, value) (WRITE(int, width, at) = CONVERT(int, width, )(value))
-#define STORE_f16(width, at, value) JOIN(HALF_STORE_, width)(value, 0, at)
+#define STORE_f16(width, at, value) JOIN(store_halves_, width)(value, at)
 /* 8-bit stores truncate and saturate, and write 0 for NaN. */
 #define STORE_i8(width, at, value) STORE_8_BITS(char, width, at, value)
 #define STORE_u8(width, at, value) STORE_8_BITS(uchar, width, at, value)
@@ -40,13 +40,23 @@
         WRITE(type, width, at) = CONVERT(type, width, _sat)(isnan(real) ? zero : real);            \
     } while (0)
 
-#define HALF_LOAD_1 vload_half
-#define HALF_LOAD_2 vloada_half2
-#define HALF_LOAD_4 vloada_half4
-#define HALF_LOAD_8 vloada_half8
-#define HALF_LOAD_16 vloada_half16
-#define HALF_STORE_1 vstore_half_rte
-#define HALF_STORE_2 vstorea_half2_rte
-#define HALF_STORE_4 vstorea_half4_rte
-#define HALF_STORE_8 vstorea_half8_rte
-#define HALF_STORE_16 vstorea_half16_rte
+#define load_halves_1(at) vload_half(0, at)
+#define store_halves_1(value, at) vstore_half_rte(value, 0, at)
+
+/* Vectors of halves move as ushorts, because NVIDIA splits vloada_halfn into 2-byte accesses. */
+#define DEFINE_HALF_VECTOR(n)                                                                      \
+    INLINE float##n load_halves_##n(__global const half* at)                                       \
+    {                                                                                              \
+        const ushort##n bits = READ(ushort, n, at);                                                \
+        return vload_half##n(0, (__private const half*)&bits);                                     \
+    }                                                                                              \
+    INLINE void store_halves_##n(float##n value, __global half* at)                                \
+    {                                                                                              \
+        ushort##n bits;                                                                            \
+        vstore_half##n##_rte(value, 0, (__private half*)&bits);                                    \
+        WRITE(ushort, n, at) = bits;                                                               \
+    }
+DEFINE_HALF_VECTOR(2)
+DEFINE_HALF_VECTOR(4)
+DEFINE_HALF_VECTOR(8)
+DEFINE_HALF_VECTOR(16)

@@ -19,4 +19,5 @@ class SoftmaxRef(Kernel[Softmax]):
     def dispatch(self, op: Softmax, device: Capabilities) -> Dispatch:
         sets = prod(op.input) // op.classes
         along = {f"CLASSES_ALONG_{axis.upper()}": axis in op.class_axes for axis in ALL_AXES}
-        return Dispatch([one_item_each(self.name, sets, device)], {"SETS": sets, **along})
+        constants = {"SETS": sets, "CLASSES": op.classes, **along}
+        return Dispatch([one_item_each(self.name, sets, device)], constants)

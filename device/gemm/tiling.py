@@ -1,0 +1,87 @@
+"""Picks the tiles of a local-memory matrix product, by estimating the time of each choice."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+
+from ..capabilities import Capabilities
+from ..sizes import ceil_div
+from .contraction import Contraction
+
+
+@dataclass(frozen=True)
+class Tiling:
+    """A work-group's tile, each work item's share of it, and the groups that share one sum."""
+
+    rows: int
+    columns: int
+    depth: int
+    item_rows: int
+    item_columns: int
+    slices: int = 1
+
+    @property
+    def group_size(self) -> int:
+        return self.rows // self.item_rows * (self.columns // self.item_columns)
+
+    @property
+    def local_bytes(self) -> int:
+        return 2 * 4 * self.depth * (self.rows + 4 + self.columns)
+
+    def tiles(self, product: Contraction) -> int:
+        rows = ceil_div(product.rows.size, self.rows)
+        return product.groups.size * rows * ceil_div(product.columns.size, self.columns)
+
+    def slice_depth(self, product: Contraction) -> int:
+        return ceil_div(product.depth.size, self.depth * self.slices) * self.depth
+
+
+# The figures below are a least-squares fit to times on an NVIDIA H200, and serve every device.
+# tests/benchmarks/tilings.py measures how good the choices are.
+
+# The relative cost of one multiply-add in each shape.
+SHAPES = {
+    Tiling(32, 32, 16, 4, 4): 1.87,
+    Tiling(32, 64, 16, 4, 4): 1.41,
+    Tiling(64, 64, 16, 8, 4): 1.29,
+    Tiling(64, 64, 8, 8, 8): 1.04,
+    Tiling(128, 64, 16, 8, 8): 0.98,
+    Tiling(64, 128, 16, 8, 8): 0.97,
+}
+_SLICE_COUNTS = (1, 2, 3, 4, 5, 6, 8, 12, 16, 24, 32, 48, 64)
+_MULTIPLY_ADDS_PER_US = 2e5  # on one compute unit
+_LATENCY_IN_ITEMS = 100  # a compute unit takes as long as if it had this many more work items
+_OVERHEAD_IN_TERMS = 22  # filling the pipeline and storing the sums
+_LAUNCH_US = 6.4
+_SLICE_SUM_US = 1.5e-6
+
+
+def tilings(product: Contraction, device: Capabilities) -> Iterator[Tiling]:
+    """Every choice that the device can launch and in which each slice has work."""
+    for shape in SHAPES:
+        fits = device.group_size(shape.group_size) == shape.group_size
+        if fits and shape.local_bytes <= device.local_bytes:
+            for slices in _SLICE_COUNTS:
+                tiling = replace(shape, slices=slices)
+                if (slices - 1) * tiling.slice_depth(product) < product.depth.size:
+                    yield tiling
+
+
+def estimated_us(tiling: Tiling, product: Contraction, device: Capabilities) -> float:
+    groups_per_unit = ceil_div(tiling.tiles(product) * tiling.slices, device.compute_units)
+    items = groups_per_unit * tiling.group_size + _LATENCY_IN_ITEMS
+    terms = tiling.slice_depth(product) + _OVERHEAD_IN_TERMS
+    multiply_adds = items * tiling.item_rows * tiling.item_columns * terms
+    time = multiply_adds * SHAPES[replace(tiling, slices=1)] / _MULTIPLY_ADDS_PER_US
+    if tiling.slices == 1:
+        return time
+    outputs = product.groups.size * product.rows.size * product.columns.size
+    return time + _LAUNCH_US + tiling.slices * outputs * _SLICE_SUM_US
+
+
+def best_tiling(product: Contraction, device: Capabilities) -> Tiling:
+    """Where nothing fits, the smallest shape, which the selector then rejects with its reason."""
+    return min(
+        tilings(product, device),
+        key=lambda tiling: estimated_us(tiling, product, device),
+        default=next(iter(SHAPES)),
+    )
