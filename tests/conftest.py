@@ -1,0 +1,37 @@
+import pytest
+from hypothesis import settings
+
+from clverify.harness.devices import discover, find_device
+
+settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
+settings.load_profile("seeded")
+
+
+def pytest_addoption(parser):
+    parser.addoption("--cases-per-op", type=int, default=10, help="random cases run on the device")
+
+
+@pytest.fixture(scope="session", autouse=True)
+def _private_cache(tmp_path_factory):
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("CLVERIFY_CACHE", str(tmp_path_factory.mktemp("cache")))
+        yield
+
+
+@pytest.fixture(scope="session")
+def device():
+    """The default device, or the one in CLVERIFY_DEVICE. Without it, tests fail."""
+    return find_device()
+
+
+@pytest.fixture(scope="session")
+def cpu(device):
+    """For deliberate crashes and hangs, which stay off GPUs."""
+    return device if device.capabilities.is_cpu else discover().choose("cpu")
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    for item in items:
+        if "device" in item.fixturenames:
+            item.add_marker(pytest.mark.device)

@@ -1,0 +1,122 @@
+"""Every kernel against the references, on a real driver."""
+
+from dataclasses import replace
+
+import pytest
+from known_answers import FILE, known_answers
+from random_cases import random_case
+from recorded import H200
+from running import edited, not_passing, outcomes_of, plan_of, rows_of
+
+from clverify.device.convolution.convolution_tiled import ConvolutionLocalTiles
+from clverify.device.gemm.tiling import SHAPES
+from clverify.device.jit import make_plan
+from clverify.device.plan import Launch, LocalMemory, Plan, Program, Scalar
+from clverify.device.selector import select
+from clverify.harness.cases import CasePattern, parse_case
+from clverify.harness.workers.messages import GIVEN_INPUTS, Job
+from clverify.harness.workers.pool import Pool
+from clverify.reference.ops import OPS
+from clverify.reference.tensor import DType
+
+
+def as_gpu(device):
+    """The device, given the work sizes that a large GPU would get."""
+    shape = {"kind": "gpu", "compute_units": H200.compute_units}
+    return replace(device, capabilities=replace(device.capabilities, **shape))
+
+
+def assert_right(outcomes):
+    assert [getattr(each, "failures", each) for each in outcomes] == [{}] * len(outcomes)
+
+
+@pytest.mark.parametrize("name", OPS)
+def test_random_cases(name, device, request):
+    cases = [random_case(name, seed) for seed in range(request.config.option.cases_per_op)]
+    rows = rows_of(cases, device)
+    # Some activations leave nothing to see, such as `not` on real numbers.
+    assert [row for row in not_passing(rows) if row[2] != "inconclusive"] == []
+    assert len(not_passing(rows)) < len(rows) / 4
+
+
+@pytest.mark.parametrize(
+    "case",
+    [
+        "softmax:input=3x1000,2x20001,2x300x5x8:dtype=f16",
+        "batch_norm:input=3x5x7x7,40x2x31x31:layout=bfyx,byxf:inv_var=yes:scale_shift=yes",
+        "batch_norm:input=9x8x20x20:stats=given,computed:dtype=f16:layout=byxf",
+        "fully_connected:input=5x4099:outputs=37:dtype=f32,i8",
+        "fully_connected_grad_input:input=4x8:outputs=4100:layout=each",
+    ],
+)
+def test_work_sizes_of_a_gpu(case, device):
+    rows = rows_of(CasePattern.parse(case).cases(), as_gpu(device), selected_only=True)
+    assert rows
+    assert not_passing(rows) == []
+
+
+@pytest.mark.parametrize(
+    ("case", "slices"),
+    [
+        ("convolution:input=2x7x9x11:filters=131:window=3:padding=1", 1),
+        ("convolution:input=3x48x6x8:filters=72:window=1:dtype=f16", 2),
+        ("convolution:input=2x32x9x9:filters=140:window=2:padding=1:groups=2:layout=byxf", 3),
+    ],
+)
+def test_every_tile_shape(case, slices, device):
+    op, kernel = parse_case(case), ConvolutionLocalTiles()
+    tilings = [replace(shape, slices=slices) for shape in SHAPES]
+    dispatches = [kernel.dispatch_tiled(op, device.capabilities, tiling) for tiling in tilings]
+    assert_right(outcomes_of(op, [make_plan(kernel, op, each) for each in dispatches], device))
+
+
+@pytest.mark.parametrize(
+    "case",
+    ["reorder:input=4x500:activation=each", "softmax:input=4x8:activation=elu@1,not,clamp@0@0.1"],
+)
+def test_activations(case, device):
+    rows = rows_of(CasePattern.parse(case).cases(), device, selected_only=True)
+    assert rows
+    assert [
+        row for row in not_passing(rows) if "not" not in row[0] or row[2] != "inconclusive"
+    ] == []
+
+
+@pytest.mark.parametrize("name", OPS)
+def test_wide_indices(name, device):
+    op = random_case(name, 1)
+    plans = [c.plan for c in select(op, device.capabilities) if c.plan]
+    assert_right(
+        outcomes_of(op, [edited(p, "WIDE_INDEX 0", "WIDE_INDEX 1") for p in plans], device)
+    )
+
+
+def test_padded_softmax_that_a_vectoriser_once_got_wrong(device):
+    assert not_passing(rows_of([parse_case("softmax:input=17x16:in_pad=4x0")], device)) == []
+
+
+@pytest.mark.skipif(not FILE.exists(), reason=f"{FILE} is absent")
+def test_selected_kernels_give_the_known_answers(device):
+    def check(seat, parameter):
+        (answer,) = parameter.values
+        (plan,) = (c.plan for c in select(answer.op, device.capabilities) if c.selected)
+        (outcome,) = seat.run(Job(answer.op, (plan,), (GIVEN_INPUTS,), 0, answer.inputs, True))
+        assert_right([outcome])
+        answer.check(outcome.arrays)
+
+    assert len(list(Pool(device, 2, 4 << 30, None).map(check, known_answers()))) == 28
+
+
+def test_a_plan_may_pass_scalars_and_local_memory(device):
+    op = parse_case("reorder:input=1x64")
+    source = """__kernel void copy(int count, __global float* out, __local float* on_the_way,
+                                   __global const float* in) {
+        for (int i = 0; i < count; ++i) on_the_way[i] = in[i];
+        for (int i = 0; i < count; ++i) out[i] = on_the_way[i];
+    }"""
+    arguments = (Scalar(DType.I32, 64), "output", LocalMemory(256), "input")
+    launch = Launch(0, "copy", (1,), (1,), arguments, setup=False)
+    plan = Plan(
+        "copy", (Program(source, ()),), plan_of(op, "reorder_ref", device).buffers, (launch,)
+    )
+    assert_right(outcomes_of(op, [Plan.from_json(plan.to_json())], device))

@@ -1,0 +1,185 @@
+"""The commands, run as a user runs them."""
+
+import json
+import os
+import shlex
+import signal
+import subprocess
+
+import numpy as np
+import psutil
+import pytest
+from running import COMMAND, clverify
+
+from clverify.device.registry import KERNELS
+from clverify.harness import api
+from clverify.harness.run_file import read_run
+from clverify.reference.tensor import DATA_TYPES, PLAIN_LAYOUTS
+
+CASE = "softmax:input=3x33"
+NO_DRIVER = {"OCL_ICD_VENDORS": "/no/such/folder", "OCL_ICD_FILENAMES": ""}
+
+
+def assert_one_line(done, code, advice):
+    assert done.returncode == code, done.stderr
+    assert len(done.stderr.splitlines()) == 1
+    assert advice in done.stderr
+
+
+def test_smoke_passes_and_reaches_everything(device, tmp_path):
+    done = clverify("sweep", "--strict", "--out", tmp_path / "run.db")
+    assert done.returncode == 0, done.stdout
+    rows = api.read_rows(tmp_path / "run.db")
+    assert len(rows) >= 300
+    assert {row.kernel for row in rows} == {kernel.name for kernel in KERNELS}
+    assert {row.dtype for row in rows} == set(DATA_TYPES)
+    assert {row.layout for row in rows} == set(PLAIN_LAYOUTS)
+    assert all(row.time_us > 0 and row.error_ratio <= 1 for row in rows)
+
+
+@pytest.mark.slice
+def test_sweep_then_report(device, tmp_path):
+    run = tmp_path / "new folder" / "run?.db"
+    done = clverify("sweep", CASE, "--dtype", "f32,f16", "--out", run)
+    assert done.returncode == 0
+    assert "4 rows of 2 cases: 4 passed, 0 failed, 0 unverified" in done.stdout
+    assert "[2/2] pass" in done.stderr
+    assert "\x1b" not in done.stdout + done.stderr
+    rows = [
+        json.loads(line)
+        for line in clverify("report", run, "--format", "jsonl").stdout.splitlines()
+    ]
+    assert [(row["dtype"], row["kernel"], row["selected"]) for row in rows] == [
+        (dtype, f"softmax_{kind}", kind != "ref")
+        for dtype in ("f32", "f16")
+        for kind in ("ref", "cooperative")
+    ]
+    before = run.read_bytes()
+    assert_one_line(clverify("sweep", CASE, "--out", run), 2, "add --overwrite")
+    assert_one_line(clverify("report", run, "--out", run), 2, "would overwrite")
+    assert run.read_bytes() == before
+    assert clverify("sweep", CASE, "--selected-only", "--out", run, "--overwrite").returncode == 0
+    assert len(api.read_rows(run)) == 1
+
+
+def test_a_failure_exits_1_and_its_replay_shows_the_same_elements(device):
+    # Build options stand in for a faulty driver: the activation is left out.
+    broken = {"PYOPENCL_BUILD_OPTIONS": "-DRELU=NONE"}
+    done = clverify("sweep", "reorder:input=4x30:activation=relu", "--seed", 5, **broken)
+    assert done.returncode == 1
+    (replay,) = (line for line in done.stdout.splitlines() if "replay: " in line)
+    again = clverify(*shlex.split(replay)[2:], **broken)
+    assert again.returncode == 1
+    elements = [line for line in done.stdout.splitlines() if "got" in line]
+    assert len(elements) == 3
+    assert elements == [line for line in again.stdout.splitlines() if "got" in line]
+
+
+def test_what_establishes_nothing_exits_4(device):
+    blind = "softmax:input=3x33:activation=floor"
+    assert clverify("sweep", CASE, blind).returncode == 0
+    assert clverify("sweep", CASE, blind, "--strict").returncode == 4
+    done = clverify("sweep", CASE, "--kernel", "softmax_ref,reorder_ref")
+    assert done.returncode == 4
+    assert "reorder_ref never ran" in done.stderr
+    done = clverify("run", CASE, "--memory", "1M")
+    assert done.returncode == 4
+    assert "SKIPPED" in done.stdout
+
+
+@pytest.mark.slice
+def test_run_on_the_users_tensors(device, tmp_path):
+    case = "fully_connected:input=2x3:outputs=2:layout=fb:out_pad=1:activation=relu"
+    np.savez(
+        tmp_path / "in.npz",
+        input=[[1, 2, 3], [4, 5, 6]],
+        weights=[[1, 0, 1], [0, -1, 0]],
+        bias=[0.5, 3],
+    )
+    done = clverify("run", case, "--inputs", tmp_path / "in.npz", "--outputs", tmp_path / "out.npz")
+    assert done.returncode == 0, done.stderr
+    with np.load(tmp_path / "out.npz") as saved:
+        assert saved["output"].tolist() == [[4.5, 1], [10.5, 0]]
+
+
+def test_saved_tensors_can_be_run_again(device, tmp_path):
+    first, second = tmp_path / "first.npz", tmp_path / "second.npz"
+    assert clverify("run", CASE, "--outputs", first).returncode == 0
+    assert clverify("run", CASE, "--inputs", first, "--outputs", second).returncode == 0
+    with np.load(first) as one, np.load(second) as other:
+        assert (one["output"] == other["output"]).all()
+    assert_one_line(clverify("run", CASE, "--inputs", first, "--outputs", first), 2, "overwrite")
+
+
+@pytest.mark.slice
+def test_devices_and_explain(device):
+    assert device.capabilities.name in clverify("devices").stdout
+    case = "convolution:input=1x8x5x5:filters=8:window=3:groups=8"
+    plain, tiled, _ = json.loads(clverify("explain", case, "--json").stdout)
+    assert (plain["kernel"], plain["selected"]) == ("convolution_ref", True)
+    assert plain["global_size"][0] >= 72
+    assert plain["constants"]["FILTERS_PER_GROUP"] == 1
+    assert (tiled["eligible"], tiled["priority"], tiled["global_size"]) == (False, None, None)
+    assert tiled["reason"] in clverify("explain", case).stdout
+
+
+@pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGTERM, signal.SIGKILL])
+def test_a_stopped_sweep_keeps_its_rows_and_leaves_no_worker(device, tmp_path, stop):
+    cases = "reorder:input=" + ",".join(f"{stop:d}x{n}" for n in range(1, 500))
+    words = [*COMMAND, "sweep", cases, "--out", tmp_path / "run.db"]
+    with subprocess.Popen(words, stderr=subprocess.PIPE, text=True) as sweep:
+        next(line for line in sweep.stderr if "/499] pass" in line)
+        workers = psutil.Process(sweep.pid).children()
+        sweep.send_signal(stop)
+        assert "Traceback" not in sweep.stderr.read()
+    assert sweep.returncode not in (0, 1)
+    _, alive = psutil.wait_procs(workers, timeout=3)
+    assert workers
+    assert [worker for worker in alive if worker.status() != psutil.STATUS_ZOMBIE] == []
+    run = read_run(tmp_path / "run.db")
+    assert {row.status for row in run.rows} == {"pass"}
+    assert len(run.rows) + len(run.unfinished_cases) == 499
+
+
+def test_a_terminal_gets_a_bar(device):
+    pty = pytest.importorskip("pty")
+    screen, terminal = pty.openpty()
+    environment = os.environ | {"TERM": "xterm"}
+    subprocess.run([*COMMAND, "sweep", CASE], stderr=terminal, env=environment, check=True)
+    os.set_blocking(screen, False)
+    assert "cases, 0 rows failed" in os.read(screen, 1 << 16).decode()
+    os.close(screen)
+    os.close(terminal)
+
+
+@pytest.mark.parametrize(
+    ("words", "advice"),
+    [
+        ("sweep softmx:input=2x3", "did you mean 'softmax'?"),
+        ("sweep --layout byfx", "did you mean 'byxf'?"),
+        ("sweep --kernel softmax_rfe", "did you mean 'softmax_ref'?"),
+        ("sweep --batch 0", "1 or more"),
+        ("sweep --memory 8", "like 512M or 8G"),
+        ("sweep --timeout 0", "above 0"),
+        ("sweep --device gup", "did you mean 'gpu'?"),
+        ("run softmax:input=2x3:dtype=each", "names 2 cases"),
+        (f"run {CASE} --pattern maskde", "did you mean 'masked'?"),
+        (f"run {CASE} --inputs absent.npz", "absent.npz: No such file"),
+        ("explain convolution:input=1x1x2x2:filters=1:window=3", "smaller window"),
+        ("report absent.db", "there is no run file"),
+        ("report absent.db --format json", "did you mean 'jsonl'?"),
+    ],
+)
+def test_bad_input_exits_2_with_one_line(words, advice):
+    assert_one_line(clverify(*words.split(), **NO_DRIVER), 2, advice)
+
+
+@pytest.mark.parametrize("words", ["devices", "sweep", f"explain {CASE}"])
+def test_without_a_driver_the_message_says_how_to_get_one(words):
+    assert_one_line(clverify(*words.split(), CLVERIFY_DEVICE="", **NO_DRIVER), 4, "'.[cpu]'")
+
+
+def test_listing_needs_no_driver():
+    done = clverify("sweep", "resnet50", "--batch", 32, "--list", **NO_DRIVER)
+    assert done.returncode == 0
+    assert done.stdout.splitlines()[-1] == "softmax:input=32x1000"

@@ -1,0 +1,90 @@
+import csv
+import io
+import json
+import sqlite3
+from contextlib import closing
+from dataclasses import replace
+from pathlib import Path
+
+import pytest
+
+from clverify.harness.api import InputError, read_rows
+from clverify.harness.reports import write_csv, write_jsonl, write_text
+from clverify.harness.run_file import read_plan, read_run
+
+# Written by the first release. It must open, unchanged, in every later one.
+FORMAT_1 = Path(__file__).parent / "stored" / "format_1.db"
+
+
+def written(write, run):
+    write(run, out := io.StringIO())
+    return out.getvalue()
+
+
+def test_format_1_opens_whole():
+    run = read_run(FORMAT_1)
+    assert (run.seed, run.devices["intel"].kind) == (7, "cpu")
+    assert run.unfinished_cases == ["softmax:input=1x5"]
+    assert [(row.case, row.kernel, row.selected, row.status) for row in run.rows] == [
+        ("reorder:input=2x8", "reorder_ref", True, "pass"),
+        ("reorder:input=2x8", "skips_last", False, "fail"),
+        ("reorder:input=2x8", "crashes", False, "crash"),
+        ("softmax:input=2x8:dtype=f16", "softmax_ref", False, "pass"),
+        ("softmax:input=2x8:dtype=f16", "softmax_cooperative", True, "pass"),
+    ]
+    first = run.rows[0]
+    assert min(first.samples_us) <= first.time_us <= max(first.samples_us)
+    assert first.patterns == ("small", "ties", "wide_range", "special", "normal")
+    assert [read_plan(FORMAT_1, row.plan).kernel for row in run.rows] == [
+        r.kernel for r in run.rows
+    ]
+
+
+def test_text_report_explains_failures_and_says_the_run_is_incomplete():
+    text = written(write_text, read_run(FORMAT_1))
+    assert "at b=1 f=7: got nan, expected" in text
+    assert "replay: clverify run reorder:input=2x8 --kernel skips_last" in text
+    assert "5 rows of 2 cases: 3 passed, 2 failed (1 fail, 1 crash), 0 unverified" in text
+    assert "incomplete: 1 case never ran" in text
+
+
+def test_jsonl_and_csv_hold_the_same_rows():
+    run = read_run(FORMAT_1)
+    records = [json.loads(line) for line in written(write_jsonl, run).splitlines()]
+    table = list(csv.DictReader(io.StringIO(written(write_csv, run))))
+    assert list(records[0]) == list(table[0])
+    assert [r["message"] for r in records] == [r["message"] for r in table]
+    assert [r["time_us"] is None for r in records] == [False, True, True, False, False]
+    assert records[1]["error_ratio"] > 1
+
+
+@pytest.mark.parametrize("text", ["=1+1", "+1", "-1", "@SUM(A1)", "\t=1"])
+def test_csv_cells_stay_text(text):
+    run = read_run(FORMAT_1)
+    run = replace(run, rows=[replace(run.rows[0], message=text)])
+    (row,) = csv.DictReader(io.StringIO(written(write_csv, run)))
+    assert row["message"] == f"'{text}"
+
+
+def with_pragma(path, pragma):
+    path.write_bytes(FORMAT_1.read_bytes())
+    with closing(sqlite3.connect(path)) as database:
+        database.execute(f"PRAGMA {pragma}")
+
+
+@pytest.mark.parametrize(
+    ("spoil", "advice"),
+    [
+        (lambda path: path.write_text("case,kernel\n" * 50), "not a clverify run file"),
+        (lambda path: path.write_bytes(b""), "not a clverify run file"),
+        (lambda path: path.write_bytes(FORMAT_1.read_bytes()[:9000]), "damaged"),
+        (lambda path: with_pragma(path, "application_id = 5"), "not a clverify run file"),
+        (lambda path: with_pragma(path, "user_version = 99"), "upgrade clverify"),
+    ],
+)
+def test_an_unreadable_file_is_named_and_left_alone(tmp_path, spoil, advice):
+    spoil(path := tmp_path / "run.db")
+    before = path.read_bytes()
+    with pytest.raises(InputError, match=advice):
+        read_rows(path)
+    assert path.read_bytes() == before

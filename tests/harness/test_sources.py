@@ -1,0 +1,78 @@
+from collections import Counter
+from math import prod
+
+import pytest
+
+from clverify.harness.api import InputError, case_ids
+from clverify.harness.cases import parse_case
+from clverify.harness.sources import Overrides, gather
+from clverify.harness.suites.resnet50 import resnet50
+
+
+def test_resnet50_has_the_published_size():
+    layers = Counter({parse_case(text): count for text, count in resnet50().items()})
+    assert Counter(op.name for op in layers) == {
+        "convolution": 23,
+        "batch_norm": 12,
+        "fully_connected": 1,
+        "softmax": 1,
+    }
+    every = list(layers.elements())
+    assert sum(op.name == "convolution" for op in every) == 53
+    learned = (t for op in every for name, t in op.input_tensors.items() if name != "input")
+    assert sum(prod(tensor.shape) for tensor in learned) == 25_557_032
+    multiply_adds = sum(op.flops // 2 for op in every if "weights" in op.input_tensors)
+    assert round(multiply_adds / 1e9, 2) == 4.09
+
+
+def test_overrides_replace_values_and_duplicates_go():
+    sources = ["softmax:input=8x10,3x10:dtype=f16", "softmax:input=1x10"]
+    cases = gather(sources, Overrides.parse("F32", "fb", "4,5")).cases
+    assert [op.id for op in cases] == [
+        "softmax:input=4x10:layout=fb",
+        "softmax:input=5x10:layout=fb",
+    ]
+
+
+def test_cases_that_an_override_does_not_suit_are_counted():
+    listed = gather(["resnet50"], Overrides.parse("i8"))
+    assert (len(listed.cases), len(listed.left_out)) == (24, 13)
+
+
+def test_a_source_that_an_override_empties_is_an_error():
+    with pytest.raises(InputError, match="softmax has no dtype=i8"):
+        gather(["softmax:input=2x3", "reorder:input=2x3"], Overrides.parse("i8"))
+
+
+def test_an_override_does_not_hide_a_mistake():
+    with pytest.raises(InputError, match="no axis x"):
+        gather(["softmax:input=2x3:axis=f,x"], Overrides.parse("f16"))
+
+
+def test_suite_file_as_people_save_it(tmp_path):
+    (file := tmp_path / "my cases.txt").write_bytes(
+        b"\xef\xbb\xbf# mine\r\n\r\n  Softmax:input=2x3, 4x5  # two\r\nreorder:input=1x1"
+    )
+    assert case_ids(file) == ["softmax:input=2x3", "softmax:input=4x5", "reorder:input=1x1"]
+
+
+@pytest.mark.parametrize(
+    ("content", "advice"),
+    [
+        (b"softmax:input=2x3\n\nsoftmax:input=2x3:axis=q", "line 3: unknown axis"),
+        (b"# nothing\n", "holds no cases"),
+        ("softmax:input=2x3".encode("utf-16"), "save the suite file as UTF-8"),
+    ],
+)
+def test_bad_suite_file(tmp_path, content, advice):
+    (file := tmp_path / "cases").write_bytes(content)
+    with pytest.raises(InputError, match=advice):
+        case_ids(file)
+
+
+@pytest.mark.parametrize(
+    ("source", "advice"), [("resnet", "did you mean 'resnet50'"), ("a/b.suite", "there is no file")]
+)
+def test_unknown_source(source, advice):
+    with pytest.raises(InputError, match=advice):
+        case_ids(source)

@@ -1,0 +1,84 @@
+import numpy as np
+import pytest
+
+from clverify.harness.cases import parse_case
+from clverify.harness.verdict import UNBOUNDED_RATIO, judge
+
+
+def verdict_on(case, values, outputs, **options):
+    op = parse_case(case)
+    inputs = {"input": np.array(values, op.dtype.numpy).reshape(op.input)}
+    result = np.array(outputs, op.out_dtype.numpy).reshape(op.output_shape)
+    return judge(op, inputs, [{"output": result}], **options)[0]
+
+
+@pytest.mark.parametrize(
+    ("keys", "value", "right", "wrong"),
+    [
+        ("", 1.0, 1.0, np.nextafter(np.float32(1), 2)),
+        ("", 1.0, 1.0, np.nan),
+        ("", 0.0, -0.0, 1e-45),
+        ("", np.nan, np.nan, 0),
+        ("", np.inf, np.inf, -np.inf),
+        ("", 1e-40, 0, -1e-40),
+        ("dtype=f16", 6e-8, 6e-8, 0),
+        ("out_dtype=f16", 2049, 2048, 2050),
+        ("out_dtype=f16", 65520, np.inf, 65504),
+        ("out_dtype=i8", -4.99, -4, -5),
+        ("out_dtype=u8", 256, 255, 0),
+        ("out_dtype=i8", np.nan, 0, 1),
+        ("activation=sqrt", -1, np.nan, 0),
+        ("activation=exp", 1, np.nextafter(np.float32(np.e), 3), np.e * (1 + 1e-6)),
+    ],
+)
+def test_one_element(keys, value, right, wrong):
+    case = f"reorder:input=1x1:{keys}"
+    passed, failed = verdict_on(case, [value], [right]), verdict_on(case, [value], [wrong])
+    assert passed.failure is None
+    assert failed.failure
+    assert 0 <= passed.error_ratio <= 1 < failed.error_ratio <= UNBOUNDED_RATIO
+
+
+def test_error_ratio_is_the_share_of_the_bound():
+    # Each of two equal classes is 0.5, within 24 roundings.
+    step = 2.0**-24
+    verdict = verdict_on("softmax:input=1x2", [1, 1], [0.5 + 6 * step, 0.5])
+    assert verdict.error_ratio == pytest.approx(5.5 / 12, rel=1e-3)
+
+
+def test_failure_names_the_first_elements_and_where_they_all_lie():
+    values = np.ones((3, 70000))
+    outputs = values.copy()
+    outputs[1:, [5, 69999]] = 3
+    assert verdict_on("reorder:input=3x70000", values, outputs).failure.splitlines() == [
+        "output is wrong at 4 of 210000 elements, all within b=1..2 f=5..69999",
+        "  at b=1 f=5: got 3, expected 1, bound 0 (exact)",
+        "  at b=1 f=69999: got 3, expected 1, bound 0 (exact)",
+        "  at b=2 f=5: got 3, expected 1, bound 0 (exact)",
+    ]
+
+
+def test_the_fill_value_reads_as_never_written():
+    case = "reorder:input=1x2:dtype=u8"
+    assert "never written" in verdict_on(case, [1, 2], [1, 255], fill_byte=255).failure
+    assert "never written" not in verdict_on(case, [1, 2], [1, 254], fill_byte=255).failure
+
+
+@pytest.mark.parametrize(
+    ("keys", "values", "outputs", "informative"),
+    [
+        ("", [1, 2], [1, 2], True),
+        ("activation=relu", [-1, -2], [0, 0], False),
+        ("out_dtype=i8", [500, -500], [127, -128], False),
+        ("activation=log", [-1, 0], [np.nan, -np.inf], False),
+    ],
+)
+def test_zero_or_saturated_results_are_not_informative(keys, values, outputs, informative):
+    verdict = verdict_on(f"reorder:input=1x2:{keys}", values, outputs)
+    assert (verdict.failure, verdict.informative) == (None, informative)
+
+
+def test_a_bound_that_allows_anything_is_not_informative():
+    values = np.random.default_rng(0).normal(1e4, 1, 200_000)
+    verdict = verdict_on("batch_norm:input=200000x1", values, np.zeros_like(values))
+    assert (verdict.failure, verdict.informative) == (None, False)

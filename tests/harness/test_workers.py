@@ -1,0 +1,152 @@
+import shlex
+import subprocess
+import sys
+import time
+from contextlib import suppress
+from dataclasses import replace
+from pathlib import Path
+from threading import Event, Thread
+
+import psutil
+import pytest
+from planted import Planted
+from running import rows_of
+
+from clverify.device.registry import KERNELS
+from clverify.harness.api import NotEstablishedError
+from clverify.harness.cases import parse_case
+from clverify.harness.workers.sharing import Budget, DeviceGate, Use
+
+COPY = parse_case("reorder:input=2x8")
+
+
+@pytest.mark.slice
+def test_each_fault_costs_one_row(cpu):
+    faults = ("crashes", "prints", "unbuildable", "skips_last")
+    registry = (*map(Planted, faults), *KERNELS)
+    rows = rows_of([COPY, parse_case("softmax:input=2x8")], cpu, registry=registry, seed=7)
+    by_kernel = {row.kernel: row for row in rows}
+    assert {name: row.status for name, row in by_kernel.items()} == {
+        "crashes": "crash",
+        "prints": "pass",
+        "unbuildable": "error",
+        "skips_last": "fail",
+        "reorder_ref": "pass",
+        "softmax_ref": "pass",
+        "softmax_cooperative": "pass",
+    }
+    assert by_kernel["crashes"].message.startswith("run crashed with SIG")
+    assert by_kernel["unbuildable"].message.startswith("build failed")
+    assert "planted.cl:13" in by_kernel["unbuildable"].message
+    assert "never written" in by_kernel["skips_last"].message
+    assert "at b=1 f=7: got nan" in by_kernel["skips_last"].message
+    assert shlex.split(by_kernel["skips_last"].replay) == [
+        *("clverify", "run", COPY.id, "--kernel", "skips_last"),
+        *("--device", cpu.id, "--seed", "7", "--pattern", "small"),
+    ]
+
+
+def test_a_hang_costs_one_row(cpu):
+    rows = rows_of([COPY], cpu, registry=(Planted("hangs"), *KERNELS), timeout=12)
+    assert [(row.status, row.message) for row in rows] == [
+        ("timeout", "run did not finish in 12 s"),
+        ("pass", ""),
+    ]
+
+
+def eventually(condition):
+    deadline = time.monotonic() + 120
+    while not (result := condition()):
+        assert time.monotonic() < deadline
+        time.sleep(0.05)
+    return result
+
+
+def test_a_hung_worker_does_not_outlive_a_killed_parent(cpu):
+    script = (
+        "from planted import *; from running import *; from clverify.harness.cases import *;"
+        "from clverify.harness.devices import *;"
+        f"rows_of([parse_case('{COPY.id}')], find_device('{cpu.id}'), registry=[Planted('hangs')])"
+    )
+    support = Path(sys.modules["planted"].__file__).parent
+    with subprocess.Popen([sys.executable, "-c", script], cwd=support) as parent:
+
+        def spinning():
+            for child in psutil.Process(parent.pid).children():
+                with suppress(psutil.NoSuchProcess):
+                    if child.cpu_times().user > 4:
+                        return child
+            return None
+
+        try:
+            worker = eventually(spinning)
+        finally:
+            parent.kill()
+
+    def gone():
+        with suppress(psutil.NoSuchProcess):
+            return worker.status() == psutil.STATUS_ZOMBIE
+        return True
+
+    assert eventually(gone)
+
+
+def test_cases_over_a_limit_are_skipped_and_the_rest_run(device):
+    cases = [parse_case(f"reorder:input={shape}") for shape in ("1000x100000", "1000000x1000000")]
+    rows = rows_of([*cases, COPY], device, memory=1 << 30)
+    assert [row.status for row in rows] == ["skipped", "skipped", "pass"]
+    assert "the budget is 1 GiB" in rows[0].message
+    assert "the device allows" in rows[1].message
+
+
+def test_a_case_that_no_kernel_takes_lists_the_reasons(device):
+    (row,) = rows_of(
+        [parse_case("reorder:input=2x8:dtype=i8")], device, registry=[Planted("prints")]
+    )
+    assert (row.status, row.kernel) == ("unsupported", None)
+    assert row.message.startswith("prints: dtype i8 is not supported")
+
+
+def test_a_large_case_names_the_patterns_it_ran(device):
+    (row,) = rows_of([parse_case("reorder:input=2100x2000")], device)
+    assert row.patterns == ("small", "normal")
+    assert (row.status, row.message) == ("pass", "large case: ran only the patterns small, normal")
+
+
+def test_a_device_that_cannot_be_opened_stops_the_sweep(device):
+    with pytest.raises(NotEstablishedError, match="opening"):
+        rows_of([COPY], replace(device, index=99))
+
+
+def in_background(action):
+    done = Event()
+    Thread(target=lambda: (action(), done.set()), daemon=True).start()
+    return done
+
+
+def test_timing_waits_for_other_work_and_holds_back_more():
+    gate = DeviceGate()
+    gate.switch("running", Use.SHARED)
+    timing = in_background(lambda: gate.switch("timing", Use.ALONE))
+    assert not timing.wait(0.3)
+    later = in_background(lambda: gate.switch("later", Use.SHARED))
+    assert not later.wait(0.1)
+    gate.switch("running", Use.NONE)
+    assert timing.wait(30)
+    assert not later.wait(0.1)
+    gate.switch("timing", Use.NONE)
+    assert later.wait(30)
+
+
+def test_a_job_waits_for_its_memory():
+    budget = Budget(10)
+
+    def borrow(amount):
+        with budget.borrow(amount):
+            pass
+
+    with budget.borrow(6):
+        assert in_background(lambda: borrow(4)).wait(30)
+        large = in_background(lambda: borrow(5))
+        assert not large.wait(0.1)
+    assert large.wait(30)

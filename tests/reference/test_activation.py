@@ -1,0 +1,82 @@
+import math
+
+import numpy as np
+import pytest
+
+from clverify.reference.activation import FUNCTIONS, Activation
+from clverify.reference.interval import Interval
+
+# At -0.75 and 0.5, with each function's example parameters.
+VALUES = {
+    "none": (-0.75, 0.5),
+    "relu": (0, 0.5),
+    "relu_negative_slope": (-0.075, 0.5),
+    "elu": (math.exp(-0.75) - 1, 0.5),
+    "clamp": (0, 0.5),
+    "linear": (0.625, 1.25),
+    "logistic": (1 / (1 + math.exp(0.75)), 1 / (1 + math.exp(-0.5))),
+    "hyperbolic_tan": (math.tanh(-0.75), math.tanh(0.5)),
+    "softrelu": (math.log(1 + math.exp(-0.75)), math.log(1 + math.exp(0.5))),
+    "square": (0.5625, 0.25),
+    "sqrt": (math.nan, math.sqrt(0.5)),
+    "abs": (0.75, 0.5),
+    "negative": (0.75, -0.5),
+    "not": (0, 0),
+    "floor": (-1, 0),
+    "ceil": (0, 1),
+    "log": (math.nan, math.log(0.5)),
+    "log2": (math.nan, -1),
+} | {
+    name: (getattr(math, name)(-0.75), getattr(math, name)(0.5))
+    for name in ("exp", "sin", "cos", "tan", "asin", "acos", "atan", "sinh", "cosh")
+}
+
+
+@pytest.fixture(autouse=True)
+def _quiet():
+    with np.errstate(all="ignore"):
+        yield
+
+
+def example(name):
+    return Activation(name, FUNCTIONS[name].example)
+
+
+@pytest.mark.parametrize("name", FUNCTIONS)
+def test_values(name):
+    np.testing.assert_allclose(example(name)(np.array([-0.75, 0.5])), VALUES[name], rtol=1e-12)
+
+
+def test_limits_of_parameters():
+    assert Activation("relu_negative_slope", (math.inf,))(np.array([-1, 2])).tolist() == [
+        -math.inf,
+        2,
+    ]
+    assert Activation("clamp", (0, 6))(np.array([7.0])) == 6
+    assert Activation("not")(np.array([0.0])) == 1
+
+
+@pytest.mark.parametrize("name", FUNCTIONS)
+def test_interval_holds_the_image_of_every_point_in_it(name):
+    random = np.random.default_rng(0)
+    centres, radii = random.uniform(-7, 7, 500), 10 ** random.uniform(-3, 0.7, 500)
+    image = example(name).of_interval(Interval.around(centres, radii))
+    points = centres + radii * np.linspace(-1, 1, 41)[:, None]
+    points[20] = np.where(np.abs(centres) < radii, 0, centres)
+    values = example(name)(points)
+    assert np.where(
+        np.isnan(values), image.may_be_nan, (image.low <= values) & (values <= image.high)
+    ).all()
+
+
+@pytest.mark.parametrize("name", FUNCTIONS)
+def test_interval_of_an_exact_argument_is_a_few_ulps_wide(name):
+    image = example(name).of_interval(Interval.exactly(np.array([0.5])))
+    assert image.high - image.low < 4e-6
+    assert not image.may_be_nan
+
+
+def test_outside_the_domain_only_nan_is_allowed():
+    image = Activation("sqrt").of_interval(Interval.around(np.array([-2.0]), np.array([0.1])))
+    assert image.may_be_nan
+    assert np.isnan([image.low, image.high]).all()

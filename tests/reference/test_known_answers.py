@@ -1,0 +1,11 @@
+import pytest
+from known_answers import known_answers
+
+from clverify.reference.interval import round_to
+
+
+@pytest.mark.parametrize("answer", known_answers())
+def test_reference_gives_the_known_answer(answer):
+    results = answer.op.evaluate(answer.inputs)
+    tensors = answer.op.output_tensors
+    answer.check({name: round_to(results[name], t.dtype) for name, t in tensors.items()})

@@ -1,0 +1,107 @@
+"""The references against results that SciPy computes another way."""
+
+import numpy as np
+import pytest
+from random_cases import random_case
+from scipy import signal, special, stats
+
+from clverify.reference import blocks, fully_connected_grad_input
+from clverify.reference.ops import OPS
+
+
+def per_feature(values, rank):
+    return values if values.ndim > 1 else values.reshape(-1, *(1,) * (rank - 2))
+
+
+def layer(op, sums, arrays):
+    def vector(name, absent):
+        return per_feature(arrays[name], sums.ndim) if name in arrays else absent
+
+    scale = vector("weights_scale", 1) * vector("input_scale", 1)
+    bias = vector("bias", 0) * (scale if op.bias_dtype == "i32" else 1)
+    return {"output": (sums * scale + bias) * vector("output_scale", 1)}
+
+
+def convolution(op, arrays):
+    sides = list(zip(op.padding.lower, op.padding.upper, strict=True))
+    data = np.pad(arrays["input"], [(0, 0), (0, 0), *np.maximum(sides, 0)])
+    data = data[..., *(slice(max(0, -low), high if high < 0 else None) for low, high in sides)]
+    spans = (np.array(op.window) - 1) * op.dilation + 1
+    weights = np.zeros((*arrays["weights"].shape[:2], *spans))
+    weights[..., *(slice(None, None, gap) for gap in op.dilation)] = arrays["weights"]
+    groups = np.split(data, op.parts, axis=1)
+    planes = [
+        signal.correlate(groups[o * op.parts // op.filters], kernel[None], "valid", "fft")
+        for o, kernel in enumerate(weights)
+    ]
+    sums = np.concatenate(planes, axis=1)[..., *(slice(None, None, step) for step in op.stride)]
+    return layer(op, sums, arrays)
+
+
+def fully_connected(op, arrays):
+    axes = list(range(1, len(op.input)))
+    return layer(op, np.tensordot(arrays["input"], arrays["weights"], (axes, axes)), arrays)
+
+
+def grad_input(op, arrays):
+    return {"output": np.einsum("bo,o...->b...", arrays["output_grad"], arrays["weights"])}
+
+
+def softmax(op, arrays):
+    letters = {2: "bf", 3: "bfx", 4: "bfyx", 5: "bfzyx"}[len(op.input)]
+    axes = {"all": None, "fyx": tuple(range(1, len(letters)))}.get(op.axis, letters.find(op.axis))
+    return {"output": special.softmax(arrays["input"], axes)}
+
+
+def batch_norm(op, arrays):
+    data, epsilon = arrays["input"], op.epsilon
+    features = np.moveaxis(data, 1, 0).reshape(data.shape[1], -1)
+    if op.stats == "given":
+        mean, variance = arrays["mean"], arrays["variance"]
+        epsilon = max(epsilon, 7e-5) if op.dtype == "f16" else epsilon
+    else:
+        mean, variance = stats.tmean(features, axis=1), features.var(axis=1)
+    inverse = (variance + epsilon) ** -0.5
+    output = (data - per_feature(mean, data.ndim)) * per_feature(inverse, data.ndim)
+    if op.scale_shift:
+        output = output * per_feature(arrays["scale"], data.ndim)
+        output += per_feature(arrays["shift"], data.ndim)
+    return {"output": output, "mean": mean, "variance": variance, "inv_var": inverse}
+
+
+def reorder(op, arrays):
+    mean = per_feature(arrays["mean"], len(op.input)) if "mean" in arrays else 0
+    return {"output": (arrays["input"] - mean).astype(np.float32)}
+
+
+PEERS = {
+    "convolution": convolution,
+    "fully_connected": fully_connected,
+    "fully_connected_grad_input": grad_input,
+    "softmax": softmax,
+    "batch_norm": batch_norm,
+    "reorder": reorder,
+}
+
+
+def assert_agrees(op, seed):
+    inputs = op.generate(op.patterns()[-1], seed)
+    peer = PEERS[op.name](op, {name: values.astype(float) for name, values in inputs.items()})
+    for name, result in op.evaluate(inputs).items():
+        margin = 1e-9 * np.abs(peer[name]).max() + 1e-9
+        np.testing.assert_allclose(result, peer[name], rtol=1e-9, atol=margin, err_msg=op.id)
+
+
+@pytest.mark.parametrize("name", OPS)
+def test_random_cases_agree(name):
+    for seed in range(60):
+        assert_agrees(random_case(name, seed, activations=False), seed)
+
+
+@pytest.mark.parametrize("name", OPS)
+def test_small_blocks_give_the_same_results(name, monkeypatch):
+    for module in (blocks, fully_connected_grad_input):
+        monkeypatch.setattr(module, "BLOCK_ELEMENTS", 150)
+        monkeypatch.setattr(module, "OPERAND_ELEMENTS", 3000)
+    for seed in range(100, 120):
+        assert_agrees(random_case(name, seed, activations=False), seed)

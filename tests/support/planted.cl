@@ -1,0 +1,21 @@
+#include "memory.h"
+
+KERNEL(copy)(BUFFERS)
+{
+    const index_t item = get_global_id(0);
+    volatile __global float* target = output;
+#if FAULT_CRASHES
+    target[(long)1 << 44] = 1.0f;
+#elif FAULT_HANGS
+    while (target[item] != 12345.0f)
+        ;
+#elif FAULT_UNBUILDABLE
+    no_such_name;
+#elif FAULT_SKIPS_LAST
+    if (item == OUTPUT_SIZE - 1)
+        return;
+#elif FAULT_PRINTS
+    printf("chatter\n");
+#endif
+    target[item] = input[item];
+}

@@ -1,0 +1,18 @@
+"""Kernels that misbehave. They are for CPU drivers only: on a GPU a hang can take the machine."""
+
+from clverify.device.kernel import Dispatch, Kernel, Step
+from clverify.device.support import Feature, Key
+from clverify.reference.reorder import Reorder
+from clverify.reference.tensor import FLOATS
+
+
+class Planted(Kernel[Reorder]):
+    op = Reorder
+    key = Key(dtypes=FLOATS, features=Feature.ANY_TENSOR)
+
+    def __init__(self, fault):
+        self.name = fault
+
+    def dispatch(self, op, device):
+        size = op.output_tensors["output"].size
+        return Dispatch([Step("copy", (size,), (1,))], {f"FAULT_{self.name.upper()}": 1})

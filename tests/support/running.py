@@ -1,0 +1,50 @@
+"""Ways for tests to run the real thing."""
+
+import os
+import subprocess
+import sys
+from dataclasses import replace
+
+from clverify.device.plan import Program
+from clverify.device.selector import select
+from clverify.harness.sweep import Settings, sweep
+from clverify.harness.workers.messages import Job
+from clverify.harness.workers.pool import Pool
+
+COMMAND = [sys.executable, "-P", "-m", "clverify.harness"]
+
+
+def clverify(*words, **environment):
+    return subprocess.run(
+        [*COMMAND, *map(str, words)],
+        capture_output=True,
+        text=True,
+        env=os.environ | environment,
+        check=False,
+    )
+
+
+def rows_of(cases, device, **settings):
+    results = sorted(sweep(cases, device, Settings(**settings)), key=lambda each: each.position)
+    return [row for result in results for row in result.rows]
+
+
+def not_passing(rows):
+    return [(row.case, row.kernel, row.status, row.message) for row in rows if row.status != "pass"]
+
+
+def plan_of(op, kernel, device):
+    return next(c.plan for c in select(op, device.capabilities) if c.kernel == kernel)
+
+
+def edited(plan, old, new):
+    """The plan with a fault planted in its source."""
+    (program,) = plan.programs
+    assert old in program.source
+    return replace(plan, programs=(Program(program.source.replace(old, new), program.options),))
+
+
+def outcomes_of(op, plans, device):
+    job = Job(op, tuple(plans), tuple(pattern.name for pattern in op.patterns()), seed=0)
+    (outcomes,) = Pool(device, 1, 4 << 30, None).map(lambda seat, job: seat.run(job), [job])
+    return outcomes
