@@ -91,7 +91,7 @@ class Runtime:
                 return cached
         built = cl.Program(self._context, program.source)
         built.build(program.options)
-        self._cache.put(key, built.get_info(cl.program_info.BINARIES)[0])
+        self._cache.put(key, built.binaries[0])
         return built
 
     @contextmanager

@@ -18,7 +18,7 @@ OPERAND_ELEMENTS = 1 << 21
 
 
 def blocks(shape: Shape, limit: int = 0, whole: Collection[int] = ()) -> Iterator[Region]:
-    """Regions that cover `shape` in order, within `limit` elements unless `whole` axes hold more."""
+    """Regions that cover `shape` in order, each within `limit` unless `whole` axes hold more."""
     room = (limit or BLOCK_ELEMENTS) // prod(shape[axis] for axis in whole)
     steps = list(shape)
     for axis in reversed(range(len(shape))):

@@ -35,7 +35,7 @@ class Use(Enum):
 
 
 class DeviceGate:
-    """Admits any number of holders together, or one alone. One that wants to be alone goes first."""
+    """Admits any number of holders together, or one alone. Those who want it alone go first."""
 
     def __init__(self) -> None:
         self._uses: dict[object, Use] = {}
