@@ -50,7 +50,7 @@ class _Allowed:
         inside = (self.low <= got) & (got <= self.high)
         return np.asarray(inside | (self.interval.may_be_nan & stored_nan))
 
-    def pinned_and_telling(self) -> tuple[int, int]:
+    def pinned_and_telling(self, clamp_limits: Sequence[float]) -> tuple[int, int]:
         size = np.abs(self.expected)
         if self.dtype.is_float:
             slack = float(np.finfo(self.dtype.numpy).smallest_subnormal)
@@ -61,6 +61,8 @@ class _Allowed:
         # Not `<=`: an infinity or NaN that must be matched has a NaN width, and is pinned.
         pinned = ~(self.high - self.low > _PINNED_WIDTH * size + slack)
         telling = pinned & unsaturated & (size > 0)
+        for limit in clamp_limits:
+            telling &= self.interval.value != limit
         return int(np.count_nonzero(pinned)), int(np.count_nonzero(telling))
 
     def error_ratio(self, got: Array, admitted: Array) -> float:
@@ -179,7 +181,7 @@ def judge(
             for tally in tallies:
                 tally[name].add(region, allowed)
             if name == "output":
-                more_pinned, more_telling = allowed.pinned_and_telling()
+                more_pinned, more_telling = allowed.pinned_and_telling(op.activation.limits)
                 pinned, telling = pinned + more_pinned, telling + more_telling
         between_blocks()
     size = tensors["output"].size

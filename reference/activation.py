@@ -86,6 +86,11 @@ class Activation:
     def __call__(self, values: Array) -> Array:
         return FUNCTIONS[self.name].formula(values, *self.parameters)
 
+    @property
+    def limits(self) -> tuple[float, ...]:
+        """Results, other than 0, that say nothing about the argument."""
+        return self.parameters if self.name == "clamp" else ()
+
     def of_interval(self, argument: Interval) -> Interval:
         """Everything that a conforming device may compute from an argument in that interval."""
         if not self:
@@ -109,7 +114,9 @@ class Activation:
         start = np.minimum(np.maximum(argument.low, first), argument.high)
         stop = np.maximum(np.minimum(argument.high, last), argument.low)
         at_start, at_stop = self(start), self(stop)
-        low, high = np.fmin(at_start, at_stop), np.fmax(at_start, at_stop)
+        value = self(argument.value)
+        low = np.fmin(value, np.fmin(at_start, at_stop))
+        high = np.fmax(value, np.fmax(at_start, at_stop))
         for turn in function.turns:
             next_turn: Array | float = turn
             if function.period:
@@ -119,6 +126,5 @@ class Activation:
             bottom, top = (-inf, inf) if function.turns_are_poles else (peak, peak)
             low = np.where(crossed, np.fmin(low, bottom), low)
             high = np.where(crossed, np.fmax(high, top), high)
-        value = self(argument.value)
         may_be_nan = argument.may_be_nan | leaves_domain | np.isnan(at_start) | np.isnan(at_stop)
         return Interval(value, low, high, may_be_nan)

@@ -12,6 +12,7 @@ from .blocks import Region, Sets, blocks, extents
 from .errors import InputError
 from .interval import (
     EXACT_STEPS,
+    NEAR_OVERFLOW,
     SMALLEST_NORMAL,
     UNIT_ROUNDOFF,
     Expected,
@@ -32,6 +33,10 @@ class _Statistics(NamedTuple):
     variance: Array
     mean_error: Array
     variance_error: Array
+
+
+def _finite_but_huge(values: Array) -> Array:
+    return np.asarray((values >= NEAR_OVERFLOW) & (values < np.inf))
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -127,15 +132,18 @@ class BatchNorm(Op):
         )
         inverse_error = np.maximum(most - inverse, inverse - least)
         rounding = 16 * UNIT_ROUNDOFF
-        for name, value, error in (
-            ("mean", mean, mean_error),
-            ("variance", variance, variance_error),
-            ("inv_var", inverse, inverse_error + rounding * most),
+        terms = self.count if self.stats == "computed" else 1
+        overflows = _finite_but_huge(terms * (np.abs(mean) + variance))
+        # Rounding may then decide whether there is a division by zero.
+        undefined = overflows | (np.abs(least_variance + self.effective_epsilon) < SMALLEST_NORMAL)
+        for name, value, error, unbounded in (
+            ("mean", mean, mean_error, overflows),
+            ("variance", variance, variance_error, overflows),
+            ("inv_var", inverse, inverse_error + rounding * most, undefined),
         ):
             if name in self.output_tensors:
-                yield Expected(
-                    name, sets.region[1:2], Interval.around(value.ravel(), error.ravel())
-                )
+                vector = Interval.around(value.ravel(), error.ravel())
+                yield Expected(name, sets.region[1:2], vector.unbounded_where(unbounded.ravel()))
         gain = np.abs(scale)
         flushed = SMALLEST_NORMAL * (2 + gain * (1 + 3 * most))
         fixed_error = gain * most * (mean_error + rounding * np.abs(mean))
@@ -144,6 +152,8 @@ class BatchNorm(Op):
             deviation = x - mean
             error = gain * (np.abs(deviation) * inverse_error + rounding * most * np.abs(x))
             result = Interval.around(deviation * inverse * scale + shift, error + fixed_error)
+            largest = np.abs(deviation) * np.maximum(1, inverse)
+            result = result.unbounded_where(undefined | _finite_but_huge(largest))
             yield Expected("output", region, self.activation.of_interval(result))
 
     def patterns(self) -> list[Pattern]:
@@ -186,7 +196,8 @@ class BatchNorm(Op):
             return np.asarray(normal(random)(extents(region)) * spread + centre)
 
         data = fill_regions(self.input_tensors["input"], values)
-        return self._with_vectors(data, random, mean=means, variance=deviations**2)
+        # Given statistics understate the spread, so that results reach an activation's limits.
+        return self._with_vectors(data, random, mean=means, variance=(deviations / 3) ** 2)
 
     def _spike(self, random: Random) -> Arrays:
         """The last value of each feature carries most of its variance."""
@@ -196,16 +207,25 @@ class BatchNorm(Op):
         return arrays
 
     def _steps(self, random: Random) -> Arrays:
-        """Zeros and ones, in a share that differs by feature: the mean's sum is exact."""
-        shares = random.uniform(0.2, 0.8, self.input[1]) * min(1, EXACT_STEPS / self.count)
+        """Two neighbouring integers, in a share that differs by feature: the mean's sum is exact.
+
+        Every other feature sits as far from zero as that allows, where a one-pass variance cancels.
+        """
+        room = EXACT_STEPS / self.count
+        shares = random.uniform(0.2, 0.8, self.input[1]) * min(1, room)
+        floors = np.resize([min(1000, max(0, int(room) - 2)), 0], self.input[1])
 
         def values(region: Region) -> Array:
-            return random.random(extents(region), np.float32) < self._per_feature(shares[region[1]])
+            share, floor = (self._per_feature(each[region[1]]) for each in (shares, floors))
+            return np.asarray(floor + (random.random(extents(region), np.float32) < share))
 
         return self._with_vectors(fill_regions(self.input_tensors["input"], values), random)
 
     def _balanced(self, random: Random) -> Arrays:
-        """As many +1 as -1 among zeros: both sums are exact, so the bound is tight at any size."""
+        """As many +1 as -1 among zeros: both sums are exact, so the bound is tight at any size.
+
+        Every other feature is scaled down until its variance is near the usual epsilon.
+        """
         data = np.empty(self.input, self.dtype.numpy)
         places = np.arange(self.count, dtype=np.min_scalar_type(self.count))
         most = min(self.count // 2, int(EXACT_STEPS) // 4)
@@ -214,6 +234,7 @@ class BatchNorm(Op):
             pairs = random.integers((most + 1) // 2, most, (len(features), 1), endpoint=True)
             ordered = (places < pairs).astype(np.int8) - (places >= self.count - pairs)
             features[...] = random.permuted(ordered, axis=1).reshape(features.shape)
+        data[:, ::2] *= 2.0**-8
         return self._with_vectors(data, random)
 
     @property

@@ -101,27 +101,44 @@ class Convolution(WeightedLayer):
         """What each tap reads at each output position, as (feature, *tap, batch, *position)."""
         source = source.swapaxes(0, 1)
         patches = np.zeros((len(source), *self.window, source.shape[1], *extents(outputs)))
-        reads = [self._reads(axis, span) for axis, span in enumerate(outputs)]
-        for tap in np.ndindex(self.window):
-            into, out_of = zip(*(reads[axis][k] for axis, k in enumerate(tap)), strict=True)
-            patches[:, *tap, :, *into] = source[:, :, *out_of]
+        firsts = zip(outputs, self.stride, self.padding.lower, strict=True)
+        origins = [span.start * stride - lower for span, stride, lower in firsts]
+        taps, positions = (self.window, self.dilation), (extents(outputs), self.stride)
+        # Taps and positions play the same part, so Python loops over whichever are fewer.
+        outer, inner, axes = taps, positions, range(1, len(origins) + 1)
+        if prod(self.window) > prod(extents(outputs)):
+            outer, inner, axes = positions, taps, range(-len(origins), 0)
+        # As (*outer, feature, batch, *inner).
+        view = np.moveaxis(patches, (*axes, 0, len(origins) + 1), range(len(origins) + 2))
+        for point, into, out_of in _reads(origins, outer, inner, self.input[2:]):
+            view[point][:, :, *into] = source[:, :, *out_of]
         return patches
 
-    def _reads(self, axis: int, outputs: slice) -> list[tuple[slice, slice]]:
-        """For each tap on an axis: the outputs that read inside the input, and what they read."""
-        stride, extent = self.stride[axis], self.input[2 + axis]
-        reads = []
-        for tap in range(self.window[axis]):
-            origin = outputs.start * stride + tap * self.dilation[axis] - self.padding.lower[axis]
-            first = max(0, -(origin // stride))
-            count = max(
-                0, min(outputs.stop - outputs.start, -((origin - extent) // stride)) - first
-            )
-            start = origin + first * stride
-            reads.append(
-                (slice(first, first + count), slice(start, start + count * stride, stride))
-            )
-        return reads
+
+def _reads(
+    origins: list[int], outer: tuple[Shape, Shape], inner: tuple[Shape, Shape], limits: Shape
+) -> Iterator[tuple[Shape, Region, Region]]:
+    """For each point of the outer grid: which inner points fall inside the input, and where.
+
+    A grid is its counts and its steps along each axis.
+    """
+    by_axis = [
+        [_inside(origin + index * gap, step, count, limit) for index in range(points)]
+        for origin, points, gap, count, step, limit in zip(
+            origins, *outer, *inner, limits, strict=True
+        )
+    ]
+    for point in np.ndindex(outer[0]):
+        into, out_of = zip(*(by_axis[axis][i] for axis, i in enumerate(point)), strict=True)
+        yield point, into, out_of
+
+
+def _inside(origin: int, step: int, count: int, limit: int) -> tuple[slice, slice]:
+    """Of `count` points `step` apart from `origin`: those in [0, limit), and their coordinates."""
+    first = max(0, -(origin // step))
+    kept = max(0, min(count, -((origin - limit) // step)) - first)
+    start = origin + first * step
+    return slice(first, first + kept), slice(start, start + kept * step, step)
 
 
 def _batch_first(shape: Shape, product: Array) -> Array:

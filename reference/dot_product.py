@@ -2,7 +2,7 @@
 
 from abc import abstractmethod
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from math import inf, prod
 from typing import ClassVar, NamedTuple
 
@@ -12,6 +12,7 @@ from .blocks import OPERAND_ELEMENTS, Region
 from .errors import InputError
 from .interval import (
     EXACT_STEPS,
+    NEAR_OVERFLOW,
     SMALLEST_NORMAL,
     UNIT_ROUNDOFF,
     Expected,
@@ -87,32 +88,37 @@ class DotProduct(Op):
         data, weights, bias = inputs[self.source], inputs["weights"], inputs.get("bias")
         bias_step = inf if bias is None else grid_step(bias)
         step = min(grid_step(data) * grid_step(weights), bias_step) if self.dtype.is_float else 1
+        # Below this magnitude, every partial sum is a whole number of steps that f32 holds.
+        exact_below = min(EXACT_STEPS * step, NEAR_OVERFLOW) if step >= SMALLEST_NORMAL else 0
         for product in self.products(data, weights):
             if self.dtype.is_float:
-                total = self._float_sum(product, _block_of(bias, product.region, 0), step)
+                total = self._float_sum(product, _block_of(bias, product.region, 0), exact_below)
                 result = self.activation.of_interval(total)
             else:
                 result = self._requantised(product, inputs, bias_step)
             yield Expected("output", product.region, result)
 
-    def _float_sum(self, product: Product, bias: Array, step: float) -> Interval:
+    def _float_sum(self, product: Product, bias: Array, exact_below: float) -> Interval:
         """Exact where every partial sum fits f32 in any order, else the worst case of any order."""
         value = product.arrange(product.weights @ product.data) + bias
         weights, data = np.abs(product.weights), np.abs(product.data)
-        magnitude = product.arrange(weights @ data) + np.abs(bias)
-        overflows = magnitude >= 2.0**127
-        exact = (magnitude < EXACT_STEPS * step) & ~overflows & (step >= SMALLEST_NORMAL)
-        if exact.all():
+        # This cruder test spares the exact patterns a second product.
+        if weights.sum(-1).max() * data.max() + np.abs(bias).max() < exact_below:
             return Interval.exactly(value)
+        magnitude = product.arrange(weights @ data) + np.abs(bias)
         operands = product.arrange(weights.sum(-1, keepdims=True) + data.sum(-2, keepdims=True))
         # No partial sum exceeds (magnitude + |value|) / 2. The 3 pays for tensor cores, which
         # truncate; the second term for flushed denormals.
         error = growth(3 * self.terms + 8) * (magnitude + np.abs(value)) / 2
         error += SMALLEST_NORMAL * (2 * self.terms + 2 + operands)
-        error[exact | (magnitude == 0)] = 0
-        error[overflows] = inf
-        interval = Interval.around(value, error)
-        return replace(interval, may_be_nan=interval.may_be_nan | (overflows & np.isfinite(value)))
+        error[(magnitude < exact_below) | (magnitude == 0)] = 0
+        if not np.isfinite(magnitude).all():
+            # An infinite operand has one right answer, unless the finite ones overflow too.
+            weights, data, bias = (
+                np.nan_to_num(each, posinf=0) for each in (weights, data, abs(bias))
+            )
+            magnitude = product.arrange(weights @ data) + bias
+        return Interval.around(value, error).unbounded_where(magnitude >= NEAR_OVERFLOW)
 
     def _requantised(self, product: Product, inputs: Arrays, bias_step: float) -> Interval:
         region = product.region
@@ -128,7 +134,8 @@ class DotProduct(Op):
         step = np.minimum(np.abs(scale), bias_step)
         exact = is_power_of_two(weights_scale) & is_power_of_two(input_scale)
         exact = exact & (step >= SMALLEST_NORMAL) & (magnitude < EXACT_STEPS * step)
-        error = np.where(exact, 0, 16 * UNIT_ROUNDOFF * magnitude)
+        flushed = SMALLEST_NORMAL * (np.abs(total) + 1)
+        error = np.where(exact, 0, 16 * UNIT_ROUNDOFF * magnitude + flushed)
         error[np.abs(total) >= 2.0**31] = inf  # beyond an int32 sum, nothing is promised
         activated = self.activation.of_interval(Interval.around(total * scale + bias, error))
         return activated.times(_block_of(inputs.get("output_scale"), region, 1))

@@ -130,8 +130,8 @@ def _quantised(
 ) -> Arrays:
     """Add a bias and factors that bring sums of about `spread` to most of the 8-bit range.
 
-    The activation sees values near 1. With `exact`, factors are powers of two, so no f32 step
-    rounds and a tie has one right answer.
+    With `exact`, factors are powers of two, so no f32 step rounds and a tie has one right answer,
+    and the activation sees values near 1. Otherwise it sees values near 4, which reach ReLU6's top.
     """
     tensors = op.input_tensors
     scaled = "weights_scale" in tensors
@@ -148,7 +148,8 @@ def _quantised(
         exponent = integers(random, round(log2(value)) - 1, round(log2(value)))
         return lambda shape: np.exp2(exponent(shape), dtype=np.float64)
 
-    factors = {"weights_scale": 4 / spread, "input_scale": 1 / 4, "output_scale": 60}
+    size = 1 if exact else 4
+    factors = {"weights_scale": 4 * size / spread, "input_scale": 1 / 4, "output_scale": 60 / size}
     return _draw(op, data, weights, bias) | {
         name: fill(tensors[name], near(value)) for name, value in factors.items() if scaled
     }
@@ -186,12 +187,28 @@ def _sparse(op: DotProduct, random: Random) -> Arrays:
     return arrays
 
 
+def _largest_operands(op: DotProduct) -> tuple[int, int]:
+    """The largest input, and the largest weight that keeps its sums inside int32."""
+    top = int(np.iinfo(op.dtype.numpy).max)
+    return top, max(1, min(127, 2**30 // (top * op.terms)))
+
+
 def _large_sums(op: DotProduct, random: Random) -> Arrays:
-    """The largest sums that int32 holds: shows a 16-bit or a float accumulator's overflow."""
-    top = np.iinfo(op.dtype.numpy).max
-    weight = max(1, min(127, 2**30 // (top * op.terms)))
+    """The largest sums that int32 holds: shows a 16-bit accumulator."""
+    top, weight = _largest_operands(op)
     data, weights = integers(random, top - 15, top), integers(random, weight // 2, weight)
     return _quantised(op, random, data, weights, top * weight * op.terms, exact=False)
+
+
+def _cancelling(op: DotProduct, random: Random) -> Arrays:
+    """Sums that climb over half the features and fall back to 0: shows a float accumulator."""
+    top, weight = _largest_operands(op)
+    rising = integers(random, weight * 3 // 4, weight)
+    arrays = _quantised(op, random, constant(top), rising, 8, exact=True)
+    weights, half = arrays["weights"], arrays["weights"].shape[1] // 2
+    weights[:, half : 2 * half] = -weights[:, :half]
+    weights[:, 2 * half :] = 0
+    return arrays
 
 
 def _integer_normal(op: DotProduct, random: Random) -> Arrays:
@@ -206,5 +223,6 @@ _INTEGER_PATTERNS: dict[str, _Maker] = {
     "ties": _ties,
     "sparse": _sparse,
     "large_sums": _large_sums,
+    "cancelling": _cancelling,
     TYPICAL: _integer_normal,
 }

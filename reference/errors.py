@@ -3,6 +3,23 @@
 from collections.abc import Collection
 from difflib import get_close_matches
 
+# Other tools' words, whose nearest spelling here would mislead.
+_KNOWN_ELSEWHERE = {
+    "nc": ["bf"],
+    "nchw": ["bfyx"],
+    "nhwc": ["byxf"],
+    "chwn": ["fyxb"],
+    "ncdhw": ["bfzyx"],
+    "oihw": ["oiyx"],
+    "ohwi": ["oyxi"],
+    "hwio": ["yxio"],
+    "half": ["f16"],
+    "float": ["f32"],
+    "cuda": ["nvidia", "gpu"],
+    "kernel": ["window"],
+    "linear": ["fully_connected"],
+}
+
 
 class InputError(ValueError):
     """Something the user typed or supplied is wrong. The message is one line naming the cause."""
@@ -16,6 +33,8 @@ def quoted(text: str) -> str:
 def suggestion(word: str, choices: Collection[str]) -> str:
     listed = ", ".join(choices)
     close = get_close_matches(word[:100], choices, n=1, cutoff=0.5)
+    if word in _KNOWN_ELSEWHERE:
+        close = [name for name in _KNOWN_ELSEWHERE[word] if name in choices]
     if not close:
         return f"choose from {listed}"
     return f"did you mean '{close[0]}'?" + (f" (choices: {listed})" if len(listed) < 100 else "")

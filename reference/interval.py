@@ -11,6 +11,7 @@ from .tensor import Array, DType
 UNIT_ROUNDOFF = 2.0**-24
 ULP = 2 * UNIT_ROUNDOFF  # the most that one f32 ulp is of its value
 SMALLEST_NORMAL = 2.0**-126  # a device may flush anything smaller to zero
+NEAR_OVERFLOW = 2.0**127
 EXACT_STEPS = 2.0**24  # f32 holds every whole number of grid steps up to here
 
 
@@ -73,10 +74,17 @@ class Interval:
 
     def widened(self, relative: Array | float, absolute: Array | float = 0) -> "Interval":
         def moved(end: Array, direction: int) -> Array:
-            margin = np.abs(end) * relative + absolute
+            margin = np.fmin(np.abs(end) * relative + absolute, np.inf)  # NaN counts as unbounded
             return np.where(np.isfinite(end), end + direction * margin, end)
 
         return Interval(self.value, moved(self.low, -1), moved(self.high, 1), self.may_be_nan)
+
+    def unbounded_where(self, undefined: Array) -> "Interval":
+        """Allow anything, NaN included, where f32 arithmetic has no right answer."""
+        if not undefined.any():
+            return self
+        low, high = np.where(undefined, -np.inf, self.low), np.where(undefined, np.inf, self.high)
+        return Interval(self.value, low, high, self.may_be_nan | undefined)
 
     def flushable(self) -> "Interval":
         """Also allow zero for an f32 denormal."""

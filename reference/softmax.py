@@ -70,7 +70,8 @@ class Softmax(Op):
             value = np.exp(-gap(x)) / total
             roundings = 3 * gap(x) + 3 * mean_gap + 8 * rounded_sums + 24
             error = np.where(x == -np.inf, 0, value * growth(roundings) + 2 * SMALLEST_NORMAL)
-            result = self.activation.of_interval(Interval.around(value, error))
+            shares = Interval.around(value, error).unbounded_where(top == -np.inf)
+            result = self.activation.of_interval(shares)
             yield Expected("output", region, result)
 
     def patterns(self) -> list[Pattern]:
@@ -93,6 +94,13 @@ class Softmax(Op):
             for axis in range(len(self.input))
         )
 
+    def _shifted(self, values: Array, shifts: tuple[float, ...]) -> Arrays:
+        """Move the sets by each shift in turn. Unless the maximum is found, 200 is out of range."""
+        axes = self._class_indices
+        sets = [1 if axis in axes else extent for axis, extent in enumerate(self.input)]
+        values += np.resize(np.array(shifts, values.dtype), sets)
+        return {"input": values}
+
     def _level(self, random: Random) -> Arrays:
         """Equal logits among -inf: the sum is an exact count, so the bound is tight."""
         share = min(0.5, 2**20 / self.classes)  # keeps 1 / count above zero in f16
@@ -102,7 +110,7 @@ class Softmax(Op):
 
         values = fill_regions(self.input_tensors["input"], logits)
         values[self._last_class()] = 3
-        return {"input": values}
+        return self._shifted(values, (-200, 200, 0))
 
     def _masked(self, random: Random) -> Arrays:
         """At most eight live classes, the last among them: the bound stays tight at any length."""
@@ -116,4 +124,4 @@ class Softmax(Op):
             for classes in chosen:
                 place = (*np.indices(outer), *np.unravel_index(classes, inner))
                 sets[place] = random.standard_normal(outer)
-        return {"input": values}
+        return self._shifted(values, (200, -200, 0))

@@ -10,6 +10,12 @@ QUANTISED = f"{FC}:dtype=u8:out_dtype=i8:quant=channel"
 SOFTMAX = "softmax:input=4x300"
 NORM = "batch_norm:input=5x4x3x3"
 TF32 = "as_float(as_uint(LOAD(input, INPUT_AT(b, f, z, y, x))) & 0xffffe000) *"
+NO_UPPER_CLAMP = ("v > ACTIVATION_N", "v > INFINITY")
+ONE_PASS = (
+    "deviation * deviation;\n    }\n    const float spread = squares / COUNT",
+    "(deviation + centre) * (deviation + centre); }"
+    "float spread = squares / COUNT - centre * centre",
+)
 
 FAULTS = {
     "dropped term": (FC, "f < INPUT_F", "f < INPUT_F - (item == 77)", "signs"),
@@ -25,17 +31,29 @@ FAULTS = {
     ),
     "u8 read as signed": (f"{FC}:dtype=u8", "READ(uchar,", "READ(char,", "sparse"),
     "16-bit sum": (QUANTISED, "    sum_t sum = 0;", "    short sum = 0;", "large_sums"),
+    "float sum": (
+        "fully_connected:input=4x4096:outputs=20:dtype=i8:quant=channel",
+        "#define SUM_TYPE int",
+        "#define SUM_TYPE float",
+        "cancelling",
+    ),
+    "no upper clamp, 8-bit": (f"{QUANTISED}:activation=clamp@0@6", *NO_UPPER_CLAMP, "normal"),
+    "no upper clamp, norm": (
+        "batch_norm:input=1x32x14x14:stats=given:activation=clamp@0@6",
+        *NO_UPPER_CLAMP,
+        "normal",
+    ),
+    # Large cases run only these patterns.
+    "no maximum, masked": (SOFTMAX, "top = fmax(top,", "top = 0.0f * (", "masked"),
+    "maximum from zero, level": (SOFTMAX, "top = -INFINITY", "top = 0.0f", "level"),
+    "no epsilon": ("batch_norm:input=8x2x112x112", "spread + EPSILON", "spread", "balanced"),
+    "one-pass variance, steps": ("batch_norm:input=32x8x28x28", *ONE_PASS, "steps"),
     "no maximum": (SOFTMAX, "top = fmax(top,", "top = 0.0f * (", "shifted_up"),
     "maximum from zero": (SOFTMAX, "top = -INFINITY", "top = 0.0f", "shifted_down"),
     "dropped class": (SOFTMAX, "total +=", "if (member != CLASSES - 1) total +=", "masked"),
     "unbiased variance": (NORM, "squares / COUNT", "squares / (COUNT - 1)", "normal"),
     "epsilon outside": (NORM, "rsqrt(spread + EPSILON)", "1 / (sqrt(spread) + EPSILON)", "narrow"),
-    "one-pass variance": (
-        NORM,
-        "deviation * deviation",
-        "(deviation + centre) * (deviation + centre) - (volatile float){centre * centre}",
-        "far_offset",
-    ),
+    "one-pass variance": (NORM, *ONE_PASS, "far_offset"),
     "wrong inv_var": (
         f"{NORM}:inv_var=yes",
         "(inv_var, f, inverse)",

@@ -70,6 +70,7 @@ def test_the_fill_value_reads_as_never_written():
         ("", [1, 2], [1, 2], True),
         ("activation=relu", [-1, -2], [0, 0], False),
         ("out_dtype=i8", [500, -500], [127, -128], False),
+        ("activation=clamp@2@3", [0, 9], [2, 3], False),
         ("activation=log", [-1, 0], [np.nan, -np.inf], False),
     ],
 )
@@ -82,3 +83,26 @@ def test_a_bound_that_allows_anything_is_not_informative():
     values = np.random.default_rng(0).normal(1e4, 1, 200_000)
     verdict = verdict_on("batch_norm:input=200000x1", values, np.zeros_like(values))
     assert (verdict.failure, verdict.informative) == (None, False)
+
+
+@pytest.mark.parametrize(
+    ("case", "values"),
+    [
+        ("softmax:input=1x2", [-np.inf, -np.inf]),
+        ("batch_norm:input=3x1:epsilon=0", [0.1, 0.1, 0.1]),
+        ("batch_norm:input=3x1:epsilon=0", [-1e-25, 0, 1e-25]),
+        ("batch_norm:input=3x1", [1e20, 2e20, 3e20]),
+    ],
+)
+@pytest.mark.parametrize("output", [0, np.nan])
+def test_where_f32_has_no_answer_any_is_allowed_and_none_counts(case, values, output):
+    verdict = verdict_on(case, values, [output] * len(values))
+    assert (verdict.failure, verdict.informative) == (None, False)
+
+
+@pytest.mark.parametrize(("finite", "may_be_nan"), [(-1, False), (-3e38, True)])
+def test_an_infinite_sum_may_be_nan_only_if_its_finite_terms_overflow(finite, may_be_nan):
+    op = parse_case("fully_connected:input=1x3:outputs=1:bias=none")
+    inputs = {"input": np.float32([[finite, finite, np.inf]]), "weights": np.ones((1, 3), "f4")}
+    infinite, nan = judge(op, inputs, [{"output": np.float32([[y]])} for y in (np.inf, np.nan)])
+    assert (infinite.failure, nan.failure is None) == (None, may_be_nan)
