@@ -26,6 +26,8 @@ class Capabilities:
     max_buffer_bytes: int
     float_vector_width: int
     shares_host_memory: bool
+    # NAME=value for each environment variable that changes what the driver compiles.
+    build_environment: tuple[str, ...] = ()
 
     @property
     def is_cpu(self) -> bool:

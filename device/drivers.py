@@ -16,6 +16,19 @@ class Driver:
 
     path: str | None
 
+    def __str__(self) -> str:
+        return self.path or "of the system"
+
+    def stamp(self) -> str:
+        """Tells a rebuilt library from the last one with its version, where its path is known."""
+        path = Path(self.path or "")
+        try:
+            library = Path(path.read_text().strip()) if path.suffix == ".icd" else path
+            status = library.stat()
+        except OSError:
+            return ""
+        return f"{status.st_size}:{status.st_mtime_ns}" if library.is_absolute() else ""
+
     def environment(self) -> dict[str, str]:
         """The environment of a process that is to load this driver and no other."""
         environment = dict(os.environ)

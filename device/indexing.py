@@ -94,6 +94,10 @@ class Walk:
         """That spacing; 0 if the target does not move."""
         return self.axes[0].pitches.get(target, 0) if self.axes else 0
 
+    def reach(self, target: str) -> int:
+        """The target's offset at the last index."""
+        return sum((axis.extent - 1) * axis.pitches.get(target, 0) for axis in self.axes)
+
     def expression(self, target: str) -> str:
         """OpenCL C for the target's offset at flat index `i`."""
         terms, inner = [], 1

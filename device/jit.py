@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from ..reference.op import Op
+from .capabilities import Capabilities
 from .indexing import ALL_AXES, Placement
 from .kernel import Constants, Dispatch, Kernel
 from .plan import Buffer, Launch, Plan, Program
@@ -19,13 +20,20 @@ _C_TYPES = {"f32": "float", "f16": "half", "i8": "char", "u8": "uchar", "i32": "
 _LARGEST_NARROW_INDEX = 2**30
 
 
-def make_plan(kernel: Kernel[Any], op: Op, dispatch: Dispatch) -> Plan:
+def make_plan(kernel: Kernel[Any], op: Op, device: Capabilities, dispatch: Dispatch) -> Plan:
     buffers = (
         *(Buffer(name, "input", tensor) for name, tensor in op.input_tensors.items()),
         *(Buffer(name, "output", tensor) for name, tensor in op.output_tensors.items()),
         *(Buffer(name, "scratch", tensor) for name, tensor in dispatch.scratch.items()),
     )
-    constants = {**_common_constants(op, buffers, dispatch), **dispatch.constants}
+    # Oclgrind cannot create a kernel from what its optimiser or its inliner makes of these.
+    simulated = device.kind == "simulator"
+    options = ("-cl-std=CL1.2", "-cl-opt-disable") if simulated else ("-cl-std=CL1.2",)
+    constants = {
+        "FORCE_INLINING": not simulated,
+        **_common_constants(op, buffers, dispatch),
+        **dispatch.constants,
+    }
     body = _definitions(constants) + _expanded_source(kernel.source_file)
     # Entry points are named by content, so equal plans are equal text and programs can be joined.
     suffix = f"_{sha256(body.encode()).hexdigest()[:10]}"
@@ -41,7 +49,7 @@ def make_plan(kernel: Kernel[Any], op: Op, dispatch: Dispatch) -> Plan:
         )
         for step in dispatch.steps
     )
-    return Plan(kernel.name, (Program(source, ("-cl-std=CL1.2",)),), buffers, launches)
+    return Plan(kernel.name, (Program(source, options),), buffers, launches)
 
 
 def _common_constants(op: Op, buffers: tuple[Buffer, ...], dispatch: Dispatch) -> Constants:

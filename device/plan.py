@@ -10,6 +10,8 @@ from ..reference.errors import InputError
 from ..reference.tensor import DType, Padding, Shape, Tensor
 
 PLAN_FORMAT = 1
+# The runtime allocates this much more at each end of a buffer.
+GUARD_BYTES = 4096
 
 Role: TypeAlias = Literal["input", "output", "scratch"]
 

@@ -5,16 +5,25 @@ from collections.abc import Iterator, Mapping
 from contextlib import ExitStack, contextmanager, suppress
 from typing import Any
 
-import numpy as np
 import pyopencl as cl
 
 from ..reference.tensor import Array
 from .binary_cache import BinaryCache
 from .capabilities import Capabilities, Kind
+from .guarded_buffer import GuardedBuffer
 from .plan import Argument, Launch, LocalMemory, Plan, Program, Scalar
 
 # Variables through which a user changes what the same source and options compile to.
-_BUILD_VARIABLES = ("PYOPENCL_BUILD_OPTIONS", "POCL_", "CL_CONFIG_", "AMD_OCL_BUILD", "IGC_")
+_BUILD_VARIABLES = (
+    "AMD_OCL_BUILD",
+    "CL_CONFIG_",
+    "CLOVER_",
+    "IGC_",
+    "OCLGRIND_BUILD",
+    "POCL_",
+    "PYOPENCL_BUILD",
+    "RUSTICL_",
+)
 
 
 class DriverError(Exception):
@@ -58,24 +67,25 @@ def capabilities_of(device: cl.Device) -> Capabilities:
         max_buffer_bytes=device.max_mem_alloc_size,
         float_vector_width=device.native_vector_width_float,
         shares_host_memory=bool(device.host_unified_memory),
+        build_environment=tuple(
+            f"{name}={value}"
+            for name, value in sorted(os.environ.items())
+            if name.startswith(_BUILD_VARIABLES) and name != "POCL_CACHE_DIR"
+        ),
     )
 
 
 class Runtime:
-    def __init__(self, device: cl.Device, cache: BinaryCache) -> None:
+    def __init__(self, device: cl.Device, cache: BinaryCache, driver_stamp: str = "") -> None:
         self._device = device
         self._cache = cache
         self._context = cl.Context([device])
         self._queue = cl.CommandQueue(
             self._context, properties=cl.command_queue_properties.PROFILING_ENABLE
         )
-        settings = sorted(
-            (name, value)
-            for name, value in os.environ.items()
-            if name.startswith(_BUILD_VARIABLES) and name != "POCL_CACHE_DIR"
-        )
-        versions = (device.platform.version, device.version, device.driver_version)
-        self._compiler = repr((device.platform.name, device.name, versions, settings))
+        facts = capabilities_of(device)
+        versions = (facts.platform_version, facts.version, facts.driver_version, driver_stamp)
+        self._compiler = repr((facts.platform, facts.name, versions, facts.build_environment))
 
     def build(self, plan: Plan) -> list[cl.Kernel]:
         """One kernel object for each launch of the plan."""
@@ -100,15 +110,14 @@ class Runtime:
     ) -> Iterator["Execution"]:
         """Upload packed inputs, fill every other buffer with `fill_byte`, and run the set-up."""
         with ExitStack() as allocated:
-            buffers, fill = {}, np.array([fill_byte], np.uint8)
+            buffers = {}
             for buffer in plan.buffers:
-                size = buffer.tensor.stored_bytes
-                memory = cl.Buffer(self._context, cl.mem_flags.READ_WRITE, size)
+                memory = GuardedBuffer(self._queue, buffer.tensor.stored_bytes, fill_byte)
                 allocated.callback(memory.release)
                 if buffer.role == "input":
-                    cl.enqueue_copy(self._queue, memory, inputs[buffer.name])
+                    memory.write(inputs[buffer.name])
                 else:
-                    cl.enqueue_fill_buffer(self._queue, memory, fill, 0, size).wait()
+                    memory.poison()
                 buffers[buffer.name] = memory
             yield Execution(self._queue, plan, kernels, buffers)
 
@@ -121,7 +130,7 @@ class Execution:
         queue: cl.CommandQueue,
         plan: Plan,
         kernels: list[cl.Kernel],
-        buffers: Mapping[str, cl.Buffer],
+        buffers: Mapping[str, GuardedBuffer],
     ) -> None:
         self._queue = queue
         self._plan = plan
@@ -138,7 +147,7 @@ class Execution:
             return cl.LocalMemory(argument.size)
         if isinstance(argument, Scalar):
             return argument.dtype.numpy.type(argument.value)
-        return self._buffers[argument]
+        return self._buffers[argument].memory
 
     def _launch(self, launches: list[tuple[Launch, cl.Kernel]]) -> list[cl.Event]:
         events = [
@@ -159,11 +168,12 @@ class Execution:
 
     def read_outputs(self) -> dict[str, Array]:
         """Each output buffer as it lies in memory, padding included."""
-        outputs = {}
-        for buffer in self._plan.buffers:
-            if buffer.role == "output":
-                outputs[buffer.name] = np.empty(
-                    buffer.tensor.stored_size, buffer.tensor.dtype.numpy
-                )
-                cl.enqueue_copy(self._queue, outputs[buffer.name], self._buffers[buffer.name])
-        return outputs
+        return {
+            buffer.name: self._buffers[buffer.name].read().view(buffer.tensor.dtype.numpy)
+            for buffer in self._plan.buffers
+            if buffer.role == "output"
+        }
+
+    def overruns(self) -> list[str]:
+        """A line for each end of a buffer that a launch wrote beyond."""
+        return [line for name, buffer in self._buffers.items() for line in buffer.overruns(name)]

@@ -61,7 +61,7 @@ def _consider(kernel: Kernel[Any], op: Op, device: Capabilities) -> Candidate:
         "",
         priority=kernel.priority(op, device),
         dispatch=dispatch,
-        plan=make_plan(kernel, op, dispatch),
+        plan=make_plan(kernel, op, device, dispatch),
     )
 
 

@@ -1,10 +1,13 @@
 """The public Python API. Everything else in the package may change."""
 
+from collections.abc import Sequence
 from contextlib import closing
-from os import PathLike, fspath
+from numbers import Integral
+from os import PathLike
 from pathlib import Path
 
 from ..reference.errors import InputError
+from ..reference.op import Op
 from . import sweep as _sweeping
 from .devices import discover, find_device
 from .rows import Row, Status
@@ -24,13 +27,18 @@ __all__ = [
 ]
 
 
+def _cases(sources: Sequence[str | PathLike[str]]) -> list[Op]:
+    named = [source if isinstance(source, str) else Path(source) for source in sources]
+    return gather(named or ["smoke"], Overrides()).cases
+
+
 def case_ids(*sources: str | PathLike[str]) -> list[str]:
     """The canonical id of each distinct case in the case patterns, suites and suite files.
 
     >>> case_ids("softmax:dtype=f32,f16:input=8x1000")
     ['softmax:input=8x1000', 'softmax:input=8x1000:dtype=f16']
     """
-    return [case.id for case in gather([fspath(source) for source in sources], Overrides()).cases]
+    return [case.id for case in _cases(sources)]
 
 
 def device_ids() -> list[str]:
@@ -43,9 +51,11 @@ def sweep(*sources: str | PathLike[str], device: str | None = None, seed: int = 
 
     Sources and `device` are those of `clverify sweep`. A wrong kernel is a row, not an exception.
     """
-    if not 0 <= seed <= _sweeping.MAX_SEED:
-        raise InputError(f"seed={seed} is out of range; use 0 to {_sweeping.MAX_SEED}")
-    cases = gather([fspath(source) for source in sources] or ["smoke"], Overrides()).cases
+    if not isinstance(seed, Integral) or not 0 <= seed <= _sweeping.MAX_SEED:
+        raise InputError(
+            f"seed={seed!r} is not valid; use an integer from 0 to {_sweeping.MAX_SEED}"
+        )
+    cases = _cases(sources)
     with closing(_sweeping.sweep(cases, find_device(device), _sweeping.Settings(seed=seed))) as run:
         by_position = {result.position: result.rows for result in run}
     return [row for position in sorted(by_position) for row in by_position[position]]

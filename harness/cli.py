@@ -1,7 +1,10 @@
 """The `clverify` command."""
 
+import os
 import signal
 import sys
+from collections.abc import Callable
+from functools import wraps
 from importlib.metadata import version
 from typing import Annotated, NoReturn
 
@@ -15,6 +18,8 @@ from .commands.run import run_command
 from .commands.sweep import sweep_command
 from .summary import ExitCode, NotEstablishedError
 
+_BROKEN_PIPE_EXIT = 141  # as shells report SIGPIPE
+
 app = typer.Typer(
     add_completion=False,
     no_args_is_help=True,
@@ -22,11 +27,27 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-app.command("devices")(devices_command)
-app.command("sweep")(sweep_command)
-app.command("run")(run_command)
-app.command("explain")(explain_command)
-app.command("report")(report_command)
+
+
+def _add(name: str, command: Callable[..., None]) -> None:
+    @app.command(name)
+    @wraps(command)
+    def run(**arguments: object) -> None:
+        try:
+            command(**arguments)
+            sys.stdout.flush()
+        except BrokenPipeError:
+            # Left to Typer this would be exit 1, which says that a kernel is wrong.
+            for stream in (1, 2):
+                os.dup2(os.open(os.devnull, os.O_WRONLY), stream)
+            raise typer.Exit(_BROKEN_PIPE_EXIT) from None
+
+
+_add("devices", devices_command)
+_add("sweep", sweep_command)
+_add("run", run_command)
+_add("explain", explain_command)
+_add("report", report_command)
 
 
 def _print_version(asked: bool) -> None:
@@ -54,7 +75,10 @@ def _stop(code: ExitCode, message: object) -> NoReturn:
 
 def main() -> None:
     # Unwinding, as on Ctrl-C, ends the workers and removes their temporary files.
-    signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
+    for stop in signal.Signals:
+        # One that is ignored, as under nohup, stays so.
+        if stop.name in ("SIGTERM", "SIGHUP") and signal.getsignal(stop) is signal.SIG_DFL:
+            signal.signal(stop, lambda number, _: sys.exit(128 + number))
     try:
         app(prog_name="clverify")
     except InputError as error:

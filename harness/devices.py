@@ -5,6 +5,7 @@ import re
 from collections import Counter
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack
 from dataclasses import dataclass
 
 from ..device.capabilities import Capabilities
@@ -46,6 +47,7 @@ class Inventory:
     devices: Sequence[Device]
     # Drivers that crashed or hung when asked for their devices.
     problems: Sequence[str] = ()
+    drivers_without_devices: Sequence[Driver] = ()
 
     def require_any(self) -> None:
         if self.devices:
@@ -69,12 +71,18 @@ class Inventory:
         ids = [device.id for device in self.devices]
         for device in self.devices:
             family, _, number = device.id.partition(":")
-            if wanted in (family, f"{family}:{number or 0}", device.capabilities.kind):
+            of_kind = wanted in _KINDS and wanted == device.capabilities.kind
+            if of_kind or wanted in (family, f"{family}:{number or 0}"):
                 return device
         if wanted and wanted.partition(":")[0] not in (*_KINDS, *_PLATFORM_IDS.values()):
             hint = suggestion(wanted, [*ids, *_KINDS])
             raise InputError(f"unknown device {quoted(wanted)}; {hint}")
         self.require_any()
+        if not wanted and self.problems:
+            # Its device might have been the default, and another must not pass in its place.
+            raise NotEstablishedError(
+                f"{'; '.join(self.problems)}; to go on without it, use --device {' or '.join(ids)}"
+            )
         if not wanted and self.default:
             return self.default
         raise NotEstablishedError(
@@ -90,20 +98,23 @@ def _family(platform: str) -> str:
     return known or [*re.findall("[a-z0-9]+", name), "opencl"][0]
 
 
-def _list(driver: Driver) -> list[Capabilities] | str:
-    with WorkerProcess(driver) as worker:
-        try:
-            found: list[Capabilities] = worker.ask(ListDevices(), _LISTING_SECONDS)
-        except WorkerLostError as lost:
-            return f"the driver {driver.path or 'of the system'} {str(lost).splitlines()[0]}"
+def _list(driver: Driver, worker: WorkerProcess) -> list[Capabilities] | str:
+    try:
+        found: list[Capabilities] = worker.ask(ListDevices(), _LISTING_SECONDS)
+    except WorkerLostError as lost:
+        return f"the driver {driver} {str(lost).splitlines()[0]}"
     return found
 
 
 def discover() -> Inventory:
     """Ask each driver for its devices, in a process of its own."""
     drivers = installed_drivers()
-    with ThreadPoolExecutor() as pool:
-        answers = list(pool.map(_list, drivers))
+    with ExitStack() as stack:
+        workers = [stack.enter_context(WorkerProcess(driver)) for driver in drivers]
+        pool = stack.enter_context(ThreadPoolExecutor())
+        for worker in workers:
+            stack.callback(worker.kill)  # or Ctrl-C would wait for a hung driver
+        answers = list(pool.map(_list, drivers, workers))
     # One driver may be installed under two names.
     found: dict[tuple[int, Capabilities], Driver] = {}
     for driver, answer in zip(drivers, answers, strict=True):
@@ -118,7 +129,11 @@ def discover() -> Inventory:
         name = f"{family}:{seen[family]}" if sizes[family] > 1 else family
         seen[family] += 1
         devices.append(Device(name, driver, index, capabilities))
-    return Inventory(devices, [answer for answer in answers if isinstance(answer, str)])
+    return Inventory(
+        devices,
+        [answer for answer in answers if isinstance(answer, str)],
+        [driver for driver, answer in zip(drivers, answers, strict=True) if not answer],
+    )
 
 
 def find_device(wanted: str | None = None) -> Device:

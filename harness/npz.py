@@ -43,7 +43,11 @@ def read_tensors(path: Path, tensors: Mapping[str, Tensor]) -> tuple[Arrays, lis
 
 
 def _converted(values: Array, tensor: Tensor, what: str) -> Array:
-    if values.shape != tensor.shape and not (values.ndim == 0 and tensor.size == 1):
+    # A matrix may stand for its rows' trailing axes, as PyTorch's linear weights do.
+    flattened = (tensor.shape[0], tensor.size // tensor.shape[0])
+    if values.shape not in (tensor.shape, flattened) and not (
+        values.ndim == 0 and tensor.size == 1
+    ):
         raise InputError(
             f"{what} has shape {shape_text(values.shape) or '()'}, but the case needs "
             f"{shape_text(tensor.shape)}, in logical order whatever the layout"

@@ -21,6 +21,8 @@ from .sweep import CaseResult, Settings
 
 RUN_FORMAT = 1
 _APPLICATION_ID = int.from_bytes(b"clvr")
+# A reader blocks commits. The sweep goes on meanwhile, and its rows wait in memory.
+_READER_WAIT_SECONDS = 3600
 _SQLITE_HEADER = b"SQLite format 3\0"
 
 _SCHEMA = f"""
@@ -93,22 +95,15 @@ class RunWriter:
             database.execute("UPDATE cases SET done = 1 WHERE position = ?", (result.position,))
 
 
-def require_new_run(path: Path, *, overwrite: bool) -> None:
-    if path.is_dir():
-        raise InputError(f"{path} is a folder; name a file in it, such as {path / 'run.db'}")
-    if path.exists() and path.stat().st_size and not overwrite:
-        raise InputError(f"{path} exists already; choose another name, or add --overwrite")
-
-
 @contextmanager
 def create_run(
-    path: Path, cases: Sequence[Op], device: Device, settings: Settings, *, overwrite: bool = False
+    path: Path, cases: Sequence[Op], device: Device, settings: Settings
 ) -> Iterator[RunWriter]:
-    require_new_run(path, overwrite=overwrite)
+    """Start a run file, in place of whatever is at `path`."""
     path.parent.mkdir(parents=True, exist_ok=True)
     path.write_bytes(b"")
     try:
-        with closing(sqlite3.connect(path.resolve())) as database:
+        with closing(sqlite3.connect(path.resolve(), _READER_WAIT_SECONDS)) as database:
             writer = RunWriter(database)
             writer.begin(cases, device, settings)
             yield writer
@@ -130,7 +125,7 @@ class Run:
 @contextmanager
 def _reading(path: Path) -> Iterator[sqlite3.Connection]:
     if not path.is_file():
-        raise InputError(f"there is no run file {path}; `clverify sweep --out {path}` writes one")
+        raise InputError(f"there is no run file {path}; `clverify sweep --out RUN` writes one")
     # Not read-only: after a kill, SQLite has to roll back the case that was being written.
     address = f"{path.resolve().as_uri()}?mode=rw"
     try:
@@ -156,13 +151,15 @@ def read_run(path: Path) -> Run:
         facts = {key: json.loads(value) for key, value in query("SELECT key, value FROM run")}
         devices = query("SELECT id, capabilities FROM devices").fetchall()
         results = query(f"SELECT {_COLUMNS} FROM results ORDER BY position, rowid").fetchall()
+        unfinished = query("SELECT id FROM cases WHERE NOT done ORDER BY position").fetchall()
+        query("COMMIT")
         return Run(
             facts["clverify_version"],
             facts["started"],
             facts["seed"],
             {name: Capabilities.from_record(json.loads(record)) for name, record in devices},
             [_row(values) for values in results],
-            [name for (name,) in query("SELECT id FROM cases WHERE NOT done ORDER BY position")],
+            [name for (name,) in unfinished],
         )
 
 

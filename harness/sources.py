@@ -1,6 +1,7 @@
 """Turns the sources on a command line into the cases of a sweep."""
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections import Counter
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from os.path import exists
@@ -12,6 +13,7 @@ from ..reference.op import Op
 from ..reference.ops import OPS
 from .cases import EACH, CasePattern, alternatives, require_few
 from .suites import SUITES
+from .summary import counted
 
 MAX_SUITE_BYTES = 32 << 20
 
@@ -35,9 +37,6 @@ class Overrides:
         batches = () if batch is None else alternatives("--batch", batch)
         return cls(values, [Count().parse("--batch", text, None) for text in batches])
 
-    def __bool__(self) -> bool:
-        return bool(self.values or self.batches)
-
     def applied(self, pattern: CasePattern) -> CasePattern:
         pattern = pattern.with_values(self.values)
         if not self.batches or "input" not in pattern.values:
@@ -50,13 +49,16 @@ class Overrides:
 @dataclass(frozen=True)
 class CaseList:
     cases: list[Op]
-    # Why each case that no overriding value suits was left out.
-    left_out: list[str]
+    # The suite files that were read.
+    files: list[Path]
+    # What the user may not expect: cases or overriding values that were left out.
+    notes: list[str]
 
 
-def gather(sources: Sequence[str], overrides: Overrides) -> CaseList:
-    """The distinct cases of the sources, in order."""
-    patterns = [list(_patterns(source)) for source in sources]
+def gather(sources: Sequence[str | Path], overrides: Overrides) -> CaseList:
+    """The distinct cases of the sources, in order. A Path is always a suite file."""
+    resolved = [_resolved(source) for source in sources]
+    patterns = [list(_patterns(source)) for source in resolved]
     require_few(sum(overrides.applied(p).combinations for each in patterns for _, p in each))
     cases: dict[Op, None] = {}
     left_out: list[str] = []
@@ -72,11 +74,29 @@ def gather(sources: Sequence[str], overrides: Overrides) -> CaseList:
                         typed.possible()  # raises unless the override alone is to blame
                         refusals.append(str(error))
         if not found:
-            empty = f"{quoted(source)} holds no cases; write one on each line"
+            empty = f"{quoted(str(source))} holds no cases; write one on each line"
             raise InputError(refusals[0] if refusals else empty)
         cases |= dict.fromkeys(found)
         left_out += refusals
-    return CaseList(list(cases), left_out)
+    files = [source for source in resolved if isinstance(source, Path)]
+    return CaseList(list(cases), files, list(_notes(resolved, overrides, cases, left_out)))
+
+
+def _notes(
+    sources: Sequence[str | Path], overrides: Overrides, cases: Collection[Op], left_out: list[str]
+) -> Iterator[str]:
+    for source in sources:
+        if isinstance(source, str) and source in SUITES and Path(source).is_file():
+            yield f"{source} is the built-in suite; write ./{source} for the file"
+    if left_out:
+        ((commonest, _),) = Counter(left_out).most_common(1)
+        count = counted(len(left_out), "case")
+        yield f"left out {count} that the overriding values do not suit, for example: {commonest}"
+    for name, values in overrides.values.items():
+        used = {EACH, *(getattr(case, name) for case in cases)}
+        yield from (
+            f"--{name} {value} suits none of the cases" for value in values if value not in used
+        )
 
 
 @contextmanager
@@ -87,20 +107,32 @@ def _errors_at(place: str) -> Iterator[None]:
         raise InputError(f"{place}{error}") from None
 
 
-def _patterns(source: str) -> Iterator[tuple[str, CasePattern]]:
-    """Each pattern of a source, with the prefix that places an error in it."""
+def _resolved(source: str | Path) -> str | Path:
+    """A file's path, a built-in suite's name, or the text of a case pattern."""
+    if isinstance(source, Path):
+        return source
     word = source.strip().lower()
-    if word in SUITES:
-        yield from _parse_lines(word, SUITES[word]())
-    elif word not in OPS and exists(source):  # noqa: PTH110 (Path.exists raises on a long case)
-        yield from _parse_lines(source, _read_suite(Path(source)))
-    elif word in OPS or ("=" in word or ":" in word[2:]):
-        yield "", CasePattern.parse(source)
-    elif any(mark in word for mark in "./\\"):
+    if word in SUITES or word in OPS:
+        return word
+    if exists(source):  # noqa: PTH110 (Path.exists raises on a long case pattern)
+        return Path(source)
+    if ":" in word[2:]:
+        return source
+    if "=" in word:
+        raise InputError(f"{quoted(source)} names no op; join a case with colons: OP:{word[:60]}")
+    if any(mark in word for mark in "./\\"):
         raise InputError(f"there is no file {quoted(source)}; check its path")
-    else:
-        hint = suggestion(word, [*SUITES, *OPS])
-        raise InputError(f"{quoted(source)} is not a suite, a case or a file; {hint}")
+    hint = suggestion(word, [*SUITES, *OPS])
+    raise InputError(f"{quoted(source)} is not a suite, a case or a file; {hint}")
+
+
+def _patterns(source: str | Path) -> Iterable[tuple[str, CasePattern]]:
+    """Each pattern of a source, with the prefix that places an error in it."""
+    if isinstance(source, Path):
+        return _parse_lines(str(source), _read_suite(source))
+    if source in SUITES:
+        return _parse_lines(source, SUITES[source]())
+    return [("", CasePattern.parse(source))]
 
 
 def _read_suite(path: Path) -> list[str]:

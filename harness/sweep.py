@@ -109,7 +109,7 @@ class _CaseCheck:
                 self._add_row(candidate, *self._conclusion(outcome), outcome)
         if settings.kernels:
             for candidate in named:
-                if not candidate.eligible:
+                if not candidate.eligible and not settings.selected_only:
                     self._add_row(candidate, Status.UNSUPPORTED, candidate.reason)
         elif not chosen:
             reasons = "\n".join(f"{c.kernel}: {c.reason}" for c in candidates)

@@ -64,6 +64,8 @@ class Contraction:
             "DEPTH": self.depth.size,
             "DEPTH_RUN": self.depth.run,
             "SOURCE_ORIGIN": self.source_origin,
+            # Padding lets offsets run far past the buffer; a large constant widens the indices.
+            "SOURCE_REACH": sum(walk.reach("SOURCE") for walk in self._walks.values()),
             "LOAD_SOURCE(width, offset)": f"LOAD_VECTOR(width, {self.source}, offset)",
         }
         for target in _TARGETS:

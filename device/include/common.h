@@ -7,7 +7,11 @@
 #define GROUP_OF(size) __attribute__((reqd_work_group_size(size, 1, 1)))
 /* Tells a CPU compiler that the code is vectorised already. */
 #define VECTORISED(type) __attribute__((vec_type_hint(type)))
+#if FORCE_INLINING
 #define INLINE static inline __attribute__((always_inline))
+#else
+#define INLINE static inline
+#endif
 #define UNROLL _Pragma("unroll")
 #define NO_UNROLL _Pragma("unroll 1")
 

@@ -25,3 +25,5 @@ def devices_command() -> None:
     print(*aligned(table, right=(4, 5)), sep="\n")
     for problem in inventory.problems:
         note(problem)
+    for driver in inventory.drivers_without_devices:
+        note(f"the driver {driver} did not load, or has no device")

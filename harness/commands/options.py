@@ -1,14 +1,16 @@
 """Options and output that several commands share."""
 
+import os
 import re
 import sys
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
 from ...reference.errors import InputError, quoted
+from ..run_file import is_database
 from ..summary import ExitCode, NotEstablishedError, Summary
 from ..sweep import MAX_SEED
 
@@ -61,9 +63,21 @@ def memory_bytes(text: str | None) -> int | None:
     return max(1, int(float(size[1]) * 1024 ** (1 + "kmgt".index(size[2]))))
 
 
-def require_different(written: Path | None, read: Path | None, option: str) -> None:
-    if written and read and written.exists() and read.exists() and written.samefile(read):
-        raise InputError(f"{option} would overwrite {read}, which is being read; name another file")
+def require_writable(
+    path: Path, option: str, *, reading: Iterable[Path] = (), may_replace_run: bool = False
+) -> None:
+    """Refuse, before any work is done, a path that cannot be written or that would lose data."""
+    if path.is_dir():
+        raise InputError(f"{option} {path} is a folder; name a file in it")
+    existing = next(place for place in (path, *path.absolute().parents) if place.exists())
+    if existing != path and not existing.is_dir():
+        raise InputError(f"{option} {path} cannot be made, because {existing} is not a folder")
+    if not os.access(existing, os.W_OK):
+        raise InputError(f"{option} {path} cannot be written, because {existing} is read-only")
+    if path.exists() and any(read.exists() and path.samefile(read) for read in reading):
+        raise InputError(f"{option} would overwrite {path}, which is being read; name another file")
+    if not may_replace_run and is_database(path):
+        raise InputError(f"{option} would overwrite the run file {path}; name another file")
 
 
 def note(text: str) -> None:

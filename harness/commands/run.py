@@ -25,7 +25,7 @@ from .options import (
     conclude,
     memory_bytes,
     note,
-    require_different,
+    require_writable,
 )
 
 
@@ -55,15 +55,18 @@ def run_command(
     op = parse_case(case)
     if pattern is not None and inputs:
         raise InputError("--pattern and --inputs both give the data; use one of them")
-    require_different(outputs, inputs, "--outputs")
-    known_kernels = [each.name for each in KERNELS]
+    if outputs:
+        require_writable(outputs, "--outputs", reading=[inputs] if inputs else [])
+    known_kernels = [each.name for each in KERNELS if each.op is type(op)]
     known_patterns = [each.name for each in op.patterns()]
     patterns = () if pattern is None else alternatives("--pattern", pattern)
     settings = Settings(
         seed=seed,
         timeout=timeout,
         memory=memory_bytes(memory),
-        kernels=[] if kernel is None else [choose(kernel.lower(), known_kernels, "kernel")],
+        kernels=[]
+        if kernel is None
+        else [choose(kernel.lower(), known_kernels, f"{op.name} kernel")],
         selected_only=kernel is None,
         patterns=[choose(name, known_patterns, f"{op.name} pattern") for name in patterns],
         given=_given(inputs, op) if inputs else None,

@@ -1,5 +1,4 @@
 import sys
-from collections import Counter
 from contextlib import ExitStack, closing
 from pathlib import Path
 from time import monotonic
@@ -7,8 +6,9 @@ from typing import Annotated
 
 import typer
 
+from ...reference.errors import InputError
 from ..devices import find_device
-from ..run_file import create_run, require_new_run
+from ..run_file import create_run
 from ..sources import Overrides, gather
 from ..summary import Summary, counted
 from ..sweep import Settings, kernel_names, sweep
@@ -20,6 +20,7 @@ from .options import (
     conclude,
     memory_bytes,
     note,
+    require_writable,
 )
 from .progress import sweep_progress
 
@@ -75,35 +76,35 @@ def sweep_command(
     )
     overrides = Overrides.parse(*(",".join(v) if v else None for v in (dtype, layout, batch)))
     listed = gather(sources or ["smoke"], overrides)
-    _note_left_out(listed.left_out)
+    for text in listed.notes:
+        note(text)
     if list_only:
         print(*(case.id for case in listed.cases), sep="\n")
         return
     if out:
-        require_new_run(out, overwrite=overwrite)
+        require_writable(out, "--out", reading=listed.files, may_replace_run=True)
+        if out.exists() and out.stat().st_size and not overwrite:
+            raise InputError(f"{out} exists already; choose another name, or add --overwrite")
     target = find_device(device)
     print(f"Sweeping {counted(len(listed.cases), 'case')} on {target}", file=sys.stderr)
 
     summary, start = Summary(), monotonic()
-    with ExitStack() as stack:
-        run = out and stack.enter_context(
-            create_run(out, listed.cases, target, settings, overwrite=overwrite)
-        )
-        show = stack.enter_context(sweep_progress(len(listed.cases)))
-        for result in stack.enter_context(closing(sweep(listed.cases, target, settings))):
-            if run:
-                run.add(result)
-            for row in result.rows:
-                summary.add(row)
-            show(result)
+    try:
+        with ExitStack() as stack:
+            run = out and stack.enter_context(create_run(out, listed.cases, target, settings))
+            show = stack.enter_context(sweep_progress(len(listed.cases)))
+            for result in stack.enter_context(closing(sweep(listed.cases, target, settings))):
+                if run:
+                    run.add(result)
+                for row in result.rows:
+                    summary.add(row)
+                show(result)
+    except KeyboardInterrupt:
+        note(f"stopped after {summary}" + (f"; {out} holds these rows" if out else ""))
+        raise
     for details in summary.unverified_details():
         print(details)
     print(f"{summary}, in {monotonic() - start:.1f} s on {target.id}")
+    if selected_only and settings.kernels:
+        note("with --selected-only, a --kernel runs only where the selector chooses it")
     conclude(summary, strict=strict, kernels=settings.kernels)
-
-
-def _note_left_out(reasons: list[str]) -> None:
-    if reasons:
-        ((commonest, _),) = Counter(reasons).most_common(1)
-        cases = counted(len(reasons), "case")
-        note(f"left out {cases} that the overriding values do not suit, for example: {commonest}")

@@ -50,8 +50,8 @@ def _serve(parent: _Parent) -> None:
         match parent.receive():
             case ListDevices():
                 parent.send([capabilities_of(device) for device in visible_devices()])
-            case OpenDevice(index):
-                runtime = Runtime(visible_devices()[index], BinaryCache(cache_folder()))
+            case OpenDevice(index, stamp):
+                runtime = Runtime(visible_devices()[index], BinaryCache(cache_folder()), stamp)
                 parent.send(None)
             case Job() as job if runtime:
                 parent.send(Check(job, runtime, parent.enter).outcomes())

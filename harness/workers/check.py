@@ -1,6 +1,6 @@
 """Inside a worker: runs a job's plans on each pattern, judges them, and times the right ones."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 from functools import partial
 
@@ -52,39 +52,48 @@ class Check:
         inputs = job.given_inputs or op.generate(patterns[name], job.seed)
         fill_byte = _HUGE_BYTE if name == TYPICAL else _NAN_BYTE
         packed = {key: pack(inputs[key], t, fill_byte) for key, t in op.input_tensors.items()}
-        stored = [self._execute(index, packed, fill_byte) for index in range(len(job.plans))]
+        runs = [self._execute(index, packed, fill_byte) for index in range(len(job.plans))]
 
         between_blocks = partial(self._enter, Stage(Activity.REFERENCE))
         between_blocks()
         results = [
             {key: unpack(buffers[key], tensor) for key, tensor in op.output_tensors.items()}
-            for buffers in stored
+            for buffers, _ in runs
         ]
         verdicts = judge(op, inputs, results, fill_byte, between_blocks)
-        for outcome, verdict, buffers, outputs in zip(
-            self._outcomes, verdicts, stored, results, strict=True
+        for outcome, verdict, (_, stray_writes), outputs in zip(
+            self._outcomes, verdicts, runs, results, strict=True
         ):
             if job.keep_arrays and not outcome.failures:
                 outcome.arrays = inputs | outputs
-            outcome.verdicts[name] = _with_padding_checked(verdict, op, buffers, fill_byte)
+            outcome.verdicts[name] = _with_faults(verdict, stray_writes)
         return packed
 
-    def _execute(self, index: int, packed: Arrays, fill_byte: int) -> Arrays:
+    def _execute(self, index: int, packed: Arrays, fill_byte: int) -> tuple[Arrays, list[str]]:
+        """One plan's output buffers, and a line for each place it wrote that it should not have."""
         self._enter(Stage(Activity.RUN, index))
         plan, kernels = self._job.plans[index], self._kernels[index]
         with self._runtime.load(plan, kernels, packed, fill_byte) as execution:
             execution.run()
-            return execution.read_outputs()
+            buffers = execution.read_outputs()
+            return buffers, [
+                *_padding_faults(self._job.op, buffers, fill_byte),
+                *execution.overruns(),
+            ]
 
 
-def _with_padding_checked(verdict: Verdict, op: Op, buffers: Arrays, fill_byte: int) -> Verdict:
+def _padding_faults(op: Op, buffers: Arrays, fill_byte: int) -> Iterator[str]:
     for name, tensor in op.output_tensors.items():
         bits = np.dtype(f"u{buffers[name].itemsize}")
         fill = np.full(bits.itemsize, fill_byte, np.uint8).view(bits)[0]
         slabs = padding_slabs(buffers[name].view(bits), tensor)
         if written := sum(np.count_nonzero(slab != fill) for slab in slabs):
-            fault = f"{written} of the padding elements around {name} were overwritten"
-            failure = "\n".join(filter(None, (verdict.failure, fault)))
-            ratio = verdict.error_ratio if verdict.failure else UNBOUNDED_RATIO
-            verdict = replace(verdict, failure=failure, error_ratio=ratio)
-    return verdict
+            yield f"wrote to {written} of the padding elements around {name}"
+
+
+def _with_faults(verdict: Verdict, faults: list[str]) -> Verdict:
+    if not faults:
+        return verdict
+    if verdict.failure:
+        return replace(verdict, failure="\n".join([verdict.failure, *faults]))
+    return replace(verdict, failure="\n".join(faults), error_ratio=UNBOUNDED_RATIO)

@@ -20,6 +20,7 @@ class ListDevices:
 @dataclass(frozen=True)
 class OpenDevice:
     index: int
+    driver_stamp: str
 
 
 @dataclass(frozen=True)

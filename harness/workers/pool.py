@@ -6,9 +6,10 @@ from queue import SimpleQueue
 from threading import Lock, Thread
 from typing import TypeVar
 
+from ...device.plan import GUARD_BYTES
 from ..devices import Device
 from ..rows import Status
-from ..summary import NotEstablishedError
+from ..summary import NotEstablishedError, counted
 from .messages import Activity, Job, OpenDevice, Outcome, Stage
 from .process import WorkerLostError, WorkerProcess
 from .resources import WORKER_BYTES, device_bytes, host_bytes, size_text, usable_cores
@@ -29,6 +30,10 @@ class Lost:
 
     status: Status
     message: str
+
+
+def _is_right(result: Outcome | Lost) -> bool:
+    return isinstance(result, Outcome) and not result.failures
 
 
 class Pool:
@@ -94,37 +99,54 @@ class Seat:
         if not job.plans:
             return []
         if shortage := self._shortage(job):
-            return self._singly(job, Lost(Status.SKIPPED, shortage))
+            return self._isolated(job) if len(job.plans) > 1 else [Lost(Status.SKIPPED, shortage)]
+        isolated = self._worker is None and len(job.plans) == 1
         try:
             return [*self._attempt(job)]
         except WorkerLostError as error:
             stage = self._stage
             lost = Lost(error.status, f"{stage.activity} {error}")
-        if stage.plan is None:
-            return self._singly(job, lost)
-        others = job.plans[: stage.plan] + job.plans[stage.plan + 1 :]
-        results = self.run(replace(job, plans=others))
-        results.insert(stage.plan, lost)
+        if stage.plan is None and lost.status in (Status.ERROR, Status.TIMEOUT):
+            # The harness is at fault, so nothing is known about the kernels.
+            return [replace(lost, status=Status.INCONCLUSIVE)] * len(job.plans)
+        if isolated:
+            return [lost]
+        refused_build = stage.activity is Activity.BUILD and lost.status is Status.ERROR
+        if stage.plan is not None and (refused_build or lost.status is Status.TIMEOUT):
+            others = job.plans[: stage.plan] + job.plans[stage.plan + 1 :]
+            results = self.run(replace(job, plans=others))
+            results.insert(stage.plan, lost)
+            return results
+        # Any kernel that this worker ever ran may have damaged it.
+        results = self._isolated(job)
+        if lost.status is not Status.SKIPPED and all(map(_is_right, results)):
+            doubt = "this was in a worker that had run other kernels; alone, this one passed"
+            results[stage.plan or 0] = Lost(Status.FLAKY, f"{lost.message}\n{doubt}")
         return results
 
-    def _singly(self, job: Job, lost: Lost) -> list[Outcome | Lost]:
-        """When no one plan is to blame, each gets a try on its own."""
-        if len(job.plans) == 1:
-            return [lost]
-        return [self.run(replace(job, plans=(plan,)))[0] for plan in job.plans]
+    def _isolated(self, job: Job) -> list[Outcome | Lost]:
+        """Run each plan alone, in a worker that has run nothing else."""
+        results = []
+        for plan in job.plans:
+            self.end_worker()
+            results += self.run(replace(job, plans=(plan,)))
+        return results
 
     def _shortage(self, job: Job) -> str | None:
         pool, device = self._pool, self._pool.device.capabilities
         largest = max(b.tensor.stored_bytes for plan in job.plans for b in plan.buffers)
-        if largest > device.max_buffer_bytes:
+        if largest + 2 * GUARD_BYTES > device.max_buffer_bytes:
             limit = size_text(device.max_buffer_bytes)
             return f"needs a buffer of {size_text(largest)}; the device allows {limit}"
         if (needed := device_bytes(job)) > pool.device_budget.total:
             limit = size_text(pool.device_budget.total)
             return f"needs {size_text(needed)} on the device, which has {limit} to use"
-        if (missing := host_bytes(job, device) - pool.host_budget.total) > 0:
-            needed, limit = pool.memory + missing, size_text(pool.memory)
-            return f"needs {size_text(needed)} of memory; the budget is {limit} (see --memory)"
+        if (needed := host_bytes(job, device)) > pool.host_budget.total:
+            workers = f"{counted(pool.size, 'worker')} of {size_text(WORKER_BYTES)}"
+            return (
+                f"needs {size_text(needed)} of memory beside {workers}; "
+                f"the budget is {size_text(pool.memory)} (see --memory and --jobs)"
+            )
         return None
 
     def _attempt(self, job: Job) -> list[Outcome]:
@@ -147,7 +169,7 @@ class Seat:
                     reply = worker.ask(None, limit or generous)
                 outcomes: list[Outcome] = reply
                 # A wrong kernel may have written anywhere in the process.
-                trusted = not any(outcome.failures for outcome in outcomes)
+                trusted = all(map(_is_right, outcomes))
                 return outcomes
             finally:
                 if not trusted:
@@ -170,7 +192,7 @@ class Seat:
         if self.cancelled:
             self._worker.kill()
         try:
-            self._worker.ask(OpenDevice(device.index), _START_SECONDS)
+            self._worker.ask(OpenDevice(device.index, device.driver.stamp()), _START_SECONDS)
         except WorkerLostError as error:
             raise NotEstablishedError(f"opening {device} {' '.join(str(error).split())}") from None
         return self._worker

@@ -6,14 +6,17 @@ import signal
 import subprocess
 import sys
 from contextlib import ExitStack, suppress
+from math import ceil
 from tempfile import TemporaryDirectory, TemporaryFile
-from threading import Event, Timer
+from threading import Event, Thread
 from typing import IO, Any, Self, cast
 
 from ...device.drivers import Driver
 from ..rows import Status
 from .messages import Raised
 
+_LOST = object()
+_TICK_SECONDS = 0.25
 _LOG_TAIL_BYTES = 1000
 _MOST_MESSAGE_CHARACTERS = 8000
 
@@ -53,15 +56,16 @@ class WorkerProcess:
 
     def ask(self, request: object, seconds: float) -> Any:
         """Send a message, and return the next one from the worker within `seconds`."""
-        expired = Event()
+        answered, expired = Event(), Event()
 
-        def expire() -> None:
-            expired.set()
-            self.kill()
+        def watch() -> None:
+            # Counted in ticks, so that time spent suspended (Ctrl-Z, a closed lid) is only one.
+            ticks = ceil(seconds / _TICK_SECONDS)
+            if not any(answered.wait(seconds / ticks) for _ in range(ticks)):
+                expired.set()
+                self.kill()
 
-        deadline = Timer(seconds, expire)
-        deadline.daemon = True
-        deadline.start()
+        Thread(target=watch, daemon=True).start()
         try:
             pickle.dump(request, self._requests, pickle.HIGHEST_PROTOCOL)
             self._requests.flush()
@@ -70,7 +74,7 @@ class WorkerProcess:
             reply = _LOST
             self._process.wait()
         finally:
-            deadline.cancel()
+            answered.set()
         if expired.is_set():
             raise WorkerLostError(Status.TIMEOUT, f"did not finish in {seconds:g} s")
         if reply is _LOST:
@@ -107,6 +111,3 @@ class WorkerProcess:
 
     def __exit__(self, *_: object) -> None:
         self.close()
-
-
-_LOST = object()

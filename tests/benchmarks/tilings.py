@@ -43,7 +43,7 @@ def contenders(op, device, count):
                 tilings(product, device), key=lambda t: estimated_us(t, product, device)
             )
             return {
-                tiling: make_plan(kernel, op, kernel.dispatch_tiled(op, device, tiling))
+                tiling: make_plan(kernel, op, device, kernel.dispatch_tiled(op, device, tiling))
                 for tiling in ranked[:count]
             }
     return {}

@@ -67,7 +67,8 @@ def test_every_tile_shape(case, slices, device):
     op, kernel = parse_case(case), ConvolutionLocalTiles()
     tilings = [replace(shape, slices=slices) for shape in SHAPES]
     dispatches = [kernel.dispatch_tiled(op, device.capabilities, tiling) for tiling in tilings]
-    assert_right(outcomes_of(op, [make_plan(kernel, op, each) for each in dispatches], device))
+    plans = [make_plan(kernel, op, device.capabilities, each) for each in dispatches]
+    assert_right(outcomes_of(op, plans, device))
 
 
 @pytest.mark.parametrize(
@@ -91,8 +92,27 @@ def test_wide_indices(name, device):
     )
 
 
-def test_padded_softmax_that_a_vectoriser_once_got_wrong(device):
-    assert not_passing(rows_of([parse_case("softmax:input=17x16:in_pad=4x0")], device)) == []
+@pytest.mark.parametrize(
+    "case",
+    [
+        # Intel's vectoriser gets nested loops wrong here.
+        "softmax:input=17x16:in_pad=4x0",
+        # Offsets in the padding pass 2^32, though every buffer is tiny.
+        "convolution:input=1x4x4:filters=4:window=1:stride=4294967296:padding=0x4294967296",
+        "convolution:input=1x1x40x40:filters=2:window=36:stride=2:padding=3x1x0x2",
+        "batch_norm:input=2x64:epsilon=0:activation=linear@0@1",
+    ],
+)
+def test_awkward_cases(case, device):
+    assert not_passing(rows_of([parse_case(case)], device)) == []
+
+
+def test_poison_reaches_the_end_of_a_large_output(device):
+    op = parse_case("reorder:input=1x17000000")
+    plan = edited(plan_of(op, "reorder_ref", device), ">= OUTPUT_SIZE", ">= OUTPUT_SIZE - 1")
+    job = Job(op, (plan,), ("small",), 0)
+    ((outcome,),) = Pool(device, 1, 4 << 30, None).map(lambda seat, job: seat.run(job), [job])
+    assert "1 of 17000000 elements; never written" in outcome.failures["small"]
 
 
 @pytest.mark.skipif(not FILE.exists(), reason=f"{FILE} is absent")

@@ -68,6 +68,7 @@ def test_alternatives_and_each(pattern, count):
         ("convolutoin:input=1x1x1", "did you mean 'convolution'?"),
         ("softmax:inptu=2x3", "did you mean 'input'?"),
         ("softmax:input=2x3x4x5:layout=bfxy", "did you mean 'bfyx'?"),
+        ("softmax:input=2x3x4x5:layout=NHWC", "did you mean 'byxf'?"),
         ("softmax:input=2x3:dtype=fp16", "did you mean 'f16'?"),
         ("softmax:input=2x3:activation=rleu", "did you mean 'relu'?"),
         ("softmax:input=2x3:layout=bfyx", "use bf or fb"),

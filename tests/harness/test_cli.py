@@ -5,11 +5,12 @@ import os
 import shlex
 import signal
 import subprocess
+from functools import partial
 
 import numpy as np
 import psutil
 import pytest
-from running import COMMAND, clverify
+from running import COMMAND, clverify, eventually, has_ended
 
 from clverify.device.registry import KERNELS
 from clverify.harness import api
@@ -57,7 +58,11 @@ def test_sweep_then_report(device, tmp_path):
     before = run.read_bytes()
     assert_one_line(clverify("sweep", CASE, "--out", run), 2, "add --overwrite")
     assert_one_line(clverify("report", run, "--out", run), 2, "would overwrite")
+    assert_one_line(clverify("run", CASE, "--outputs", run), 2, "would overwrite")
+    assert_one_line(clverify("sweep", CASE, "--out", run / "run.db"), 2, "is not a folder")
     assert run.read_bytes() == before
+    assert clverify("report", run, "--out", tmp_path / "run.csv").returncode == 0
+    assert (tmp_path / "run.csv").read_text().startswith("case,op,")
     assert clverify("sweep", CASE, "--selected-only", "--out", run, "--overwrite").returncode == 0
     assert len(api.read_rows(run)) == 1
 
@@ -127,15 +132,16 @@ def test_devices_and_explain(device):
 def test_a_stopped_sweep_keeps_its_rows_and_leaves_no_worker(device, tmp_path, stop):
     cases = "reorder:input=" + ",".join(f"{stop:d}x{n}" for n in range(1, 500))
     words = [*COMMAND, "sweep", cases, "--out", tmp_path / "run.db"]
-    with subprocess.Popen(words, stderr=subprocess.PIPE, text=True) as sweep:
+    # A shell that starts pytest in the background has it ignore Ctrl-C, which children inherit.
+    heed = partial(signal.signal, signal.SIGINT, signal.SIG_DFL)
+    with subprocess.Popen(words, stderr=subprocess.PIPE, text=True, preexec_fn=heed) as sweep:
         next(line for line in sweep.stderr if "/499] pass" in line)
         workers = psutil.Process(sweep.pid).children()
         sweep.send_signal(stop)
         assert "Traceback" not in sweep.stderr.read()
     assert sweep.returncode not in (0, 1)
-    _, alive = psutil.wait_procs(workers, timeout=3)
     assert workers
-    assert [worker for worker in alive if worker.status() != psutil.STATUS_ZOMBIE] == []
+    assert eventually(lambda: all(map(has_ended, workers)))
     run = read_run(tmp_path / "run.db")
     assert {row.status for row in run.rows} == {"pass"}
     assert len(run.rows) + len(run.unfinished_cases) == 499
@@ -162,6 +168,9 @@ def test_a_terminal_gets_a_bar(device):
         ("sweep --memory 8", "like 512M or 8G"),
         ("sweep --timeout 0", "above 0"),
         ("sweep --device gup", "did you mean 'gpu'?"),
+        ("sweep softmax input=2x3", "join a case with colons"),
+        (f"run {CASE} --kernel reorder_ref", "softmax_ref"),
+        (f"run {CASE} --outputs .", "is a folder"),
         ("run softmax:input=2x3:dtype=each", "names 2 cases"),
         (f"run {CASE} --pattern maskde", "did you mean 'masked'?"),
         (f"run {CASE} --inputs absent.npz", "absent.npz: No such file"),
@@ -177,6 +186,18 @@ def test_bad_input_exits_2_with_one_line(words, advice):
 @pytest.mark.parametrize("words", ["devices", "sweep", f"explain {CASE}"])
 def test_without_a_driver_the_message_says_how_to_get_one(words):
     assert_one_line(clverify(*words.split(), CLVERIFY_DEVICE="", **NO_DRIVER), 4, "'.[cpu]'")
+
+
+def test_a_closed_pipe_is_not_a_wrong_kernel():
+    with subprocess.Popen([*COMMAND, "sweep", "--list"], stdout=subprocess.PIPE) as listing:
+        listing.stdout.close()
+    assert listing.returncode == 141
+
+
+def test_the_run_records_what_changes_builds(device, tmp_path):
+    clverify("sweep", CASE, "--out", tmp_path / "run.db", PYOPENCL_BUILD_OPTIONS="-DA=1")
+    (recorded,) = read_run(tmp_path / "run.db").devices.values()
+    assert "PYOPENCL_BUILD_OPTIONS=-DA=1" in recorded.build_environment
 
 
 def test_listing_needs_no_driver():

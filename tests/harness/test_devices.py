@@ -44,6 +44,13 @@ def test_a_simulator_is_never_the_default():
         inventory(oclgrind=RECORDED["oclgrind"]).choose(None)
 
 
+def test_a_crashed_driver_leaves_no_default():
+    machine = Inventory(MACHINE.devices, ["the driver new.icd crashed with SIGSEGV"])
+    with pytest.raises(NotEstablishedError, match="SIGSEGV; to go on without it, use --device"):
+        machine.choose(None)
+    assert machine.choose("cpu").id == "pocl"
+
+
 def test_a_mistyped_device_gets_a_suggestion():
     with pytest.raises(InputError, match="did you mean 'pocl'"):
         MACHINE.choose("pcol")

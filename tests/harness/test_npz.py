@@ -22,6 +22,11 @@ def test_whole_floats_fit_an_integer_tensor_and_a_number_fits_one_element(tmp_pa
     assert (arrays["input"].tolist(), notes) == ([200], [])
 
 
+def test_a_matrix_stands_for_its_rows_flattened(tmp_path):
+    arrays, _ = read(tmp_path, DType.F32, shape=(1, 2, 2), input=[[1, 2, 3, 4]])
+    assert arrays["input"].tolist() == [[[1, 2], [3, 4]]]
+
+
 @pytest.mark.parametrize(
     ("dtype", "arrays", "advice"),
     [

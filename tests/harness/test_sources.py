@@ -1,5 +1,6 @@
 from collections import Counter
 from math import prod
+from pathlib import Path
 
 import pytest
 
@@ -36,7 +37,20 @@ def test_overrides_replace_values_and_duplicates_go():
 
 def test_cases_that_an_override_does_not_suit_are_counted():
     listed = gather(["resnet50"], Overrides.parse("i8"))
-    assert (len(listed.cases), len(listed.left_out)) == (24, 13)
+    assert len(listed.cases) == 24
+    assert listed.notes[0].startswith("left out 13 cases")
+
+
+def test_an_override_value_that_suits_nothing_is_noted():
+    listed = gather(["softmax:input=2x3"], Overrides.parse("f32,i8"))
+    assert listed.notes == ["--dtype i8 suits none of the cases"]
+
+
+def test_a_path_is_a_file_even_with_a_suites_name(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    Path("smoke").write_text("reorder:input=1x1")
+    assert case_ids(Path("smoke")) == case_ids("./smoke") == ["reorder:input=1x1"]
+    assert "write ./smoke for the file" in gather(["smoke"], Overrides()).notes[0]
 
 
 def test_a_source_that_an_override_empties_is_an_error():

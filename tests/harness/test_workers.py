@@ -1,7 +1,6 @@
 import shlex
 import subprocess
 import sys
-import time
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
@@ -10,11 +9,13 @@ from threading import Event, Thread
 import psutil
 import pytest
 from planted import Planted
-from running import rows_of
+from running import eventually, has_ended, plan_of, rows_of
 
 from clverify.device.registry import KERNELS
 from clverify.harness.api import NotEstablishedError
 from clverify.harness.cases import parse_case
+from clverify.harness.workers.messages import Job
+from clverify.harness.workers.pool import Pool
 from clverify.harness.workers.sharing import Budget, DeviceGate, Use
 
 COPY = parse_case("reorder:input=2x8")
@@ -22,7 +23,7 @@ COPY = parse_case("reorder:input=2x8")
 
 @pytest.mark.slice
 def test_each_fault_costs_one_row(cpu):
-    faults = ("crashes", "prints", "unbuildable", "skips_last")
+    faults = ("crashes", "prints", "unbuildable", "skips_last", "overruns")
     registry = (*map(Planted, faults), *KERNELS)
     rows = rows_of([COPY, parse_case("softmax:input=2x8")], cpu, registry=registry, seed=7)
     by_kernel = {row.kernel: row for row in rows}
@@ -31,6 +32,7 @@ def test_each_fault_costs_one_row(cpu):
         "prints": "pass",
         "unbuildable": "error",
         "skips_last": "fail",
+        "overruns": "fail",
         "reorder_ref": "pass",
         "softmax_ref": "pass",
         "softmax_cooperative": "pass",
@@ -38,6 +40,10 @@ def test_each_fault_costs_one_row(cpu):
     assert by_kernel["crashes"].message.startswith("run crashed with SIG")
     assert by_kernel["unbuildable"].message.startswith("build failed")
     assert "planted.cl:13" in by_kernel["unbuildable"].message
+    assert by_kernel["overruns"].message.splitlines()[:2] == [
+        "pattern small: wrote up to 4 bytes before the start of output",
+        "wrote up to 128 bytes past the end of output",
+    ]
     assert "never written" in by_kernel["skips_last"].message
     assert "at b=1 f=7: got nan" in by_kernel["skips_last"].message
     assert shlex.split(by_kernel["skips_last"].replay) == [
@@ -47,6 +53,7 @@ def test_each_fault_costs_one_row(cpu):
 
 
 def test_a_hang_costs_one_row(cpu):
+    assert rows_of([COPY], cpu)[0].status == "pass"  # so that its build need not beat the limit
     rows = rows_of([COPY], cpu, registry=(Planted("hangs"), *KERNELS), timeout=12)
     assert [(row.status, row.message) for row in rows] == [
         ("timeout", "run did not finish in 12 s"),
@@ -54,12 +61,22 @@ def test_a_hang_costs_one_row(cpu):
     ]
 
 
-def eventually(condition):
-    deadline = time.monotonic() + 120
-    while not (result := condition()):
-        assert time.monotonic() < deadline
-        time.sleep(0.05)
-    return result
+def test_a_death_that_does_not_come_again_is_flaky(cpu):
+    def run_twice(seat, job):
+        seat.run(job)
+        seat._worker.kill()
+        return seat.run(job)
+
+    job = Job(COPY, (plan_of(COPY, "reorder_ref", cpu),), ("normal",), 0)
+    ((lost,),) = Pool(cpu, 1, 4 << 30, None).map(run_twice, [job])
+    assert lost.status == "flaky"
+    assert "alone, this one passed" in lost.message
+
+
+def test_a_fault_in_the_reference_is_not_blamed_on_the_kernel(device):
+    (row,) = rows_of([COPY], device, seed=-1)
+    assert row.status == "inconclusive"
+    assert row.message.startswith("reference failed: ValueError")
 
 
 def test_a_hung_worker_does_not_outlive_a_killed_parent(cpu):
@@ -83,12 +100,7 @@ def test_a_hung_worker_does_not_outlive_a_killed_parent(cpu):
         finally:
             parent.kill()
 
-    def gone():
-        with suppress(psutil.NoSuchProcess):
-            return worker.status() == psutil.STATUS_ZOMBIE
-        return True
-
-    assert eventually(gone)
+    assert eventually(lambda: has_ended(worker))
 
 
 def test_cases_over_a_limit_are_skipped_and_the_rest_run(device):
@@ -128,7 +140,8 @@ def test_timing_waits_for_other_work_and_holds_back_more():
     gate = DeviceGate()
     gate.switch("running", Use.SHARED)
     timing = in_background(lambda: gate.switch("timing", Use.ALONE))
-    assert not timing.wait(0.3)
+    eventually(lambda: gate._waiting_alone)
+    assert not timing.is_set()
     later = in_background(lambda: gate.switch("later", Use.SHARED))
     assert not later.wait(0.1)
     gate.switch("running", Use.NONE)

@@ -14,6 +14,9 @@ KERNEL(copy)(BUFFERS)
 #elif FAULT_SKIPS_LAST
     if (item == OUTPUT_SIZE - 1)
         return;
+#elif FAULT_OVERRUNS
+    if (item == 0)
+        target[-1] = target[OUTPUT_SIZE + 31] = 0.1f;
 #elif FAULT_PRINTS
     printf("chatter\n");
 #endif

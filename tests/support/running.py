@@ -3,7 +3,11 @@
 import os
 import subprocess
 import sys
+import time
+from contextlib import suppress
 from dataclasses import replace
+
+import psutil
 
 from clverify.device.plan import Program
 from clverify.device.selector import select
@@ -48,3 +52,17 @@ def outcomes_of(op, plans, device):
     job = Job(op, tuple(plans), tuple(pattern.name for pattern in op.patterns()), seed=0)
     (outcomes,) = Pool(device, 1, 4 << 30, None).map(lambda seat, job: seat.run(job), [job])
     return outcomes
+
+
+def eventually(condition):
+    deadline = time.monotonic() + 120
+    while not (result := condition()):
+        assert time.monotonic() < deadline
+        time.sleep(0.05)
+    return result
+
+
+def has_ended(process):
+    with suppress(psutil.NoSuchProcess):
+        return process.status() == psutil.STATUS_ZOMBIE
+    return True
