@@ -33,7 +33,7 @@ def fully_connected_grad_input(op, output_grad, weights):
 
 def softmax(op, input):
     if op.axis in ("fyx", "all"):
-        return input.flatten(op.axis == "fyx").softmax(-1).reshape(op.input)
+        return input.flatten(1 if op.axis == "fyx" else 0).softmax(-1).reshape(op.input)
     return input.softmax(op.input_tensors["input"].axes.index(op.axis))
 
 
