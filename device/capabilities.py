@@ -28,6 +28,8 @@ class Capabilities:
     shares_host_memory: bool
     # NAME=value for each environment variable that changes what the driver compiles.
     build_environment: tuple[str, ...] = ()
+    # Of NVIDIA's own driver, which takes inline PTX: 90 for 9.0. Otherwise 0.
+    compute_capability: int = 0
 
     @property
     def is_cpu(self) -> bool:

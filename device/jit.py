@@ -1,6 +1,7 @@
 """Turns a kernel's dispatch into a Plan: JIT constants, expanded source and launches."""
 
 import re
+from collections.abc import Mapping
 from functools import cache
 from hashlib import sha256
 from math import isinf
@@ -8,10 +9,13 @@ from pathlib import Path
 from typing import Any
 
 from ..reference.op import Op
+from ..reference.tensor import Tensor
 from .capabilities import Capabilities
-from .indexing import ALL_AXES, Placement
 from .kernel import Constants, Dispatch, Kernel
+from .machine import build_options
+from .placement import ALL_AXES, Placement
 from .plan import Buffer, Launch, Plan, Program
+from .sizes import one_item_each
 
 _HEADERS = Path(__file__).parent / "include"
 _INCLUDE = re.compile(r'\s*#\s*include\s+"(.+)"')
@@ -21,20 +25,20 @@ _LARGEST_NARROW_INDEX = 2**30
 
 
 def make_plan(kernel: Kernel[Any], op: Op, device: Capabilities, dispatch: Dispatch) -> Plan:
-    buffers = (
-        *(Buffer(name, "input", tensor) for name, tensor in op.input_tensors.items()),
-        *(Buffer(name, "output", tensor) for name, tensor in op.output_tensors.items()),
-        *(Buffer(name, "scratch", tensor) for name, tensor in dispatch.scratch.items()),
-    )
-    # Oclgrind cannot create a kernel from what its optimiser or its inliner makes of these.
-    simulated = device.kind == "simulator"
-    options = ("-cl-std=CL1.2", "-cl-opt-disable") if simulated else ("-cl-std=CL1.2",)
+    buffers = buffers_of(op, dispatch.scratch)
+    files, steps, output = kernel.source_files, dispatch.steps, op.output_tensors["output"]
     constants = {
-        "FORCE_INLINING": not simulated,
+        # Oclgrind cannot create a kernel from what its inliner makes of these.
+        "FORCE_INLINING": device.kind != "simulator",
         **_common_constants(op, buffers, dispatch),
         **dispatch.constants,
     }
-    body = _definitions(constants) + _expanded_source(kernel.source_file)
+    if output.alignment_slots:
+        files = (*files, _HEADERS / "clear_alignment.cl")
+        steps = (one_item_each("clear_alignment", output.stored_size, device, setup=True), *steps)
+        constants["OUTPUT_STORED_SIZE"] = output.stored_size
+        constants["IS_ALIGNMENT_SLOT(n)"] = Placement(output).alignment_expression()
+    body = _definitions(constants) + _expanded_source(files)
     # Entry points are named by content, so equal plans are equal text and programs can be joined.
     suffix = f"_{sha256(body.encode()).hexdigest()[:10]}"
     source = _definitions({"KERNEL_NAME": kernel.name, "ENTRY_SUFFIX": suffix}) + body
@@ -47,9 +51,18 @@ def make_plan(kernel: Kernel[Any], op: Op, device: Capabilities, dispatch: Dispa
             tuple((b.name for b in buffers) if step.arguments is None else step.arguments),
             step.setup,
         )
-        for step in dispatch.steps
+        for step in steps
     )
-    return Plan(kernel.name, (Program(source, options),), buffers, launches)
+    program = Program(source, build_options(kernel.key.machine, device))
+    return Plan(kernel.name, (program,), buffers, launches)
+
+
+def buffers_of(op: Op, scratch: Mapping[str, Tensor]) -> tuple[Buffer, ...]:
+    return (
+        *(Buffer(name, "input", tensor) for name, tensor in op.input_tensors.items()),
+        *(Buffer(name, "output", tensor) for name, tensor in op.output_tensors.items()),
+        *(Buffer(name, "scratch", tensor) for name, tensor in scratch.items()),
+    )
 
 
 def _common_constants(op: Op, buffers: tuple[Buffer, ...], dispatch: Dispatch) -> Constants:
@@ -75,22 +88,21 @@ def _common_constants(op: Op, buffers: tuple[Buffer, ...], dispatch: Dispatch) -
 
 def _tensor_constants(buffer: Buffer) -> Constants:
     name, tensor = buffer.name.upper(), buffer.tensor
-    at = Placement.of(tensor)
-    offsets = "".join(f" + ({axis}) * {at.pitches[axis]}" for axis in tensor.axes)
+    at = Placement(tensor)
     constants: dict[str, int | str] = {
         f"DTYPE_OF_{buffer.name}": tensor.dtype,
         f"{name}_SIZE": tensor.size,
     }
     if len(tensor.shape) == 1:
         return constants
-    # The n-th element in memory order has coordinate n / RUN % extent on each axis.
+    # The n-th element in memory order, blocks aside, has coordinate n / RUN % extent on each axis.
     run = 1
     for axis in at.fastest_first:
         constants[f"{name}_{axis.upper()}"] = at.extents[axis]
         constants[f"{name}_RUN_{axis.upper()}"] = run
         run *= at.extents[axis]
     constants[f"{name}_OFFSET"] = at.offset
-    constants[f"{name}_AT({', '.join(ALL_AXES)})"] = f"({at.offset}{offsets})"
+    constants[f"{name}_AT({', '.join(ALL_AXES)})"] = at.offset_expression()
     return constants
 
 
@@ -109,8 +121,8 @@ def _definitions(constants: Constants) -> str:
 
 
 @cache
-def _expanded_source(file: Path) -> str:
-    """The file with each header in place once, and `#line` markers for the build log."""
+def _expanded_source(files: tuple[Path, ...]) -> str:
+    """The files with each header in place once, and `#line` markers for the build log."""
     included: set[Path] = set()
 
     def expand(path: Path) -> str:
@@ -127,4 +139,4 @@ def _expanded_source(file: Path) -> str:
             lines.append(f'#line {number + 1} "{path.name}"')
         return "\n".join(lines)
 
-    return expand(file) + "\n"
+    return "".join(expand(file) + "\n" for file in files)

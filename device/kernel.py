@@ -2,7 +2,7 @@
 
 import inspect
 from abc import ABC, abstractmethod
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from enum import IntEnum
 from pathlib import Path
@@ -15,6 +15,7 @@ from .plan import Argument
 from .support import Key
 
 OpT = TypeVar("OpT", bound=Op)
+VariantT = TypeVar("VariantT")
 # Macros put before the source. A name may have parameters, as in "OFFSET(i)".
 Constants: TypeAlias = Mapping[str, int | float | str]
 
@@ -52,19 +53,46 @@ class Kernel(ABC, Generic[OpT]):
     name: ClassVar[str]
     op: ClassVar[type[Op]]
     key: ClassVar[Key]
+    # For the `full` suite: the keys of cases that the kernel takes. A `{}` in one is filled with
+    # values around each of its block sizes and thresholds.
+    boundaries: ClassVar[Mapping[str, Sequence[int]]] = {}
 
     def validate(self, op: OpT, device: Capabilities) -> str | None:
         """Why the kernel cannot take a case that its key covers, or None if it can."""
         return None
 
     def priority(self, op: OpT, device: Capabilities) -> Priority:
+        """This alone sees the case as given; the other methods see it after any reorders."""
         return Priority.LAST
 
     @abstractmethod
     def dispatch(self, op: OpT, device: Capabilities) -> Dispatch: ...
 
+    def dispatches(self, op: OpT, device: Capabilities) -> Iterator[tuple[str, Dispatch]]:
+        """Each variant by name, the default first."""
+        yield "", self.dispatch(op, device)
+
     @property
-    def source_file(self) -> Path:
+    def source_files(self) -> tuple[Path, ...]:
         kernels = (base for base in type(self).__mro__ if issubclass(base, Kernel))
         files = [Path(inspect.getfile(base)).with_suffix(".cl") for base in kernels]
-        return next((file for file in files if file.exists()), files[0])
+        return (next((file for file in files if file.exists()), files[0]),)
+
+
+class TunableKernel(Kernel[OpT], Generic[OpT, VariantT]):
+    """A variant is a dataclass of numbers, such as tile sizes."""
+
+    @abstractmethod
+    def variants(self, op: OpT, device: Capabilities) -> Iterable[VariantT]:
+        """Those worth trying on this case, the default first."""
+
+    @abstractmethod
+    def dispatch_variant(self, op: OpT, device: Capabilities, variant: VariantT) -> Dispatch: ...
+
+    def dispatch(self, op: OpT, device: Capabilities) -> Dispatch:
+        return next(self.dispatches(op, device))[1]
+
+    def dispatches(self, op: OpT, device: Capabilities) -> Iterator[tuple[str, Dispatch]]:
+        for variant in self.variants(op, device):
+            name = ",".join(f"{key}={value}" for key, value in vars(variant).items())
+            yield name, self.dispatch_variant(op, device, variant)

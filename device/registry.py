@@ -2,10 +2,20 @@
 
 from typing import Any
 
+from .activation.activation_ref import ActivationRef
+from .activation.activation_vectors import ActivationVectors
 from .batch_norm.batch_norm_cooperative import BatchNormCooperative
 from .batch_norm.batch_norm_ref import BatchNormRef
+from .batch_norm_grad.batch_norm_grad_cooperative import BatchNormGradCooperative
+from .batch_norm_grad.batch_norm_grad_ref import BatchNormGradRef
+from .convolution.convolution_bfyx_1x1 import ConvolutionBfyx1x1
+from .convolution.convolution_bfyx_f16 import ConvolutionBfyxF16
+from .convolution.convolution_depthwise import ConvolutionDepthwise
+from .convolution.convolution_packed import ConvolutionImad, ConvolutionMmad
 from .convolution.convolution_ref import ConvolutionRef
 from .convolution.convolution_tiled import ConvolutionLocalTiles, ConvolutionRegisterTiles
+from .fully_connected.fully_connected_batch_1 import FullyConnectedBatch1
+from .fully_connected.fully_connected_packed import FullyConnectedImad, FullyConnectedMmad
 from .fully_connected.fully_connected_ref import FullyConnectedRef
 from .fully_connected.fully_connected_tiled import (
     FullyConnectedLocalTiles,
@@ -13,24 +23,46 @@ from .fully_connected.fully_connected_tiled import (
 )
 from .fully_connected_grad_input.grad_input_ref import GradInputRef
 from .fully_connected_grad_input.grad_input_tiled import GradInputLocalTiles, GradInputRegisterTiles
+from .fully_connected_grad_weights.grad_weights_ref import GradWeightsRef
+from .fully_connected_grad_weights.grad_weights_tiled import (
+    GradWeightsLocalTiles,
+    GradWeightsRegisterTiles,
+)
 from .kernel import Kernel
 from .reorder.reorder_ref import ReorderRef
 from .softmax.softmax_cooperative import SoftmaxCooperative
+from .softmax.softmax_items_class_optimized import SoftmaxItemsClassOptimized
 from .softmax.softmax_ref import SoftmaxRef
 
 KERNELS: tuple[Kernel[Any], ...] = (
     ConvolutionRef(),
     ConvolutionLocalTiles(),
     ConvolutionRegisterTiles(),
+    ConvolutionBfyx1x1(),
+    ConvolutionBfyxF16(),
+    ConvolutionDepthwise(),
+    ConvolutionMmad(),
+    ConvolutionImad(),
     FullyConnectedRef(),
     FullyConnectedLocalTiles(),
     FullyConnectedRegisterTiles(),
+    FullyConnectedBatch1(),
+    FullyConnectedMmad(),
+    FullyConnectedImad(),
     GradInputRef(),
     GradInputLocalTiles(),
     GradInputRegisterTiles(),
+    GradWeightsRef(),
+    GradWeightsLocalTiles(),
+    GradWeightsRegisterTiles(),
     BatchNormRef(),
     BatchNormCooperative(),
+    BatchNormGradRef(),
+    BatchNormGradCooperative(),
     SoftmaxRef(),
     SoftmaxCooperative(),
+    SoftmaxItemsClassOptimized(),
+    ActivationRef(),
+    ActivationVectors(),
     ReorderRef(),
 )

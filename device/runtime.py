@@ -3,6 +3,7 @@
 import os
 from collections.abc import Iterator, Mapping
 from contextlib import ExitStack, contextmanager, suppress
+from math import prod
 from typing import Any
 
 import pyopencl as cl
@@ -48,6 +49,12 @@ def _kind(device: cl.Device) -> Kind:
     return "gpu" if device.type & cl.device_type.GPU else "accelerator"
 
 
+def _compute_capability(device: cl.Device) -> int:
+    if "NVIDIA" not in device.platform.name or "cl_nv_device_attribute" not in device.extensions:
+        return 0
+    return 10 * device.compute_capability_major_nv + device.compute_capability_minor_nv
+
+
 def capabilities_of(device: cl.Device) -> Capabilities:
     return Capabilities(
         name=device.name.strip(),
@@ -72,6 +79,7 @@ def capabilities_of(device: cl.Device) -> Capabilities:
             for name, value in sorted(os.environ.items())
             if name.startswith(_BUILD_VARIABLES) and name != "POCL_CACHE_DIR"
         ),
+        compute_capability=_compute_capability(device),
     )
 
 
@@ -91,6 +99,22 @@ class Runtime:
         """One kernel object for each launch of the plan."""
         programs = [self._program(program) for program in plan.programs]
         return [cl.Kernel(programs[each.program], each.entry_point) for each in plan.launches]
+
+    def exceeded_limit(self, plan: Plan, kernels: list[cl.Kernel]) -> str | None:
+        """Why the built kernels cannot be launched: their limits may be below the device's."""
+        device, facts = self._device, cl.kernel_work_group_info
+        for launch, kernel in zip(plan.launches, kernels, strict=True):
+            size = prod(launch.local_size)
+            if size > (most := kernel.get_work_group_info(facts.WORK_GROUP_SIZE, device)):
+                return f"needs work-groups of {size}, but as built it allows {most}"
+            used = kernel.get_work_group_info(facts.LOCAL_MEM_SIZE, device)
+            used += sum(each.size for each in launch.arguments if isinstance(each, LocalMemory))
+            if used > device.local_mem_size:
+                return (
+                    f"needs {used} bytes of local memory as built, "
+                    f"but the device has {device.local_mem_size}"
+                )
+        return None
 
     def _program(self, program: Program) -> cl.Program:
         key = repr((self._compiler, program.options, program.source))

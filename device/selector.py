@@ -1,16 +1,18 @@
 """Chooses a kernel for a case. A pure function of the case and a device's capabilities."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
-from math import prod
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from typing import Any
 
+from ..reference.fully_connected import FullyConnected
 from ..reference.op import Op
+from ..reference.reorder import Reorder
 from .capabilities import Capabilities
-from .jit import make_plan
 from .kernel import Dispatch, Kernel, Priority
+from .limits import exceeded_limit
 from .plan import Plan
 from .registry import KERNELS
+from .reordering import adapted, plan_with_reorders, reorders
 
 
 @dataclass(frozen=True)
@@ -18,69 +20,145 @@ class Candidate:
     """One kernel's standing on one case. Only an eligible one has a priority, dispatch and plan."""
 
     kernel: str
-    reason: str
-    selected: bool = False
+    reason: str = ""
+    # Its place among the eligible kernels, from 0.
+    rank: int | None = None
     priority: Priority | None = None
+    variant: str = ""
+    reorders: Mapping[str, Reorder] = field(default_factory=dict)
     dispatch: Dispatch | None = None
     plan: Plan | None = None
+    # Its own Python code raised an exception.
+    broken: bool = False
 
     @property
     def eligible(self) -> bool:
         return self.plan is not None
 
-
-def select(
-    op: Op, device: Capabilities, kernels: Sequence[Kernel[Any]] = KERNELS
-) -> list[Candidate]:
-    """Every kernel of the op, in registration order, with why it was chosen or not."""
-    candidates = [_consider(kernel, op, device) for kernel in kernels if kernel.op is type(op)]
-    ranks = [(c.priority, index) for index, c in enumerate(candidates) if c.priority is not None]
-    if not ranks:
-        return candidates
-    best, chosen = min(ranks)
-    winner = candidates[chosen].kernel
-    for priority, index in ranks:
-        if index == chosen:
-            reason = f"has the best priority ({best.name})"
-        elif priority == best:
-            reason = f"ties at {best.name} with {winner}, which is registered first"
-        else:
-            reason = f"priority {priority.name} ranks below {best.name} of {winner}"
-        candidates[index] = replace(candidates[index], reason=reason, selected=index == chosen)
-    return candidates
+    @property
+    def selected(self) -> bool:
+        return self.rank == 0
 
 
-def _consider(kernel: Kernel[Any], op: Op, device: Capabilities) -> Candidate:
-    if refusal := kernel.key.refusal(op, device) or kernel.validate(op, device):
-        return Candidate(kernel.name, refusal)
-    dispatch = kernel.dispatch(op, device)
-    if refusal := _exceeded_limit(dispatch, device):
-        return Candidate(kernel.name, refusal)
-    return Candidate(
-        kernel.name,
-        "",
-        priority=kernel.priority(op, device),
-        dispatch=dispatch,
-        plan=make_plan(kernel, op, device, dispatch),
-    )
+@dataclass(frozen=True, kw_only=True)
+class Selector:
+    kernels: Sequence[Kernel[Any]] = KERNELS
+    # An op with a kernel named here uses the first of them that is eligible, and no other.
+    force: Sequence[str] = ()
+    deny: Collection[str] = ()
+    reorder_weights: bool = True
+    # By default only for fully connected.
+    reorder_inputs: bool | None = None
 
+    def kernels_of(self, op: type[Op]) -> list[Kernel[Any]]:
+        return [kernel for kernel in self.kernels if kernel.op is op]
 
-def _exceeded_limit(dispatch: Dispatch, device: Capabilities) -> str | None:
-    for step in dispatch.steps:
-        if prod(step.local_size) > device.max_group_size:
-            return (
-                f"needs work-groups of {prod(step.local_size)}, "
-                f"but the device allows {device.max_group_size}"
-            )
-        limits = device.max_group_extents
-        if any(size > most for size, most in zip(step.local_size, limits, strict=False)):
-            return f"needs local size {step.local_size}, but the device allows {limits}"
-    if dispatch.local_bytes > device.local_bytes:
-        return (
-            f"needs {dispatch.local_bytes} bytes of local memory, "
-            f"but the device has {device.local_bytes}"
-        )
-    for name, tensor in dispatch.scratch.items():
-        if tensor.stored_bytes > device.max_buffer_bytes:
-            return f"its scratch buffer '{name}' is larger than the device allows"
-    return None
+    def implementations(self, op: type[Op]) -> set[tuple[str, str]]:
+        """The implementation map: each dtype and layout that some kernel of the op reads."""
+        keys = [kernel.key for kernel in self.kernels_of(op)]
+        return {
+            (dtype, layout)
+            for key in keys
+            for dtype in key.dtypes
+            for layout in (*key.layouts, *(key.weights_layouts if op is Reorder else ()))
+        }
+
+    def select(
+        self, op: Op, device: Capabilities, preferred: Candidate | None = None
+    ) -> list[Candidate]:
+        """Every kernel of the op, in registration order, with why it was chosen or not.
+
+        `preferred`, one of `variants`, goes before any priority.
+        """
+        candidates = [
+            preferred
+            if preferred and preferred.kernel == kernel.name
+            else next(self._considered(kernel, op, device))
+            for kernel in self.kernels_of(type(op))
+        ]
+
+        def standing(candidate: Candidate) -> tuple[int, bool, int]:
+            forced = self.force.index(candidate.kernel) if candidate.kernel in self.force else 0
+            return forced, candidate is not preferred, candidate.priority or 0
+
+        ranking = sorted((c for c in candidates if c.eligible), key=standing)
+        ranked = {
+            c.kernel: replace(c, rank=rank, reason=self._why(c, ranking[0], preferred))
+            for rank, c in enumerate(ranking)
+        }
+        return [ranked.get(candidate.kernel, candidate) for candidate in candidates]
+
+    def variants(
+        self, op: Op, device: Capabilities, kernel: str | None = None
+    ) -> Iterator[Candidate]:
+        """Every eligible variant with a plan of its own, of one kernel or of all.
+
+        A kernel whose own code raises ends with a broken candidate.
+        """
+        for each in self.kernels_of(type(op)):
+            if kernel in (None, each.name):
+                plans = set()
+                for candidate in self._considered(each, op, device):
+                    if candidate.broken or (candidate.plan and candidate.plan not in plans):
+                        plans.add(candidate.plan)
+                        yield candidate
+
+    def no_kernel(self, op: Op, candidates: Sequence[Candidate]) -> str:
+        """The error for a case that nothing survives."""
+        listed = (op.dtype, op.layout) in self.implementations(type(op))
+        cause = "takes this case" if listed else f"is implemented for {op.dtype} in {op.layout}"
+        lines = [f"no {op.name} kernel {cause}", *(f"{c.kernel}: {c.reason}" for c in candidates)]
+        return "\n".join(lines)
+
+    def _why(self, candidate: Candidate, winner: Candidate, preferred: Candidate | None) -> str:
+        mine, best = (Priority(each.priority or 0).name for each in (candidate, winner))
+        if winner.kernel in self.force:
+            return "is forced" if candidate is winner else f"{winner.kernel} is forced before it"
+        if winner is preferred:
+            return winner.reason if candidate is winner else f"{winner.kernel} {winner.reason}"
+        if candidate is winner:
+            return f"has the best priority ({best})"
+        if mine == best:
+            return f"ties at {best} with {winner.kernel}, which is registered first"
+        return f"priority {mine} ranks below {best} of {winner.kernel}"
+
+    def _considered(self, kernel: Kernel[Any], op: Op, device: Capabilities) -> Iterator[Candidate]:
+        """The kernel's variants, the default first, or its refusal."""
+        try:
+            allowed = self.reorder_inputs
+            # Even where nothing may be moved, fully connected reads a layout that coincides.
+            seen = adapted(op, kernel.key, inputs=bool(allowed) or isinstance(op, FullyConnected))
+            needed = reorders(op, seen)
+            if refusal := (
+                self._excluded(kernel)
+                or kernel.key.refusal(seen, device)
+                or kernel.validate(seen, device)
+                or self._forbidden(needed)
+            ):
+                yield Candidate(kernel.name, refusal)
+                return
+            priority = kernel.priority(op, device)
+            for variant, dispatch in kernel.dispatches(seen, device):
+                plan = plan_with_reorders(kernel, op, seen, device, dispatch)
+                if refusal := exceeded_limit(plan, dispatch.local_bytes, device):
+                    yield Candidate(kernel.name, refusal)
+                else:
+                    yield Candidate(
+                        kernel.name, "", None, priority, variant, needed, dispatch, plan
+                    )
+        except Exception as error:
+            # One kernel's fault must not cost the others their turn.
+            yield Candidate(kernel.name, f"raised {type(error).__name__}: {error}", broken=True)
+
+    def _excluded(self, kernel: Kernel[Any]) -> str | None:
+        if kernel.name in self.deny:
+            return "is denied"
+        names = [each.name for each in self.kernels_of(kernel.op)]
+        forced = [name for name in self.force if name in names]
+        return f"{forced[0]} is forced" if forced and kernel.name not in forced else None
+
+    def _forbidden(self, needed: Mapping[str, Reorder]) -> str | None:
+        for name, reorder in needed.items():
+            if (self.reorder_weights if name == "weights" else self.reorder_inputs) is False:
+                return f"wants its {name} in {reorder.out_layout}, and that reorder is turned off"
+        return None

@@ -18,6 +18,17 @@ def next_power_of_two(count: int) -> int:
     return 1 << (count - 1).bit_length()
 
 
+def evenly(count: int, most: int) -> int:
+    """The smallest size that covers `count` in as few pieces as `most` does."""
+    return ceil_div(count, ceil_div(count, most))
+
+
+def local_size_of(count: int, device: Capabilities) -> int:
+    """clDNN's choice for its reference kernels: the largest divisor up to 32."""
+    most = min(32, device.max_group_size, device.max_group_extents[0])
+    return next(size for size in range(most, 0, -1) if count % size == 0)
+
+
 def one_item_each(function: str, count: int, device: Capabilities, *, setup: bool = False) -> Step:
     """A launch of at least `count` work items; the kernel retires the surplus."""
     group = device.group_size(ITEM_GROUP_SIZE)

@@ -67,6 +67,13 @@ FUNCTIONS = {
     "cosh": Function(np.cosh, 4, turns=(0,)),
 }
 
+# Each gives the factor by which the gradient of the output is multiplied.
+GRADIENTS = {
+    "none_grad": Function(np.ones_like),
+    "relu_grad": Function(lambda v: (v > 0).astype(np.float64)),
+    "relu_negative_slope_grad": Function(lambda v, m: (v > 0) + m * (v <= 0), example=(0.1,)),
+}
+
 ALIASES = {
     "leaky_relu": "relu_negative_slope",
     "sigmoid": "logistic",
@@ -84,7 +91,12 @@ class Activation:
         return self.name != "none"
 
     def __call__(self, values: Array) -> Array:
-        return FUNCTIONS[self.name].formula(values, *self.parameters)
+        functions = GRADIENTS if self.is_gradient else FUNCTIONS
+        return functions[self.name].formula(values, *self.parameters)
+
+    @property
+    def is_gradient(self) -> bool:
+        return self.name in GRADIENTS
 
     @property
     def limits(self) -> tuple[float, ...]:

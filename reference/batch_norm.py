@@ -44,7 +44,7 @@ class BatchNorm(Op):
     name: ClassVar[str] = "batch_norm"
 
     stats: str = key(Word("computed", "given"))
-    epsilon: float = key(Real("1e-5"))
+    epsilon: float = key(Real("1e-5", sample="0.001"))
     scale_shift: bool = key(Flag())
     inv_var: bool = key(Flag())
     mean_var: bool = key(Flag())

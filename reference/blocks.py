@@ -72,5 +72,15 @@ class Sets:
 
     def reduce(self, term: Callable[[Array], Array], operation: np.ufunc = np.add) -> Array:
         """Combine `term` of every element of each set. The result broadcasts against a part."""
-        totals = [operation.reduce(term(x), self._axes, keepdims=True) for _, x in self.parts()]
+        return self._combined((term(x) for _, x in self.parts()), operation)
+
+    def reduce_with(
+        self, other: Array, term: Callable[[Array, Array], Array], operation: np.ufunc = np.add
+    ) -> Array:
+        """The same, with `term` also given the elements of another whole tensor."""
+        terms = (term(x, other[place].astype(np.float64)) for place, x in self.parts())
+        return self._combined(terms, operation)
+
+    def _combined(self, terms: Iterator[Array], operation: np.ufunc) -> Array:
+        totals = [operation.reduce(part, self._axes, keepdims=True) for part in terms]
         return np.asarray(operation.reduce(totals))

@@ -51,8 +51,9 @@ def _block_of(values: Array | None, region: Region, absent: float) -> Array:
 
 @dataclass(frozen=True, kw_only=True)
 class DotProduct(Op):
-    # The input that the weights multiply.
+    # The inputs that stand as the data and as the weights.
     source: ClassVar[str] = "input"
+    factor: ClassVar[str] = "weights"
 
     @property
     @abstractmethod
@@ -85,21 +86,24 @@ class DotProduct(Op):
             )
 
     def _expected(self, inputs: Arrays) -> Iterator[Expected]:
-        data, weights, bias = inputs[self.source], inputs["weights"], inputs.get("bias")
+        data, weights, bias = inputs[self.source], inputs[self.factor], inputs.get("bias")
         bias_step = inf if bias is None else grid_step(bias)
         step = min(grid_step(data) * grid_step(weights), bias_step) if self.dtype.is_float else 1
-        # Below this magnitude, every partial sum is a whole number of steps that f32 holds.
-        exact_below = min(EXACT_STEPS * step, NEAR_OVERFLOW) if step >= SMALLEST_NORMAL else 0
         for product in self.products(data, weights):
             if self.dtype.is_float:
-                total = self._float_sum(product, _block_of(bias, product.region, 0), exact_below)
+                total = self._float_sum(product, _block_of(bias, product.region, 0), step)
                 result = self.activation.of_interval(total)
             else:
                 result = self._requantised(product, inputs, bias_step)
             yield Expected("output", product.region, result)
 
-    def _float_sum(self, product: Product, bias: Array, exact_below: float) -> Interval:
-        """Exact where every partial sum fits f32 in any order, else the worst case of any order."""
+    def _float_sum(self, product: Product, bias: Array, step: float) -> Interval:
+        """Exact where every partial sum fits f32 in any order, else the worst case of any order.
+
+        Every term is a multiple of `step`.
+        """
+        # Below this magnitude, every partial sum is a whole number of steps that f32 holds.
+        exact_below = min(EXACT_STEPS * step, NEAR_OVERFLOW) if step >= SMALLEST_NORMAL else 0
         value = product.arrange(product.weights @ product.data) + bias
         weights, data = np.abs(product.weights), np.abs(product.data)
         # This cruder test spares the exact patterns a second product.

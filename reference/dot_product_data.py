@@ -35,7 +35,7 @@ def dot_product_patterns(op: DotProduct) -> list[Pattern]:
 
 
 def _draw(op: DotProduct, data: Draw, weights: Draw, bias: Draw) -> Arrays:
-    draws = {op.source: data, "weights": weights, "bias": bias}
+    draws = {op.source: data, op.factor: weights, "bias": bias}
     return {
         name: fill(tensor, draws[name])
         for name, tensor in op.input_tensors.items()
@@ -74,7 +74,7 @@ def _long_mantissas(op: DotProduct, random: Random, *, in_weights: bool) -> Arra
     long = signed(random, lambda shape: (2 * halves(shape) + 1) / 2**bits)
     sign = signed(random, constant(1))
     arrays = _draw(op, sign, long, sign) if in_weights else _draw(op, long, sign, sign)
-    _keep_two_terms(op, random, arrays["weights"])
+    _keep_two_terms(op, random, arrays[op.factor])
     return arrays
 
 
@@ -175,7 +175,7 @@ def _ties(op: DotProduct, random: Random) -> Arrays:
     """Two small terms, scaled to land on halves: shows the wrong tie rule."""
     weights = signed(random, integers(random, 1, 7))
     arrays = _quantised(op, random, _small(op, random, 31), weights, 128, exact=True)
-    _keep_two_terms(op, random, arrays["weights"])
+    _keep_two_terms(op, random, arrays[op.factor])
     return arrays
 
 
@@ -183,7 +183,7 @@ def _sparse(op: DotProduct, random: Random) -> Arrays:
     """Two inputs from the whole range: shows u8 read as signed, even without factors."""
     data = _whole_range(random, op.dtype)
     arrays = _quantised(op, random, data, signed(random, constant(1)), 128, exact=True)
-    _keep_two_terms(op, random, arrays["weights"])
+    _keep_two_terms(op, random, arrays[op.factor])
     return arrays
 
 
@@ -205,7 +205,7 @@ def _cancelling(op: DotProduct, random: Random) -> Arrays:
     top, weight = _largest_operands(op)
     rising = integers(random, weight * 3 // 4, weight)
     arrays = _quantised(op, random, constant(top), rising, 8, exact=True)
-    weights, half = arrays["weights"], arrays["weights"].shape[1] // 2
+    weights, half = arrays[op.factor], arrays[op.factor].shape[1] // 2
     weights[:, half : 2 * half] = -weights[:, :half]
     weights[:, 2 * half :] = 0
     return arrays

@@ -10,6 +10,7 @@ import numpy as np
 from .blocks import product_blocks
 from .dot_product import Product
 from .keys import Count, key
+from .layouts import nearest_layout
 from .tensor import Array, Shape
 from .weighted_layer import WeightedLayer
 
@@ -17,13 +18,16 @@ from .weighted_layer import WeightedLayer
 @dataclass(frozen=True, kw_only=True)
 class FullyConnected(WeightedLayer):
     name: ClassVar[str] = "fully_connected"
-    may_flatten_weights: ClassVar[bool] = True
 
     outputs: int = key(Count())
 
     @property
     def output_rank(self) -> int:
         return 2
+
+    @property
+    def default_out_layout(self) -> str:
+        return nearest_layout(self.layout, 2)
 
     @property
     def output_shape(self) -> Shape:

@@ -10,10 +10,10 @@ import numpy as np
 from .blocks import BLOCK_ELEMENTS, OPERAND_ELEMENTS, blocks, extents
 from .dot_product import DotProduct, Product
 from .dot_product_data import dot_product_patterns
-from .errors import InputError
 from .keys import Count, key
+from .layouts import nearest_layout
 from .patterns import Pattern
-from .tensor import Array, Shape, Tensor, nearest_layout
+from .tensor import Array, Shape, Tensor
 from .weighted_layer import WEIGHTS_LAYOUT, require_weights_layout
 
 
@@ -29,9 +29,8 @@ class FullyConnectedGradInput(DotProduct):
 
     def validate(self) -> None:
         super().validate()
-        require_weights_layout(self.weights_layout, self.weights_shape, may_flatten=True)
-        if self.activation:
-            raise InputError(f"{self.name} is a gradient and takes no activation; leave it out")
+        require_weights_layout(self.weights_layout, self.weights_shape)
+        self.require_no_activation()
 
     @property
     def source_rank(self) -> int:

@@ -9,8 +9,9 @@ from typing import Any, Generic, TypeAlias, TypeVar, cast
 
 import numpy as np
 
-from .activation import ALIASES, FUNCTIONS, Activation
+from .activation import ALIASES, FUNCTIONS, GRADIENTS, Activation
 from .errors import InputError, choose, quoted
+from .layouts import ALIASES as LAYOUT_ALIASES
 from .tensor import AXES, DType, Padding, Shape, shape_text
 
 T = TypeVar("T")
@@ -26,6 +27,11 @@ class Syntax(ABC, Generic[T]):
 
     choices: Sequence[str] = ()  # what `each` tries
     example = ""
+
+    @property
+    def samples(self) -> Sequence[str]:
+        """Values that between them take each path of a kernel; the `full` suite tries them."""
+        return self.choices
 
     def __init__(self, default: Default = None) -> None:
         self._default = default
@@ -85,6 +91,14 @@ class Count(Syntax[int]):
 
 
 class Real(Syntax[float]):
+    def __init__(self, default: str, sample: str) -> None:
+        super().__init__(default)
+        self._sample = sample
+
+    @property
+    def samples(self) -> Sequence[str]:
+        return (self._sample,)
+
     def parse(self, name: str, text: str, op: Any) -> float:
         return _real(name, text)
 
@@ -101,6 +115,11 @@ class Word(Syntax[str]):
 
     def parse(self, name: str, text: str, op: Any) -> str:
         return choose(text, self.choices, name)
+
+
+class Layout(Word):
+    def parse(self, name: str, text: str, op: Any) -> str:
+        return super().parse(name, LAYOUT_ALIASES.get(text, text), op)
 
 
 class Type(Syntax[DType]):
@@ -170,6 +189,11 @@ class BothSides(Syntax[Padding]):
         self._rank = rank
         self._spatial = spatial
 
+    @property
+    def samples(self) -> Sequence[str]:
+        # On every axis; on 4-D data's spatial axes; on its features too; after a matrix's rows.
+        return () if self._spatial else ("1", "0x0x1x2x0x0x2x1", "0x16x0x1x0x3x1x0", "0x0x0x3")
+
     def parse(self, name: str, text: str, op: Any) -> Padding:
         rank = self._rank(op)
         form = f"one value, {rank} (one for each axis) or {2 * rank} (all lower, then all upper)"
@@ -189,24 +213,32 @@ class BothSides(Syntax[Padding]):
 class ActivationCall(Syntax[Activation]):
     """A function's name, with its parameters after `@`."""
 
-    def __init__(self) -> None:
+    def __init__(self, *, fused: bool = True) -> None:
         super().__init__("none")
-        self.choices = [self._example(name) for name in FUNCTIONS]
+        self._fused = fused
+        self._functions = FUNCTIONS if fused else FUNCTIONS | GRADIENTS
+        self.choices = [self._example(name) for name in self._functions]
+
+    @property
+    def samples(self) -> Sequence[str]:
+        return ("relu_negative_slope@0.1", "clamp@0@6") if self._fused else self.choices
 
     def _example(self, function: str) -> str:
-        return self.format(Activation(function, FUNCTIONS[function].example))
+        return self.format(Activation(function, self._functions[function].example))
 
     def parse(self, name: str, text: str, op: Any) -> Activation:
         word, *numbers = text.split("@")
-        function = ALIASES.get(choose(word, [*FUNCTIONS, *ALIASES], name), word)
-        wanted = len(FUNCTIONS[function].example)
+        if self._fused and word in GRADIENTS:
+            raise InputError(f"{word} cannot be fused; use the op activation")
+        function = ALIASES.get(choose(word, [*self._functions, *ALIASES], name), word)
+        wanted = len(self._functions[function].example)
         if len(numbers) != wanted:
             raise InputError(
                 f"{word} takes {wanted} parameter{'s' * (wanted != 1)}; "
                 f"write {name}={self._example(function)}"
             )
         parameters = tuple(_real(name, number) for number in numbers)
-        if function in ("elu", "linear") and any(map(isinf, parameters)):
+        if function in ("elu", "linear", *GRADIENTS) and any(map(isinf, parameters)):
             raise InputError(f"{word} needs finite parameters; write {self._example(function)}")
         if function == "clamp" and parameters[0] > parameters[1]:
             raise InputError(f"{text} has its limits reversed; write the lower one first")

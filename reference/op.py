@@ -13,20 +13,10 @@ import numpy as np
 from .activation import Activation
 from .errors import InputError, choose
 from .interval import Expected
-from .keys import MAX_ELEMENTS, ActivationCall, BothSides, InputShape, Syntax, Type, Word, key
+from .keys import MAX_ELEMENTS, ActivationCall, BothSides, InputShape, Layout, Syntax, Type, key
+from .layouts import ALL_LAYOUTS, DATA_LAYOUTS, nearest_layout, require_paddable
 from .patterns import Arrays, Pattern
-from .tensor import (
-    DATA_LAYOUTS,
-    DATA_TYPES,
-    FLOATS,
-    PLAIN_LAYOUTS,
-    DType,
-    Padding,
-    Shape,
-    Tensor,
-    nearest_layout,
-    shape_text,
-)
+from .tensor import DATA_TYPES, FLOATS, DType, Padding, Shape, Tensor, shape_text
 
 
 def require_layout(name: str, layout: str, choices: tuple[str, ...], shape: Shape) -> None:
@@ -35,6 +25,10 @@ def require_layout(name: str, layout: str, choices: tuple[str, ...], shape: Shap
             f"{name}={layout} does not fit the {len(shape)}-D shape {shape_text(shape)}; "
             f"use {' or '.join(choices)}"
         )
+
+
+def logical_order(op: "Op") -> str:
+    return DATA_LAYOUTS[len(op.input)][0]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -46,11 +40,9 @@ class Op(ABC):
 
     input: Shape = key(InputShape())
     dtype: DType = key(Type(*DATA_TYPES))
-    layout: str = key(Word(*PLAIN_LAYOUTS, default=lambda op: DATA_LAYOUTS[len(op.input)][0]))
+    layout: str = key(Layout(*ALL_LAYOUTS, default=logical_order))
     out_dtype: DType = key(Type(*DATA_TYPES, default=lambda op: op.dtype))
-    out_layout: str = key(
-        Word(*PLAIN_LAYOUTS, default=lambda op: nearest_layout(op.layout, op.output_rank))
-    )
+    out_layout: str = key(Layout(*ALL_LAYOUTS, default=lambda op: op.default_out_layout))
     in_pad: Padding = key(BothSides(lambda op: op.source_rank))
     out_pad: Padding = key(BothSides(lambda op: op.output_rank))
     activation: Activation = key(ActivationCall())
@@ -64,10 +56,12 @@ class Op(ABC):
             if isinstance(value, str):
                 object.__setattr__(self, name, syntax.parse(name, value, self))
         self.validate()
-        require_layout("layout", self.layout, DATA_LAYOUTS[len(self.input)], self.input)
-        output = self.output_shape
-        require_layout("out_layout", self.out_layout, DATA_LAYOUTS[len(output)], output)
-        for name, tensor in (self.input_tensors | self.output_tensors).items():
+        for name, shape in (("layout", self.input), ("out_layout", self.output_shape)):
+            require_layout(name, getattr(self, name), self.layouts(len(shape)), shape)
+        for name, tensor in self.tensors.items():
+            sides = zip(tensor.padding.lower, tensor.padding.upper, strict=True)
+            pad = "out_pad" if name in self.output_tensors else "in_pad"
+            require_paddable(pad, tensor.layout, dict(zip(tensor.axes, sides, strict=True)))
             if tensor.stored_size > MAX_ELEMENTS:
                 raise InputError(
                     f"{name} would hold {tensor.stored_size:.3g} elements; "
@@ -79,8 +73,10 @@ class Op(ABC):
     def keys(cls) -> dict[str, Syntax[Any]]:
         """Every key in canonical order: the input, the op's own keys, then those it inherits."""
         declared = {field.name: field.metadata["syntax"] for field in fields(cls)}
+        common = [field.name for field in fields(Op)]
         names = [name for base in cls.__mro__ for name in get_annotations(base) if name in declared]
-        return {name: declared[name] for name in ("input", *names)}
+        own = [name for name in names if name not in common]
+        return {name: declared[name] for name in ("input", *own, *common)}
 
     @classmethod
     def from_text(cls, values: Mapping[str, str]) -> Self:
@@ -109,6 +105,15 @@ class Op(ABC):
                 choices = " or ".join(self.dtypes)
                 raise InputError(f"{self.name} has no {name}={dtype}; use {choices}")
 
+    def layouts(self, rank: int) -> tuple[str, ...]:
+        """Those that the input or the output may have at that rank."""
+        return DATA_LAYOUTS[rank]
+
+    @property
+    def default_out_layout(self) -> str:
+        same_rank = self.output_rank == len(self.input)
+        return self.layout if same_rank else nearest_layout(self.layout, self.output_rank)
+
     @property
     def source_rank(self) -> int:
         """Rank of the tensor that `in_pad` pads."""
@@ -122,6 +127,10 @@ class Op(ABC):
     def output_shape(self) -> Shape:
         return self.input
 
+    def require_no_activation(self) -> None:
+        if self.activation:
+            raise InputError(f"{self.name} is a gradient and takes no activation; leave it out")
+
     @property
     def input_tensors(self) -> dict[str, Tensor]:
         """The tensors a kernel reads, the main one first."""
@@ -131,6 +140,10 @@ class Op(ABC):
     def output_tensors(self) -> dict[str, Tensor]:
         return {"output": Tensor(self.output_shape, self.out_dtype, self.out_layout, self.out_pad)}
 
+    @cached_property
+    def tensors(self) -> Mapping[str, Tensor]:
+        return self.input_tensors | self.output_tensors
+
     @property
     @abstractmethod
     def flops(self) -> int: ...
@@ -138,8 +151,7 @@ class Op(ABC):
     @property
     def bytes_moved(self) -> int:
         """Each input read once and each output written once."""
-        tensors = [*self.input_tensors.values(), *self.output_tensors.values()]
-        return sum(tensor.size * tensor.dtype.numpy.itemsize for tensor in tensors)
+        return sum(tensor.size * tensor.dtype.numpy.itemsize for tensor in self.tensors.values())
 
     @property
     def working_bytes(self) -> int:

@@ -1,9 +1,12 @@
 """Every op, by the name that a case gives it."""
 
+from .activation_layer import ActivationLayer
 from .batch_norm import BatchNorm
+from .batch_norm_grad import BatchNormGrad
 from .convolution import Convolution
 from .fully_connected import FullyConnected
 from .fully_connected_grad_input import FullyConnectedGradInput
+from .fully_connected_grad_weights import FullyConnectedGradWeights
 from .op import Op
 from .reorder import Reorder
 from .softmax import Softmax
@@ -12,8 +15,11 @@ _ALL: tuple[type[Op], ...] = (
     Convolution,
     FullyConnected,
     FullyConnectedGradInput,
+    FullyConnectedGradWeights,
     BatchNorm,
+    BatchNormGrad,
     Softmax,
+    ActivationLayer,
     Reorder,
 )
 OPS = {op.name: op for op in _ALL}

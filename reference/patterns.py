@@ -1,6 +1,6 @@
 """Named, reproducible test data."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import TypeAlias
 
@@ -55,6 +55,10 @@ def constant(value: float) -> Draw:
 
 def signed(random: Random, magnitude: Draw) -> Draw:
     return lambda shape: magnitude(shape) * (random.integers(0, 2, shape, np.int8) * 2 - 1)
+
+
+def among(random: Random, values: Sequence[float]) -> Draw:
+    return lambda shape: random.choice(np.array(values, np.float64), shape)
 
 
 def wide_range(random: Random, least_exponent: int, most_exponent: int) -> Draw:

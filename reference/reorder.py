@@ -8,15 +8,18 @@ from typing import ClassVar
 import numpy as np
 
 from .blocks import Region, blocks
+from .errors import InputError
 from .interval import SMALLEST_NORMAL, Expected, Interval
-from .keys import Word, key
-from .op import Op
+from .keys import Layout, Word, key
+from .layouts import ALL_LAYOUTS, ALL_WEIGHTS_LAYOUTS, WEIGHTS_LAYOUTS
+from .op import Op, logical_order
 from .patterns import (
     TYPICAL,
     Arrays,
     Draw,
     Pattern,
     Random,
+    among,
     fill,
     integers,
     normal,
@@ -25,14 +28,32 @@ from .patterns import (
 )
 from .tensor import DATA_TYPES, Array, DType, Tensor
 
+_LAYOUTS = (*ALL_LAYOUTS, *ALL_WEIGHTS_LAYOUTS)
+
 
 @dataclass(frozen=True, kw_only=True)
 class Reorder(Op):
+    """With weights layouts, `input` is the shape of the weights."""
+
     name: ClassVar[str] = "reorder"
     dtypes: ClassVar[tuple[DType, ...]] = DATA_TYPES
     truncates: ClassVar[bool] = True
 
+    layout: str = key(Layout(*_LAYOUTS, default=logical_order))
+    out_layout: str = key(Layout(*_LAYOUTS, default=lambda op: op.layout))
     mean: str = key(Word("none", "feature", "tensor"))
+
+    def layouts(self, rank: int) -> tuple[str, ...]:
+        weights = self.layout in ALL_WEIGHTS_LAYOUTS
+        return WEIGHTS_LAYOUTS[rank] if weights else super().layouts(rank)
+
+    def validate(self) -> None:
+        super().validate()
+        if (self.layout in ALL_LAYOUTS) != (self.out_layout in ALL_LAYOUTS):
+            raise InputError(
+                f"layout={self.layout} and out_layout={self.out_layout} mix data and weights; "
+                "use two layouts of one kind"
+            )
 
     @property
     def input_tensors(self) -> dict[str, Tensor]:
@@ -115,7 +136,7 @@ class Reorder(Op):
         edges = [0, np.inf, np.nan, limits.max, limits.smallest_subnormal, 65504, 127.5, 255.5, 256]
         if self.dtype is DType.F32:
             edges += [65519.99, 65520]  # either side of f16's overflow
-        values = signed(random, lambda shape: random.choice(np.array(edges, np.float64), shape))
+        values = signed(random, among(random, edges))
         return self._with_mean(values, integers(random, -1, 1))
 
 

@@ -8,6 +8,8 @@ from typing import Any, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
+from .layouts import ALL_WEIGHTS_LAYOUTS, BLOCKINGS
+
 Array: TypeAlias = NDArray[Any]
 Shape: TypeAlias = tuple[int, ...]
 
@@ -33,22 +35,6 @@ DATA_TYPES = (*FLOATS, DType.I8, DType.U8)
 
 # The logical axes of each rank. Weights use b and f for their o and i.
 AXES = {1: "f", 2: "bf", 3: "bfx", 4: "bfyx", 5: "bfzyx"}
-
-# A layout's name lists axes from slowest to fastest. The first of each rank is logical order.
-_SPATIAL_DATA = ("bfyx", "byxf", "yxfb", "fyxb")
-_SPATIAL_WEIGHTS = ("oiyx", "oyxi", "iyxo", "yxio")
-DATA_LAYOUTS = {2: ("bf", "fb"), 3: _SPATIAL_DATA, 4: _SPATIAL_DATA, 5: ("bfzyx",)}
-WEIGHTS_LAYOUTS = {2: ("oi", "io"), 3: _SPATIAL_WEIGHTS, 4: _SPATIAL_WEIGHTS, 5: ("oizyx",)}
-PLAIN_LAYOUTS = ("bf", "fb", *_SPATIAL_DATA, "bfzyx")
-PLAIN_WEIGHTS_LAYOUTS = ("oi", "io", *_SPATIAL_WEIGHTS, "oizyx")
-
-
-def nearest_layout(layout: str, rank: int) -> str:
-    """The layout of that rank which keeps the batch on the same side."""
-    choices = DATA_LAYOUTS[rank]
-    if layout in choices:
-        return layout
-    return next((choice for choice in choices if choice[-1] == layout[-1] == "b"), choices[0])
 
 
 def shape_text(shape: Shape) -> str:
@@ -90,10 +76,31 @@ class Tensor:
     def padded_shape(self) -> Shape:
         return tuple(map(sum, zip(self.padding.lower, self.shape, self.padding.upper, strict=True)))
 
+    def padded_extent(self, axes: str) -> int:
+        """Of those axes flattened into one. An axis that the tensor lacks has extent 1."""
+        return prod(n for axis, n in zip(self.axes, self.padded_shape, strict=True) if axis in axes)
+
+    @property
+    def is_blocked(self) -> bool:
+        return self.layout in BLOCKINGS
+
+    @property
+    def is_weights(self) -> bool:
+        return self.layout in ALL_WEIGHTS_LAYOUTS
+
     @property
     def stored_size(self) -> int:
-        """Elements in memory, padding included."""
-        return prod(self.padded_shape)
+        """Elements in memory, padding and alignment included."""
+        size = prod(self.padded_shape)
+        for axes, multiple in BLOCKINGS[self.layout].alignment.items() if self.is_blocked else ():
+            extent = self.padded_extent(axes)
+            size = size // extent * (extent + -extent % multiple)
+        return size
+
+    @property
+    def alignment_slots(self) -> int:
+        """Elements that only fill out a blocked layout's last blocks. They must hold zero."""
+        return self.stored_size - prod(self.padded_shape)
 
     @property
     def stored_bytes(self) -> int:

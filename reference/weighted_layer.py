@@ -7,26 +7,22 @@ from typing import ClassVar
 from .dot_product import DotProduct
 from .dot_product_data import dot_product_patterns
 from .errors import InputError
-from .keys import Flag, Type, Word, key
+from .keys import Flag, Layout, Type, Word, key
+from .layouts import ALL_WEIGHTS_LAYOUTS, WEIGHTS_LAYOUTS
 from .op import require_layout
 from .patterns import Pattern
-from .tensor import DATA_TYPES, PLAIN_WEIGHTS_LAYOUTS, WEIGHTS_LAYOUTS, DType, Shape, Tensor
+from .tensor import DATA_TYPES, DType, Shape, Tensor
 
-WEIGHTS_LAYOUT = Word(*PLAIN_WEIGHTS_LAYOUTS, default=lambda op: WEIGHTS_LAYOUTS[len(op.input)][0])
+WEIGHTS_LAYOUT = Layout(*ALL_WEIGHTS_LAYOUTS, default=lambda op: WEIGHTS_LAYOUTS[len(op.input)][0])
 
 
-def require_weights_layout(layout: str, shape: Shape, *, may_flatten: bool) -> None:
-    choices = WEIGHTS_LAYOUTS[len(shape)]
-    if may_flatten and len(shape) > 2:
-        choices += WEIGHTS_LAYOUTS[2]
-    require_layout("weights_layout", layout, choices, shape)
+def require_weights_layout(layout: str, shape: Shape) -> None:
+    require_layout("weights_layout", layout, WEIGHTS_LAYOUTS[len(shape)], shape)
 
 
 @dataclass(frozen=True, kw_only=True)
 class WeightedLayer(DotProduct):
     dtypes: ClassVar[tuple[DType, ...]] = DATA_TYPES
-    # Whether weights with spatial axes may be stored as a matrix (oi or io).
-    may_flatten_weights: ClassVar[bool] = False
 
     bias: str = key(Word("feature", "none", "output"))
     weights_layout: str = key(WEIGHTS_LAYOUT)
@@ -40,9 +36,7 @@ class WeightedLayer(DotProduct):
 
     def validate(self) -> None:
         super().validate()
-        require_weights_layout(
-            self.weights_layout, self.weights_shape, may_flatten=self.may_flatten_weights
-        )
+        require_weights_layout(self.weights_layout, self.weights_shape)
         integer_bias = self.bias_dtype is DType.I32
         if self.dtype.is_float and (self.quant != "none" or self.calibration or integer_bias):
             raise InputError(

@@ -79,7 +79,7 @@ TEAM_KERNEL(batch_norm_cooperative)(BUFFERS)
         STORE_VECTOR(SET_WIDTH, mean, feature, centre);
         STORE_VECTOR(SET_WIDTH, variance, feature, spread);
 #endif
-#if INV_VAR_OUT
+#ifdef FORWARD
         STORE_VECTOR(SET_WIDTH, inv_var, feature, inverse);
 #endif
     }

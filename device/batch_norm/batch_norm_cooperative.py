@@ -1,8 +1,8 @@
 from ...reference.batch_norm import BatchNorm
 from ...reference.tensor import FLOATS, DType, Tensor
 from ..capabilities import Capabilities
-from ..kernel import Dispatch, Kernel, Priority
-from ..reduction.teams import Teams
+from ..kernel import Dispatch
+from ..reduction.teams import FEATURE_BOUNDARIES, Crew, TeamKernel, Teams
 from ..sizes import ceil_div
 from ..support import Feature, Key
 from .batch_norm_ref import batch_norm_constants
@@ -13,18 +13,16 @@ _LEAST_STEPS_PER_SLICE = 4
 _LEAST_STEPS_TO_SLICE = 32
 
 
-class BatchNormCooperative(Kernel[BatchNorm]):
+class BatchNormCooperative(TeamKernel[BatchNorm]):
     """Teams of lanes make the two passes. With few features, several teams slice each one."""
 
     name = "batch_norm_cooperative"
     op = BatchNorm
     key = Key(dtypes=FLOATS, features=Feature.ANY_BATCH_NORM)
+    boundaries = FEATURE_BOUNDARIES | {"input=1x2x{}": (4096, 256 * _LEAST_STEPS_TO_SLICE)}
 
-    def priority(self, op: BatchNorm, device: Capabilities) -> Priority:
-        return Priority.P4
-
-    def dispatch(self, op: BatchNorm, device: Capabilities) -> Dispatch:
-        teams = Teams.of(op, "bzyx", device)
+    def dispatch_variant(self, op: BatchNorm, device: Capabilities, variant: Crew) -> Dispatch:
+        teams = Teams.of(op, "bzyx", device, variant)
         computed = op.stats == "computed"
         slices = _GROUPS_PER_COMPUTE_UNIT * device.compute_units // teams.groups
         if computed and teams.steps < _LEAST_STEPS_TO_SLICE:

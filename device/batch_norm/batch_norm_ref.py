@@ -1,9 +1,16 @@
 from ...reference.batch_norm import BatchNorm
+from ...reference.op import Op
 from ...reference.tensor import FLOATS
 from ..capabilities import Capabilities
-from ..kernel import Dispatch, Kernel
-from ..sizes import one_item_each
+from ..kernel import Constants, Dispatch, Kernel, Priority, Step
+from ..sizes import local_size_of
 from ..support import Feature, Key
+
+# Batches around the largest local size, with a prime and sizes that no halving tree divides.
+BATCH_BOUNDARIES = {
+    "input={}x3x2x3": (32,),
+    "input=1x5x7x3,6x2x2x3x2,7x33,96x2": (),
+}
 
 
 def batch_norm_constants(op: BatchNorm) -> dict[str, int | float]:
@@ -13,16 +20,27 @@ def batch_norm_constants(op: BatchNorm) -> dict[str, int | float]:
         "GIVEN_STATISTICS": op.stats == "given",
         "SCALE_SHIFT": op.scale_shift,
         "MEAN_VAR_OUT": op.mean_var,
-        "INV_VAR_OUT": op.inv_var,
+        **({"FORWARD": 1} if op.inv_var else {}),
     }
 
 
+def batch_items(function: str, op: Op, device: Capabilities, constants: Constants) -> Dispatch:
+    """The dispatch that batch_items.h describes."""
+    size = local_size_of(op.input[0], device)
+    step = Step(function, (*op.input[:2], 1), (size, 1, 1))
+    return Dispatch([step], {**constants, "GROUP_SIZE": size}, local_bytes=4 * size)
+
+
 class BatchNormRef(Kernel[BatchNorm]):
-    """One work item for each feature."""
+    """A work-group for each feature, whose items share the batch."""
 
     name = "batch_norm_ref"
     op = BatchNorm
     key = Key(dtypes=FLOATS, features=Feature.ANY_BATCH_NORM)
+    boundaries = BATCH_BOUNDARIES
+
+    def priority(self, op: BatchNorm, device: Capabilities) -> Priority:
+        return Priority.P9
 
     def dispatch(self, op: BatchNorm, device: Capabilities) -> Dispatch:
-        return Dispatch([one_item_each(self.name, op.input[1], device)], batch_norm_constants(op))
+        return batch_items(self.name, op, device, batch_norm_constants(op))

@@ -1,5 +1,6 @@
 """A convolution's window along each of z, y and x."""
 
+from collections.abc import Mapping
 from typing import NamedTuple
 
 from ...reference.convolution import Convolution
@@ -22,3 +23,13 @@ def windows(op: Convolution) -> dict[str, Window]:
     axes = op.input_tensors["input"].axes[2:]
     present = {axis: Window(*values) for axis, values in zip(axes, given, strict=True)}
     return {axis: present.get(axis, Window()) for axis in "zyx"}
+
+
+def window_constants(along: Mapping[str, Window]) -> dict[str, int]:
+    constants = {}
+    for axis, window in along.items():
+        constants[f"STRIDE_{axis.upper()}"] = window.stride
+        constants[f"DILATION_{axis.upper()}"] = window.dilation
+        constants[f"LOWER_PADDING_{axis.upper()}"] = window.lower
+        constants[f"UPPER_PADDING_{axis.upper()}"] = window.upper
+    return constants

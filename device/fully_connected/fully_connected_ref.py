@@ -1,10 +1,11 @@
 from math import prod
 
 from ...reference.fully_connected import FullyConnected
+from ...reference.layouts import ALL_LAYOUTS, ALL_WEIGHTS_LAYOUTS, DATA_LAYOUTS
 from ...reference.tensor import DATA_TYPES
 from ..capabilities import Capabilities
 from ..kernel import Dispatch, Kernel
-from ..sizes import one_item_each
+from ..sizes import ITEM_GROUP_SIZE, one_item_each
 from ..support import Feature, Key
 
 
@@ -13,7 +14,17 @@ class FullyConnectedRef(Kernel[FullyConnected]):
 
     name = "fully_connected_ref"
     op = FullyConnected
-    key = Key(dtypes=DATA_TYPES, features=Feature.ANY_LAYER)
+    key = Key(
+        dtypes=DATA_TYPES,
+        layouts=ALL_LAYOUTS,
+        out_layouts=DATA_LAYOUTS[2],
+        weights_layouts=ALL_WEIGHTS_LAYOUTS,
+        features=Feature.ANY_LAYER,
+    )
+    boundaries = {
+        "input=1x9:outputs={}": (ITEM_GROUP_SIZE,),
+        "input=5x35x2x3,17x60,2x3x2x2x3:outputs=19": (),
+    }
 
     def dispatch(self, op: FullyConnected, device: Capabilities) -> Dispatch:
         return Dispatch([one_item_each(self.name, prod(op.output_shape), device)])

@@ -1,23 +1,40 @@
 """Fully connected as a matrix product: rows are batch items, columns are outputs."""
 
 from ...reference.fully_connected import FullyConnected
+from ...reference.layouts import PLAIN_WEIGHTS_LAYOUTS
 from ...reference.tensor import DATA_TYPES
-from ..gemm.contraction import Contraction, GemmKernel, bias_pitches
+from ..gemm.contraction import Contraction, GemmKernel, bias_distance
 from ..gemm.local_tiles import LocalTiles
 from ..gemm.register_tiles import RegisterTiles
-from ..indexing import Axis, Placement, Walk
+from ..placement import Placement
 from ..support import Feature, Key
+from ..walk import Axis, Walk
+
+_CASE = "input={rows}x{depth}:outputs={columns}"
+_EXAMPLES: dict[str, tuple[int, ...]] = {
+    "input=4x8x2x3,3x2x2x2x3:outputs=12": (),
+    "input=16x60:outputs=3": (),
+}
 
 
 class _Tiled(GemmKernel[FullyConnected]):
     op = FullyConnected
-    key = Key(dtypes=DATA_TYPES, features=Feature.ANY_LAYER)
+    key = Key(
+        dtypes=DATA_TYPES,
+        out_layouts=("bf", "fb"),
+        weights_layouts=PLAIN_WEIGHTS_LAYOUTS,
+        features=Feature.ANY_LAYER,
+    )
 
     def contraction(self, op: FullyConnected) -> Contraction:
-        source, weights = (Placement.of(op.input_tensors[name]) for name in ("input", "weights"))
-        output, bias = Placement.of(op.output_tensors["output"]), bias_pitches(op)
-        row = {"SOURCE": source.pitches["b"], "OUTPUT": output.pitches["b"], "BIAS": bias["b"]}
-        column = {"WEIGHTS": weights.pitches["b"], "OUTPUT": output.pitches["f"], "BIAS": bias["f"]}
+        source, weights = (Placement(op.input_tensors[name]) for name in ("input", "weights"))
+        output, bias = Placement(op.output_tensors["output"]), bias_distance(op)
+        row = {"SOURCE": source.pitches["b"], "OUTPUT": output.pitches["b"], "BIAS": bias("b", 1)}
+        column = {
+            "WEIGHTS": weights.pitches["b"],
+            "OUTPUT": output.pitches["f"],
+            "BIAS": bias("f", 1),
+        }
         return Contraction(
             groups=Walk([]),
             rows=Walk([Axis(op.input[0], row)]),
@@ -31,7 +48,9 @@ class _Tiled(GemmKernel[FullyConnected]):
 
 class FullyConnectedLocalTiles(_Tiled, LocalTiles[FullyConnected]):
     name = "fully_connected_local_tiles"
+    boundaries = _EXAMPLES | LocalTiles.boundaries_of(_CASE)
 
 
 class FullyConnectedRegisterTiles(_Tiled, RegisterTiles[FullyConnected]):
     name = "fully_connected_register_tiles"
+    boundaries = _EXAMPLES | RegisterTiles.boundaries_of(_CASE)

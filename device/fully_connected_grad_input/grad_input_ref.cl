@@ -2,10 +2,9 @@
 
 KERNEL(fully_connected_grad_input_ref)(BUFFERS)
 {
-    const index_t item = get_global_id(0);
-    if (item >= OUTPUT_SIZE)
-        return;
-    UNRAVEL(OUTPUT, item);
+    const index_t b = get_global_id(0) % OUTPUT_B, f = get_global_id(0) / OUTPUT_B;
+    const index_t x = get_global_id(1);
+    const index_t y = get_global_id(2) % OUTPUT_Y, z = get_global_id(2) / OUTPUT_Y;
 
     float sum = 0.0f;
     for (index_t o = 0; o < OUTPUT_GRAD_F; ++o)

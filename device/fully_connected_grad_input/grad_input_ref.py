@@ -1,10 +1,10 @@
-from math import prod
-
 from ...reference.fully_connected_grad_input import FullyConnectedGradInput
+from ...reference.layouts import PLAIN_WEIGHTS_LAYOUTS
 from ...reference.tensor import FLOATS
 from ..capabilities import Capabilities
-from ..kernel import Dispatch, Kernel
-from ..sizes import one_item_each
+from ..kernel import Dispatch, Kernel, Step
+from ..placement import Placement
+from ..sizes import local_size_of
 from ..support import Feature, Key
 
 
@@ -13,7 +13,12 @@ class GradInputRef(Kernel[FullyConnectedGradInput]):
 
     name = "fully_connected_grad_input_ref"
     op = FullyConnectedGradInput
-    key = Key(dtypes=FLOATS, features=Feature.ANY_TENSOR)
+    key = Key(dtypes=FLOATS, weights_layouts=PLAIN_WEIGHTS_LAYOUTS, features=Feature.ANY_TENSOR)
+    boundaries = {
+        "input=1x{}x2x3:outputs=7": (32,),
+        "input=3x5x2x2x3,6x10:outputs=9": (),
+    }
 
     def dispatch(self, op: FullyConnectedGradInput, device: Capabilities) -> Dispatch:
-        return Dispatch([one_item_each(self.name, prod(op.output_shape), device)])
+        b, f, z, y, x = Placement(op.output_tensors["output"]).extents.values()
+        return Dispatch([Step(self.name, (b * f, x, y * z), (local_size_of(b * f, device), 1, 1))])

@@ -60,8 +60,8 @@ KERNEL(pack_weights)(BUFFERS)
     const uindex_t panel = item / PANEL / PACKED_DEPTH;
     const index_t column = panel % PANELS * PANEL + item % PANEL, k = item / PANEL % PACKED_DEPTH;
     float weight = 0.0f;
-    if (column < COLUMNS && k < DEPTH)
-        weight = LOAD(weights,
-                      WEIGHTS_GROUP(panel / PANELS) + WEIGHTS_COLUMN(column) + WEIGHTS_DEPTH(k));
+    if (column < COLUMNS && k < DEPTH && TERM_DEPTH(k) < TERMS)
+        weight =
+            LOAD_FACTOR(WEIGHTS_GROUP(panel / PANELS) + WEIGHTS_COLUMN(column) + WEIGHTS_DEPTH(k));
     STORE(packed, item, weight);
 }

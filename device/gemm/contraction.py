@@ -1,25 +1,26 @@
 """An op as a matrix product whose operands are gathered in place."""
 
 from abc import abstractmethod
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 
 from ...reference.op import Op
 from ...reference.tensor import DType, Tensor
 from ..capabilities import Capabilities
-from ..indexing import ALL_AXES, Placement, Walk
 from ..kernel import Constants, Kernel, OpT, Step
+from ..placement import Placement
 from ..sizes import one_item_each, round_up
+from ..walk import Walk
 
-_TARGETS = ("SOURCE", "WEIGHTS", "OUTPUT", "BIAS", "FEATURE")
+_TARGETS = ("SOURCE", "WEIGHTS", "OUTPUT", "BIAS", "FEATURE", "TERM")
 
 
-def bias_pitches(op: Op) -> Mapping[str, int]:
-    """How each axis of the output moves the offset in the bias."""
+def bias_distance(op: Op) -> Callable[[str, int], int]:
+    """How far so many steps along an axis of the output move the offset in the bias."""
     bias = op.input_tensors.get("bias")
     if bias and len(bias.shape) > 1:
-        return Placement.of(bias).pitches
-    return {axis: int(axis == "f") for axis in ALL_AXES}
+        return Placement(bias).distance
+    return lambda axis, steps: steps * (axis == "f")
 
 
 @dataclass(frozen=True)
@@ -39,6 +40,11 @@ class Contraction:
     output_origin: int
     # For each coordinate that needs checking, its value at index 0 and the extent it must stay in.
     bounds: Mapping[str, tuple[int, int]] = field(default_factory=dict)
+    # Where the depth overshoots into alignment slots, those have a TERM of this or more.
+    terms: int = 1
+    # The input that stands as the weights. Any other is packed again in each execution.
+    factor: str = "weights"
+    factor_origin: int = 0
 
     def vector_width(self, target: str, along: Walk) -> int:
         """4 where the target can be read or written in aligned vectors along that walk, else 1."""
@@ -67,6 +73,8 @@ class Contraction:
             # Padding lets offsets run far past the buffer; a large constant widens the indices.
             "SOURCE_REACH": sum(walk.reach("SOURCE") for walk in self._walks.values()),
             "LOAD_SOURCE(width, offset)": f"LOAD_VECTOR(width, {self.source}, offset)",
+            "LOAD_FACTOR(offset)": f"LOAD({self.factor}, {self.factor_origin} + (offset))",
+            "TERMS": self.terms,
         }
         for target in _TARGETS:
             for name, walk in self._walks.items():
@@ -101,15 +109,10 @@ class PackedWeights:
         return {"PANEL": self.panel, "PACKED_DEPTH": self._depth}
 
     def step(self, device: Capabilities) -> Step:
-        return one_item_each("pack_weights", self.tensor.size, device, setup=True)
+        once = self.product.factor == "weights"
+        return one_item_each("pack_weights", self.tensor.size, device, setup=once)
 
 
 class GemmKernel(Kernel[OpT]):
     @abstractmethod
     def contraction(self, op: OpT) -> Contraction: ...
-
-    def validate(self, op: OpT, device: Capabilities) -> str | None:
-        product = self.contraction(op)
-        if product.groups.size > 1 and product.columns.size == 1:
-            return "with one filter in each group, no input is shared between a tile's columns"
-        return None

@@ -1,25 +1,38 @@
+from collections.abc import Iterable
+
 from ...reference.tensor import DType, Tensor
 from ..capabilities import Capabilities
-from ..kernel import Dispatch, OpT, Priority, Step
+from ..kernel import Dispatch, OpT, Priority, Step, TunableKernel
 from ..sizes import one_item_each
 from .contraction import GemmKernel, PackedWeights
-from .tiling import Tiling, best_tiling
+from .tiling import SHAPES, Tiling, ranked_tilings
+
+_TUNED_TILINGS = 16
 
 
-class LocalTiles(GemmKernel[OpT]):
+class LocalTiles(GemmKernel[OpT], TunableKernel[OpT, Tiling]):
     """A work-group stages both operands in local memory; each item keeps its sums in registers."""
+
+    @staticmethod
+    def boundaries_of(case: str) -> dict[str, tuple[int, ...]]:
+        """`case` has a place for each of `rows`, `columns` and `depth`."""
+        sides = sorted({side for shape in SHAPES for side in (shape.rows, shape.columns)})
+        return {
+            case.format(rows="{0}", columns="{0}", depth=5): tuple(sides),
+            # Long sums are cut into slices.
+            case.format(rows=12, columns=20, depth="{}"): (16, 1024),
+        }
 
     def priority(self, op: OpT, device: Capabilities) -> Priority:
         return Priority.P6 if device.is_cpu else Priority.P3
 
-    def dispatch(self, op: OpT, device: Capabilities) -> Dispatch:
-        return self.dispatch_tiled(op, device, best_tiling(self.contraction(op), device))
+    def variants(self, op: OpT, device: Capabilities) -> Iterable[Tiling]:
+        return ranked_tilings(self.contraction(op), device)[:_TUNED_TILINGS]
 
-    def dispatch_tiled(self, op: OpT, device: Capabilities, tiling: Tiling) -> Dispatch:
-        product, slices = self.contraction(op), tiling.slices
-        packed = PackedWeights(
-            product, tiling.columns, tiling.depth, op.input_tensors["weights"].dtype
-        )
+    def dispatch_variant(self, op: OpT, device: Capabilities, variant: Tiling) -> Dispatch:
+        product, tiling, slices = self.contraction(op), variant, variant.slices
+        dtype = op.tensors[product.factor].dtype
+        packed = PackedWeights(product, tiling.columns, tiling.depth, dtype)
         loads_rows = product.runs_along("SOURCE", product.rows, product.depth)
         stores_rows = product.runs_along("OUTPUT", product.rows, product.columns)
         items = tiling.tiles(product) * slices * tiling.group_size

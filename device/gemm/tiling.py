@@ -36,7 +36,7 @@ class Tiling:
 
 
 # The figures below are a least-squares fit to times on an NVIDIA H200, and serve every device.
-# tests/benchmarks/tilings.py measures how good the choices are.
+# `clverify tune` shows how good the choices are.
 
 # The relative cost of one multiply-add in each shape.
 SHAPES = {
@@ -78,10 +78,7 @@ def estimated_us(tiling: Tiling, product: Contraction, device: Capabilities) -> 
     return time + _LAUNCH_US + tiling.slices * outputs * _SLICE_SUM_US
 
 
-def best_tiling(product: Contraction, device: Capabilities) -> Tiling:
-    """Where nothing fits, the smallest shape, which the selector then rejects with its reason."""
-    return min(
-        tilings(product, device),
-        key=lambda tiling: estimated_us(tiling, product, device),
-        default=next(iter(SHAPES)),
-    )
+def ranked_tilings(product: Contraction, device: Capabilities) -> list[Tiling]:
+    """The likely fastest first. Where nothing fits, the smallest, for the selector to reject."""
+    ranked = sorted(tilings(product, device), key=lambda each: estimated_us(each, product, device))
+    return ranked or [next(iter(SHAPES))]

@@ -35,3 +35,9 @@
 #define ACTIVATE_ATAN(type, v) atan(v)
 #define ACTIVATE_SINH(type, v) sinh(v)
 #define ACTIVATE_COSH(type, v) cosh(v)
+
+/* A gradient gives the factor by which the gradient of the output is multiplied. */
+#define ACTIVATE_NONE_GRAD(type, v) ((type)(1.0f))
+#define ACTIVATE_RELU_GRAD(type, v) (v > 0.0f ? (type)(1.0f) : (type)(0.0f))
+#define ACTIVATE_RELU_NEGATIVE_SLOPE_GRAD(type, v)                                                 \
+    (v <= 0.0f ? (type)(ACTIVATION_M) : ACTIVATE_RELU_GRAD(type, v))

@@ -30,6 +30,15 @@ typedef uint uindex_t;
 #endif
 typedef SUM_TYPE sum_t;
 
+/* Combines the components of a vector into one. */
+#define FOLD(width, combine, v) JOIN(FOLD_, width)(combine, v)
+#define FOLD_1(combine, v) (v)
+#define FOLD_2(combine, v) combine((v).lo, (v).hi)
+#define FOLD_4(combine, v) FOLD_2(combine, combine((v).lo, (v).hi))
+#define FOLD_8(combine, v) FOLD_4(combine, combine((v).lo, (v).hi))
+#define FOLD_16(combine, v) FOLD_8(combine, combine((v).lo, (v).hi))
+#define ADD(a, b) ((a) + (b))
+
 #define COORDINATE(tensor, axis, n) ((uindex_t)(n) / tensor##_RUN_##axis % tensor##_##axis)
 
 /* Declares b, f, z, y and x of a tensor's n-th element in memory order. */

@@ -29,16 +29,10 @@ typedef VECTOR(float, SET_WIDTH) per_set_t; /* one number for each of the team's
 #define STORE_MEMBERS(set, member, values)                                                         \
     STORE_VECTOR(WIDTH, output, OUTPUT_OFFSET + OUTPUT_SET(set) + OUTPUT_MEMBER(member), values)
 
-#define ADD(a, b) ((a) + (b))
-#define FOLD_1(combine, v) (v)
-#define FOLD_2(combine, v) combine((v).lo, (v).hi)
-#define FOLD_4(combine, v) FOLD_2(combine, combine((v).lo, (v).hi))
-#define FOLD_8(combine, v) FOLD_4(combine, combine((v).lo, (v).hi))
-#define FOLD_16(combine, v) FOLD_8(combine, combine((v).lo, (v).hi))
 #if ACROSS_SETS
 #define PER_SET(combine, values) (values)
 #else
-#define PER_SET(combine, values) JOIN(FOLD_, WIDTH)(combine, values)
+#define PER_SET(combine, values) FOLD(WIDTH, combine, values)
 #endif
 
 /* Combines one value from each lane in a fixed order, and gives the result to all of them. */

@@ -1,17 +1,41 @@
 """How work items share sets: a team of lanes takes each, and a work-group holds several teams."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Self
 
 from ...reference.op import Op
 from ..capabilities import Capabilities
-from ..indexing import ALL_AXES, Placement, Walk
-from ..kernel import Constants, Step
+from ..kernel import Constants, OpT, Priority, Step, TunableKernel
+from ..placement import ALL_AXES, Placement
 from ..sizes import ceil_div, next_power_of_two
+from ..walk import Walk
 
-# A lane wants this many loads in flight before more lanes are worth their barriers.
-_LOADS_PER_LANE = 4
 _COALESCED_ITEMS = 32
+# Where a set is a feature: around the widest vector, and around what a full work-group loads.
+FEATURE_BOUNDARIES = {
+    "input=3x{0}x1x{0}": (16,),
+    "input=1x2x{}": (4096,),
+    "input=2x3x2x2x4,5x8": (),
+}
+
+
+@dataclass(frozen=True)
+class Crew:
+    """The largest work-group, and the loads a lane makes before more are worth their barriers."""
+
+    group: int
+    loads: int
+
+
+class TeamKernel(TunableKernel[OpT, Crew]):
+    def priority(self, op: OpT, device: Capabilities) -> Priority:
+        return Priority.P4
+
+    def variants(self, op: OpT, device: Capabilities) -> Iterable[Crew]:
+        # A CPU runs a group's items in turn, so more of them only add barriers.
+        groups = (2, 1) if device.is_cpu else (256, 128, 64)
+        return [Crew(device.group_size(group), loads) for group in groups for loads in (4, 1, 16)]
 
 
 @dataclass(frozen=True)
@@ -26,9 +50,9 @@ class Teams:
     teams: int
 
     @classmethod
-    def of(cls, op: Op, member_axes: str, device: Capabilities) -> Self:
+    def of(cls, op: Op, member_axes: str, device: Capabilities, crew: Crew) -> Self:
         tensors = {"INPUT": op.input_tensors["input"], "OUTPUT": op.output_tensors["output"]}
-        places = {name: Placement.of(tensor) for name, tensor in tensors.items()}
+        places = {name: Placement(tensor) for name, tensor in tensors.items()}
         members = Walk.over(member_axes, **places)
         sets = Walk.over("".join(axis for axis in ALL_AXES if axis not in member_axes), **places)
         across_sets = members.size == 1 or 0 < sets.step("INPUT") < members.step("INPUT")
@@ -36,12 +60,11 @@ class Teams:
         widest = 16 if device.is_cpu else 16 // op.dtype.numpy.itemsize
         width = min(along.vector_width(t, at.offset, [other], widest) for t, at in places.items())
 
-        # A CPU runs a group's items in turn, so more of them only add barriers.
-        group = device.group_size(2 if device.is_cpu else 256)
+        group = crew.group
         set_vectors = next_power_of_two(sets.size // (width if across_sets else 1))
         member_vectors = members.size // (1 if across_sets else width)
         fewest_teams = min(_COALESCED_ITEMS, set_vectors, group) if across_sets else 1
-        lanes = next_power_of_two(ceil_div(member_vectors, _LOADS_PER_LANE))
+        lanes = next_power_of_two(ceil_div(member_vectors, crew.loads))
         lanes = min(lanes, group // fewest_teams)
         return cls(sets, members, across_sets, width, lanes, min(group // lanes, set_vectors))
 

@@ -1,10 +1,11 @@
 from math import prod
 
+from ...reference.layouts import ALL_LAYOUTS, ALL_WEIGHTS_LAYOUTS
 from ...reference.reorder import Reorder
 from ...reference.tensor import DATA_TYPES, DType
 from ..capabilities import Capabilities
 from ..kernel import Dispatch, Kernel
-from ..sizes import one_item_each
+from ..sizes import ITEM_GROUP_SIZE, one_item_each
 from ..support import Feature, Key
 
 
@@ -13,7 +14,19 @@ class ReorderRef(Kernel[Reorder]):
 
     name = "reorder_ref"
     op = Reorder
-    key = Key(dtypes=DATA_TYPES, features=Feature.ANY_TENSOR | Feature.ACTIVATION)
+    key = Key(
+        dtypes=DATA_TYPES,
+        layouts=ALL_LAYOUTS,
+        weights_layouts=ALL_WEIGHTS_LAYOUTS,
+        features=Feature.ANY_TENSOR | Feature.ACTIVATION,
+    )
+    boundaries = {
+        "input=1x{}": (ITEM_GROUP_SIZE,),
+        # Around every layout's blocks.
+        "input={0}x{0}": (8, 16),
+        "input={0}x{0}x1x{0}": (4, 16, 32),
+        "input=5x35x3x7,2x3x4x5x6": (),
+    }
 
     def dispatch(self, op: Reorder, device: Capabilities) -> Dispatch:
         return Dispatch(

@@ -3,9 +3,9 @@ from math import prod
 from ...reference.softmax import Softmax
 from ...reference.tensor import FLOATS
 from ..capabilities import Capabilities
-from ..indexing import ALL_AXES
 from ..kernel import Dispatch, Kernel
-from ..sizes import one_item_each
+from ..placement import ALL_AXES
+from ..sizes import ITEM_GROUP_SIZE, one_item_each
 from ..support import Feature, Key
 
 
@@ -14,7 +14,8 @@ class SoftmaxRef(Kernel[Softmax]):
 
     name = "softmax_ref"
     op = Softmax
-    key = Key(dtypes=FLOATS, features=Feature.ANY_TENSOR | Feature.ACTIVATION)
+    key = Key(dtypes=FLOATS, features=Feature.ANY_SOFTMAX)
+    boundaries = {"input={}x3": (ITEM_GROUP_SIZE,), "input=2x5x4x3,2x3x2x3x4,3x1": ()}
 
     def dispatch(self, op: Softmax, device: Capabilities) -> Dispatch:
         sets = prod(op.input) // op.classes

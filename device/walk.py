@@ -1,49 +1,10 @@
-"""Where a tensor's elements lie in its buffer: pitches, and walks over several tensors at once."""
+"""Walks over the axes of several tensors at once."""
 
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
 from math import gcd, prod
 from typing import NamedTuple, Self
 
-from ..reference.tensor import Tensor
-
-ALL_AXES = "bfzyx"
-
-# Every axis of each plain layout, fastest first. Weights have their o and i as b and f.
-_FASTEST_FIRST = {
-    **dict.fromkeys(("f", "bf", "bfyx", "bfzyx", "oi", "oiyx", "oizyx"), "xyzfb"),
-    **dict.fromkeys(("fb", "fyxb", "io", "iyxo"), "bxyzf"),
-    **dict.fromkeys(("byxf", "oyxi"), "fxyzb"),
-    **dict.fromkeys(("yxfb", "yxio"), "bfxyz"),
-}
-
-
-@dataclass(frozen=True)
-class Placement:
-    """A tensor on all five axes; one that it lacks has extent 1."""
-
-    extents: Mapping[str, int]
-    pitches: Mapping[str, int]
-    offset: int
-    fastest_first: str
-
-    @classmethod
-    def of(cls, tensor: Tensor) -> Self:
-        extents, pitches = {}, {}
-        offset, pitch = 0, 1
-        order = _FASTEST_FIRST[tensor.layout]
-        for axis in order:
-            lower, extent, upper = 0, 1, 0
-            if (index := tensor.axes.find(axis)) >= 0:
-                lower, upper = tensor.padding.lower[index], tensor.padding.upper[index]
-                extent = tensor.shape[index]
-            extents[axis], pitches[axis] = extent, pitch
-            offset += lower * pitch
-            pitch *= lower + extent + upper
-        return cls(extents, pitches, offset, order)
-
-    def in_memory_order(self, axes: str) -> list[str]:
-        return [axis for axis in self.fastest_first if axis in axes]
+from .placement import Placement
 
 
 class Axis(NamedTuple):
@@ -57,10 +18,10 @@ class Walk:
     """Several axes counted by one flat index, the first fastest.
 
     Axes that follow each other in every target are merged, which saves the kernel divisions and
-    lets vectors run across their border.
+    lets vectors run across their border. With `size`, the walk stops inside its last block.
     """
 
-    def __init__(self, axes: Iterable[Axis]) -> None:
+    def __init__(self, axes: Iterable[Axis], size: int | None = None) -> None:
         self.axes: list[Axis] = []
         for extent, all_pitches in axes:
             if extent == 1:
@@ -71,6 +32,7 @@ class Walk:
                 self.axes[-1] = Axis(last.extent * extent, last.pitches)
             else:
                 self.axes.append(Axis(extent, pitches))
+        self.size = size or prod(axis.extent for axis in self.axes)
 
     @classmethod
     def over(cls, axes: str, **tensors: Placement) -> Self:
@@ -80,10 +42,6 @@ class Walk:
             Axis(first.extents[axis], {name: at.pitches[axis] for name, at in tensors.items()})
             for axis in first.in_memory_order(axes)
         )
-
-    @property
-    def size(self) -> int:
-        return prod(axis.extent for axis in self.axes)
 
     @property
     def run(self) -> int:
@@ -117,4 +75,5 @@ class Walk:
         if self.step(target) != 1:
             return 1
         outer_axes = self.axes[1:] + [axis for walk in others for axis in walk.axes]
-        return gcd(most, self.run, offset, *(axis.pitches.get(target, 0) for axis in outer_axes))
+        pitches = (axis.pitches.get(target, 0) for axis in outer_axes)
+        return gcd(most, self.run, self.size, offset, *pitches)

@@ -1,0 +1,1 @@
+"""Kernels for `batch_norm_grad`."""

@@ -1,0 +1,1 @@
+"""Kernels for `fully_connected_grad_weights`."""

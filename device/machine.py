@@ -1,0 +1,58 @@
+"""What a kernel may need of a machine, and how each device provides it.
+
+Every need has a portable form, so it never rules a device out.
+"""
+
+import re
+from enum import Flag, auto
+
+from .capabilities import Capabilities
+
+LANES = 16
+
+
+class Machine(Flag):
+    NONE = 0
+    SUB_GROUPS = auto()
+    INTEGER_DOT = auto()
+
+
+def _major_version(device: Capabilities) -> int:
+    found = re.match(r"OpenCL ([0-9]+)", device.version)
+    return int(found[1]) if found else 1
+
+
+def _sub_groups(device: Capabilities) -> str:
+    if {"cl_intel_subgroups", "cl_intel_required_subgroup_size"} <= set(device.extensions):
+        return "INTEL"
+    if "cl_khr_subgroups" in device.extensions and _major_version(device) >= 2:
+        return "KHRONOS"
+    return "PTX" if device.compute_capability >= 50 else "LOCAL"
+
+
+def sub_group_constants(device: Capabilities, lane_axis: int) -> dict[str, int | str]:
+    """For sub_group.h, in a work-group whose 16 items lie along that dimension."""
+    # CPU drivers make each row of a work-group a sub-group, so across rows it has one lane.
+    provider = "LOCAL" if device.is_cpu and lane_axis else _sub_groups(device)
+    return {
+        "SUB_GROUPS": provider,
+        "LANE_AXIS": lane_axis,
+        "SHORT_BLOCK_READS": provider == "INTEL"
+        and "cl_intel_subgroups_short" in device.extensions,
+    }
+
+
+def integer_dot(device: Capabilities) -> str | None:
+    """Whose instruction multiplies four pairs of bytes and adds them up, if there is one."""
+    if "cl_khr_integer_dot_product" in device.extensions and _major_version(device) >= 3:
+        return "KHRONOS"
+    return "PTX" if device.compute_capability >= 61 else None
+
+
+def build_options(needs: Machine, device: Capabilities) -> tuple[str, ...]:
+    # Compilers declare the functions of Khronos's extensions only in later versions of OpenCL C.
+    later = Machine.SUB_GROUPS in needs and _sub_groups(device) == "KHRONOS"
+    later |= Machine.INTEGER_DOT in needs and integer_dot(device) == "KHRONOS"
+    language = f"-cl-std=CL{min(3, _major_version(device))}.0" if later else "-cl-std=CL1.2"
+    # Oclgrind cannot create a kernel from what its optimiser makes of these.
+    return (language, "-cl-opt-disable") if device.kind == "simulator" else (language,)
