@@ -12,6 +12,7 @@ from . import sweep as _sweeping
 from .devices import discover, find_device
 from .rows import Row, Status
 from .run_file import read_run
+from .settings import MAX_SEED, Settings
 from .sources import Overrides, gather
 from .summary import NotEstablishedError
 
@@ -51,12 +52,10 @@ def sweep(*sources: str | PathLike[str], device: str | None = None, seed: int = 
 
     Sources and `device` are those of `clverify sweep`. A wrong kernel is a row, not an exception.
     """
-    if not isinstance(seed, Integral) or not 0 <= seed <= _sweeping.MAX_SEED:
-        raise InputError(
-            f"seed={seed!r} is not valid; use an integer from 0 to {_sweeping.MAX_SEED}"
-        )
+    if not isinstance(seed, Integral) or not 0 <= seed <= MAX_SEED:
+        raise InputError(f"seed={seed!r} is not valid; use an integer from 0 to {MAX_SEED}")
     cases = _cases(sources)
-    with closing(_sweeping.sweep(cases, find_device(device), _sweeping.Settings(seed=seed))) as run:
+    with closing(_sweeping.sweep(cases, find_device(device), Settings(seed=seed))) as run:
         by_position = {result.position: result.rows for result in run}
     return [row for position in sorted(by_position) for row in by_position[position]]
 

@@ -2,10 +2,12 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import cache
 from itertools import product
 from math import prod
 from typing import Self
 
+from ..device.registry import KERNELS
 from ..reference.errors import InputError, choose, quoted
 from ..reference.op import Op
 from ..reference.ops import OPS
@@ -19,6 +21,17 @@ def alternatives(name: str, text: str) -> tuple[str, ...]:
     if not all(values):
         raise InputError(f"{name} has an empty value; write one after '=' and after each comma")
     return values
+
+
+@cache
+def each_value(op: type[Op], name: str) -> Sequence[str]:
+    """The values that `each` tries. A layout that no kernel of the op lists makes no sense."""
+    choices = op.keys()[name].choices
+    if name not in ("layout", "out_layout"):
+        return choices
+    keys = [kernel.key for kernel in KERNELS if kernel.op is op]
+    listed = {layout for key in keys for layout in (*key.values[name], *key.weights_layouts)}
+    return [layout for layout in choices if layout in listed] or choices
 
 
 @dataclass(frozen=True)
@@ -45,9 +58,8 @@ class CasePattern:
     @property
     def combinations(self) -> int:
         """How many cases it tries, possible or not."""
-        keys = self.op.keys()
         return prod(
-            len(values) + (len(keys[name].choices) - 1) * (EACH in values)
+            len(values) + (len(each_value(self.op, name)) - 1) * (EACH in values)
             for name, values in self.values.items()
         )
 
@@ -62,12 +74,11 @@ class CasePattern:
 
     def possible(self) -> list[Op]:
         """The cases that make sense. If there are none, the first one's error is raised."""
-        keys = self.op.keys()
         spelled_out = (
             [
                 each
                 for value in values
-                for each in (keys[name].choices if value == EACH else [value])
+                for each in (each_value(self.op, name) if value == EACH else [value])
             ]
             for name, values in self.values.items()
         )

@@ -13,9 +13,11 @@ import typer
 from ..reference.errors import InputError
 from .commands.devices import devices_command
 from .commands.explain import explain_command
+from .commands.kernels import kernels_command
 from .commands.report import report_command
 from .commands.run import run_command
 from .commands.sweep import sweep_command
+from .commands.tune import tune_command
 from .summary import ExitCode, NotEstablishedError
 
 _BROKEN_PIPE_EXIT = 141  # as shells report SIGPIPE
@@ -46,7 +48,9 @@ def _add(name: str, command: Callable[..., None]) -> None:
 _add("devices", devices_command)
 _add("sweep", sweep_command)
 _add("run", run_command)
+_add("tune", tune_command)
 _add("explain", explain_command)
+_add("kernels", kernels_command)
 _add("report", report_command)
 
 

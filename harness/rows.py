@@ -27,6 +27,8 @@ class Row:
     dtype: str
     layout: str
     kernel: str | None
+    # Which of a tunable kernel's variants ran.
+    variant: str = ""
     selected: bool
     status: Status
     message: str

@@ -15,9 +15,10 @@ from ..device.capabilities import Capabilities
 from ..device.plan import Plan
 from ..reference.errors import InputError
 from ..reference.op import Op
+from .case_check import CaseResult
 from .devices import Device
 from .rows import Row, Status
-from .sweep import CaseResult, Settings
+from .settings import Settings
 
 RUN_FORMAT = 1
 _APPLICATION_ID = int.from_bytes(b"clvr")
@@ -40,6 +41,7 @@ CREATE TABLE results (
     dtype TEXT NOT NULL,
     layout TEXT NOT NULL,
     kernel TEXT,
+    variant TEXT NOT NULL,
     selected INTEGER NOT NULL,
     status TEXT NOT NULL,
     message TEXT NOT NULL,
@@ -68,6 +70,11 @@ class RunWriter:
             "seed": settings.seed,
             "kernels": list(settings.kernels),
             "selected_only": settings.selected_only,
+            "force": list(settings.selector.force),
+            "deny": list(settings.selector.deny),
+            "weights_reorder": settings.selector.reorder_weights,
+            "input_reorder": settings.selector.reorder_inputs,
+            "tuning": settings.tuning and str(settings.tuning.path),
         }
         with self._database as database:
             database.executescript(_SCHEMA)

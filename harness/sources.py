@@ -7,10 +7,11 @@ from dataclasses import dataclass, field
 from os.path import exists
 from pathlib import Path
 
-from ..reference.errors import InputError, choose, quoted, suggestion
+from ..reference.errors import InputError, quoted, suggestion
 from ..reference.keys import Count
 from ..reference.op import Op
 from ..reference.ops import OPS
+from ..reference.reorder import Reorder
 from .cases import EACH, CasePattern, alternatives, require_few
 from .suites import SUITES
 from .summary import counted
@@ -32,8 +33,12 @@ class Overrides:
         values = {}
         for name, text in (("dtype", dtype), ("layout", layout)):
             if text is not None:
-                choices = [*Op.keys()[name].choices, EACH]
-                values[name] = [choose(v, choices, name) for v in alternatives(f"--{name}", text)]
+                # A reorder takes every dtype and layout that there is.
+                syntax = Reorder.keys()[name]
+                values[name] = [
+                    value if value == EACH else str(syntax.parse(name, value, None))
+                    for value in alternatives(f"--{name}", text)
+                ]
         batches = () if batch is None else alternatives("--batch", batch)
         return cls(values, [Count().parse("--batch", text, None) for text in batches])
 

@@ -36,7 +36,8 @@ def counted(count: int, noun: str) -> str:
 
 def explanation(row: Row) -> str:
     """A row that did not pass, in full."""
-    lines = [f"{row.status.upper()} {row.kernel or 'no kernel'} on {row.case}"]
+    variant = f" ({row.variant})" * bool(row.variant)
+    lines = [f"{row.status.upper()} {row.kernel or 'no kernel'}{variant} on {row.case}"]
     lines.append(indent(row.message, "  "))
     if row.replay:
         lines.append(f"  replay: {row.replay}")

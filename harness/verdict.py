@@ -130,6 +130,8 @@ class _Tally:
         if not self._wrong:
             return None
         axes, shape = self._tensor.axes, self._tensor.shape
+        if self._tensor.is_weights:
+            axes = "oi" + axes[2:]
         summary = f"{self._name} is wrong at {self._wrong} of {self._tensor.size} elements"
         spans = [
             f"{axis}={low}" + f"..{high}" * int(high > low)

@@ -11,8 +11,8 @@ import typer
 
 from ...reference.errors import InputError, quoted
 from ..run_file import is_database
+from ..settings import MAX_SEED
 from ..summary import ExitCode, NotEstablishedError, Summary
-from ..sweep import MAX_SEED
 
 _MAX_TIMEOUT_SECONDS = 1e6
 
@@ -33,6 +33,10 @@ DeviceOption = Annotated[
         help="An id from `clverify devices`, gpu or cpu. "
         "[default: $CLVERIFY_DEVICE, else a GPU, else a CPU]",
     ),
+]
+JobsOption = Annotated[
+    int | None,
+    typer.Option(min=1, max=256, metavar="N", help="Workers. [default: one a core, up to 16]"),
 ]
 SeedOption = Annotated[
     int, typer.Option(min=0, max=MAX_SEED, metavar="N", help="Seed of the test data.")
@@ -63,6 +67,12 @@ def memory_bytes(text: str | None) -> int | None:
     return max(1, int(float(size[1]) * 1024 ** (1 + "kmgt".index(size[2]))))
 
 
+def _same_file(first: Path, second: Path) -> bool:
+    if first.exists() and second.exists():
+        return first.samefile(second)
+    return first.resolve() == second.resolve()
+
+
 def require_writable(
     path: Path, option: str, *, reading: Iterable[Path] = (), may_replace_run: bool = False
 ) -> None:
@@ -74,7 +84,7 @@ def require_writable(
         raise InputError(f"{option} {path} cannot be made, because {existing} is not a folder")
     if not os.access(existing, os.W_OK):
         raise InputError(f"{option} {path} cannot be written, because {existing} is read-only")
-    if path.exists() and any(read.exists() and path.samefile(read) for read in reading):
+    if any(_same_file(path, read) for read in reading):
         raise InputError(f"{option} would overwrite {path}, which is being read; name another file")
     if not may_replace_run and is_database(path):
         raise InputError(f"{option} would overwrite the run file {path}; name another file")
@@ -82,6 +92,10 @@ def require_writable(
 
 def note(text: str) -> None:
     print(f"note: {text}", file=sys.stderr)
+
+
+def warn(text: str) -> None:
+    print(f"warning: {text}", file=sys.stderr)
 
 
 def conclude(summary: Summary, *, strict: bool = False, kernels: Collection[str] = ()) -> None:

@@ -7,9 +7,10 @@ from contextlib import contextmanager
 from rich.console import Console
 from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, TimeElapsedColumn
 
+from ..case_check import CaseResult
 from ..rows import FAILURES, UNVERIFIED, Row, Status
 from ..summary import duration, explanation
-from ..sweep import CaseResult
+from .options import warn
 
 _WORST_FIRST = (*FAILURES, *UNVERIFIED, Status.PASS)
 
@@ -41,6 +42,8 @@ def sweep_progress(total: int) -> Iterator[Callable[[CaseResult], None]]:
     def show(result: CaseResult) -> None:
         nonlocal done, failed
         done += 1
+        for text in result.warnings:
+            warn(text)
         if result.rows:
             print(f"[{done:>{len(str(total))}}/{total}] {_line(result.rows)}", file=sys.stderr)
         for row in result.rows:

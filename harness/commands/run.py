@@ -8,14 +8,15 @@ from ...device.registry import KERNELS
 from ...reference.errors import InputError, choose
 from ...reference.op import Op
 from ...reference.tensor import shape_text
+from ..case_check import Checked
 from ..cases import alternatives, parse_case
 from ..devices import find_device
 from ..npz import read_tensors, write_tensors
 from ..reports import aligned
-from ..rows import Row, Status
+from ..rows import Status
+from ..settings import GivenInputs, Settings
 from ..summary import Summary, counted, duration, explanation
-from ..sweep import GivenInputs, Settings, sweep
-from ..workers.messages import Outcome
+from ..sweep import sweep
 from .options import (
     CaseArgument,
     DeviceOption,
@@ -26,6 +27,17 @@ from .options import (
     memory_bytes,
     note,
     require_writable,
+    warn,
+)
+from .selection import (
+    DenyOption,
+    ForceOption,
+    InputReorderOption,
+    TuningModeOption,
+    TuningOption,
+    WeightsReorderOption,
+    open_tuning,
+    selector_of,
 )
 
 
@@ -33,6 +45,10 @@ def run_command(
     case: CaseArgument,
     kernel: Annotated[
         str | None, typer.Option(metavar="NAME", help="Run this kernel, not the selected one.")
+    ] = None,
+    variant: Annotated[
+        str | None,
+        typer.Option(metavar="NAME", help="Run this variant of --kernel; `explain` lists them."),
     ] = None,
     pattern: Annotated[
         str | None, typer.Option(metavar="NAME,...", help="Run only these data patterns.")
@@ -46,6 +62,12 @@ def run_command(
             metavar="OUT.npz", help="Save the outputs, and any inputs that were generated."
         ),
     ] = None,
+    force: ForceOption = None,
+    deny: DenyOption = None,
+    weights_reorder: WeightsReorderOption = True,
+    input_reorder: InputReorderOption = None,
+    tuning: TuningOption = None,
+    tuning_mode: TuningModeOption = None,
     device: DeviceOption = None,
     seed: SeedOption = 0,
     timeout: TimeoutOption = None,
@@ -55,8 +77,11 @@ def run_command(
     op = parse_case(case)
     if pattern is not None and inputs:
         raise InputError("--pattern and --inputs both give the data; use one of them")
+    if variant is not None and kernel is None:
+        raise InputError("--variant belongs to one kernel; add --kernel NAME")
     if outputs:
-        require_writable(outputs, "--outputs", reading=[inputs] if inputs else [])
+        require_writable(outputs, "--outputs", reading=filter(None, (inputs, tuning)))
+    tuning_file, tunes_misses = open_tuning(tuning, tuning_mode)
     known_kernels = [each.name for each in KERNELS if each.op is type(op)]
     known_patterns = [each.name for each in op.patterns()]
     patterns = () if pattern is None else alternatives("--pattern", pattern)
@@ -71,19 +96,25 @@ def run_command(
         patterns=[choose(name, known_patterns, f"{op.name} pattern") for name in patterns],
         given=_given(inputs, op) if inputs else None,
         keep_arrays=outputs is not None,
+        selector=selector_of(force, deny, weights_reorder, input_reorder),
+        variant=variant and "".join(variant.lower().split()),
+        tuning=tuning_file,
+        tunes_misses=tunes_misses,
     )
     target = find_device(device)
     (result,) = sweep([op], target, settings)
     summary = Summary()
-    for row in result.rows:
-        summary.add(row)
-        outcome = result.outcomes.get(row.kernel or "", Outcome())
-        print(f"{op.id}\non {target}", *_details(op, row, outcome), sep="\n")
-        if outputs and outcome.arrays:
-            names = op.output_tensors if inputs else outcome.arrays
-            write_tensors(outputs, {name: outcome.arrays[name] for name in names})
-        elif outputs:
-            note(f"{outputs} was not written, because the kernel gave no outputs")
+    for text in result.warnings:
+        warn(text)
+    print(f"{op.id}\non {target}", *_tensors(op), sep="\n")
+    for check in result.checks:
+        summary.add(check.row)
+        print(*_details(op, check), sep="\n")
+    arrays = next((check.outcome.arrays for check in result.checks if check.outcome.arrays), None)
+    if outputs and arrays:
+        write_tensors(outputs, {n: arrays[n] for n in (op.output_tensors if inputs else arrays)})
+    elif outputs:
+        note(f"{outputs} was not written, because the kernel gave no outputs")
     conclude(summary, kernels=settings.kernels)
 
 
@@ -94,12 +125,16 @@ def _given(path: Path, op: Op) -> GivenInputs:
     return GivenInputs(path, arrays)
 
 
-def _details(op: Op, row: Row, outcome: Outcome) -> Iterator[str]:
+def _tensors(op: Op) -> Iterator[str]:
     tensors = [
         (name, shape_text(tensor.shape), tensor.dtype, tensor.layout)
-        for name, tensor in (op.input_tensors | op.output_tensors).items()
+        for name, tensor in op.tensors.items()
     ]
     yield from ("", *aligned([("tensor", "shape", "dtype", "layout"), *tensors]), "")
+
+
+def _details(op: Op, check: Checked) -> Iterator[str]:
+    row, outcome = check.row, check.outcome
     if outcome.verdicts:
         table = [("pattern", "result", "error/bound")]
         for name, verdict in outcome.verdicts.items():
@@ -114,6 +149,6 @@ def _details(op: Op, row: Row, outcome: Outcome) -> Iterator[str]:
         samples = counted(len(row.samples_us), "sample")
         yield f"{duration(row.time_us)} (median of {samples}), {', '.join(rates)}"
     if row.status is Status.PASS:
-        yield f"pass: {row.kernel}" + f" ({row.message})" * bool(row.message)
+        yield f"pass: {row.kernel} {row.variant}".strip() + f" ({row.message})" * bool(row.message)
     else:
         yield explanation(row)

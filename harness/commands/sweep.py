@@ -9,11 +9,20 @@ import typer
 from ...reference.errors import InputError
 from ..devices import find_device
 from ..run_file import create_run
-from ..sources import Overrides, gather
+from ..settings import Settings
 from ..summary import Summary, counted
-from ..sweep import Settings, kernel_names, sweep
+from ..sweep import sweep
+from .case_options import (
+    BatchOption,
+    DTypeOption,
+    LayoutOption,
+    ListOption,
+    SourcesArgument,
+    listed_cases,
+)
 from .options import (
     DeviceOption,
+    JobsOption,
     MemoryOption,
     SeedOption,
     TimeoutOption,
@@ -23,66 +32,65 @@ from .options import (
     require_writable,
 )
 from .progress import sweep_progress
-
-_ListOption = list[str] | None
+from .selection import (
+    DenyOption,
+    ForceOption,
+    InputReorderOption,
+    TuningModeOption,
+    TuningOption,
+    WeightsReorderOption,
+    kernel_names,
+    open_tuning,
+    selector_of,
+)
 
 
 def sweep_command(
-    sources: Annotated[
-        _ListOption,
-        typer.Argument(
-            metavar="[SOURCE]...",
-            help="Case patterns, suite files, or the suites smoke (the default) and resnet50.",
-        ),
-    ] = None,
+    sources: SourcesArgument = None,
     device: DeviceOption = None,
     out: Annotated[Path | None, typer.Option(metavar="RUN", help="Store the run here.")] = None,
     overwrite: Annotated[
         bool, typer.Option("--overwrite", help="Let --out replace a file.")
     ] = False,
-    dtype: Annotated[
-        _ListOption, typer.Option(metavar="TYPE,...", help="Use these dtypes in every case.")
-    ] = None,
-    layout: Annotated[
-        _ListOption, typer.Option(metavar="NAME,...", help="Use these layouts in every case.")
-    ] = None,
-    batch: Annotated[
-        _ListOption, typer.Option(metavar="N,...", help="Use these batch sizes in every case.")
-    ] = None,
+    dtype: DTypeOption = None,
+    layout: LayoutOption = None,
+    batch: BatchOption = None,
     kernel: Annotated[
-        _ListOption, typer.Option(metavar="NAME,...", help="Check only these kernels.")
+        list[str] | None, typer.Option(metavar="NAME,...", help="Check only these kernels.")
     ] = None,
     selected_only: Annotated[
         bool, typer.Option("--selected-only", help="Check only each case's selected kernel.")
     ] = False,
-    jobs: Annotated[
-        int | None,
-        typer.Option(min=1, max=256, metavar="N", help="Workers. [default: one a core, up to 16]"),
-    ] = None,
+    force: ForceOption = None,
+    deny: DenyOption = None,
+    weights_reorder: WeightsReorderOption = True,
+    input_reorder: InputReorderOption = None,
+    tuning: TuningOption = None,
+    tuning_mode: TuningModeOption = None,
+    jobs: JobsOption = None,
     seed: SeedOption = 0,
     timeout: TimeoutOption = None,
     memory: MemoryOption = None,
     strict: Annotated[bool, typer.Option("--strict", help="Exit 4 on any unverified row.")] = False,
-    list_only: Annotated[bool, typer.Option("--list", help="Print the cases; run none.")] = False,
+    list_only: ListOption = False,
 ) -> None:
     """Check every eligible kernel on each case, and time it."""
+    tuning_file, tunes_misses = open_tuning(tuning, tuning_mode)
     settings = Settings(
         seed=seed,
         jobs=jobs,
         timeout=timeout,
         memory=memory_bytes(memory),
-        kernels=kernel_names(kernel or ()),
+        kernels=kernel_names("--kernel", kernel),
         selected_only=selected_only,
+        selector=selector_of(force, deny, weights_reorder, input_reorder),
+        tuning=tuning_file,
+        tunes_misses=tunes_misses,
     )
-    overrides = Overrides.parse(*(",".join(v) if v else None for v in (dtype, layout, batch)))
-    listed = gather(sources or ["smoke"], overrides)
-    for text in listed.notes:
-        note(text)
-    if list_only:
-        print(*(case.id for case in listed.cases), sep="\n")
-        return
+    listed = listed_cases(sources, dtype, layout, batch, list_only=list_only)
     if out:
-        require_writable(out, "--out", reading=listed.files, may_replace_run=True)
+        reading = [*listed.files, *filter(None, [tuning])]
+        require_writable(out, "--out", reading=reading, may_replace_run=True)
         if out.exists() and out.stat().st_size and not overwrite:
             raise InputError(f"{out} exists already; choose another name, or add --overwrite")
     target = find_device(device)

@@ -9,7 +9,7 @@ import numpy as np
 from ...device.runtime import Runtime
 from ...device.timing import sample_times
 from ...reference.op import Op
-from ...reference.packing import pack, padding_slabs, unpack
+from ...reference.packing import alignment_slabs, pack, padding_slabs, unpack
 from ...reference.patterns import TYPICAL, Arrays
 from ..verdict import UNBOUNDED_RATIO, Verdict, judge
 from .messages import Activity, Job, Outcome, Stage
@@ -25,23 +25,30 @@ class Check:
         self._job = job
         self._runtime = runtime
         self._enter = enter
-        self._outcomes = [Outcome() for _ in job.plans]
-        self._kernels = []
+        self._outcomes = []
+        # By the index of each plan that can be launched.
+        self._kernels = {}
         for index, plan in enumerate(job.plans):
             enter(Stage(Activity.BUILD, index))
-            self._kernels.append(runtime.build(plan))
+            kernels = runtime.build(plan)
+            limit = runtime.exceeded_limit(plan, kernels)
+            self._outcomes.append(Outcome(exceeded_limit=limit))
+            if not limit:
+                self._kernels[index] = kernels
 
     def outcomes(self) -> list[Outcome]:
+        if not self._kernels:
+            return self._outcomes
         *earlier, last = self._job.patterns
         for name in earlier:
             self._verify(name)
         packed = self._verify(last)
-        for index, outcome in enumerate(self._outcomes):
-            if not outcome.failures:
-                self._enter(Stage(Activity.TIMING, index))
-                plan, kernels = self._job.plans[index], self._kernels[index]
-                with self._runtime.load(plan, kernels, packed, _HUGE_BYTE) as execution:
-                    outcome.samples_us = sample_times(execution.run)
+        right = [index for index in self._kernels if not self._outcomes[index].failures]
+        for index in right * self._job.timing_rounds:
+            self._enter(Stage(Activity.TIMING, index))
+            plan, kernels = self._job.plans[index], self._kernels[index]
+            with self._runtime.load(plan, kernels, packed, _HUGE_BYTE) as execution:
+                self._outcomes[index].samples_us += sample_times(execution.run)
         return self._outcomes
 
     def _verify(self, name: str) -> Arrays:
@@ -52,7 +59,7 @@ class Check:
         inputs = job.given_inputs or op.generate(patterns[name], job.seed)
         fill_byte = _HUGE_BYTE if name == TYPICAL else _NAN_BYTE
         packed = {key: pack(inputs[key], t, fill_byte) for key, t in op.input_tensors.items()}
-        runs = [self._execute(index, packed, fill_byte) for index in range(len(job.plans))]
+        runs = [self._execute(index, packed, fill_byte) for index in self._kernels]
 
         between_blocks = partial(self._enter, Stage(Activity.REFERENCE))
         between_blocks()
@@ -61,9 +68,10 @@ class Check:
             for buffers, _ in runs
         ]
         verdicts = judge(op, inputs, results, fill_byte, between_blocks)
-        for outcome, verdict, (_, stray_writes), outputs in zip(
-            self._outcomes, verdicts, runs, results, strict=True
+        for index, verdict, (_, stray_writes), outputs in zip(
+            self._kernels, verdicts, runs, results, strict=True
         ):
+            outcome = self._outcomes[index]
             if job.keep_arrays and not outcome.failures:
                 outcome.arrays = inputs | outputs
             outcome.verdicts[name] = _with_faults(verdict, stray_writes)
@@ -89,6 +97,8 @@ def _padding_faults(op: Op, buffers: Arrays, fill_byte: int) -> Iterator[str]:
         slabs = padding_slabs(buffers[name].view(bits), tensor)
         if written := sum(np.count_nonzero(slab != fill) for slab in slabs):
             yield f"wrote to {written} of the padding elements around {name}"
+        if left := sum(map(np.count_nonzero, alignment_slabs(buffers[name], tensor))):
+            yield f"{left} of the slots that fill out the blocks of {name} do not hold zero"
 
 
 def _with_faults(verdict: Verdict, faults: list[str]) -> Verdict:

@@ -33,6 +33,8 @@ class Job:
     seed: int
     given_inputs: Arrays | None = None
     keep_arrays: bool = False
+    # The plans are timed this many times each, in turns.
+    timing_rounds: int = 1
 
 
 @dataclass
@@ -41,6 +43,8 @@ class Outcome:
     samples_us: tuple[float, ...] = ()
     # With `keep_arrays`: the inputs and outputs of the first failing pattern, else of the last.
     arrays: Arrays | None = None
+    # Why the plan, once built, could not be launched.
+    exceeded_limit: str | None = None
 
     @property
     def failures(self) -> dict[str, str]:

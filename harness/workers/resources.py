@@ -35,8 +35,11 @@ def device_bytes(job: Job) -> int:
 
 def host_bytes(job: Job, device: Capabilities) -> int:
     """The inputs in both orders, every plan's outputs, and the reference's working space."""
-    inputs = sum(tensor.stored_bytes for tensor in job.op.input_tensors.values())
-    outputs = sum(tensor.stored_bytes for tensor in job.op.output_tensors.values())
+    # A blocked tensor cannot be viewed in logical order, so it is copied on the way.
+    inputs, outputs = (
+        sum(tensor.stored_bytes * (1 + 2 * tensor.is_blocked) for tensor in tensors.values())
+        for tensors in (job.op.input_tensors, job.op.output_tensors)
+    )
     kept = 2 * (inputs + outputs) if job.keep_arrays else 0
     on_device = device_bytes(job) if device.shares_host_memory else 0
     return 2 * inputs + len(job.plans) * outputs + on_device + kept + job.op.working_bytes

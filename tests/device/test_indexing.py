@@ -1,52 +1,78 @@
 import re
+from dataclasses import replace
 
 import numpy as np
-from hypothesis import given
+from hypothesis import assume, given, settings
 from hypothesis import strategies as st
+from random_tensors import layouts_of, tensors
 
-from clverify.device.indexing import ALL_AXES, Placement, Walk
-from clverify.reference.packing import unpack
-from clverify.reference.tensor import DATA_LAYOUTS, WEIGHTS_LAYOUTS, DType, Padding, Tensor
-
-
-@st.composite
-def tensors(draw):
-    rank = draw(st.integers(2, 5))
-    pads = st.tuples(*[st.sampled_from([0, 0, 0, 1, 4])] * rank)
-    layouts = DATA_LAYOUTS[rank] + WEIGHTS_LAYOUTS[rank] + WEIGHTS_LAYOUTS[2]
-    shape = draw(st.tuples(*[st.sampled_from([1, 2, 3, 4, 8])] * rank))
-    return Tensor(shape, DType.F32, draw(st.sampled_from(layouts)), Padding(draw(pads), draw(pads)))
+from clverify.device.placement import ALL_AXES, Placement, same_memory
+from clverify.device.walk import Walk
+from clverify.reference.packing import alignment_slabs, unpack
+from clverify.reference.tensor import DType, Tensor
 
 
 def host_offsets(tensor):
     return unpack(np.arange(tensor.stored_size), tensor)
 
 
+def evaluated(expression, **values):
+    """OpenCL C over non-negative integers, as Python."""
+    return eval(re.sub(r"\(u?index_t\)", "", expression).replace("/", "//"), values)
+
+
 def walked(walk):
-    """The walk's C expression, evaluated at every index."""
-    python = re.sub(r"\(u?index_t\)", "", walk.expression("T")).replace("/", "//")
-    return np.broadcast_to(eval(python, {"i": np.arange(walk.size)}), walk.size)
+    return np.broadcast_to(evaluated(walk.expression("T"), i=np.arange(walk.size)), walk.size)
 
 
+@settings(max_examples=400)
 @given(tensors())
-def test_device_pitches_agree_with_host_packing(tensor):
-    at = Placement.of(tensor)
-    pitches = [at.pitches[axis] for axis in tensor.axes]
-    assert (
-        at.offset + np.tensordot(pitches, np.indices(tensor.shape), 1) == host_offsets(tensor)
-    ).all()
+def test_device_offsets_agree_with_host_packing(tensor):
+    coordinates = dict(zip(tensor.axes, np.indices(tensor.shape), strict=True))
+    offsets = evaluated(Placement(tensor).offset_expression(), **coordinates)
+    assert (offsets == host_offsets(tensor)).all()
 
 
+@settings(max_examples=200)
 @given(tensors())
+def test_both_sides_agree_on_the_alignment_slots(tensor):
+    every = np.arange(tensor.stored_size)
+    is_slot = np.broadcast_to(
+        evaluated(Placement(tensor).alignment_expression(), n=every), every.shape
+    )
+    on_host = sorted(offset for slab in alignment_slabs(every, tensor) for offset in slab.flat)
+    assert np.flatnonzero(is_slot).tolist() == on_host
+
+
+@settings(max_examples=300)
+@given(tensors(padded=False), st.data())
+def test_layouts_said_to_coincide_do(tensor, data):
+    other = replace(tensor, layout=data.draw(st.sampled_from(layouts_of(len(tensor.shape)))))
+    if same_memory(tensor, other):
+        assert (host_offsets(tensor) == host_offsets(other)).all()
+
+
+@given(tensors(), st.sampled_from("fx"))
+def test_vectors_along_an_axis_are_contiguous_and_aligned(tensor, axis):
+    assume(axis in tensor.axes)
+    width = Placement(tensor).vector_width(axis, 8)
+    offsets = np.moveaxis(host_offsets(tensor), tensor.axes.index(axis), -1)
+    whole = offsets.shape[-1] // width * width
+    vectors = offsets[..., :whole].reshape(-1, width)
+    assert not (vectors[:, 0] % width).any()
+    assert (np.diff(vectors) == 1).all()
+
+
+@given(tensors(blocked=False))
 def test_a_walk_visits_every_element_in_memory_order(tensor):
-    at = Placement.of(tensor)
+    at = Placement(tensor)
     offsets = at.offset + walked(Walk.over(ALL_AXES, T=at))
     assert offsets.tolist() == sorted(host_offsets(tensor).flat)
 
 
-@given(tensors(), st.sets(st.sampled_from(ALL_AXES)))
+@given(tensors(blocked=False), st.sets(st.sampled_from(ALL_AXES)))
 def test_vectors_are_contiguous_and_aligned(tensor, axes):
-    at = Placement.of(tensor)
+    at = Placement(tensor)
     along = Walk.over("".join(axes), T=at)
     across = Walk.over("".join(set(ALL_AXES) - axes), T=at)
     width = along.vector_width("T", at.offset, [across], 8)
@@ -56,5 +82,5 @@ def test_vectors_are_contiguous_and_aligned(tensor, axes):
 
 
 def test_a_dense_tensor_is_one_run_with_the_widest_vectors():
-    walk = Walk.over(ALL_AXES, T=Placement.of(Tensor((2, 3, 4, 2), DType.F32, "byxf")))
+    walk = Walk.over(ALL_AXES, T=Placement(Tensor((2, 3, 4, 2), DType.F32, "byxf")))
     assert (walk.run, walk.vector_width("T", 0, [], 16)) == (48, 16)

@@ -6,13 +6,21 @@ import pytest
 from known_answers import FILE, known_answers
 from random_cases import random_case
 from recorded import H200
-from running import edited, not_passing, outcomes_of, plan_of, rows_of
+from running import (
+    assert_right,
+    edited,
+    not_passing,
+    outcomes_of,
+    plan_of,
+    rows_of,
+    with_capabilities,
+)
 
 from clverify.device.convolution.convolution_tiled import ConvolutionLocalTiles
 from clverify.device.gemm.tiling import SHAPES
 from clverify.device.jit import make_plan
 from clverify.device.plan import Launch, LocalMemory, Plan, Program, Scalar
-from clverify.device.selector import select
+from clverify.device.selector import Selector
 from clverify.harness.cases import CasePattern, parse_case
 from clverify.harness.workers.messages import GIVEN_INPUTS, Job
 from clverify.harness.workers.pool import Pool
@@ -22,12 +30,7 @@ from clverify.reference.tensor import DType
 
 def as_gpu(device):
     """The device, given the work sizes that a large GPU would get."""
-    shape = {"kind": "gpu", "compute_units": H200.compute_units}
-    return replace(device, capabilities=replace(device.capabilities, **shape))
-
-
-def assert_right(outcomes):
-    assert [getattr(each, "failures", each) for each in outcomes] == [{}] * len(outcomes)
+    return with_capabilities(device, kind="gpu", compute_units=H200.compute_units)
 
 
 @pytest.mark.parametrize("name", OPS)
@@ -46,6 +49,9 @@ def test_random_cases(name, device, request):
         "batch_norm:input=3x5x7x7,40x2x31x31:layout=bfyx,byxf:inv_var=yes:scale_shift=yes",
         "batch_norm:input=9x8x20x20:stats=given,computed:dtype=f16:layout=byxf",
         "fully_connected:input=5x4099:outputs=37:dtype=f32,i8",
+        "fully_connected:input=1x4104:outputs=37:dtype=f16,u8",
+        "fully_connected:input=5x70x3x3:outputs=37:dtype=u8:layout=byxf_af32,b_fs_yx_fsv4",
+        "batch_norm_grad:input=9x8x20x20:layout=bfyx,byxf",
         "fully_connected_grad_input:input=4x8:outputs=4100:layout=each",
     ],
 )
@@ -66,14 +72,41 @@ def test_work_sizes_of_a_gpu(case, device):
 def test_every_tile_shape(case, slices, device):
     op, kernel = parse_case(case), ConvolutionLocalTiles()
     tilings = [replace(shape, slices=slices) for shape in SHAPES]
-    dispatches = [kernel.dispatch_tiled(op, device.capabilities, tiling) for tiling in tilings]
+    dispatches = [kernel.dispatch_variant(op, device.capabilities, tiling) for tiling in tilings]
     plans = [make_plan(kernel, op, device.capabilities, each) for each in dispatches]
     assert_right(outcomes_of(op, plans, device))
 
 
 @pytest.mark.parametrize(
+    ("kernel", "case"),
+    [
+        ("convolution_bfyx_f16", "convolution:input=1x18x2x19:filters=17:window=2:layout=bfyx_f16"),
+        (
+            "convolution_depthwise",
+            "convolution:input=1x8x11x7:filters=8:window=3:groups=8:layout=byxf",
+        ),
+        ("fully_connected_batch_1", "fully_connected:input=1x600:outputs=11"),
+        (
+            "fully_connected_imad",
+            "fully_connected:input=9x21:outputs=19:dtype=i8:layout=b_fs_yx_fsv4",
+        ),
+        ("fully_connected_register_tiles", "fully_connected:input=25x9:outputs=70"),
+        ("softmax_items_class_optimized", "softmax:input=3x37x2"),
+    ],
+)
+def test_every_variant(kernel, case, device):
+    op = parse_case(case)
+    plans = [variant.plan for variant in Selector().variants(op, device.capabilities, kernel)]
+    assert len(plans) > 1 or not device.capabilities.is_cpu
+    assert_right(outcomes_of(op, plans, device))
+
+
+@pytest.mark.parametrize(
     "case",
-    ["reorder:input=4x500:activation=each", "softmax:input=4x8:activation=elu@1,not,clamp@0@0.1"],
+    [
+        "activation:input=4x500:activation=each",
+        "softmax:input=4x8:activation=elu@1,not,clamp@0@0.1",
+    ],
 )
 def test_activations(case, device):
     rows = rows_of(CasePattern.parse(case).cases(), device, selected_only=True)
@@ -86,7 +119,7 @@ def test_activations(case, device):
 @pytest.mark.parametrize("name", OPS)
 def test_wide_indices(name, device):
     op = random_case(name, 1)
-    plans = [c.plan for c in select(op, device.capabilities) if c.plan]
+    plans = [c.plan for c in Selector().select(op, device.capabilities) if c.plan]
     assert_right(
         outcomes_of(op, [edited(p, "WIDE_INDEX 0", "WIDE_INDEX 1") for p in plans], device)
     )
@@ -116,15 +149,16 @@ def test_poison_reaches_the_end_of_a_large_output(device):
 
 
 @pytest.mark.skipif(not FILE.exists(), reason=f"{FILE} is absent")
-def test_selected_kernels_give_the_known_answers(device):
+def test_every_eligible_kernel_gives_the_known_answers(device):
     def check(seat, parameter):
         (answer,) = parameter.values
-        (plan,) = (c.plan for c in select(answer.op, device.capabilities) if c.selected)
-        (outcome,) = seat.run(Job(answer.op, (plan,), (GIVEN_INPUTS,), 0, answer.inputs, True))
-        assert_right([outcome])
-        answer.check(outcome.arrays)
+        plans = [c.plan for c in Selector().select(answer.op, device.capabilities) if c.plan]
+        outcomes = seat.run(Job(answer.op, tuple(plans), (GIVEN_INPUTS,), 0, answer.inputs, True))
+        assert_right(outcomes)
+        for outcome in outcomes:
+            answer.check(outcome.arrays)
 
-    assert len(list(Pool(device, 2, 4 << 30, None).map(check, known_answers()))) == 28
+    assert len(list(Pool(device, 2, 4 << 30, None).map(check, known_answers()))) == 30
 
 
 def test_a_plan_may_pass_scalars_and_local_memory(device):

@@ -1,16 +1,22 @@
 from dataclasses import replace
 from math import prod
+from operator import attrgetter
 
 import pytest
-from random_cases import random_cases
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from random_cases import random_case, random_cases
 from recorded import H200, RECORDED
 
+from clverify.device.fully_connected_grad_weights.grad_weights_ref import GradWeightsRef
 from clverify.device.plan import Plan
-from clverify.device.selector import select
+from clverify.device.selector import Selector
 from clverify.device.softmax.softmax_ref import SoftmaxRef
 from clverify.device.support import Feature, Key
 from clverify.harness.cases import parse_case
 from clverify.harness.sources import Overrides, gather
+from clverify.reference.fully_connected import FullyConnected
+from clverify.reference.ops import OPS
 from clverify.reference.tensor import FLOATS, DType
 
 TINY = replace(H200, max_group_size=1, max_group_extents=(1, 1, 1), local_bytes=1024)
@@ -20,25 +26,57 @@ DEVICES = pytest.mark.parametrize(
 
 
 def selected(op, capabilities):
-    (chosen,) = (c for c in select(op, capabilities) if c.selected)
+    (chosen,) = (c for c in Selector().select(op, capabilities) if c.selected)
     return chosen
 
 
-def reasons(case, capabilities=H200, **kernels):
-    return {c.kernel: c.reason for c in select(parse_case(case), capabilities, **kernels)}
+def reasons(case, capabilities=H200, **options):
+    return {c.kernel: c.reason for c in Selector(**options).select(parse_case(case), capabilities)}
+
+
+def assert_launchable(candidate, device):
+    plan = candidate.plan
+    buffers = {buffer.name for buffer in plan.buffers}
+    assert candidate.dispatch.local_bytes <= device.local_bytes
+    for launch in plan.launches:
+        assert prod(launch.local_size) <= device.max_group_size
+        assert len(launch.global_size) == len(launch.local_size) <= 3
+        sizes = zip(launch.global_size, launch.local_size, device.max_group_extents, strict=False)
+        assert all(0 < local <= most and total > 0 == total % local for total, local, most in sizes)
+        assert {each for each in launch.arguments if isinstance(each, str)} <= buffers
+        assert launch.entry_point[-11:] in plan.programs[launch.program].source
 
 
 @DEVICES
 def test_every_eligible_plan_can_be_launched_and_the_plain_kernel_is_one(capabilities):
-    for op in random_cases(25):
-        candidates = select(op, capabilities)
+    for op in random_cases(20):
+        candidates = Selector().select(op, capabilities)
         assert candidates[0].kernel == f"{op.name}_ref"
-        assert candidates[0].eligible
+        assert candidates[0].eligible, op.id
         assert sum(c.selected for c in candidates) == 1
-        assert all(c.reason for c in candidates)
-        for launch in (launch for c in candidates if c.plan for launch in c.plan.launches):
-            assert prod(launch.local_size) <= capabilities.max_group_size
-            assert launch.global_size[0] % launch.local_size[0] == 0 < launch.global_size[0]
+        assert all(c.reason and not c.broken for c in candidates)
+        for candidate in filter(attrgetter("eligible"), candidates):
+            assert_launchable(candidate, capabilities)
+
+
+@settings(max_examples=150)
+@given(
+    st.builds(random_case, st.sampled_from(list(OPS)), st.integers(0, 10_000)),
+    st.builds(
+        replace,
+        st.sampled_from(list(RECORDED.values())),
+        max_group_size=st.sampled_from([1, 8, 24, 64, 192, 1024]),
+        max_group_extents=st.sampled_from([(1024, 1024, 64), (1024, 1, 1), (48, 48, 48)]),
+        local_bytes=st.sampled_from([1024, 16384, 49152]),
+    ),
+    st.sampled_from([None, False, True]),
+)
+def test_every_variant_can_be_launched_whatever_the_limits(op, capabilities, reorder_inputs):
+    variants = list(Selector(reorder_inputs=reorder_inputs).variants(op, capabilities))
+    assert variants
+    for variant in variants:
+        assert not variant.broken, variant.reason
+        assert_launchable(variant, capabilities)
 
 
 @DEVICES
@@ -80,7 +118,7 @@ def test_validation_gives_its_reason():
 )
 def test_a_key_says_what_it_lacks(claims, keys, reason):
     kernel = SoftmaxRef()
-    kernel.key = Key(**{"dtypes": FLOATS, "features": Feature.BATCHING, **claims})
+    kernel.key = Key(**{"dtypes": FLOATS, "features": Feature.BATCHING | Feature.AXIS_F, **claims})
     assert reasons(f"softmax:input=2x8:{keys}", kernels=[kernel]) == {"softmax_ref": reason}
 
 
@@ -89,6 +127,78 @@ def test_a_tie_keeps_the_earlier_kernel():
     second.name = "second"
     found = reasons("softmax:input=2x8", kernels=[first, second])
     assert found["second"] == "ties at LAST with softmax_ref, which is registered first"
+
+
+def test_every_input_is_checked_against_the_key():
+    kernel = GradWeightsRef()
+    kernel.key = replace(kernel.key, layouts=["bfyx"])
+    # The first input is in bfyx, and the gradient beside it in bf.
+    found = reasons("fully_connected_grad_weights:input=2x3x4x5:outputs=6", kernels=[kernel])
+    assert found == {kernel.name: "layout bf is not supported (it takes bfyx)"}
+
+
+def test_the_map_has_the_eleven_pairs_of_fully_connected():
+    pairs = {(dtype, layout) for dtype in FLOATS for layout in ("yxfb", "bfyx", "byxf")}
+    pairs |= {("i8", name) for name in ("bfyx", "byxf_af32", "fs_bs_yx_bsv4_fsv32", "b_fs_yx_fsv4")}
+    pairs.add(("u8", "b_fs_yx_fsv4"))
+    assert pairs <= Selector().implementations(FullyConnected)
+    for dtype, layout in pairs:
+        op = parse_case(f"fully_connected:input=8x64x3x3:outputs=32:dtype={dtype}:layout={layout}")
+        assert not selected(op, H200).kernel.endswith("_ref")
+
+
+def test_the_first_forced_kernel_that_fits_wins_and_there_is_no_fallback():
+    force = ["softmax_items_class_optimized", "softmax_ref"]
+    assert reasons("softmax:input=2x8", force=force) == {
+        "softmax_ref": "softmax_items_class_optimized is forced before it",
+        "softmax_cooperative": "softmax_items_class_optimized is forced",
+        "softmax_items_class_optimized": "is forced",
+    }
+    assert reasons("softmax:input=2x8:axis=all", force=force)["softmax_ref"] == "is forced"
+    op = parse_case("softmax:input=2x8:axis=all")
+    assert not any(c.eligible for c in Selector(force=force[:1]).select(op, H200))
+    assert reasons("reorder:input=2x8", force=force) == reasons("reorder:input=2x8")
+
+
+@pytest.mark.parametrize(
+    ("classes", "winner"), [(31, "softmax_ref"), (32, "softmax_items_class_optimized")]
+)
+def test_sixteen_lanes_win_from_32_classes(classes, winner):
+    found = reasons(f"softmax:input=2x{classes}", deny=["softmax_cooperative"])
+    assert found["softmax_cooperative"] == "is denied"
+    assert found[winner].startswith("has the best priority")
+
+
+def candidate_of(kernel, case, **options):
+    return next(c for c in Selector(**options).select(parse_case(case), H200) if c.kernel == kernel)
+
+
+def test_weights_are_reordered_once_and_inputs_in_each_execution():
+    case, kernel = "fully_connected:input=4x40x2x2:outputs=9:dtype=i8", "fully_connected_mmad"
+    plan = candidate_of(kernel, case).plan
+    moves = {
+        (each.arguments[0], each.setup)
+        for each in plan.launches
+        if "reorder_ref" in each.entry_point
+    }
+    assert moves == {("input", False), ("weights", True)}
+    assert "its input in byxf_af32" in candidate_of(kernel, case, reorder_inputs=False).reason
+    assert "its weights in os_is_" in candidate_of(kernel, case, reorder_weights=False).reason
+
+
+def test_other_ops_reorder_inputs_only_when_allowed():
+    case, kernel = "convolution:input=2x9x5x5:filters=4:window=1", "convolution_bfyx_1x1"
+    assert not candidate_of(kernel, f"{case}:layout=yxfb").eligible
+    allowed = candidate_of(kernel, f"{case}:layout=yxfb", reorder_inputs=True)
+    assert allowed.reorders["input"].out_layout == "bf8_xy16"
+
+
+def test_a_layout_that_coincides_needs_no_reorder():
+    case = "fully_connected:input=1x8x2x2:outputs=3:layout=fyxb:weights_layout=oi"
+    found = candidate_of(
+        "fully_connected_batch_1", case, reorder_inputs=False, reorder_weights=False
+    )
+    assert (found.eligible, found.reorders) == (True, {})
 
 
 def test_plans_are_deterministic_and_survive_json():

@@ -15,7 +15,8 @@ from running import COMMAND, clverify, eventually, has_ended
 from clverify.device.registry import KERNELS
 from clverify.harness import api
 from clverify.harness.run_file import read_run
-from clverify.reference.tensor import DATA_TYPES, PLAIN_LAYOUTS
+from clverify.reference.layouts import ALL_LAYOUTS
+from clverify.reference.tensor import DATA_TYPES
 
 CASE = "softmax:input=3x33"
 NO_DRIVER = {"OCL_ICD_VENDORS": "/no/such/folder", "OCL_ICD_FILENAMES": ""}
@@ -34,7 +35,7 @@ def test_smoke_passes_and_reaches_everything(device, tmp_path):
     assert len(rows) >= 300
     assert {row.kernel for row in rows} == {kernel.name for kernel in KERNELS}
     assert {row.dtype for row in rows} == set(DATA_TYPES)
-    assert {row.layout for row in rows} == set(PLAIN_LAYOUTS)
+    assert {row.layout for row in rows} >= set(ALL_LAYOUTS)
     assert all(row.time_us > 0 and row.error_ratio <= 1 for row in rows)
 
 
@@ -43,7 +44,7 @@ def test_sweep_then_report(device, tmp_path):
     run = tmp_path / "new folder" / "run?.db"
     done = clverify("sweep", CASE, "--dtype", "f32,f16", "--out", run)
     assert done.returncode == 0
-    assert "4 rows of 2 cases: 4 passed, 0 failed, 0 unverified" in done.stdout
+    assert "6 rows of 2 cases: 6 passed, 0 failed, 0 unverified" in done.stdout
     assert "[2/2] pass" in done.stderr
     assert "\x1b" not in done.stdout + done.stderr
     rows = [
@@ -51,9 +52,9 @@ def test_sweep_then_report(device, tmp_path):
         for line in clverify("report", run, "--format", "jsonl").stdout.splitlines()
     ]
     assert [(row["dtype"], row["kernel"], row["selected"]) for row in rows] == [
-        (dtype, f"softmax_{kind}", kind != "ref")
+        (dtype, f"softmax_{kind}", kind == "cooperative")
         for dtype in ("f32", "f16")
-        for kind in ("ref", "cooperative")
+        for kind in ("ref", "cooperative", "items_class_optimized")
     ]
     before = run.read_bytes()
     assert_one_line(clverify("sweep", CASE, "--out", run), 2, "add --overwrite")
@@ -120,8 +121,10 @@ def test_saved_tensors_can_be_run_again(device, tmp_path):
 def test_devices_and_explain(device):
     assert device.capabilities.name in clverify("devices").stdout
     case = "convolution:input=1x8x5x5:filters=8:window=3:groups=8"
-    plain, tiled, _ = json.loads(clverify("explain", case, "--json").stdout)
-    assert (plain["kernel"], plain["selected"]) == ("convolution_ref", True)
+    plain, tiled, *others = json.loads(clverify("explain", case, "--json").stdout)
+    assert (plain["kernel"], plain["selected"]) == ("convolution_ref", False)
+    (depthwise,) = (kernel for kernel in others if kernel["selected"])
+    assert depthwise["reorders"] == {"weights": "yxio"}
     assert plain["global_size"][0] >= 72
     assert plain["constants"]["FILTERS_PER_GROUP"] == 1
     assert (tiled["eligible"], tiled["priority"], tiled["global_size"]) == (False, None, None)
@@ -164,6 +167,14 @@ def test_a_terminal_gets_a_bar(device):
         ("sweep softmx:input=2x3", "did you mean 'softmax'?"),
         ("sweep --layout byfx", "did you mean 'byxf'?"),
         ("sweep --kernel softmax_rfe", "did you mean 'softmax_ref'?"),
+        ("sweep --deny softmax_rfe", "did you mean 'softmax_ref'?"),
+        ("sweep --force softmax_ref --deny softmax_ref", "both forced and denied"),
+        ("sweep --tuning absent.jsonl", "there is no tuning file"),
+        ("sweep --tuning-mode use", "add --tuning FILE"),
+        ("sweep --tuning-mode tuen", "did you mean 'tune'?"),
+        ("tune --tuning .", "is a folder"),
+        ("kernels sofmax", "did you mean 'softmax'?"),
+        (f"run {CASE} --variant group=2", "add --kernel"),
         ("sweep --batch 0", "1 or more"),
         ("sweep --memory 8", "like 512M or 8G"),
         ("sweep --timeout 0", "above 0"),
@@ -198,6 +209,25 @@ def test_the_run_records_what_changes_builds(device, tmp_path):
     clverify("sweep", CASE, "--out", tmp_path / "run.db", PYOPENCL_BUILD_OPTIONS="-DA=1")
     (recorded,) = read_run(tmp_path / "run.db").devices.values()
     assert "PYOPENCL_BUILD_OPTIONS=-DA=1" in recorded.build_environment
+
+
+def test_forcing_and_denying(device):
+    def ran(*options):
+        done = clverify("run", CASE, *options)
+        return done.returncode, done.stdout
+
+    assert "pass: softmax_items_class_optimized" in ran("--deny", "softmax_cooperative")[1]
+    assert "pass: softmax_ref" in ran("--force", "softmax_ref,convolution_ref")[1]
+    code, text = ran("--deny", "softmax_ref,softmax_cooperative,softmax_items_class_optimized")
+    assert (code, text.count("is denied")) == (4, 3)
+
+
+def test_the_support_matrix_needs_no_driver():
+    records = json.loads(clverify("kernels", "--json", **NO_DRIVER).stdout)
+    assert [record["kernel"] for record in records] == [kernel.name for kernel in KERNELS]
+    lines = [line.split() for line in clverify("kernels", "softmax").stdout.splitlines()]
+    assert ["3", "softmax_items_class_optimized"] in lines
+    assert ["axis", "all", "x", "x", "."] in lines
 
 
 def test_listing_needs_no_driver():

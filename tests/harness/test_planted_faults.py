@@ -12,9 +12,9 @@ NORM = "batch_norm:input=5x4x3x3"
 TF32 = "as_float(as_uint(LOAD(input, INPUT_AT(b, f, z, y, x))) & 0xffffe000) *"
 NO_UPPER_CLAMP = ("v > ACTIVATION_N", "v > INFINITY")
 ONE_PASS = (
-    "deviation * deviation;\n    }\n    const float spread = squares / COUNT",
+    "deviation * deviation;\n    }\n    const float spread = group_sum(squares, shared) / COUNT",
     "(deviation + centre) * (deviation + centre); }"
-    "float spread = squares / COUNT - centre * centre",
+    "float spread = group_sum(squares, shared) / COUNT - centre * centre",
 )
 
 FAULTS = {
@@ -51,7 +51,12 @@ FAULTS = {
     "no maximum": (SOFTMAX, "top = fmax(top,", "top = 0.0f * (", "shifted_up"),
     "maximum from zero": (SOFTMAX, "top = -INFINITY", "top = 0.0f", "shifted_down"),
     "dropped class": (SOFTMAX, "total +=", "if (member != CLASSES - 1) total +=", "masked"),
-    "unbiased variance": (NORM, "squares / COUNT", "squares / (COUNT - 1)", "normal"),
+    "unbiased variance": (
+        NORM,
+        "squares, shared) / COUNT",
+        "squares, shared) / (COUNT - 1)",
+        "normal",
+    ),
     "epsilon outside": (NORM, "rsqrt(spread + EPSILON)", "1 / (sqrt(spread) + EPSILON)", "narrow"),
     "one-pass variance": (NORM, *ONE_PASS, "far_offset"),
     "wrong inv_var": (
@@ -59,6 +64,31 @@ FAULTS = {
         "(inv_var, f, inverse)",
         "(inv_var, f, spread)",
         "steps",
+    ),
+    "dropped gradient term": (
+        "batch_norm_grad:input=32x2x56x56",
+        "sum += g;",
+        "sum += b < 31 || n < 3135 ? g : 0.0f;",
+        "integers",
+    ),
+    "no clip": ("batch_norm_grad:input=4x3x5x5:clip=1.5", "v > CLIP ?", "v > INFINITY ?", "normal"),
+    "dropped sample of the bias gradient": (
+        "fully_connected_grad_weights:input=600x4:outputs=3",
+        "b < OUTPUT_GRAD_B",
+        "b < OUTPUT_GRAD_B - 1",
+        "signs",
+    ),
+    "relu gradient at zero": (
+        "activation:input=4x100:activation=relu_grad",
+        "(v > 0.0f ? (type)(1.0f)",
+        "(v >= 0.0f ? (type)(1.0f)",
+        "small",
+    ),
+    "alignment slots not zero": (
+        "reorder:input=2x3x2x2:out_layout=b_fs_yx_fsv4",
+        "STORE(output, offset, 0.0f)",
+        "STORE(output, offset, 1.0f)",
+        "small",
     ),
     "reads padding": (
         "reorder:input=2x3:in_pad=0x1",

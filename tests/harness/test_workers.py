@@ -8,10 +8,11 @@ from threading import Event, Thread
 
 import psutil
 import pytest
-from planted import Planted
+from planted import Greedy, Planted
 from running import eventually, has_ended, plan_of, rows_of
 
 from clverify.device.registry import KERNELS
+from clverify.device.selector import Selector
 from clverify.harness.api import NotEstablishedError
 from clverify.harness.cases import parse_case
 from clverify.harness.workers.messages import Job
@@ -25,7 +26,9 @@ COPY = parse_case("reorder:input=2x8")
 def test_each_fault_costs_one_row(cpu):
     faults = ("crashes", "prints", "unbuildable", "skips_last", "overruns")
     registry = (*map(Planted, faults), *KERNELS)
-    rows = rows_of([COPY, parse_case("softmax:input=2x8")], cpu, registry=registry, seed=7)
+    rows = rows_of(
+        [COPY, parse_case("softmax:input=2x8")], cpu, selector=Selector(kernels=registry), seed=7
+    )
     by_kernel = {row.kernel: row for row in rows}
     assert {name: row.status for name, row in by_kernel.items()} == {
         "crashes": "crash",
@@ -36,6 +39,7 @@ def test_each_fault_costs_one_row(cpu):
         "reorder_ref": "pass",
         "softmax_ref": "pass",
         "softmax_cooperative": "pass",
+        "softmax_items_class_optimized": "pass",
     }
     assert by_kernel["crashes"].message.startswith("run crashed with SIG")
     assert by_kernel["unbuildable"].message.startswith("build failed")
@@ -54,7 +58,7 @@ def test_each_fault_costs_one_row(cpu):
 
 def test_a_hang_costs_one_row(cpu):
     assert rows_of([COPY], cpu)[0].status == "pass"  # so that its build need not beat the limit
-    rows = rows_of([COPY], cpu, registry=(Planted("hangs"), *KERNELS), timeout=12)
+    rows = rows_of([COPY], cpu, selector=Selector(kernels=(Planted("hangs"), *KERNELS)), timeout=12)
     assert [(row.status, row.message) for row in rows] == [
         ("timeout", "run did not finish in 12 s"),
         ("pass", ""),
@@ -83,7 +87,8 @@ def test_a_hung_worker_does_not_outlive_a_killed_parent(cpu):
     script = (
         "from planted import *; from running import *; from clverify.harness.cases import *;"
         "from clverify.harness.devices import *;"
-        f"rows_of([parse_case('{COPY.id}')], find_device('{cpu.id}'), registry=[Planted('hangs')])"
+        f"rows_of([parse_case('{COPY.id}')], find_device('{cpu.id}'), "
+        "selector=Selector(kernels=[Planted('hangs')]))"
     )
     support = Path(sys.modules["planted"].__file__).parent
     with subprocess.Popen([sys.executable, "-c", script], cwd=support) as parent:
@@ -113,10 +118,36 @@ def test_cases_over_a_limit_are_skipped_and_the_rest_run(device):
 
 def test_a_case_that_no_kernel_takes_lists_the_reasons(device):
     (row,) = rows_of(
-        [parse_case("reorder:input=2x8:dtype=i8")], device, registry=[Planted("prints")]
+        [parse_case("reorder:input=2x8:dtype=i8")],
+        device,
+        selector=Selector(kernels=[Planted("prints")]),
     )
     assert (row.status, row.kernel) == ("unsupported", None)
-    assert row.message.startswith("prints: dtype i8 is not supported")
+    assert row.message.splitlines() == [
+        "no reorder kernel is implemented for i8 in bf",
+        "prints: dtype i8 is not supported (it takes f32, f16)",
+    ]
+
+
+@pytest.mark.parametrize("selected_only", [False, True])
+def test_a_kernel_over_its_limits_as_built_gives_way_to_the_next(device, selected_only):
+    selector = Selector(kernels=(Greedy("greedy"), *KERNELS))
+    *passed_over, taken = rows_of([COPY], device, selector=selector, selected_only=selected_only)
+    assert (taken.kernel, taken.status, taken.selected) == ("reorder_ref", "pass", True)
+    assert taken.message.startswith("selected because greedy needs 6710")
+    expected = [] if selected_only else [("greedy", "skipped", False)]
+    assert [(row.kernel, row.status, row.selected) for row in passed_over] == expected
+
+
+def test_a_kernel_whose_python_raises_is_an_error_and_the_rest_run(device):
+    broken = Planted("raises")
+    broken.dispatch = lambda op, device: 1 / 0
+    rows = rows_of([COPY], device, selector=Selector(kernels=(broken, *KERNELS)))
+    assert [(row.kernel, row.status, row.selected) for row in rows] == [
+        ("reorder_ref", "pass", True),
+        ("raises", "error", False),
+    ]
+    assert "ZeroDivisionError" in rows[1].message
 
 
 def test_a_large_case_names_the_patterns_it_ran(device):

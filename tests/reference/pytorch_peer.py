@@ -31,6 +31,12 @@ def fully_connected_grad_input(op, output_grad, weights):
     return forward.grad
 
 
+def fully_connected_grad_weights(op, input, output_grad):
+    weights = torch.zeros(op.output_shape, dtype=input.dtype, requires_grad=True)
+    functional.linear(input.flatten(1), weights.flatten(1)).backward(output_grad)
+    return weights.grad
+
+
 def softmax(op, input):
     if op.axis in ("fyx", "all"):
         return input.flatten(1 if op.axis == "fyx" else 0).softmax(-1).reshape(op.input)
@@ -44,11 +50,18 @@ def batch_norm(op, input, mean=None, variance=None, scale=None, shift=None):
     )
 
 
-PEERS = [convolution, fully_connected, fully_connected_grad_input, softmax, batch_norm]
+PEERS = [
+    convolution,
+    fully_connected,
+    fully_connected_grad_input,
+    fully_connected_grad_weights,
+    softmax,
+    batch_norm,
+]
 
 
 def float_cases(peer):
-    cases = (random_case(peer.__name__, seed, activations=False) for seed in range(150))
+    cases = (random_case(peer.__name__, seed, activations=False) for seed in range(200))
     return [
         op
         for op in cases

@@ -5,8 +5,7 @@ import pytest
 from random_cases import random_case
 from scipy import signal, special, stats
 
-from clverify.reference import blocks, fully_connected_grad_input
-from clverify.reference.ops import OPS
+from clverify.reference import blocks, fully_connected_grad_input, fully_connected_grad_weights
 
 
 def per_feature(values, rank):
@@ -47,6 +46,21 @@ def grad_input(op, arrays):
     return {"output": np.einsum("bo,o...->b...", arrays["output_grad"], arrays["weights"])}
 
 
+def grad_weights(op, arrays):
+    gradient = arrays["output_grad"]
+    return {
+        "output": np.einsum("bo,b...->o...", gradient, arrays["input"]),
+        "bias_grad": gradient.sum(0),
+    }
+
+
+def batch_norm_grad(op, arrays):
+    g, u = (np.moveaxis(arrays[name], 1, -1) for name in ("output_grad", "input"))
+    others = tuple(range(g.ndim - 1))
+    gradient = arrays["inv_var"] * (g - g.mean(others) - u * (g * u).mean(others))
+    return {"output": np.moveaxis(gradient.clip(-op.clip, op.clip), -1, 1)}
+
+
 def softmax(op, arrays):
     letters = {2: "bf", 3: "bfx", 4: "bfyx", 5: "bfzyx"}[len(op.input)]
     axes = {"all": None, "fyx": tuple(range(1, len(letters)))}.get(op.axis, letters.find(op.axis))
@@ -78,6 +92,8 @@ PEERS = {
     "convolution": convolution,
     "fully_connected": fully_connected,
     "fully_connected_grad_input": grad_input,
+    "fully_connected_grad_weights": grad_weights,
+    "batch_norm_grad": batch_norm_grad,
     "softmax": softmax,
     "batch_norm": batch_norm,
     "reorder": reorder,
@@ -92,15 +108,15 @@ def assert_agrees(op, seed):
         np.testing.assert_allclose(result, peer[name], rtol=1e-9, atol=margin, err_msg=op.id)
 
 
-@pytest.mark.parametrize("name", OPS)
+@pytest.mark.parametrize("name", PEERS)
 def test_random_cases_agree(name):
     for seed in range(60):
         assert_agrees(random_case(name, seed, activations=False), seed)
 
 
-@pytest.mark.parametrize("name", OPS)
+@pytest.mark.parametrize("name", PEERS)
 def test_small_blocks_give_the_same_results(name, monkeypatch):
-    for module in (blocks, fully_connected_grad_input):
+    for module in (blocks, fully_connected_grad_input, fully_connected_grad_weights):
         monkeypatch.setattr(module, "BLOCK_ELEMENTS", 150)
         monkeypatch.setattr(module, "OPERAND_ELEMENTS", 3000)
     for seed in range(100, 120):

@@ -2,6 +2,7 @@
 
 import json
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -19,6 +20,7 @@ class KnownAnswer:
     inputs: dict
     expected: dict
     tolerance: dict
+    step: object = None
 
     def check(self, outputs):
         for name, stored in self.expected.items():
@@ -36,6 +38,8 @@ class KnownAnswer:
             axes = tuple(map("bfyx".index, self.op.class_axes))
             np.testing.assert_allclose(outputs["output"].sum(axes), 1, rtol=1e-5)
             return outputs["output"].max(axes)
+        if self.step:
+            return self.step(name, outputs)
         return outputs[name]
 
 
@@ -72,7 +76,18 @@ def _own_values(record, inputs):
                 "scale_shift": "yes",
                 "mean_var": "yes" if "mean" in record["expected"] else "no",
             }
+        case "batch_norm_grad":
+            inputs["inv_var"] = inputs["inv_variance"]
+            return {"clip": params["clip"]}
     return {"outputs": len(inputs["weights"])}
+
+
+def _descent_step(params, before, name, outputs):
+    """clDNN's layer moves the weights and the bias; here they are moved by the gradients."""
+    if name == "bias":
+        return before[name] - params["learning_rate"] * outputs["bias_grad"]
+    decay = params["weights_decay"] * before[name]
+    return before[name] - params["learning_rate"] * (outputs["output"] + decay)
 
 
 def _known_answer(record):
@@ -95,12 +110,13 @@ def _known_answer(record):
         {n: inputs[n].astype(t.dtype.numpy).reshape(t.shape) for n, t in op.input_tensors.items()},
         {name: _array(tensor) for name, tensor in record["expected"].items()},
         record["tolerance"],
+        partial(_descent_step, params, inputs) if "learning_rate" in params else None,
     )
 
 
 def known_answers():
-    """A pytest parameter for each answer whose op exists."""
+    """A pytest parameter for each answer."""
     if not FILE.exists():
         return [pytest.param(None, marks=pytest.mark.skip(reason=f"{FILE} is absent"))]
     records = json.loads(FILE.read_text())["cases"]
-    return [pytest.param(_known_answer(r), id=r["test"]) for r in records if r["op"] in OPS]
+    return [pytest.param(_known_answer(r), id=r["test"]) for r in records]

@@ -22,3 +22,9 @@ KERNEL(copy)(BUFFERS)
 #endif
     target[item] = input[item];
 }
+
+KERNEL(copy_with_room)(BUFFERS, __local float* room)
+{
+    room[0] = input[0];
+    output[0] = room[0];
+}

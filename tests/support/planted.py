@@ -1,6 +1,7 @@
 """Kernels that misbehave. They are for CPU drivers only: on a GPU a hang can take the machine."""
 
 from clverify.device.kernel import Dispatch, Kernel, Step
+from clverify.device.plan import LocalMemory
 from clverify.device.support import Feature, Key
 from clverify.reference.reorder import Reorder
 from clverify.reference.tensor import FLOATS
@@ -16,3 +17,11 @@ class Planted(Kernel[Reorder]):
     def dispatch(self, op, device):
         size = op.output_tensors["output"].size
         return Dispatch([Step("copy", (size,), (1,))], {f"FAULT_{self.name.upper()}": 1})
+
+
+class Greedy(Planted):
+    """Takes local memory that it does not declare, so only a build shows that it cannot run."""
+
+    def dispatch(self, op, device):
+        arguments = ("input", "output", LocalMemory(64 << 20))
+        return Dispatch([Step("copy_with_room", (1,), (1,), arguments=arguments)])

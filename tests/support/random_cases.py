@@ -2,6 +2,7 @@
 
 import random
 
+from clverify.harness.cases import each_value
 from clverify.reference.errors import InputError
 from clverify.reference.ops import OPS
 
@@ -36,6 +37,8 @@ def _convolution(rng):
     if rng.random() < 0.3:
         parts = values[rng.choice(("groups", "split"))] = rng.choice((2, 3, 4))
         shape[1], values["filters"] = (parts * rng.choice(SIZES[:10]) for _ in range(2))
+    elif rng.random() < 0.2:
+        values["groups"], values["filters"] = shape[1], shape[1] * rng.choice((1, 1, 2))
     return values | {"input": _joined(shape)}
 
 
@@ -45,6 +48,8 @@ def _own_values(name, rng):
     values = {"input": _joined(_shape(rng))}
     if name.startswith("fully_connected"):
         values["outputs"] = rng.choice((*SIZES, 130, 300))
+    if name == "batch_norm_grad" and rng.random() < 0.3:
+        values["clip"] = 1.5
     return values
 
 
@@ -65,14 +70,25 @@ def random_case(name, seed, *, activations=True):
             case = op.from_text({key: str(value) for key, value in values.items()})
         except InputError:
             continue
+    rare = ("out_dtype",) if name == "activation" else ("out_dtype", "activation")
     for key, syntax in op.keys().items():
         if key == "dtype" or (key == "activation" and not activations):
             continue
-        if syntax.choices and rng.random() < (0.3 if key in ("activation", "out_dtype") else 0.7):
-            case = _with(case, **{key: str(rng.choice(syntax.choices))})
+        if syntax.choices and rng.random() < (0.3 if key in rare else 0.7):
+            choices = each_value(op, key)
+            # Most layouts do not fit a given rank, so another is tried.
+            tries = (
+                _with(case, **{key: str(rng.choice(choices))}) for _ in range(len(choices) // 4 + 1)
+            )
+            case = next((tried for tried in tries if tried is not case), case)
     for key, rank in (("in_pad", case.source_rank), ("out_pad", case.output_rank)):
         if rng.random() < 0.25:
-            case = _with(case, **{key: _joined(rng.choice((0, 0, 1, 4)) for _ in range(2 * rank))})
+            # A blocked layout may be padded only along its last axes.
+            for fixed in (0, 1, 2):
+                sides = (rng.choice((0, 0, 1, 4)) * (n % rank >= fixed) for n in range(2 * rank))
+                if (padded := _with(case, **{key: _joined(sides)})) is not case:
+                    break
+            case = padded
     return case
 
 

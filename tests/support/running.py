@@ -10,8 +10,9 @@ from dataclasses import replace
 import psutil
 
 from clverify.device.plan import Program
-from clverify.device.selector import select
-from clverify.harness.sweep import Settings, sweep
+from clverify.device.selector import Selector
+from clverify.harness.settings import Settings
+from clverify.harness.sweep import sweep
 from clverify.harness.workers.messages import Job
 from clverify.harness.workers.pool import Pool
 
@@ -38,20 +39,37 @@ def not_passing(rows):
 
 
 def plan_of(op, kernel, device):
-    return next(c.plan for c in select(op, device.capabilities) if c.kernel == kernel)
+    return next(c.plan for c in Selector().select(op, device.capabilities) if c.kernel == kernel)
 
 
 def edited(plan, old, new):
-    """The plan with a fault planted in its source."""
-    (program,) = plan.programs
+    """The plan with a fault planted in its kernel's source."""
+    *reorders, program = plan.programs
     assert old in program.source
-    return replace(plan, programs=(Program(program.source.replace(old, new), program.options),))
+    return replace(
+        plan,
+        programs=(
+            *reorders,
+            Program(program.source.replace(old, new), program.options),
+        ),
+    )
 
 
 def outcomes_of(op, plans, device):
     job = Job(op, tuple(plans), tuple(pattern.name for pattern in op.patterns()), seed=0)
     (outcomes,) = Pool(device, 1, 4 << 30, None).map(lambda seat, job: seat.run(job), [job])
     return outcomes
+
+
+def assert_right(outcomes):
+    assert outcomes
+    assert [getattr(each, "failures", each) for each in outcomes] == [{}] * len(outcomes)
+    assert all(each.verdicts for each in outcomes)
+
+
+def with_capabilities(device, **changes):
+    """The device, described to the selector as another."""
+    return replace(device, capabilities=replace(device.capabilities, **changes))
 
 
 def eventually(condition):

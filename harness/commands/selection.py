@@ -1,0 +1,87 @@
+"""The options that steer the selector."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from ...device.registry import KERNELS
+from ...device.selector import Selector
+from ...reference.errors import InputError, choose
+from ..cases import alternatives
+from ..tuning_file import TuningFile
+from .options import require_writable, warn
+
+_MODES = ("off", "use", "tune")
+
+ForceOption = Annotated[
+    list[str] | None,
+    typer.Option(
+        metavar="NAME,...", help="An op with a kernel here uses the first that fits, and no other."
+    ),
+]
+DenyOption = Annotated[
+    list[str] | None, typer.Option(metavar="NAME,...", help="Never use these kernels.")
+]
+WeightsReorderOption = Annotated[
+    bool,
+    typer.Option(
+        "--weights-reorder/--no-weights-reorder",
+        help="Reorder weights, once, for a kernel that wants another layout.",
+    ),
+]
+InputReorderOption = Annotated[
+    bool | None,
+    typer.Option(
+        "--input-reorder/--no-input-reorder",
+        show_default=False,
+        help="The same for inputs, in each execution. [default: for fully connected only]",
+    ),
+]
+TuningOption = Annotated[
+    Path | None, typer.Option(metavar="FILE", help="Select by this file from `clverify tune`.")
+]
+TuningModeOption = Annotated[
+    str | None,
+    typer.Option(
+        metavar="MODE",
+        help="off, use, or tune (also tune and store the cases that the file lacks). "
+        "[default: use with --tuning, else off]",
+    ),
+]
+
+
+def kernel_names(option: str, texts: Sequence[str] | None) -> list[str]:
+    """Read an option's values, each one name or several with commas."""
+    known = [kernel.name for kernel in KERNELS]
+    return [choose(name, known, "kernel") for t in texts or () for name in alternatives(option, t)]
+
+
+def selector_of(
+    force: Sequence[str] | None,
+    deny: Sequence[str] | None,
+    weights_reorder: bool,
+    input_reorder: bool | None,
+) -> Selector:
+    forced, denied = kernel_names("--force", force), kernel_names("--deny", deny)
+    if both := [name for name in forced if name in denied]:
+        raise InputError(f"{both[0]} is both forced and denied; take it out of one list")
+    return Selector(
+        force=forced, deny=denied, reorder_weights=weights_reorder, reorder_inputs=input_reorder
+    )
+
+
+def open_tuning(path: Path | None, mode: str | None) -> tuple[TuningFile | None, bool]:
+    """The file to select by, and whether its misses are to be tuned."""
+    mode = choose((mode or ("use" if path else "off")).strip().lower(), _MODES, "tuning mode")
+    if mode == "off":
+        return None, False
+    if path is None:
+        raise InputError(f"--tuning-mode {mode} needs a file; add --tuning FILE")
+    if mode == "tune":
+        require_writable(path, "--tuning")
+    tuning = TuningFile(path, writing=mode == "tune")
+    for text in tuning.warnings:
+        warn(text)
+    return tuning, mode == "tune"

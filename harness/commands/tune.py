@@ -1,0 +1,129 @@
+import sys
+from contextlib import closing
+from pathlib import Path
+from statistics import geometric_mean
+from time import monotonic
+from typing import Annotated
+
+import typer
+
+from ..case_check import CaseCheck, CaseResult
+from ..devices import find_device
+from ..settings import Settings
+from ..summary import Summary, counted, duration
+from ..sweep import map_cases
+from ..tuner import tune_case
+from ..tuning_file import Entry, TuningFile
+from .case_options import (
+    BatchOption,
+    DTypeOption,
+    LayoutOption,
+    ListOption,
+    SourcesArgument,
+    listed_cases,
+)
+from .options import (
+    DeviceOption,
+    JobsOption,
+    MemoryOption,
+    SeedOption,
+    TimeoutOption,
+    conclude,
+    memory_bytes,
+    note,
+    require_writable,
+    warn,
+)
+from .progress import sweep_progress
+from .selection import (
+    DenyOption,
+    ForceOption,
+    InputReorderOption,
+    WeightsReorderOption,
+    selector_of,
+)
+
+
+def tune_command(
+    sources: SourcesArgument = None,
+    path: Annotated[
+        Path,
+        typer.Option("--tuning", "--out", metavar="FILE", help="Add the choices to this file."),
+    ] = Path("tuning.jsonl"),
+    retune: Annotated[
+        bool, typer.Option("--retune", help="Also measure the cases that the file has.")
+    ] = False,
+    device: DeviceOption = None,
+    dtype: DTypeOption = None,
+    layout: LayoutOption = None,
+    batch: BatchOption = None,
+    force: ForceOption = None,
+    deny: DenyOption = None,
+    weights_reorder: WeightsReorderOption = True,
+    input_reorder: InputReorderOption = None,
+    jobs: JobsOption = None,
+    seed: SeedOption = 0,
+    timeout: TimeoutOption = None,
+    memory: MemoryOption = None,
+    list_only: ListOption = False,
+) -> None:
+    """Check and time every variant of each eligible kernel, and store the fastest right one."""
+    selector = selector_of(force, deny, weights_reorder, input_reorder)
+    settings = Settings(
+        seed=seed, jobs=jobs, timeout=timeout, memory=memory_bytes(memory), selector=selector
+    )
+    listed = listed_cases(sources, dtype, layout, batch, list_only=list_only)
+    require_writable(path, "--tuning", reading=listed.files)
+    tuning = TuningFile(path, writing=True)
+    for text in tuning.warnings:
+        warn(text)
+    target = find_device(device)
+    print(f"Tuning {counted(len(listed.cases), 'case')} on {target}", file=sys.stderr)
+
+    def tune(position: int, case: CaseCheck) -> CaseResult:
+        found = tuning.find(case.op, target.capabilities, selector)
+        checks = [] if found.candidate and not retune else tune_case(case, tuning)
+        return CaseResult(position, case.op, checks, found.warnings)
+
+    summary, start, kept, stored = Summary(), monotonic(), 0, list[Entry]()
+    try:
+        with (
+            sweep_progress(len(listed.cases)) as show,
+            closing(map_cases(tune, listed.cases, target, settings)) as results,
+        ):
+            for result in results:
+                show(result)
+                kept += not result.rows
+                for row in result.rows:
+                    summary.add(row)
+                    if row.selected and (entry := tuning.entry(result.op, target.capabilities)):
+                        stored.append(entry)
+                        print(_choice(entry), flush=True)
+    except KeyboardInterrupt:
+        note(f"stopped; {path} keeps what was found, and the same command goes on from there")
+        raise
+    for details in summary.unverified_details():
+        print(details)
+    print(f"{summary}, in {monotonic() - start:.1f} s on {target.id}")
+    print(_outcome(path, stored, kept))
+    if summary.counts or not kept:
+        conclude(summary)
+
+
+def _speed_up(entry: Entry) -> float | None:
+    return entry.default_us / entry.time_us if entry.default_us and entry.time_us else None
+
+
+def _choice(entry: Entry) -> str:
+    gain = f", {ratio:.2f}x the default's speed" if (ratio := _speed_up(entry)) else ""
+    name = f"{entry.kernel} {entry.variant}".strip()
+    return f"{entry.case}\n  {name}: {duration(entry.time_us)}{gain}"
+
+
+def _outcome(path: Path, stored: list[Entry], kept: int) -> str:
+    text = f"{path}: stored {counted(len(stored), 'case')}"
+    if ratios := [ratio for entry in stored if (ratio := _speed_up(entry))]:
+        text += f", at {geometric_mean(ratios):.2f}x the defaults' speed (geometric mean)"
+    if kept:
+        text += f"; kept {kept} already tuned (see --retune)"
+    return text

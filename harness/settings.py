@@ -1,0 +1,37 @@
+"""How a sweep chooses, feeds and runs its kernels."""
+
+from collections.abc import Collection
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from ..device.selector import Selector
+from ..reference.patterns import Arrays
+from .tuning_file import TuningFile
+
+MAX_SEED = 2**32 - 1
+
+
+@dataclass(frozen=True)
+class GivenInputs:
+    path: Path
+    arrays: Arrays
+
+
+@dataclass(frozen=True, kw_only=True)
+class Settings:
+    seed: int = 0
+    jobs: int | None = None
+    timeout: float | None = None
+    memory: int | None = None
+    # Names to restrict the sweep to; empty means all.
+    kernels: Collection[str] = ()
+    patterns: Collection[str] = ()
+    selected_only: bool = False
+    given: GivenInputs | None = None
+    keep_arrays: bool = False
+    selector: Selector = field(default_factory=Selector)
+    # A variant of the one kernel in `kernels`, to run in place of its default.
+    variant: str | None = None
+    tuning: TuningFile | None = None
+    # Whether a case that `tuning` has no usable entry for is tuned first.
+    tunes_misses: bool = False

@@ -1,0 +1,74 @@
+import random
+from collections import defaultdict
+from dataclasses import replace
+from itertools import product
+
+import pytest
+from recorded import H200
+from running import not_passing, rows_of
+
+from clverify.device.registry import KERNELS
+from clverify.device.reordering import adapted
+from clverify.device.selector import Selector
+from clverify.device.softmax.softmax_ref import SoftmaxRef
+from clverify.device.support import Feature, required_features, required_values
+from clverify.harness.sources import Overrides, gather
+from clverify.harness.suites.full import boundary_cases, generate
+
+SLICE = 36
+
+
+@pytest.fixture(scope="module")
+def full():
+    return gather(["full"], Overrides()).cases
+
+
+def unreached(kernels, cases):
+    """By kernel, the claims of its key that no case for which it is eligible puts to the test."""
+    reached, by_name = defaultdict(set), {kernel.name: kernel for kernel in kernels}
+    for op in cases:
+        for candidate in Selector(kernels=kernels, reorder_inputs=False).select(op, H200):
+            if candidate.eligible:
+                seen = adapted(op, by_name[candidate.kernel].key, inputs=False)
+                reached[candidate.kernel] |= {*required_values(seen), *required_features(seen)}
+                reached[candidate.kernel] |= {(seen.dtype, seen.layout), ("layout", seen.layout)}
+    missing = {}
+    for kernel in kernels:
+        key = kernel.key
+        claims = {(name, value) for name, values in key.values.items() for value in values}
+        claims |= {*key.features, *product(key.dtypes, key.layouts)}
+        missing[kernel.name] = claims - reached[kernel.name]
+    return {name: claims for name, claims in missing.items() if claims}
+
+
+def test_every_claim_of_every_kernel_is_reached(full):
+    assert unreached(KERNELS, full) == {}
+
+
+def test_a_claim_that_no_case_can_reach_is_found():
+    kernel = SoftmaxRef()
+    kernel.key = replace(kernel.key, features=kernel.key.features | Feature.DILATION)
+    assert unreached([kernel], generate([kernel])) == {"softmax_ref": {Feature.DILATION}}
+
+
+def test_the_suite_follows_a_kernels_key_and_block_sizes():
+    kernel = SoftmaxRef()
+    kernel.key = replace(kernel.key, layouts=("bf", "bs_f_bsv8_af8"))
+    kernel.boundaries = {"input=2x{}": (24,)}
+    cases = list(generate([kernel]))
+    assert {op.input[1] for op in cases} == {23, 24, 25, 60}
+    assert {(op.dtype, op.layout) for op in cases} == {*product(("f32", "f16"), kernel.key.layouts)}
+
+
+@pytest.mark.parametrize("kernel", KERNELS, ids=lambda kernel: kernel.name)
+def test_every_boundary_shape_is_there(kernel, full):
+    shapes = {(op.input, op.output_shape) for op in full if isinstance(op, kernel.op)}
+    wanted = {(op.input, op.output_shape) for op in boundary_cases(kernel)}
+    assert wanted
+    assert wanted <= shapes
+
+
+def test_a_seeded_slice_passes(full, device):
+    rows = rows_of(random.Random(0).sample(full, SLICE), device)
+    assert len(rows) > SLICE
+    assert not_passing(rows) == []
