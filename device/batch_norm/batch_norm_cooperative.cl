@@ -1,12 +1,6 @@
 /* A set is a feature. The variance is taken around the finished mean, so nothing cancels. */
-#include "../reduction/teams.h"
+#include "../reduction/slices.h"
 #include "activation.h"
-
-#define SLICE ((index_t)((uindex_t)get_group_id(0) / SET_GROUPS))
-#define SLICE_END min(MEMBER_AT((SLICE + 1) * SLICE_STEPS), (index_t)MEMBERS)
-#define FOR_EACH_MEMBER                                                                            \
-    for (index_t member = MEMBER_AT(SLICE * SLICE_STEPS); member < SLICE_END;                      \
-         member += LANES * (WIDTH / SET_WIDTH))
 
 #if !GIVEN_STATISTICS
 INLINE per_set_t slice_sum(index_t feature, __local per_set_t* shared, BUFFERS)
@@ -29,29 +23,17 @@ INLINE per_set_t slice_square(index_t feature, per_set_t centre, __local per_set
 #endif
 
 #if !GIVEN_STATISTICS && SLICES > 1
-INLINE per_set_t average_of_slices(__global const float* slices, __local per_set_t* shared)
-{
-    per_set_t sum = 0.0f;
-    for (index_t slice = LANE; slice < SLICES; slice += LANES)
-        sum += READ(float, SET_WIDTH, slices + slice * SETS + FIRST_SET);
-    return team_sum(sum, shared) / (float)COUNT;
-}
-
 TEAM_KERNEL(sum_slices)(BUFFERS)
 {
     __local per_set_t shared[GROUP_SIZE];
-    const per_set_t sum = slice_sum(FIRST_SET, shared, PASS_BUFFERS);
-    if (LANE == 0 && TEAM_IS_NEEDED)
-        STORE_VECTOR(SET_WIDTH, slice_sums, SLICE * SETS + FIRST_SET, sum);
+    store_slice(slice_sums, slice_sum(FIRST_SET, shared, PASS_BUFFERS));
 }
 
 TEAM_KERNEL(square_slices)(BUFFERS)
 {
     __local per_set_t shared[GROUP_SIZE];
     const per_set_t centre = average_of_slices(slice_sums, shared);
-    const per_set_t squares = slice_square(FIRST_SET, centre, shared, PASS_BUFFERS);
-    if (LANE == 0 && TEAM_IS_NEEDED)
-        STORE_VECTOR(SET_WIDTH, slice_squares, SLICE * SETS + FIRST_SET, squares);
+    store_slice(slice_squares, slice_square(FIRST_SET, centre, shared, PASS_BUFFERS));
 }
 #endif
 

@@ -2,12 +2,13 @@ from ...reference.batch_norm_grad import BatchNormGrad
 from ...reference.tensor import FLOATS
 from ..capabilities import Capabilities
 from ..kernel import Dispatch
-from ..reduction.teams import FEATURE_BOUNDARIES, Crew, TeamKernel, Teams
+from ..reduction.slices import FEATURE_BOUNDARIES, sliced_dispatch
+from ..reduction.teams import Crew, TeamKernel, Teams
 from ..support import Feature, Key
 
 
 class BatchNormGradCooperative(TeamKernel[BatchNormGrad]):
-    """A team of lanes takes both of a feature's sums in one pass."""
+    """A team takes both of a feature's sums in one pass. With few features, several slice each."""
 
     name = "batch_norm_grad_cooperative"
     op = BatchNormGrad
@@ -15,6 +16,11 @@ class BatchNormGradCooperative(TeamKernel[BatchNormGrad]):
     boundaries = FEATURE_BOUNDARIES
 
     def dispatch_variant(self, op: BatchNormGrad, device: Capabilities, variant: Crew) -> Dispatch:
-        teams = Teams.of(op, "bzyx", device, variant)
-        constants = {**teams.constants(), "COUNT": op.count, "CLIP": op.clip}
-        return Dispatch([teams.step(self.name)], constants, local_bytes=teams.local_bytes)
+        return sliced_dispatch(
+            Teams.of(op, "bzyx", device, variant),
+            device,
+            {"COUNT": op.count, "CLIP": op.clip},
+            summing=("sum_slices",),
+            sums=("slice_sums", "slice_products"),
+            last=self.name,
+        )

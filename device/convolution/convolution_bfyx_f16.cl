@@ -22,9 +22,11 @@ SUB_GROUP_KERNEL(convolution_bfyx_f16)(BUFFERS)
             float values[POSITIONS];
             FOR_EACH_POSITION {
                 const index_t in_x = (first_x + p) * STRIDE_X + kx * DILATION_X - LOWER_PADDING_X;
-                values[p] = 0.0f;
-                if ((uindex_t)in_y < INPUT_Y && (uindex_t)in_x < INPUT_X)
-                    values[p] = BLOCK_READ(input, INPUT_AT(b, first, 0, in_y, in_x));
+                const bool inside = ((uindex_t)in_y < INPUT_Y) & ((uindex_t)in_x < INPUT_X);
+                /* PoCL 3.1 miscompiles a branch around this read (docs/devices.md). */
+                const float value =
+                    BLOCK_READ(input, inside ? INPUT_AT(b, first, 0, in_y, in_x) : INPUT_OFFSET);
+                values[p] = inside ? value : 0.0f;
             }
             share(values, POSITIONS, exchange);
             /* The rest of the last block may be padding, which holds anything. */

@@ -12,12 +12,6 @@ from ..sizes import ceil_div, next_power_of_two
 from ..walk import Walk
 
 _COALESCED_ITEMS = 32
-# Where a set is a feature: around the widest vector, and around what a full work-group loads.
-FEATURE_BOUNDARIES = {
-    "input=3x{0}x1x{0}": (16,),
-    "input=1x2x{}": (4096,),
-    "input=2x3x2x2x4,5x8": (),
-}
 
 
 @dataclass(frozen=True)

@@ -51,7 +51,7 @@ def test_random_cases(name, device, request):
         "fully_connected:input=5x4099:outputs=37:dtype=f32,i8",
         "fully_connected:input=1x4104:outputs=37:dtype=f16,u8",
         "fully_connected:input=5x70x3x3:outputs=37:dtype=u8:layout=byxf_af32,b_fs_yx_fsv4",
-        "batch_norm_grad:input=9x8x20x20:layout=bfyx,byxf",
+        "batch_norm_grad:input=9x8x20x20,40x2x31x31:layout=bfyx,byxf",
         "fully_connected_grad_input:input=4x8:outputs=4100:layout=each",
     ],
 )
@@ -130,6 +130,8 @@ def test_wide_indices(name, device):
     [
         # Intel's vectoriser gets nested loops wrong here.
         "softmax:input=17x16:in_pad=4x0",
+        # PoCL 3.1 gets a branch around a load wrong here.
+        "convolution:input=1x5x1x129:filters=17:window=1:dtype=f16:layout=fs_b_yx_fsv32",
         # Offsets in the padding pass 2^32, though every buffer is tiny.
         "convolution:input=1x4x4:filters=4:window=1:stride=4294967296:padding=0x4294967296",
         "convolution:input=1x1x40x40:filters=2:window=36:stride=2:padding=3x1x0x2",
