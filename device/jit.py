@@ -30,6 +30,8 @@ def make_plan(kernel: Kernel[Any], op: Op, device: Capabilities, dispatch: Dispa
     constants = {
         # Oclgrind cannot create a kernel from what its inliner makes of these.
         "FORCE_INLINING": device.kind != "simulator",
+        # Long unrolled code costs a CPU's compiler much time, and gains little.
+        "UNROLL_ON_GPU": "NO_UNROLL" if device.is_cpu else "UNROLL",
         **_common_constants(op, buffers, dispatch),
         **dispatch.constants,
     }

@@ -9,7 +9,7 @@ KERNEL(activation_ref)(BUFFERS)
     UNRAVEL(OUTPUT, item);
 
     const float value = LOAD(input, INPUT_AT(b, f, z, y, x));
-    float result = ACTIVATE(float, value);
+    float result = ACTIVATE(value);
 #ifdef OUTPUT_GRAD_SIZE
     result *= LOAD(output_grad, OUTPUT_GRAD_AT(b, f, z, y, x));
 #endif

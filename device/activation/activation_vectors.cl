@@ -11,7 +11,7 @@ VECTORISED(VECTOR(float, WIDTH)) KERNEL(activation_vectors)(BUFFERS)
 
     const index_t source = INPUT_OFFSET + INPUT_ELEMENT(first);
     const values_t values = LOAD_VECTOR(WIDTH, input, source);
-    values_t results = ACTIVATE(values_t, values);
+    values_t results = ACTIVATE_VECTOR(WIDTH, values);
 #ifdef OUTPUT_GRAD_SIZE
     results *= LOAD_VECTOR(WIDTH, output_grad, source);
 #endif

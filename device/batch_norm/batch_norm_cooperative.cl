@@ -74,6 +74,6 @@ TEAM_KERNEL(batch_norm_cooperative)(BUFFERS)
 #if SCALE_SHIFT
         values = values * gain + offset;
 #endif
-        STORE_MEMBERS(feature, member, ACTIVATE(values_t, values));
+        STORE_MEMBERS(feature, member, ACTIVATE_VECTOR(WIDTH, values));
     }
 }

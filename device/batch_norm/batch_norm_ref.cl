@@ -39,6 +39,6 @@ GROUP_OF(GROUP_SIZE) KERNEL(batch_norm_ref)(BUFFERS)
 #if SCALE_SHIFT
         value = value * LOAD(scale, f) + LOAD(shift, f);
 #endif
-        STORE(output, HERE(OUTPUT_AT), ACTIVATE(float, value));
+        STORE(output, HERE(OUTPUT_AT), ACTIVATE(value));
     }
 }

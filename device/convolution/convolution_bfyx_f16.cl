@@ -30,7 +30,7 @@ SUB_GROUP_KERNEL(convolution_bfyx_f16)(BUFFERS)
             }
             share(values, POSITIONS, exchange);
             /* The rest of the last block may be padding, which holds anything. */
-            UNROLL for (int i = 0; i < LANES; ++i)
+            UNROLL_ON_GPU for (int i = 0; i < LANES; ++i)
                 if (WEIGHTS_F % LANES == 0 || first + i < WEIGHTS_F) {
                     const float factor =
                         BLOCK_READ(weights, WEIGHTS_AT(first_filter, first + i, 0, ky, kx));

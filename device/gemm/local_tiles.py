@@ -60,6 +60,5 @@ class LocalTiles(GemmKernel[OpT], TunableKernel[OpT, Tiling]):
             "STORE_WIDTH": product.vector_width(
                 "OUTPUT", product.rows if stores_rows else product.columns
             ),
-            "UNROLL_ON_GPU": "NO_UNROLL" if device.is_cpu else "UNROLL",
         }
         return Dispatch(steps, constants, scratch, tiling.local_bytes)

@@ -24,7 +24,7 @@ INLINE float layer_output(sum_t sum, index_t bias_index, index_t feature, BUFFER
 #if defined(BIAS_SIZE) && !JOIN(IS_INTEGER_, DTYPE_OF_bias)
     value += LOAD(bias, bias_index);
 #endif
-    value = ACTIVATE(float, value);
+    value = ACTIVATE(value);
 #ifdef OUTPUT_SCALE_SIZE
     value *= LOAD(output_scale, OUTPUT_SCALE_SIZE > 1 ? feature : 0);
 #endif

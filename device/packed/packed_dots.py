@@ -107,7 +107,6 @@ class PackedDots(TunableKernel[OpT, Sharing]):
             "SUM_LANES": variant.lanes,
             "SLICE_LANES": min(variant.lanes, next_power_of_two(slices)),
             "STORES_QUADS": Placement(op.tensors["output"]).vector_width("f", 4) == 4,
-            "UNROLL_ON_GPU": "NO_UNROLL" if device.is_cpu else "UNROLL",
         }
         step = Step(self.name, (tiles * blocks * size,), (size,))
         return Dispatch([step], constants, local_bytes=4 * self.packing.outputs * size)

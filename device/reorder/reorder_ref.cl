@@ -19,5 +19,5 @@ KERNEL(reorder_ref)(BUFFERS)
     vstore_half_rte(value, 0, (__private half*)&converted);
     value = vload_half(0, (__private half*)&converted);
 #endif
-    STORE(output, OUTPUT_AT(b, f, z, y, x), ACTIVATE(float, value));
+    STORE(output, OUTPUT_AT(b, f, z, y, x), ACTIVATE(value));
 }

@@ -15,7 +15,7 @@ INLINE void store_shares(index_t set, index_t step, values_t shares, BUFFERS)
 {
     const index_t member = MEMBER_AT(step);
     if (member < MEMBERS && TEAM_IS_NEEDED)
-        STORE_MEMBERS(set, member, ACTIVATE(values_t, shares));
+        STORE_MEMBERS(set, member, ACTIVATE_VECTOR(WIDTH, shares));
 }
 
 TEAM_KERNEL(softmax_cooperative)(BUFFERS)

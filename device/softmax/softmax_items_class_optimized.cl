@@ -41,6 +41,6 @@ SUB_GROUP_KERNEL(softmax_items_class_optimized)(BUFFERS)
 
     FOR_EACH_CLASS {
         const float part = KEPT_OR(weight_of(LOGIT, top)) / total;
-        STORE(output, PLACE(OUTPUT_AT, CLASS), ACTIVATE(float, part));
+        STORE(output, PLACE(OUTPUT_AT, CLASS), ACTIVATE(part));
     }
 }

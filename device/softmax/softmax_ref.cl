@@ -41,6 +41,6 @@ KERNEL(softmax_ref)(BUFFERS)
     FOR_EACH_CLASS {
         const offsets_t at = locate(set, member);
         const float share = exp(LOAD(input, at.in) - top) / total;
-        STORE(output, at.out, ACTIVATE(float, share));
+        STORE(output, at.out, ACTIVATE(share));
     }
 }

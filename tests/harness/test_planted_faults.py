@@ -80,8 +80,8 @@ FAULTS = {
     ),
     "relu gradient at zero": (
         "activation:input=4x100:activation=relu_grad",
-        "(v > 0.0f ? (type)(1.0f)",
-        "(v >= 0.0f ? (type)(1.0f)",
+        "(v > 0.0f ? SPLAT",
+        "(v >= 0.0f ? SPLAT",
         "small",
     ),
     "alignment slots not zero": (
