@@ -61,7 +61,8 @@ class PackedDots(TunableKernel[OpT, Sharing]):
 
     def priority(self, op: OpT, device: Capabilities) -> Priority:
         if op.layout in self.packing.layouts:
-            return Priority.P1
+            # A CPU has no fast form of these dots, so its register tiles come first.
+            return Priority.P4 if device.is_cpu else Priority.P1
         # Behind a reorder it is only worth taking for a GPU's dot instruction.
         return Priority.P2 if integer_dot(device) and not device.is_cpu else Priority.P8
 

@@ -91,6 +91,12 @@ def test_a_gpu_tiles_in_local_memory_and_a_cpu_in_registers():
     assert selected(op, RECORDED["intel_cpu"]).kernel == "fully_connected_register_tiles"
 
 
+def test_a_gpu_takes_packed_dots_and_a_cpu_register_tiles():
+    op = parse_case("fully_connected:input=64x512:outputs=512:dtype=i8:layout=byxf_af32")
+    assert selected(op, H200).kernel == "fully_connected_mmad"
+    assert selected(op, RECORDED["intel_cpu"]).kernel == "fully_connected_register_tiles"
+
+
 def test_limits_of_the_device_are_named():
     case, kernel = "fully_connected:input=64x512:outputs=512", "fully_connected_local_tiles"
     assert reasons(case, TINY)[kernel] == "needs work-groups of 64, but the device allows 1"
