@@ -30,8 +30,8 @@ _BLOCKED_SPATIAL_DATA = {
     "fs_b_yx_fsv32": Blocking({"f": 32}, "fyx"),
 }
 _BLOCKED_MATRIX_DATA = {
-    "bs_f_bsv8_af8": Blocking({"b": 8, "f": 8}),
-    "bs_f_bsv16_af8": Blocking({"b": 16, "f": 8}),
+    "bs_f_bsv8_af8": Blocking({"b": 8, "fzyx": 8}),
+    "bs_f_bsv16_af8": Blocking({"b": 16, "fzyx": 8}),
 }
 _BLOCKED_SPATIAL_WEIGHTS = {
     "os_iyx_osv16": Blocking({"b": 16}),
@@ -60,6 +60,11 @@ _OWN_LAYOUTS = {
 }
 # A blocked layout has no twin without spatial axes, so it also holds a matrix, with Y = X = 1.
 DATA_LAYOUTS = _OWN_LAYOUTS | {2: (*_OWN_LAYOUTS[2], *_BLOCKED_SPATIAL_DATA)}
+# A reorder also flattens f, z, y and x into the batch-blocked layouts, for a fully connected layer.
+REORDERED_DATA_LAYOUTS = {
+    rank: tuple(dict.fromkeys((*layouts, *_BLOCKED_MATRIX_DATA)))
+    for rank, layouts in DATA_LAYOUTS.items()
+}
 
 # These hold weights of any rank, with i, z, y and x flattened into one axis.
 _MATRIX_WEIGHTS = ("oi", "io", *_BLOCKED_MATRIX_WEIGHTS)

@@ -11,7 +11,7 @@ from .blocks import Region, blocks
 from .errors import InputError
 from .interval import SMALLEST_NORMAL, Expected, Interval
 from .keys import Layout, Word, key
-from .layouts import ALL_LAYOUTS, ALL_WEIGHTS_LAYOUTS, WEIGHTS_LAYOUTS
+from .layouts import ALL_LAYOUTS, ALL_WEIGHTS_LAYOUTS, REORDERED_DATA_LAYOUTS, WEIGHTS_LAYOUTS
 from .op import Op, logical_order
 from .patterns import (
     TYPICAL,
@@ -45,7 +45,7 @@ class Reorder(Op):
 
     def layouts(self, rank: int) -> tuple[str, ...]:
         weights = self.layout in ALL_WEIGHTS_LAYOUTS
-        return WEIGHTS_LAYOUTS[rank] if weights else super().layouts(rank)
+        return (WEIGHTS_LAYOUTS if weights else REORDERED_DATA_LAYOUTS)[rank]
 
     def validate(self) -> None:
         super().validate()

@@ -51,6 +51,7 @@ DATA, WEIGHTS, MATRIX = (
         ("fs_b_yx_fsv32", DATA, 7969, 8064),
         ("bs_f_bsv8_af8", MATRIX, 905, 960),
         ("bs_f_bsv16_af8", MATRIX, 1169, 1280),
+        ("bs_f_bsv8_af8", ((19, 7, 1, 5), (17, 6, 0, 3)), 905, 960),
         ("os_iyx_osv16", WEIGHTS, 6577, 6720),
         ("os_i_osv16", MATRIX, 1089, 1120),
         ("os_i_osv8__ai8", MATRIX, 905, 960),

@@ -2,12 +2,12 @@
 
 from hypothesis import strategies as st
 
-from clverify.reference.layouts import BLOCKINGS, DATA_LAYOUTS, WEIGHTS_LAYOUTS
+from clverify.reference.layouts import BLOCKINGS, REORDERED_DATA_LAYOUTS, WEIGHTS_LAYOUTS
 from clverify.reference.tensor import AXES, DType, Padding, Tensor
 
 
 def layouts_of(rank):
-    return DATA_LAYOUTS[rank] + WEIGHTS_LAYOUTS[rank]
+    return REORDERED_DATA_LAYOUTS[rank] + WEIGHTS_LAYOUTS[rank]
 
 
 @st.composite
