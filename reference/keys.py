@@ -33,6 +33,11 @@ class Syntax(ABC, Generic[T]):
         """Values that between them take each path of a kernel; the `full` suite tries them."""
         return self.choices
 
+    @property
+    def demanding(self) -> Sequence[str]:
+        """The values that ask most of a kernel, best first; `full` gives every key one at once."""
+        return self.samples[::-1]
+
     def __init__(self, default: Default = None) -> None:
         self._default = default
 
@@ -194,6 +199,10 @@ class BothSides(Syntax[Padding]):
         # On every axis; on 4-D data's spatial axes; on its features too; after a matrix's rows.
         return () if self._spatial else ("1", "0x0x1x2x0x0x2x1", "0x16x0x1x0x3x1x0", "0x0x0x3")
 
+    @property
+    def demanding(self) -> Sequence[str]:
+        return self.samples
+
     def parse(self, name: str, text: str, op: Any) -> Padding:
         rank = self._rank(op)
         form = f"one value, {rank} (one for each axis) or {2 * rank} (all lower, then all upper)"
@@ -222,6 +231,11 @@ class ActivationCall(Syntax[Activation]):
     @property
     def samples(self) -> Sequence[str]:
         return ("relu_negative_slope@0.1", "clamp@0@6") if self._fused else self.choices
+
+    @property
+    def demanding(self) -> Sequence[str]:
+        # It hides no value, and unlike relu it does not commute with a factor.
+        return ("linear@0.5@1",) if self._fused else super().demanding
 
     def _example(self, function: str) -> str:
         return self.format(Activation(function, self._functions[function].example))

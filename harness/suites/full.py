@@ -1,7 +1,8 @@
 """The `full` suite, generated from what each kernel claims and from its block sizes.
 
 Each of a kernel's boundary shapes becomes a case, with a dtype, a layout and a few other values
-that the kernel has not met yet. The shapes are used again until none is left. No device has a say.
+that the kernel has not met yet. The shapes are used again until none is left. Some faults need
+several values together, so the largest shapes also get a value for every key. No device has a say.
 """
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
@@ -17,6 +18,7 @@ from ...device.registry import KERNELS
 from ...device.reordering import adapted
 from ...reference.errors import InputError
 from ...reference.op import Op
+from ...reference.tensor import DType
 from ..cases import CasePattern
 
 T = TypeVar("T")
@@ -47,13 +49,12 @@ def around(block: int) -> tuple[int, ...]:
     return (block - 1, block, block + 1, 2 * block + block // 2)
 
 
-def boundary_cases(kernel: Kernel[Any]) -> list[Op]:
-    texts = [
-        template.format(size)
-        for template, blocks in kernel.boundaries.items()
+def boundary_cases(kernel: Kernel[Any], *, largest_only: bool = False) -> list[Op]:
+    texts = []
+    for template, blocks in kernel.boundaries.items():
         # A template without blocks has no place for a size, and is used once.
-        for size in sorted({size for block in blocks for size in around(block) if size}) or [0]
-    ]
+        sizes = sorted({size for block in blocks for size in around(block) if size}) or [0]
+        texts += map(template.format, sizes[-1:] if largest_only else sizes)
     patterns = (CasePattern.parse(f"{kernel.op.name}:{text}") for text in texts)
     return list(dict.fromkeys(case for pattern in patterns for case in pattern.cases()))
 
@@ -87,7 +88,7 @@ class _Coverage:
         kernel = self.kernel
         if op.dtype not in kernel.key.dtypes:
             return False
-        seen = adapted(op, kernel.key, inputs=False)
+        seen = adapted(op, kernel.key)
         return not (kernel.key.refusal(seen, self._device) or kernel.validate(seen, self._device))
 
     def _taken(self, values: Mapping[str, str]) -> bool:
@@ -126,6 +127,19 @@ class _Coverage:
                 values[name] = value
         return values
 
+    def crowded(self, shape: Op) -> Iterator[dict[str, str]]:
+        """For floats and for integers, the shape's keys with a demanding value of every other."""
+        claimed = self.kernel.key.values
+        starts = [dict(goal) | shape.to_text() for goal in _shuffled(self._starts, shape.id)]
+        for floats in (True, False):
+            alike = (v for v in starts if "dtype" in v and DType(v["dtype"]).is_float == floats)
+            if values := next(filter(self._taken, alike), None):
+                for name, syntax in shape.keys().items():
+                    if name not in claimed and name not in values:
+                        fuller = (values | {name: str(value)} for value in syntax.demanding)
+                        values = next(filter(self._taken, fuller), values)
+                yield values
+
 
 def generate(kernels: Sequence[Kernel[Any]]) -> Iterator[Op]:
     coverages = [_Coverage(kernel) for kernel in kernels]
@@ -144,6 +158,8 @@ def generate(kernels: Sequence[Kernel[Any]]) -> Iterator[Op]:
                         other.meet(case, values)
                     yield case
             turn += 1
+        for shape in boundary_cases(coverage.kernel, largest_only=True):
+            yield from map(shape.from_text, coverage.crowded(shape))
 
 
 @cache

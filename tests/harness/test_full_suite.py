@@ -5,7 +5,7 @@ from itertools import product
 
 import pytest
 from recorded import H200
-from running import not_passing, rows_of
+from running import edited, not_passing, outcomes_of, plan_of, rows_of
 
 from clverify.device.registry import KERNELS
 from clverify.device.reordering import adapted
@@ -14,8 +14,6 @@ from clverify.device.softmax.softmax_ref import SoftmaxRef
 from clverify.device.support import Feature, required_features, required_values
 from clverify.harness.sources import Overrides, gather
 from clverify.harness.suites.full import boundary_cases, generate
-
-SLICE = 36
 
 
 @pytest.fixture(scope="module")
@@ -29,7 +27,7 @@ def unreached(kernels, cases):
     for op in cases:
         for candidate in Selector(kernels=kernels, reorder_inputs=False).select(op, H200):
             if candidate.eligible:
-                seen = adapted(op, by_name[candidate.kernel].key, inputs=False)
+                seen = adapted(op, by_name[candidate.kernel].key)
                 reached[candidate.kernel] |= {*required_values(seen), *required_features(seen)}
                 reached[candidate.kernel] |= {(seen.dtype, seen.layout), ("layout", seen.layout)}
     missing = {}
@@ -68,7 +66,52 @@ def test_every_boundary_shape_is_there(kernel, full):
     assert wanted <= shapes
 
 
+def taken_by(kernel, cases, device):
+    return (op for op in cases if any(Selector().variants(op, device.capabilities, kernel)))
+
+
 def test_a_seeded_slice_passes(full, device):
-    rows = rows_of(random.Random(0).sample(full, SLICE), device)
-    assert len(rows) > SLICE
+    shuffled = random.Random(0).sample(full, len(full))
+    cases = []
+    for kernel in KERNELS:
+        cases.append(
+            next(taken_by(kernel.name, (op for op in shuffled if op not in cases), device))
+        )
+    rows = rows_of(cases, device)
+    assert {row.kernel for row in rows} == {kernel.name for kernel in KERNELS}
     assert not_passing(rows) == []
+
+
+@pytest.mark.parametrize(
+    ("kernel", "suspect", "old", "new"),
+    [
+        pytest.param(
+            "convolution_imad",
+            lambda op: op.quant == "channel" and op.parts > 1,
+            "WEIGHTS_SCALE_SIZE > 1 ? feature",
+            "WEIGHTS_SCALE_SIZE > 1 ? feature % FILTERS_PER_GROUP",
+            id="factors counted within a group",
+        ),
+        pytest.param(
+            "fully_connected_imad",
+            lambda op: op.calibration and op.activation,
+            "value *= LOAD(output_scale,",
+            "value = ACTIVATE(0.0f) + (value - ACTIVATE(0.0f)) * LOAD(output_scale,",
+            id="activation after the output's factor",
+        ),
+        pytest.param(
+            "fully_connected_mmad",
+            lambda op: op.layout == "byxf_af32" and op.input[1] > 32 and any(op.in_pad.lower),
+            "- INPUT_OFFSET);",
+            ");",
+            id="offset added again for each slice",
+        ),
+    ],
+)
+def test_faults_that_need_several_values_together_are_caught(
+    kernel, suspect, old, new, full, device
+):
+    assert any(
+        outcomes_of(op, [edited(plan_of(op, kernel, device), old, new)], device)[0].failures
+        for op in filter(suspect, taken_by(kernel, full, device))
+    )
