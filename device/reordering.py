@@ -28,19 +28,23 @@ def _wanted(tensor: Tensor, listed: Collection[str], fitting: Collection[str]) -
     return next(same, choices[0])
 
 
-def adapted(op: Op, key: Key, *, inputs: bool) -> Op:
-    """The case as a kernel would see it: its weights, and perhaps its input, in listed layouts."""
-    changes: dict[str, Any] = {}
-    if (weights := op.input_tensors.get("weights")) and weights.layout not in key.weights_layouts:
-        fitting = WEIGHTS_LAYOUTS[len(weights.shape)]
-        changes["weights_layout"] = _wanted(weights, key.weights_layouts, fitting)
-    if inputs and op.layout not in key.layouts:
-        given = Tensor(op.input, op.dtype, op.layout)
-        changes |= {
-            "layout": _wanted(given, key.layouts, op.layouts(len(op.input))),
-            "in_pad": None,
-        }
-    return replace(op, **changes) if changes else op
+def adapted(op: Op, key: Key) -> Op:
+    """The case as a kernel would see it, with its weights in a listed layout."""
+    weights = op.input_tensors.get("weights")
+    if not weights or weights.layout in key.weights_layouts:
+        return op
+    wanted = _wanted(weights, key.weights_layouts, WEIGHTS_LAYOUTS[len(weights.shape)])
+    changes: dict[str, Any] = {"weights_layout": wanted}
+    return replace(op, **changes)
+
+
+def with_other_inputs(op: Op, key: Key) -> Iterator[Op]:
+    """The case with its input unpadded in each listed layout, the cheapest to reach first."""
+    fitting = [layout for layout in key.layouts if layout in op.layouts(len(op.input))]
+    nearest = _wanted(Tensor(op.input, op.dtype, op.layout), key.layouts, fitting)
+    for layout in sorted(fitting, key=lambda layout: layout != nearest):
+        changes: dict[str, Any] = {"layout": layout, "in_pad": None}
+        yield replace(op, **changes)
 
 
 def reorders(op: Op, seen: Op) -> dict[str, Reorder]:

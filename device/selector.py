@@ -12,7 +12,7 @@ from .kernel import Dispatch, Kernel, Priority
 from .limits import exceeded_limit
 from .plan import Plan
 from .registry import KERNELS
-from .reordering import adapted, plan_with_reorders, reorders
+from .reordering import adapted, plan_with_reorders, reorders, with_other_inputs
 
 
 @dataclass(frozen=True)
@@ -30,6 +30,8 @@ class Candidate:
     plan: Plan | None = None
     # Its own Python code raised an exception.
     broken: bool = False
+    # It comes from a tuning file.
+    tuned: bool = False
 
     @property
     def eligible(self) -> bool:
@@ -125,16 +127,12 @@ class Selector:
     def _considered(self, kernel: Kernel[Any], op: Op, device: Capabilities) -> Iterator[Candidate]:
         """The kernel's variants, the default first, or its refusal."""
         try:
-            allowed = self.reorder_inputs
-            # Even where nothing may be moved, fully connected reads a layout that coincides.
-            seen = adapted(op, kernel.key, inputs=bool(allowed) or isinstance(op, FullyConnected))
+            seen = self._excluded(kernel) or self._as_taken(kernel, op, device)
+            if isinstance(seen, str):
+                yield Candidate(kernel.name, seen)
+                return
             needed = reorders(op, seen)
-            if refusal := (
-                self._excluded(kernel)
-                or kernel.key.refusal(seen, device)
-                or kernel.validate(seen, device)
-                or self._forbidden(needed)
-            ):
+            if refusal := self._forbidden(needed):
                 yield Candidate(kernel.name, refusal)
                 return
             priority = kernel.priority(op, device)
@@ -149,6 +147,24 @@ class Selector:
         except Exception as error:
             # One kernel's fault must not cost the others their turn.
             yield Candidate(kernel.name, f"raised {type(error).__name__}: {error}", broken=True)
+
+    def _as_taken(self, kernel: Kernel[Any], op: Op, device: Capabilities) -> Op | str:
+        """The case in layouts that the kernel accepts, or why it accepts none."""
+
+        def refusal(seen: Op) -> str | None:
+            return kernel.key.refusal(seen, device) or kernel.validate(seen, device)
+
+        seen = adapted(op, kernel.key)
+        if not (reason := refusal(seen)):
+            return seen
+        # Even where nothing may be moved, fully connected reads a layout that coincides.
+        allowed = self.reorder_inputs or isinstance(op, FullyConnected)
+        reasons = []
+        for other in with_other_inputs(seen, kernel.key):
+            if not (remaining := refusal(other)):
+                return other if allowed else f"{reason}; it would take a reordered input"
+            reasons.append(remaining)
+        return reasons[0] if allowed and reasons else reason
 
     def _excluded(self, kernel: Kernel[Any]) -> str | None:
         if kernel.name in self.deny:

@@ -93,6 +93,8 @@ def required_values(op: Op) -> Iterator[tuple[str, str]]:
     """The types and layouts that a key must list, each with the case's key that names it."""
     yield "dtype", op.dtype
     yield "out_dtype", op.out_dtype
+    if all(tensor.layout != op.layout for tensor in op.tensors.values()):
+        yield "layout", op.layout  # that of a gradient's forward input, which is not read
     for name, tensor in op.tensors.items():
         if tensor.is_weights:
             yield "weights_layout", tensor.layout

@@ -132,6 +132,17 @@ def test_sub_groups_are_right_natively_and_in_local_memory(device):
     assert_right(outcomes_of(parse_case(case), plans.values(), device))
 
 
+def test_khronos_sub_groups_are_right(device):
+    # A driver with Intel's extension has Khronos's functions too, whether or not it says so.
+    if not {"cl_intel_subgroups", "cl_khr_subgroups"} & set(device.capabilities.extensions):
+        pytest.skip("the driver has no sub-groups")
+    case = "convolution:input=1x18x2x9:filters=17:window=2:layout=bfyx_f16"
+    khronos = with_capabilities(device, extensions=("cl_khr_subgroups",)).capabilities
+    candidate = candidate_of("convolution_bfyx_f16", case, khronos)
+    assert candidate.dispatch.constants["SUB_GROUPS"] == "KHRONOS"
+    assert_right(outcomes_of(parse_case(case), [candidate.plan], device))
+
+
 @pytest.mark.parametrize("dtype", ["i8", "u8"])
 def test_packed_products_are_right_with_and_without_the_instruction(dtype, device):
     case = f"fully_connected:input=1x70:outputs=9:dtype={dtype}:quant=channel:layout=byxf_af32"

@@ -116,7 +116,7 @@ def test_validation_gives_its_reason():
     [
         ({"dtypes": [DType.F32]}, "dtype=f16", "dtype f16 is not supported (it takes f32)"),
         ({"layouts": ["bf"]}, "out_layout=fb", "out_layout fb is not supported (it takes bf)"),
-        ({}, "in_pad=0x0x0x1", "does not support pitches"),
+        ({}, "in_pad=0x0x0x1", "does not support pitches; it would take a reordered input"),
         ({}, "out_pad=0x1:activation=relu", "does not support offset, pitches, activation"),
         ({}, "out_dtype=f16", "does not support different types"),
         ({"extensions": ["cl_khr_fp16"]}, "", "the device lacks cl_khr_fp16"),
@@ -192,11 +192,17 @@ def test_weights_are_reordered_once_and_inputs_in_each_execution():
     assert "its weights in os_is_" in candidate_of(kernel, case, reorder_weights=False).reason
 
 
-def test_other_ops_reorder_inputs_only_when_allowed():
-    case, kernel = "convolution:input=2x9x5x5:filters=4:window=1", "convolution_bfyx_1x1"
-    assert not candidate_of(kernel, f"{case}:layout=yxfb").eligible
-    allowed = candidate_of(kernel, f"{case}:layout=yxfb", reorder_inputs=True)
+@pytest.mark.parametrize("keys", ["layout=yxfb", "layout=bfyx", "in_pad=1"])
+def test_other_ops_reorder_inputs_only_when_allowed(keys):
+    case, kernel = f"convolution:input=2x9x5x5:filters=4:window=1:{keys}", "convolution_bfyx_1x1"
+    assert candidate_of(kernel, case).reason.endswith("it would take a reordered input")
+    allowed = candidate_of(kernel, case, reorder_inputs=True)
     assert allowed.reorders["input"].out_layout == "bf8_xy16"
+
+
+def test_a_layout_that_no_tensor_has_must_be_claimed_too():
+    case = "fully_connected_grad_input:input=2x3x4x5:outputs=3:layout=byxf_af32:out_layout=bfyx"
+    assert all("layout byxf_af32 is not supported" in text for text in reasons(case).values())
 
 
 def test_a_layout_that_coincides_needs_no_reorder():
