@@ -43,6 +43,8 @@ class CaseResult:
     checks: Sequence[Checked]
     # What the user should hear beside the rows, such as a stale tuning entry.
     warnings: Sequence[str] = ()
+    # A tuning file's choice was selected, whether or not it was among the kernels to run.
+    tuned: bool = False
 
     @property
     def rows(self) -> list[Row]:
@@ -119,6 +121,7 @@ class CaseCheck:
             kernel=candidate.kernel if candidate else None,
             variant=candidate.variant if candidate else "",
             selected=bool(candidate and candidate.selected),
+            tuned=bool(candidate and candidate.tuned),
             status=status,
             message=message,
             error_ratio=max((v.error_ratio for v in outcome.verdicts.values()), default=None),

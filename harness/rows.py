@@ -30,6 +30,8 @@ class Row:
     # Which of a tunable kernel's variants ran.
     variant: str = ""
     selected: bool
+    # The kernel and variant came from a tuning file.
+    tuned: bool = False
     status: Status
     message: str
     error_ratio: float | None

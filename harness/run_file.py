@@ -43,6 +43,7 @@ CREATE TABLE results (
     kernel TEXT,
     variant TEXT NOT NULL,
     selected INTEGER NOT NULL,
+    tuned INTEGER NOT NULL,
     status TEXT NOT NULL,
     message TEXT NOT NULL,
     error_ratio REAL,
@@ -179,7 +180,8 @@ def read_plan(path: Path, digest: str) -> Plan:
 def _row(values: Sequence[Any]) -> Row:
     record = dict(zip(_ROW_FIELDS, values, strict=True))
     record |= {name: tuple(json.loads(record[name])) for name in _JSON_FIELDS}
-    record |= {"selected": bool(record["selected"]), "status": Status(record["status"])}
+    record |= {name: bool(record[name]) for name in ("selected", "tuned")}
+    record["status"] = Status(record["status"])
     return Row(**record)
 
 

@@ -46,9 +46,12 @@ def sweep(
 def _sweep_case(position: int, case: CaseCheck) -> CaseResult:
     op, settings, device = case.op, case.settings, case.device.capabilities
     tuning, selector = settings.tuning, settings.selector
+    own = {kernel.name for kernel in selector.kernels_of(type(op))}
+    if settings.kernels and own.isdisjoint(settings.kernels):
+        return CaseResult(position, op, [])
     found = tuning.find(op, device, selector) if tuning else Lookup()
     warnings, failed_variants = found.warnings, []
-    if tuning and settings.tunes_misses and not found.candidate:
+    if tuning and settings.tunes_misses and not found.settled:
         failed_variants = [c for c in tune_case(case, tuning) if c.row.status in FAILURES]
         found = tuning.find(op, device, selector)
     candidates = selector.select(op, device, found.candidate)
@@ -57,7 +60,7 @@ def _sweep_case(position: int, case: CaseCheck) -> CaseResult:
     checks = _check(case, candidates)
     reported = {check.row.plan for check in checks if check.row.status in FAILURES}
     checks += [check for check in failed_variants if check.row.plan not in reported]
-    return CaseResult(position, op, checks, warnings)
+    return CaseResult(position, op, checks, warnings, tuned=found.candidate is not None)
 
 
 def _as_variant(case: CaseCheck, candidate: Candidate, name: str) -> Candidate:
@@ -67,6 +70,7 @@ def _as_variant(case: CaseCheck, candidate: Candidate, name: str) -> Candidate:
     variants = {variant.variant: variant for variant in listed if variant.eligible}
     if "" in variants:
         raise InputError(f"{candidate.kernel} has no variants; leave --variant out")
+    name = next((each for each in variants if set(each.split(",")) == set(name.split(","))), name)
     chosen = variants[choose(name, variants, f"{candidate.kernel} variant")]
     return candidate if chosen.plan == candidate.plan else replace(chosen, rank=None)
 

@@ -6,7 +6,7 @@ from itertools import islice
 
 from ..reference.patterns import TYPICAL
 from .case_check import CaseCheck, Checked
-from .rows import Status
+from .rows import FAILURES, Status
 from .tuning_file import TuningFile
 
 # Variants that share one pass of the reference. The host holds all of their outputs.
@@ -45,7 +45,13 @@ def tune_case(case: CaseCheck, tuning: TuningFile) -> list[Checked]:
     if standing := sorted(passing(finalists), key=time_of) or passing(ranked):
         best = standing[0]
         checks[best] = checks[best].with_row(selected=True)
-        tuning.store(checks[best].row, device, next(map(time_of, passing(defaults)), None))
+        tuning.store(
+            checks[best].row,
+            device,
+            compared=[candidate.kernel for candidate in candidates if candidate.eligible],
+            failures=sum(check.row.status in FAILURES for check in checks),
+            default_us=next(map(time_of, passing(defaults)), None),
+        )
     return checks
 
 

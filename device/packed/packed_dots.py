@@ -7,7 +7,7 @@ from typing import ClassVar
 from ...reference.tensor import DATA_TYPES, DType
 from ..capabilities import Capabilities
 from ..convolution.geometry import Window, window_constants
-from ..kernel import Dispatch, OpT, Priority, Step, TunableKernel
+from ..kernel import Constants, Dispatch, OpT, Priority, Step, TunableKernel
 from ..machine import Machine, integer_dot
 from ..placement import Placement
 from ..sizes import ceil_div, next_power_of_two
@@ -94,7 +94,7 @@ class PackedDots(TunableKernel[OpT, Sharing]):
         room = 1 if device.is_cpu else device.group_size(_GROUP_SIZE) // variant.lanes
         row_lanes = min(room, next_power_of_two(ceil_div(positions, variant.rows)))
         size, tiles = row_lanes * variant.lanes, ceil_div(positions, row_lanes * variant.rows)
-        constants = {
+        constants: Constants = {
             **window_constants(along),
             "INTEGER_DOT": integer_dot(device) or "NONE",
             "WORDS": self.packing.features // 4,

@@ -23,7 +23,7 @@ def kernels_command(
     by_op = {name: Selector().kernels_of(OPS[name]) for name in names}
     if as_json:
         records = [
-            {"kernel": kernel.name, "op": name, **_claims(kernel)}
+            {"kernel": kernel.name, "op": name, **_claims(kernel), "tunable": _tunable(kernel)}
             for name, kernels in by_op.items()
             for kernel in kernels
         ]
@@ -32,11 +32,15 @@ def kernels_command(
     print("\n\n".join("\n".join(_matrix(name, kernels)) for name, kernels in by_op.items()))
 
 
+def _tunable(kernel: Kernel[Any]) -> bool:
+    return isinstance(kernel, TunableKernel)
+
+
 def _claims(kernel: Kernel[Any]) -> dict[str, list[str]]:
     key = kernel.key
     return {
         **{f"{name}s": list(values) for name, values in key.values.items()},
-        "features": flag_names(key.features) + ["variants"] * isinstance(kernel, TunableKernel),
+        "features": flag_names(key.features),
         "uses": [*flag_names(key.machine), *key.extensions],
     }
 
@@ -52,4 +56,5 @@ def _matrix(op: str, kernels: Sequence[Kernel[Any]]) -> Iterator[str]:
         for line, value in enumerate(values):
             marks = ("x" if value in each[kind] else "." for each in claims)
             table.append([kind if line == 0 else "", value, *marks])
+    table.append(["tunable", "", *("x" if _tunable(kernel) else "." for kernel in kernels)])
     yield from (f"  {line}" for line in aligned(table))

@@ -38,6 +38,7 @@ from .selection import (
     WeightsReorderOption,
     open_tuning,
     selector_of,
+    warn_if_unused,
 )
 
 
@@ -106,6 +107,7 @@ def run_command(
     summary = Summary()
     for text in result.warnings:
         warn(text)
+    warn_if_unused(tuning_file, bool(result.tuned or result.warnings), target)
     print(f"{op.id}\non {target}", *_tensors(op), sep="\n")
     for check in result.checks:
         summary.add(check.row)

@@ -10,7 +10,9 @@ from ...device.registry import KERNELS
 from ...device.selector import Selector
 from ...reference.errors import InputError, choose
 from ..cases import alternatives
-from ..tuning_file import TuningFile
+from ..devices import Device
+from ..run_file import is_database
+from ..tuning_file import TuningFile, device_key
 from .options import require_writable, warn
 
 _MODES = ("off", "use", "tune")
@@ -81,7 +83,16 @@ def open_tuning(path: Path | None, mode: str | None) -> tuple[TuningFile | None,
         raise InputError(f"--tuning-mode {mode} needs a file; add --tuning FILE")
     if mode == "tune":
         require_writable(path, "--tuning")
+    elif is_database(path):
+        raise InputError(f"--tuning {path} is a run file; name one that `clverify tune` wrote")
     tuning = TuningFile(path, writing=mode == "tune")
     for text in tuning.warnings:
         warn(text)
     return tuning, mode == "tune"
+
+
+def warn_if_unused(tuning: TuningFile | None, used: bool, device: Device) -> None:
+    """A file of other cases, or from another device, must not pass for a tuned run."""
+    if tuning and not used:
+        name = device_key(device.capabilities)
+        warn(f"{tuning.path} gave no choice for these cases on {name}; priority decided")

@@ -42,6 +42,7 @@ from .selection import (
     kernel_names,
     open_tuning,
     selector_of,
+    warn_if_unused,
 )
 
 
@@ -96,7 +97,7 @@ def sweep_command(
     target = find_device(device)
     print(f"Sweeping {counted(len(listed.cases), 'case')} on {target}", file=sys.stderr)
 
-    summary, start = Summary(), monotonic()
+    summary, start, tuned = Summary(), monotonic(), 0
     try:
         with ExitStack() as stack:
             run = out and stack.enter_context(create_run(out, listed.cases, target, settings))
@@ -106,6 +107,7 @@ def sweep_command(
                     run.add(result)
                 for row in result.rows:
                     summary.add(row)
+                tuned += result.tuned
                 show(result)
     except KeyboardInterrupt:
         note(f"stopped after {summary}" + (f"; {out} holds these rows" if out else ""))
@@ -113,6 +115,9 @@ def sweep_command(
     for details in summary.unverified_details():
         print(details)
     print(f"{summary}, in {monotonic() - start:.1f} s on {target.id}")
+    warn_if_unused(tuning_file, tuned > 0, target)
+    if tuned:
+        note(f"{tuned} of {counted(len(listed.cases), 'case')} had a tuned choice in {tuning}")
     if selected_only and settings.kernels:
         note("with --selected-only, a --kernel runs only where the selector chooses it")
     conclude(summary, strict=strict, kernels=settings.kernels)

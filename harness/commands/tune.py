@@ -82,7 +82,7 @@ def tune_command(
 
     def tune(position: int, case: CaseCheck) -> CaseResult:
         found = tuning.find(case.op, target.capabilities, selector)
-        checks = [] if found.candidate and not retune else tune_case(case, tuning)
+        checks = [] if found.settled and not retune else tune_case(case, tuning)
         return CaseResult(position, case.op, checks, found.warnings)
 
     summary, start, kept, stored = Summary(), monotonic(), 0, list[Entry]()
@@ -96,17 +96,19 @@ def tune_command(
                 kept += not result.rows
                 for row in result.rows:
                     summary.add(row)
-                    if row.selected and (entry := tuning.entry(result.op, target.capabilities)):
-                        stored.append(entry)
-                        print(_choice(entry), flush=True)
+                    if row.selected:
+                        stored.append(tuning.entries(result.op, target.capabilities)[0])
+                        print(_choice(stored[-1]), flush=True)
     except KeyboardInterrupt:
-        note(f"stopped; {path} keeps what was found, and the same command goes on from there")
+        resuming = "" if retune else ", and the same command goes on from there"
+        note(f"stopped; {path} keeps what was found{resuming}")
         raise
     for details in summary.unverified_details():
         print(details)
     print(f"{summary}, in {monotonic() - start:.1f} s on {target.id}")
     print(_outcome(path, stored, kept))
-    if summary.counts or not kept:
+    # The cases that were kept passed when they were tuned.
+    if summary.failed or not kept:
         conclude(summary)
 
 

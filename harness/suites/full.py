@@ -50,7 +50,7 @@ def around(block: int) -> tuple[int, ...]:
 
 
 def boundary_cases(kernel: Kernel[Any], *, largest_only: bool = False) -> list[Op]:
-    texts = []
+    texts: list[str] = []
     for template, blocks in kernel.boundaries.items():
         # A template without blocks has no place for a size, and is used once.
         sizes = sorted({size for block in blocks for size in around(block) if size}) or [0]

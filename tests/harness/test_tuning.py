@@ -28,12 +28,13 @@ def entries(path):
     return [json.loads(line) for line in path.read_text().splitlines()]
 
 
-def store(path, op=OP, device=H200):
+def store(path, op=OP, device=H200, **options):
     """Store a choice that priority would not make, and return it."""
-    *_, variant = Selector().variants(op, device)
+    *_, variant = Selector(**options).variants(op, device)
+    compared = [each.kernel for each in Selector(**options).select(op, device) if each.eligible]
     blank = dict.fromkeys(Row.__dataclass_fields__)
     known = {"kernel": variant.kernel, "variant": variant.variant, "plan": variant.plan.digest}
-    TuningFile(path, writing=True).store(Row(**blank | known | {"case": op.id}), device, None)
+    TuningFile(path, writing=True).store(Row(**blank | known | {"case": op.id}), device, compared)
     return variant
 
 
@@ -62,6 +63,7 @@ def test_another_case_or_device_is_a_plain_miss(tmp_path, op, device):
         ({}, replace(H200, build_environment=("IGC_A=1",)), Selector(), "another driver"),
         ({"plan": "0" * 64}, H200, Selector(), "source of softmax_items_class_optimized has"),
         ({"kernel": "gone"}, H200, Selector(), "there is no kernel 'gone'"),
+        ({"compared": ["softmax_ref"]}, H200, Selector(), "not compared with softmax_cooperative"),
         ({}, H200, Selector(deny=["softmax_items_class_optimized"]), "rejected (is denied)"),
     ],
 )
@@ -71,6 +73,16 @@ def test_a_stale_entry_is_not_used_and_says_why(tmp_path, edit, device, selector
     found = TuningFile(path).find(OP, device, selector)
     assert found.candidate is None
     assert cause in found.warnings[0]
+
+
+def test_a_choice_made_under_force_serves_only_there(tmp_path):
+    force = {"force": ["softmax_ref"]}
+    store(path := tmp_path / "tuning", **force)
+    assert TuningFile(path).find(OP, H200, Selector()).candidate is None
+    free, forced = store(path), store(path, **force)
+    assert free.kernel != forced.kernel
+    assert TuningFile(path).find(OP, H200, Selector()).candidate.plan == free.plan
+    assert TuningFile(path).find(OP, H200, Selector(**force)).candidate.plan == forced.plan
 
 
 @pytest.mark.parametrize(
@@ -102,36 +114,46 @@ def test_a_file_as_windows_saves_it(tmp_path):
     store(path := tmp_path / "tuning")
     path.write_bytes(b"\xef\xbb\xbf" + path.read_bytes().replace(b"\n", b"\r\n\r\n"))
     tuning = TuningFile(path)
-    assert (tuning.warnings, bool(tuning.entry(OP, H200))) == ([], True)
+    assert (tuning.warnings, len(tuning.entries(OP, H200))) == ([], 1)
 
 
-def test_another_kind_of_file_is_never_appended_to(tmp_path):
-    (path := tmp_path / "cases").write_text(CASE)
+@pytest.mark.parametrize("text", [CASE, "Notes on clverify_tuning", '{"case": 1}'])
+def test_another_kind_of_file_is_never_appended_to(tmp_path, text):
+    (path := tmp_path / "cases").write_text(text)
     with pytest.raises(InputError, match="not a tuning file"):
         TuningFile(path, writing=True)
 
 
 def test_format_1_opens_whole():
     tuning = TuningFile(FORMAT_1)
-    entry = tuning.entry(OP, H200)
+    (entry,) = tuning.entries(OP, H200)
     assert tuning.warnings == []
     assert (entry.kernel, entry.variant) == ("softmax_cooperative", "group=256,loads=1")
     assert (entry.time_us, entry.default_us) == (5.5, 6.0)
+    assert (len(entry.compared), entry.failures) == (3, 0)
 
 
 def test_a_wrong_variant_is_reported_and_never_stored(cpu, tmp_path):
     tuning = TuningFile(tmp_path / "tuning", writing=True)
     selector = Selector(kernels=(Planted("skips_last"), Planted("crashes"), *KERNELS))
     op = parse_case("reorder:input=2x8")
-    rows = rows_of(
-        [op], cpu, selector=selector, tuning=tuning, tunes_misses=True, selected_only=True
-    )
-    assert [(row.kernel, row.status, row.selected) for row in rows] == [
-        ("reorder_ref", "pass", True),
-        ("skips_last", "fail", False),
-        ("crashes", "crash", False),
-    ]
-    assert [entry["kernel"] for entry in entries(tuning.path)] == ["reorder_ref"]
+    # A second attempt must not pass on the strength of the first one's entry.
+    for _ in range(2):
+        rows = rows_of(
+            [op], cpu, selector=selector, tuning=tuning, tunes_misses=True, selected_only=True
+        )
+        assert [(row.kernel, row.status, row.selected) for row in rows] == [
+            ("reorder_ref", "pass", True),
+            ("skips_last", "fail", False),
+            ("crashes", "crash", False),
+        ]
+    assert {(e["kernel"], e["failures"]) for e in entries(tuning.path)} == {("reorder_ref", 2)}
+
+
+def test_cases_of_other_ops_are_not_tuned_for_one_kernel(device, tmp_path):
+    tuning = TuningFile(tmp_path / "tuning", writing=True)
+    assert rows_of([OP], device, kernels=["reorder_ref"], tuning=tuning, tunes_misses=True) == []
+    assert not tuning.path.exists()
 
 
 def test_tune_then_use_then_go_stale(device, tmp_path):
@@ -139,12 +161,17 @@ def test_tune_then_use_then_go_stale(device, tmp_path):
     assert clverify("tune", CASE, "--tuning", path).returncode == 0
     (entry,) = entries(path)
     assert 0 < entry["time_us"] <= entry["default_us"]
-    again = clverify("tune", CASE, "--tuning", path)
+    again = clverify("tune", CASE, f"{CASE}:layout=bfyx_f16", "--tuning", path)
     assert (again.returncode, len(entries(path))) == (0, 1)
     assert "kept 1 already tuned" in again.stdout
 
-    assert clverify("sweep", CASE, "--tuning", path, "--out", run).returncode == 0
-    assert [row.plan for row in read_rows(run) if row.selected] == [entry["plan"]]
+    swept = clverify("sweep", CASE, "reorder:input=2x2", "--tuning", path, "--out", run)
+    assert (swept.returncode, "1 of 2 cases had a tuned choice" in swept.stderr) == (0, True)
+    assert [(row.plan, row.selected) for row in read_rows(run) if row.tuned] == [
+        (entry["plan"], True)
+    ]
+    assert "gave no choice" in clverify("sweep", "reorder:input=2x2", "--tuning", path).stderr
+    assert clverify("explain", CASE, "--tuning", run).returncode == 2
     assert "is the tuned choice" in clverify("explain", CASE, "--tuning", path).stdout
 
     path.write_text(json.dumps(entry | {"plan": "changed"}))
@@ -171,6 +198,7 @@ def test_when_every_variant_is_wrong_nothing_is_stored_and_each_replays(device, 
     *_, replay = (line for line in done.stdout.splitlines() if "replay: " in line)
     words = shlex.split(replay)[2:]
     variant = words[words.index("--variant") + 1]
+    words[words.index(variant)] = ",".join(reversed(variant.split(",")))
     assert f"FAIL softmax_cooperative ({variant})" in clverify(*words, **broken).stdout
 
 
