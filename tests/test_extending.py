@@ -31,6 +31,7 @@ def extended(tmp_path_factory):
     return {"PYTHONPATH": str(package.parent)}
 
 
+@pytest.mark.one_driver
 def test_the_added_kernel_and_op_pass_their_cases_of_the_full_suite(extended, device):
     listed = clverify("sweep", "full", "--list", **extended).stdout.split()
     added = [case for case in listed if re.match(r"scale:|softmax:input=3x[789]\b(?!x)", case)]

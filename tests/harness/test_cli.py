@@ -28,6 +28,7 @@ def assert_one_line(done, code, advice):
     assert advice in done.stderr
 
 
+@pytest.mark.one_driver
 def test_smoke_passes_and_reaches_everything(device, tmp_path):
     done = clverify("sweep", "--strict", "--out", tmp_path / "run.db")
     assert done.returncode == 0, done.stdout
