@@ -35,6 +35,10 @@ class Capabilities:
     def is_cpu(self) -> bool:
         return self.kind == "cpu"
 
+    @property
+    def is_oclgrind(self) -> bool:
+        return "oclgrind" in self.platform.lower()
+
     def group_size(self, wanted: int) -> int:
         """The largest power of two, up to `wanted`, that a one-dimensional work-group may have."""
         return 1 << min(wanted, self.max_group_size, self.max_group_extents[0]).bit_length() - 1

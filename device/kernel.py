@@ -8,6 +8,7 @@ from enum import IntEnum
 from pathlib import Path
 from typing import ClassVar, Generic, TypeAlias, TypeVar
 
+from ..reference.arithmetic import Arithmetic
 from ..reference.op import Op
 from ..reference.tensor import Shape, Tensor
 from .capabilities import Capabilities
@@ -56,6 +57,8 @@ class Kernel(ABC, Generic[OpT]):
     # For the `full` suite: the keys of cases that the kernel takes. A `{}` in one is filled with
     # values around each of its block sizes and thresholds.
     boundaries: ClassVar[Mapping[str, Sequence[int]]] = {}
+    # Where it departs from IEEE f32 in a fixed order. It is judged by what it declares.
+    arithmetic: ClassVar[Arithmetic] = Arithmetic.STANDARD
 
     def validate(self, op: OpT, device: Capabilities) -> str | None:
         """Why the kernel cannot take a case that its key covers, or None if it can."""

@@ -1,18 +1,20 @@
-"""Builds and runs Plans. Importing this module loads OpenCL, so only workers do."""
+"""Builds and loads Plans. Importing this module loads OpenCL, so only workers do."""
 
 import os
 from collections.abc import Iterator, Mapping
 from contextlib import ExitStack, contextmanager, suppress
 from math import prod
-from typing import Any
+from pathlib import Path
 
 import pyopencl as cl
 
 from ..reference.tensor import Array
+from . import oclgrind
 from .binary_cache import BinaryCache
+from .buffers import BareBuffer, GuardedBuffer
 from .capabilities import Capabilities, Kind
-from .guarded_buffer import GuardedBuffer
-from .plan import Argument, Launch, LocalMemory, Plan, Program, Scalar
+from .execution import Execution, OclgrindExecution
+from .plan import LocalMemory, Plan, Program
 
 # Variables through which a user changes what the same source and options compile to.
 _BUILD_VARIABLES = (
@@ -25,10 +27,6 @@ _BUILD_VARIABLES = (
     "PYOPENCL_BUILD",
     "RUSTICL_",
 )
-
-
-class DriverError(Exception):
-    """The driver refused a build or a launch."""
 
 
 def visible_devices() -> list[cl.Device]:
@@ -131,73 +129,38 @@ class Runtime:
     @contextmanager
     def load(
         self, plan: Plan, kernels: list[cl.Kernel], inputs: Mapping[str, Array], fill_byte: int
-    ) -> Iterator["Execution"]:
+    ) -> Iterator[Execution]:
         """Upload packed inputs, fill every other buffer with `fill_byte`, and run the set-up."""
         with ExitStack() as allocated:
             buffers = {}
             for buffer in plan.buffers:
                 memory = GuardedBuffer(self._queue, buffer.tensor.stored_bytes, fill_byte)
                 allocated.callback(memory.release)
-                if buffer.role == "input":
-                    memory.write(inputs[buffer.name])
-                else:
-                    memory.poison()
                 buffers[buffer.name] = memory
-            yield Execution(self._queue, plan, kernels, buffers)
+            yield Execution(self._queue, plan, kernels, buffers, inputs)
 
 
-class Execution:
-    """A plan with its buffers in place, ready to run any number of times."""
+class OclgrindRuntime(Runtime):
+    """Guard zones and poison would hide from Oclgrind the very accesses that it looks for."""
 
-    def __init__(
-        self,
-        queue: cl.CommandQueue,
-        plan: Plan,
-        kernels: list[cl.Kernel],
-        buffers: Mapping[str, GuardedBuffer],
-    ) -> None:
-        self._queue = queue
-        self._plan = plan
-        self._buffers = buffers
-        launches = list(zip(plan.launches, kernels, strict=True))
-        for launch, kernel in launches:
-            for index, argument in enumerate(launch.arguments):
-                kernel.set_arg(index, self._value(argument))
-        self._timed = [(launch, kernel) for launch, kernel in launches if not launch.setup]
-        self._launch([(launch, kernel) for launch, kernel in launches if launch.setup])
+    def __init__(self, device: cl.Device, cache: BinaryCache, driver_stamp: str = "") -> None:
+        super().__init__(device, cache, driver_stamp)
+        self._log = Path(os.environ[oclgrind.LOG_VARIABLE]).open(errors="replace")  # noqa: SIM115
+        # It misses uninitialised reads in a buffer that takes the place of a released one.
+        self._kept: list[BareBuffer] = []
 
-    def _value(self, argument: Argument) -> Any:
-        if isinstance(argument, LocalMemory):
-            return cl.LocalMemory(argument.size)
-        if isinstance(argument, Scalar):
-            return argument.dtype.numpy.type(argument.value)
-        return self._buffers[argument].memory
-
-    def _launch(self, launches: list[tuple[Launch, cl.Kernel]]) -> list[cl.Event]:
-        events = [
-            cl.enqueue_nd_range_kernel(self._queue, kernel, launch.global_size, launch.local_size)
-            for launch, kernel in launches
-        ]
-        self._queue.finish()
-        for (launch, _), event in zip(launches, events, strict=True):
-            # Some drivers report a failed launch nowhere else.
-            if status := event.command_execution_status:
-                raise DriverError(f"{launch.entry_point} ended with status {status}")
-        return events
-
-    def run(self) -> float:
-        """Execute once, and return the device's time over all its launches, in microseconds."""
-        events = self._launch(self._timed)
-        return float(sum(event.profile.end - event.profile.start for event in events)) / 1000
-
-    def read_outputs(self) -> dict[str, Array]:
-        """Each output buffer as it lies in memory, padding included."""
-        return {
-            buffer.name: self._buffers[buffer.name].read().view(buffer.tensor.dtype.numpy)
-            for buffer in self._plan.buffers
-            if buffer.role == "output"
+    @contextmanager
+    def load(
+        self, plan: Plan, kernels: list[cl.Kernel], inputs: Mapping[str, Array], fill_byte: int
+    ) -> Iterator[Execution]:
+        queue = self._queue
+        buffers = {
+            b.name: BareBuffer(queue, b.tensor.stored_bytes, fill_byte) for b in plan.buffers
         }
+        self._kept += buffers.values()
+        yield OclgrindExecution(queue, plan, kernels, buffers, inputs, self._log.read)
 
-    def overruns(self) -> list[str]:
-        """A line for each end of a buffer that a launch wrote beyond."""
-        return [line for name, buffer in self._buffers.items() for line in buffer.overruns(name)]
+
+def open_runtime(device: cl.Device, cache: BinaryCache, driver_stamp: str) -> Runtime:
+    kind = OclgrindRuntime if capabilities_of(device).is_oclgrind else Runtime
+    return kind(device, cache, driver_stamp)

@@ -4,6 +4,7 @@ from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
+from ..reference.arithmetic import Arithmetic
 from ..reference.fully_connected import FullyConnected
 from ..reference.op import Op
 from ..reference.reorder import Reorder
@@ -28,6 +29,7 @@ class Candidate:
     reorders: Mapping[str, Reorder] = field(default_factory=dict)
     dispatch: Dispatch | None = None
     plan: Plan | None = None
+    arithmetic: Arithmetic = Arithmetic.STANDARD
     # Its own Python code raised an exception.
     broken: bool = False
     # It comes from a tuning file.
@@ -142,7 +144,13 @@ class Selector:
                     yield Candidate(kernel.name, refusal)
                 else:
                     yield Candidate(
-                        kernel.name, "", None, priority, variant, needed, dispatch, plan
+                        kernel.name,
+                        priority=priority,
+                        variant=variant,
+                        reorders=needed,
+                        dispatch=dispatch,
+                        plan=plan,
+                        arithmetic=kernel.arithmetic,
                     )
         except Exception as error:
             # One kernel's fault must not cost the others their turn.

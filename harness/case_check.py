@@ -17,10 +17,30 @@ from .workers.pool import Lost, Seat
 # Past either size a case is large, and runs only its op's essential patterns.
 LARGE_FLOPS = 2 * 10**9
 LARGE_ELEMENTS = 2**23
+_REPEATS = 8
+_LARGE_CASE_REPEATS = 1
+# Oclgrind takes some seconds over this many operations, an element counting as several.
+_OCLGRIND_WORK = 10**6
+_WORK_PER_ELEMENT = 16
 
 
 def is_large(op: Op) -> bool:
     return op.flops > LARGE_FLOPS or sum(t.size for t in op.tensors.values()) > LARGE_ELEMENTS
+
+
+def oclgrind_excess(op: Op) -> str | None:
+    """Why the case is too much for Oclgrind, if it is."""
+    work = op.flops + _WORK_PER_ELEMENT * sum(t.stored_size for t in op.tensors.values())
+    if work <= _OCLGRIND_WORK:
+        return None
+    return (
+        f"is {work / _OCLGRIND_WORK:.3g} times the work that Oclgrind is given; use a smaller case"
+    )
+
+
+def _pattern_to_show(outcome: Outcome) -> str | None:
+    """The first flaky pattern, else the first wrong one."""
+    return min(outcome.failures, key=lambda name: not outcome.verdicts[name].flaky, default=None)
 
 
 @dataclass(frozen=True)
@@ -63,26 +83,42 @@ class CaseCheck:
     seat: Seat
 
     def run(self, candidates: Sequence[Candidate], timing_rounds: int = 1) -> list[Checked]:
-        """Judge eligible candidates against one pass of the reference, and time the right ones."""
-        settings = self.settings
-        job = Job(
-            self.op,
-            tuple(candidate.plan for candidate in candidates if candidate.plan),
-            self._patterns(),
-            settings.seed,
-            settings.given.arrays if settings.given else None,
-            settings.keep_arrays,
-            timing_rounds,
-        )
+        """Judge eligible candidates, and time the right ones.
+
+        Those that declare the same arithmetic share one pass of the reference.
+        """
+        if self.device.capabilities.is_oclgrind and (excess := oclgrind_excess(self.op)):
+            return [self.unrun(candidate, Status.SKIPPED, excess) for candidate in candidates]
+        results: dict[int, Outcome | Lost] = {}
+        for arithmetic in dict.fromkeys(candidate.arithmetic for candidate in candidates):
+            alike = {i: c.plan for i, c in enumerate(candidates) if c.arithmetic == arithmetic}
+            plans = tuple(filter(None, alike.values()))
+            job = self._job(self.op.declaring(arithmetic), plans, timing_rounds)
+            results.update(zip(alike, self.seat.run(job), strict=True))
         return [
             self.unrun(candidate, result.status, result.message)
-            if isinstance(result, Lost)
+            if isinstance(result := results[index], Lost)
             else self._checked(candidate, *self._conclusion(result), result)
-            for candidate, result in zip(candidates, self.seat.run(job), strict=True)
+            for index, candidate in enumerate(candidates)
         ]
 
     def unrun(self, candidate: Candidate | None, status: Status, message: str) -> Checked:
         return self._checked(candidate, status, message, Outcome())
+
+    def _job(self, op: Op, plans: tuple[Plan, ...], timing_rounds: int) -> Job:
+        settings, once = self.settings, self.device.capabilities.is_oclgrind
+        repeats = _LARGE_CASE_REPEATS if is_large(op) else _REPEATS
+        return Job(
+            op,
+            plans,
+            self._patterns(),
+            settings.seed,
+            settings.given.arrays if settings.given else None,
+            settings.keep_arrays,
+            timing_rounds=0 if once else timing_rounds,
+            repeats=0 if once else repeats if settings.repeats is None else settings.repeats,
+            once=once,
+        )
 
     def _patterns(self) -> tuple[str, ...]:
         if self.settings.given:
@@ -90,24 +126,29 @@ class CaseCheck:
         patterns = self.op.patterns()
         if self.settings.patterns:
             return tuple(p.name for p in patterns if p.name in self.settings.patterns)
-        return tuple(p.name for p in patterns if p.essential or not is_large(self.op))
+        names = tuple(p.name for p in patterns if p.essential or not is_large(self.op))
+        return names[:1] if self.op.is_huge else names
 
     def _conclusion(self, outcome: Outcome) -> tuple[Status, str]:
         if outcome.exceeded_limit:
             return Status.SKIPPED, outcome.exceeded_limit
-        if outcome.failures:
-            (pattern, failure), *others = outcome.failures.items()
-            also = f"\nalso wrong on: {', '.join(name for name, _ in others)}" if others else ""
-            return Status.FAIL, f"pattern {pattern}: {failure}{also}"
+        if pattern := _pattern_to_show(outcome):
+            others = ", ".join(name for name in outcome.failures if name != pattern)
+            also = f"\nalso wrong on: {others}" if others else ""
+            status = Status.FLAKY if outcome.flaky else Status.FAIL
+            return status, f"pattern {pattern}: {outcome.failures[pattern]}{also}"
         ran = ", ".join(outcome.verdicts)
         if not any(verdict.informative for verdict in outcome.verdicts.values()):
             return Status.INCONCLUSIVE, (
                 f"nothing was wrong, but on every pattern ({ran}) the results are nearly all zero "
                 "or saturated, or the bound is too wide to tell right from wrong"
             )
+        if (coverage := min(verdict.coverage for verdict in outcome.verdicts.values())) < 1:
+            return Status.PASS, f"huge case: judged {coverage:.1%} of the output, on {ran}"
         chosen_by_user = self.settings.given or self.settings.patterns
-        if not chosen_by_user and len(outcome.verdicts) < len(self.op.patterns()):
-            return Status.PASS, f"large case: ran only the patterns {ran}"
+        if is_large(self.op) and not chosen_by_user:
+            left_out = len(outcome.verdicts) < len(self.op.patterns())
+            return Status.PASS, f"large case: ran only the patterns {ran}" * left_out
         return Status.PASS, ""
 
     def _checked(
@@ -131,6 +172,7 @@ class CaseCheck:
             samples_us=outcome.samples_us,
             plan=candidate.plan.digest if candidate and candidate.plan else None,
             replay=self._replay(candidate, outcome) if candidate and status in FAILURES else None,
+            arithmetic=candidate.arithmetic.names if candidate else (),
         )
         return Checked(row, candidate, outcome)
 
@@ -146,8 +188,10 @@ class CaseCheck:
             words += ["--inputs", str(settings.given.path)]
         else:
             words += ["--seed", str(settings.seed)]
-            if outcome.failures:
-                words += ["--pattern", next(iter(outcome.failures))]
+            if pattern := _pattern_to_show(outcome):
+                words += ["--pattern", pattern]
+        if settings.repeats is not None:
+            words += ["--repeats", str(settings.repeats)]
         if settings.timeout:
             words += ["--timeout", f"{settings.timeout:g}"]
         return shlex.join(words)

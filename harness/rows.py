@@ -43,3 +43,5 @@ class Row:
     plan: str | None
     # For a failure, the command that runs it again.
     replay: str | None
+    # What the kernel declared, and was judged by, such as ("f16_sums",).
+    arithmetic: tuple[str, ...] = ()

@@ -20,7 +20,7 @@ from .devices import Device
 from .rows import Row, Status
 from .settings import Settings
 
-RUN_FORMAT = 1
+RUN_FORMAT = 2
 _APPLICATION_ID = int.from_bytes(b"clvr")
 # A reader blocks commits. The sweep goes on meanwhile, and its rows wait in memory.
 _READER_WAIT_SECONDS = 3600
@@ -52,12 +52,15 @@ CREATE TABLE results (
     patterns TEXT NOT NULL,
     samples_us TEXT NOT NULL,
     plan TEXT REFERENCES plans,
-    replay TEXT
+    replay TEXT,
+    arithmetic TEXT NOT NULL
 );
 """
 _ROW_FIELDS = [field.name for field in fields(Row)]
 _COLUMNS = ", ".join(f'"{name}"' for name in _ROW_FIELDS)
-_JSON_FIELDS = ("patterns", "samples_us")
+_JSON_FIELDS = ("patterns", "samples_us", "arithmetic")
+# By format: what stands for each column that later formats added.
+_ABSENT_COLUMNS = {1: {"arithmetic": "'[]'"}}
 
 
 class RunWriter:
@@ -158,7 +161,9 @@ def read_run(path: Path) -> Run:
         query("BEGIN")  # one consistent view of a run that is still being written
         facts = {key: json.loads(value) for key, value in query("SELECT key, value FROM run")}
         devices = query("SELECT id, capabilities FROM devices").fetchall()
-        results = query(f"SELECT {_COLUMNS} FROM results ORDER BY position, rowid").fetchall()
+        absent = _ABSENT_COLUMNS.get(query("PRAGMA user_version").fetchone()[0], {})
+        columns = ", ".join(absent.get(name, f'"{name}"') for name in _ROW_FIELDS)
+        results = query(f"SELECT {columns} FROM results ORDER BY position, rowid").fetchall()
         unfinished = query("SELECT id FROM cases WHERE NOT done ORDER BY position").fetchall()
         query("COMMIT")
         return Run(

@@ -23,6 +23,8 @@ class Settings:
     jobs: int | None = None
     timeout: float | None = None
     memory: int | None = None
+    # Further runs of each case's last pattern. By default there are fewer for a large case.
+    repeats: int | None = None
     # Names to restrict the sweep to; empty means all.
     kernels: Collection[str] = ()
     patterns: Collection[str] = ()

@@ -1,5 +1,6 @@
 """Judges outputs, element by element, against the interval that the reference allows."""
 
+from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -11,10 +12,12 @@ from ..reference.interval import Interval, round_to
 from ..reference.op import Op
 from ..reference.patterns import Arrays
 from ..reference.tensor import Array, DType, Shape, Tensor
+from .places import Places
 
 # Stands for an error that no bound measures, such as NaN, where JSON has no infinity.
 UNBOUNDED_RATIO = 1e30
 _WRONG_ELEMENTS_SHOWN = 3
+_UNWRITTEN = "never written (the fill value is still there)"
 # An element is pinned when its interval is at most this share of its value.
 _PINNED_WIDTH = 1 / 8
 # Data is informative when enough outputs are pinned, and enough of those are neither zero nor
@@ -28,6 +31,10 @@ class Verdict:
     informative: bool
     error_ratio: float
     failure: str | None = None
+    # Runs on the same data gave different results.
+    flaky: bool = False
+    # The share of the output that was compared with the reference.
+    coverage: float = 1
 
 
 class _Allowed:
@@ -100,11 +107,9 @@ class _Tally:
         self._values = values
         self._fill_byte = fill_byte
         self.error_ratio = 0.0
-        self._wrong = 0
-        self._unwritten = 0
+        self._wrong = Places(tensor)
+        self._kinds: Counter[str] = Counter()
         self._first: list[_WrongElement] = []
-        self._lowest = np.array(tensor.shape)
-        self._highest = np.zeros_like(self._lowest)
 
     def add(self, region: Region, allowed: _Allowed) -> None:
         stored = self._values[region]
@@ -113,40 +118,37 @@ class _Tally:
         self.error_ratio = max(self.error_ratio, allowed.error_ratio(got, admitted))
         if admitted.all():
             return
-        within = np.argwhere(~admitted)
-        places = within + np.array([span.start for span in region])
-        self._wrong += len(places)
-        self._lowest = np.minimum(self._lowest, places.min(0))
-        self._highest = np.maximum(self._highest, places.max(0))
-        if self._fill_byte is not None:
-            wrong_bytes = stored[~admitted].view(np.uint8).reshape(len(places), -1)
-            self._unwritten += int((wrong_bytes == self._fill_byte).all(1).sum())
-        for place, index in zip(places[:_WRONG_ELEMENTS_SHOWN], map(tuple, within), strict=False):
-            description = _describe(got[index], allowed, index)
-            self._first.append(_WrongElement(tuple(place.tolist()), description))
+        self._count_kinds(stored[~admitted], allowed.expected[~admitted])
+        for place in self._wrong.add(region, ~admitted)[:_WRONG_ELEMENTS_SHOWN].tolist():
+            index = tuple(n - span.start for n, span in zip(place, region, strict=True))
+            self._first.append(_WrongElement(tuple(place), _describe(got[index], allowed, index)))
         self._first = sorted(self._first)[:_WRONG_ELEMENTS_SHOWN]
 
+    def _count_kinds(self, wrong: Array, expected: Array) -> None:
+        if wrong.dtype.kind == "f":
+            one_step = np.nextafter(wrong, expected.astype(wrong.dtype)) == expected
+        else:
+            one_step = np.abs(wrong - expected) == 1
+        kinds = {
+            _UNWRITTEN: (wrong.view(np.uint8).reshape(len(wrong), -1) == self._fill_byte).all(1),
+            "all NaN": np.isnan(wrong),
+            "all infinite": np.isinf(wrong),
+            "all zero": wrong == 0,
+            f"all one {self._tensor.dtype} step off, as from another rounding": one_step,
+        }
+        self._kinds.update({kind: int(np.count_nonzero(found)) for kind, found in kinds.items()})
+
     def failure(self) -> str | None:
-        if not self._wrong:
+        wrong = self._wrong
+        if not wrong.count:
             return None
-        axes, shape = self._tensor.axes, self._tensor.shape
-        if self._tensor.is_weights:
-            axes = "oi" + axes[2:]
-        summary = f"{self._name} is wrong at {self._wrong} of {self._tensor.size} elements"
-        spans = [
-            f"{axis}={low}" + f"..{high}" * int(high > low)
-            for axis, low, high, n in zip(axes, self._lowest, self._highest, shape, strict=True)
-            if high - low + 1 < n
-        ]
-        if spans and self._wrong > 1:
-            summary += f", all within {' '.join(spans)}"
-        if self._unwritten == self._wrong:
-            summary += "; never written (the fill value is still there)"
-        lines = [summary]
-        for place, description in self._first:
-            coordinates = " ".join(f"{a}={n}" for a, n in zip(axes, place, strict=True))
-            lines.append(f"  at {coordinates}: {description}")
-        return "\n".join(lines)
+        extent = f"{self._name} is wrong at {wrong.count} of {self._tensor.size} elements"
+        summary = ", ".join([extent, *wrong.clusters()])
+        shared = [kind for kind, count in self._kinds.items() if count == wrong.count]
+        if shared and (wrong.count > 1 or shared[0] == _UNWRITTEN):
+            summary += f"; {shared[0]}"
+        shown = (f"  at {wrong.coordinates(place)}: {text}" for place, text in self._first)
+        return "\n".join([summary, *shown])
 
 
 def _describe(got: float, allowed: _Allowed, index: Shape) -> str:
@@ -170,29 +172,31 @@ def judge(
     """A verdict for each implementation's outputs, from one pass over the reference.
 
     Arrays are in logical order. `fill_byte` is what the outputs held before they were computed.
+    An empty result asks only whether the data is informative.
     """
     tensors = op.output_tensors
     tallies = [
-        {name: _Tally(name, tensor, outputs[name], fill_byte) for name, tensor in tensors.items()}
+        {name: _Tally(name, tensors[name], values, fill_byte) for name, values in outputs.items()}
         for outputs in results
     ]
-    pinned = telling = 0
+    size = pinned = telling = 0
     for name, region, interval in op.expected(inputs):
         with np.errstate(all="ignore"):
             allowed = _Allowed(interval, tensors[name].dtype, op.truncates)
-            for tally in tallies:
-                tally[name].add(region, allowed)
+            for tally in (each[name] for each in tallies if name in each):
+                tally.add(region, allowed)
             if name == "output":
                 more_pinned, more_telling = allowed.pinned_and_telling(op.activation.limits)
                 pinned, telling = pinned + more_pinned, telling + more_telling
+                size += interval.value.size
         between_blocks()
-    size = tensors["output"].size
     informative = pinned >= _LEAST_PINNED_SHARE * size and telling >= _LEAST_TELLING_SHARE * size
     return [
         Verdict(
             informative,
-            max(tally.error_ratio for tally in each.values()),
+            max((tally.error_ratio for tally in each.values()), default=0),
             "\n".join(filter(None, (tally.failure() for tally in each.values()))) or None,
+            coverage=size / tensors["output"].size,
         )
         for each in tallies
     ]

@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, fields, replace
 from functools import cache, cached_property
 from inspect import get_annotations
 from typing import Any, ClassVar, Self
@@ -11,12 +11,16 @@ from zlib import crc32
 import numpy as np
 
 from .activation import Activation
+from .arithmetic import Arithmetic
 from .errors import InputError, choose
 from .interval import Expected
 from .keys import MAX_ELEMENTS, ActivationCall, BothSides, InputShape, Layout, Syntax, Type, key
 from .layouts import ALL_LAYOUTS, DATA_LAYOUTS, nearest_layout, require_paddable
 from .patterns import Arrays, Pattern
 from .tensor import DATA_TYPES, FLOATS, DType, Padding, Shape, Tensor, shape_text
+
+# Past this many elements in one tensor, a verdict samples the output.
+HUGE_ELEMENTS = 2**31
 
 
 def require_layout(name: str, layout: str, choices: tuple[str, ...], shape: Shape) -> None:
@@ -46,6 +50,8 @@ class Op(ABC):
     in_pad: Padding = key(BothSides(lambda op: op.source_rank))
     out_pad: Padding = key(BothSides(lambda op: op.output_rank))
     activation: Activation = key(ActivationCall())
+    # Not a key: it belongs to the implementation under test. Bounds and patterns follow it.
+    arithmetic: Arithmetic = Arithmetic.STANDARD
 
     def __post_init__(self) -> None:
         """Read the keys that came as text, fill in defaults, and refuse an impossible case."""
@@ -72,8 +78,8 @@ class Op(ABC):
     @cache
     def keys(cls) -> dict[str, Syntax[Any]]:
         """Every key in canonical order: the input, the op's own keys, then those it inherits."""
-        declared = {field.name: field.metadata["syntax"] for field in fields(cls)}
-        common = [field.name for field in fields(Op)]
+        declared = {field.name: field.metadata["syntax"] for field in fields(cls) if field.metadata}
+        common = [field.name for field in fields(Op) if field.metadata]
         names = [name for base in cls.__mro__ for name in get_annotations(base) if name in declared]
         own = [name for name in names if name not in common]
         return {name: declared[name] for name in ("input", *own, *common)}
@@ -97,6 +103,9 @@ class Op(ABC):
     @cached_property
     def id(self) -> str:
         return ":".join([self.name, *(f"{name}={text}" for name, text in self.to_text().items())])
+
+    def declaring(self, arithmetic: Arithmetic) -> Self:
+        return self if arithmetic == self.arithmetic else replace(self, arithmetic=arithmetic)
 
     def validate(self) -> None:
         """Raise InputError if the keys do not go together."""
@@ -152,6 +161,10 @@ class Op(ABC):
     def bytes_moved(self) -> int:
         """Each input read once and each output written once."""
         return sum(tensor.size * tensor.dtype.numpy.itemsize for tensor in self.tensors.values())
+
+    @property
+    def is_huge(self) -> bool:
+        return any(tensor.size > HUGE_ELEMENTS for tensor in self.tensors.values())
 
     @property
     def working_bytes(self) -> int:

@@ -41,6 +41,16 @@ JobsOption = Annotated[
 SeedOption = Annotated[
     int, typer.Option(min=0, max=MAX_SEED, metavar="N", help="Seed of the test data.")
 ]
+RepeatsOption = Annotated[
+    int | None,
+    typer.Option(
+        min=0,
+        max=10**6,
+        metavar="N",
+        help="Further runs of the last pattern, which must agree bit for bit. "
+        "[default: 8; 1 for large cases]",
+    ),
+]
 TimeoutOption = Annotated[
     float | None,
     typer.Option(

@@ -21,6 +21,7 @@ from .options import (
     CaseArgument,
     DeviceOption,
     MemoryOption,
+    RepeatsOption,
     SeedOption,
     TimeoutOption,
     conclude,
@@ -71,6 +72,7 @@ def run_command(
     tuning_mode: TuningModeOption = None,
     device: DeviceOption = None,
     seed: SeedOption = 0,
+    repeats: RepeatsOption = None,
     timeout: TimeoutOption = None,
     memory: MemoryOption = None,
 ) -> None:
@@ -88,6 +90,7 @@ def run_command(
     patterns = () if pattern is None else alternatives("--pattern", pattern)
     settings = Settings(
         seed=seed,
+        repeats=repeats,
         timeout=timeout,
         memory=memory_bytes(memory),
         kernels=[]

@@ -24,6 +24,7 @@ from .options import (
     DeviceOption,
     JobsOption,
     MemoryOption,
+    RepeatsOption,
     SeedOption,
     TimeoutOption,
     conclude,
@@ -70,6 +71,7 @@ def sweep_command(
     tuning_mode: TuningModeOption = None,
     jobs: JobsOption = None,
     seed: SeedOption = 0,
+    repeats: RepeatsOption = None,
     timeout: TimeoutOption = None,
     memory: MemoryOption = None,
     strict: Annotated[bool, typer.Option("--strict", help="Exit 4 on any unverified row.")] = False,
@@ -79,6 +81,7 @@ def sweep_command(
     tuning_file, tunes_misses = open_tuning(tuning, tuning_mode)
     settings = Settings(
         seed=seed,
+        repeats=repeats,
         jobs=jobs,
         timeout=timeout,
         memory=memory_bytes(memory),

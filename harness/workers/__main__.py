@@ -42,7 +42,7 @@ class _Parent:
 
 def _serve(parent: _Parent) -> None:
     # Imported here, so that whatever loading OpenCL prints or raises is handled like the rest.
-    from ...device.runtime import Runtime, capabilities_of, visible_devices
+    from ...device.runtime import capabilities_of, open_runtime, visible_devices
     from .check import Check
 
     runtime = None
@@ -51,7 +51,7 @@ def _serve(parent: _Parent) -> None:
             case ListDevices():
                 parent.send([capabilities_of(device) for device in visible_devices()])
             case OpenDevice(index, stamp):
-                runtime = Runtime(visible_devices()[index], BinaryCache(cache_folder()), stamp)
+                runtime = open_runtime(visible_devices()[index], BinaryCache(cache_folder()), stamp)
                 parent.send(None)
             case Job() as job if runtime:
                 parent.send(Check(job, runtime, parent.enter).outcomes())

@@ -35,6 +35,12 @@ class Job:
     keep_arrays: bool = False
     # The plans are timed this many times each, in turns.
     timing_rounds: int = 1
+    # Each pattern runs with each poison, and the last one this many times more.
+    repeats: int = 0
+    # For a slow device: of the patterns, only the first informative one runs, with one poison.
+    once: bool = False
+    # If not, the first pattern runs once on zeroed memory, and only its outputs come back.
+    judged: bool = True
 
 
 @dataclass
@@ -49,6 +55,10 @@ class Outcome:
     @property
     def failures(self) -> dict[str, str]:
         return {name: v.failure for name, v in self.verdicts.items() if v.failure}
+
+    @property
+    def flaky(self) -> bool:
+        return any(verdict.flaky for verdict in self.verdicts.values())
 
 
 class Activity(StrEnum):

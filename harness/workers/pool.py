@@ -22,6 +22,8 @@ _START_SECONDS = 120
 _BASE_TIMEOUT_SECONDS = 60
 # The default timeout lets a kernel be this slow, in operations or bytes a second.
 _SLOWEST_RATE = 1e8
+# A worker on Oclgrind never releases a buffer.
+_MOST_OCLGRIND_JOBS = 50
 
 
 @dataclass(frozen=True)
@@ -92,12 +94,19 @@ class Seat:
         self._pool = pool
         self._worker: WorkerProcess | None = None
         self._stage = Stage(Activity.REFERENCE)
+        self._jobs_of_worker = 0
         self.cancelled = False
 
     def run(self, job: Job) -> list[Outcome | Lost]:
         """A result for each of the job's plans."""
         if not job.plans:
             return []
+        if self._pool.device.capabilities.is_oclgrind:
+            if len(job.plans) > 1:
+                # One plan's findings could use up the log, and silence the next one's.
+                return [r for plan in job.plans for r in self.run(replace(job, plans=(plan,)))]
+            if self._jobs_of_worker >= _MOST_OCLGRIND_JOBS:
+                self.end_worker()
         if shortage := self._shortage(job):
             return self._isolated(job) if len(job.plans) > 1 else [Lost(Status.SKIPPED, shortage)]
         isolated = self._worker is None and len(job.plans) == 1
@@ -161,6 +170,7 @@ class Seat:
             try:
                 self._enter(Stage(Activity.REFERENCE))
                 worker = self._worker or self._start_worker()
+                self._jobs_of_worker += 1
                 reply = worker.ask(job, generous)
                 while isinstance(reply, Stage):
                     self._enter(reply)
@@ -199,7 +209,7 @@ class Seat:
 
     def end_worker(self) -> None:
         if worker := self._worker:
-            self._worker = None
+            self._worker, self._jobs_of_worker = None, 0
             worker.close()
 
     def cancel(self) -> None:

@@ -7,11 +7,13 @@ import subprocess
 import sys
 from contextlib import ExitStack, suppress
 from math import ceil
+from pathlib import Path
 from tempfile import TemporaryDirectory, TemporaryFile
 from threading import Event, Thread
 from typing import IO, Any, Self, cast
 
 from ...device.drivers import Driver
+from ...device.oclgrind import checking_environment
 from ..rows import Status
 from .messages import Raised
 
@@ -39,6 +41,7 @@ class WorkerProcess:
             "POCL_CACHE_DIR": scratch,
             "OPENBLAS_NUM_THREADS": str(threads),
             **driver.environment(),
+            **checking_environment(Path(scratch, "oclgrind.log")),
             # pyopencl's cache takes locks that a killed process leaves behind.
             "PYOPENCL_NO_CACHE": "1",
         }

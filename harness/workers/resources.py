@@ -7,6 +7,7 @@ from pathlib import Path
 import psutil
 
 from ...device.capabilities import Capabilities
+from ...reference.arithmetic import Arithmetic
 from .messages import Job
 
 # A worker with its driver and compiler loaded, before it holds any tensor.
@@ -42,7 +43,11 @@ def host_bytes(job: Job, device: Capabilities) -> int:
     )
     kept = 2 * (inputs + outputs) if job.keep_arrays else 0
     on_device = device_bytes(job) if device.shares_host_memory else 0
-    return 2 * inputs + len(job.plans) * outputs + on_device + kept + job.op.working_bytes
+    padded = sum(t.stored_bytes for t in job.op.input_tensors.values() if t.padding)
+    runs_kept = 2 + job.repeats if Arithmetic.UNORDERED in job.op.arithmetic else 1
+    # Beside those that wait for a verdict, two runs' outputs are being compared with them.
+    held = 2 * inputs + padded + (len(job.plans) * runs_kept + 2) * outputs
+    return held + on_device + kept + job.op.working_bytes
 
 
 def size_text(size: int) -> str:

@@ -1,0 +1,110 @@
+"""Runs a built Plan on its buffers. Importing this module loads OpenCL, so only workers do."""
+
+from collections.abc import Callable, Mapping
+from typing import Any
+
+import pyopencl as cl
+
+from ..reference.tensor import Array
+from . import oclgrind
+from .buffers import BareBuffer
+from .plan import Argument, Buffer, Launch, LocalMemory, Plan, Scalar
+
+
+class DriverError(Exception):
+    """The driver refused a launch."""
+
+
+class Execution:
+    """A plan with its buffers in place, ready to run any number of times."""
+
+    def __init__(
+        self,
+        queue: cl.CommandQueue,
+        plan: Plan,
+        kernels: list[cl.Kernel],
+        buffers: Mapping[str, BareBuffer],
+        inputs: Mapping[str, Array],
+    ) -> None:
+        self._queue = queue
+        self._plan = plan
+        self._buffers = buffers
+        self._inputs = inputs
+        for name, values in inputs.items():
+            buffers[name].write(values)
+        launches = list(zip(plan.launches, kernels, strict=True))
+        for launch, kernel in launches:
+            for index, argument in enumerate(launch.arguments):
+                kernel.set_arg(index, self._value(argument))
+        self._timed = [(launch, kernel) for launch, kernel in launches if not launch.setup]
+        self._setup = [(launch, kernel) for launch, kernel in launches if launch.setup]
+        self.reset()
+
+    def reset(self) -> None:
+        """Poison the outputs and scratch, and run the set-up."""
+        for buffer in filter(self._is_poisoned, self._plan.buffers):
+            self._buffers[buffer.name].poison()
+        self._launch(self._setup)
+
+    def _is_poisoned(self, buffer: Buffer) -> bool:
+        return buffer.role != "input"
+
+    def _value(self, argument: Argument) -> Any:
+        if isinstance(argument, LocalMemory):
+            return cl.LocalMemory(argument.size)
+        if isinstance(argument, Scalar):
+            return argument.dtype.numpy.type(argument.value)
+        return self._buffers[argument].memory
+
+    def _launch(self, launches: list[tuple[Launch, cl.Kernel]]) -> list[cl.Event]:
+        events = [
+            cl.enqueue_nd_range_kernel(self._queue, kernel, launch.global_size, launch.local_size)
+            for launch, kernel in launches
+        ]
+        self._queue.finish()
+        for (launch, _), event in zip(launches, events, strict=True):
+            # Some drivers report a failed launch nowhere else.
+            if status := event.command_execution_status:
+                raise DriverError(f"{launch.entry_point} ended with status {status}")
+        return events
+
+    def run(self) -> float:
+        """Execute once, and return the device's time over all its launches, in microseconds."""
+        events = self._launch(self._timed)
+        return float(sum(event.profile.end - event.profile.start for event in events)) / 1000
+
+    def read_outputs(self) -> dict[str, Array]:
+        """Each output buffer as it lies in memory, padding included."""
+        return {
+            buffer.name: self._buffers[buffer.name].read().view(buffer.tensor.dtype.numpy)
+            for buffer in self._plan.buffers
+            if buffer.role == "output"
+        }
+
+    def stray_accesses(self) -> list[str]:
+        """A line for each end of a buffer that was written beyond, and each input that changed."""
+        lines = [line for name, buffer in self._buffers.items() for line in buffer.overruns(name)]
+        for name, values in self._inputs.items():
+            lines += self._buffers[name].changes(name, values)
+        return lines
+
+
+class OclgrindExecution(Execution):
+    def __init__(
+        self,
+        queue: cl.CommandQueue,
+        plan: Plan,
+        kernels: list[cl.Kernel],
+        buffers: Mapping[str, BareBuffer],
+        inputs: Mapping[str, Array],
+        read_log: Callable[[], str],
+    ) -> None:
+        super().__init__(queue, plan, kernels, buffers, inputs)
+        self._read_log = read_log
+
+    def _is_poisoned(self, buffer: Buffer) -> bool:
+        """Only poison shows that an output's padding was written."""
+        return buffer.role == "output" and bool(buffer.tensor.padding)
+
+    def stray_accesses(self) -> list[str]:
+        return [*oclgrind.findings(self._read_log(), self._plan), *super().stray_accesses()]

@@ -1,0 +1,43 @@
+"""Oclgrind, a simulator that reports what real devices let pass: its settings and its log."""
+
+import re
+from collections.abc import Iterator
+from pathlib import Path
+
+from .plan import Plan
+from .source_lines import source_lines
+
+LOG_VARIABLE = "OCLGRIND_LOG"
+_MOST_FINDINGS_SHOWN = 3
+_PLACE = re.compile(r"At line ([0-9]+) \(column [0-9]+\) of (.+):")
+_ADDRESS = re.compile(r" address 0x[0-9a-f]+")
+
+
+def checking_environment(log: Path) -> dict[str, str]:
+    return {
+        "OCLGRIND_DATA_RACES": "1",
+        "OCLGRIND_UNINITIALIZED": "1",
+        # It is silent after this many in one process, so a worker is replaced after any.
+        "OCLGRIND_MAX_ERRORS": "20",
+        LOG_VARIABLE: str(log),
+    }
+
+
+def findings(log: str, plan: Plan) -> list[str]:
+    """The first few distinct findings in a log, each with the source lines that it names."""
+    # The log quotes source too, but ignores `#line` when it does.
+    texts = {
+        (line.file, line.number): line.text.strip()
+        for program in plan.programs
+        for line in source_lines(program.source)
+    }
+
+    def described(entry: str) -> Iterator[str]:
+        yield f"Oclgrind: {_ADDRESS.sub('', entry.splitlines()[0])}"
+        for number, file in dict.fromkeys(_PLACE.findall(entry)):
+            name = Path(file).name
+            yield f"  at {name}:{number}: {texts.get((name, int(number)), '')}".rstrip(": ")
+
+    entries = re.findall(r"^\S.*(?:\n(?:\t.*)?)*", log, re.MULTILINE)
+    distinct = dict.fromkeys("\n".join(described(entry)) for entry in entries)
+    return list(distinct)[:_MOST_FINDINGS_SHOWN]

@@ -1,0 +1,31 @@
+"""The arithmetic that an implementation may declare in place of plain IEEE f32."""
+
+from collections.abc import Iterable
+from enum import Flag, auto
+from typing import Self
+
+from .errors import choose
+
+
+class Arithmetic(Flag):
+    STANDARD = 0
+    # Products and partial sums of a convolution or a matrix product may be rounded to f16.
+    F16_SUMS = auto()
+    # Division, roots and transcendental functions may be the `native_` or `half_` ones.
+    NATIVE_MATH = auto()
+    # f16 denormals may become zero, as f32 ones always may.
+    FLUSH_TO_ZERO = auto()
+    # The order of summation may change from run to run, as it does with atomics.
+    UNORDERED = auto()
+
+    @property
+    def names(self) -> tuple[str, ...]:
+        return tuple(str(flag.name).lower() for flag in self)
+
+    @classmethod
+    def from_names(cls, names: Iterable[str]) -> Self:
+        known = {str(flag.name).lower(): flag for flag in cls}
+        declared = cls(0)
+        for name in names:
+            declared |= known[choose(name.strip().lower().replace("-", "_"), known, "arithmetic")]
+        return declared
