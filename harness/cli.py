@@ -16,6 +16,7 @@ from .commands.explain import explain_command
 from .commands.kernels import kernels_command
 from .commands.report import report_command
 from .commands.run import run_command
+from .commands.selftest import selftest_command
 from .commands.sweep import sweep_command
 from .commands.tune import tune_command
 from .summary import ExitCode, NotEstablishedError
@@ -49,6 +50,7 @@ _add("devices", devices_command)
 _add("sweep", sweep_command)
 _add("run", run_command)
 _add("tune", tune_command)
+_add("selftest", selftest_command)
 _add("explain", explain_command)
 _add("kernels", kernels_command)
 _add("report", report_command)

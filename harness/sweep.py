@@ -19,6 +19,12 @@ from .workers.resources import default_memory, usable_cores
 _MOST_DEFAULT_JOBS = 16
 
 
+def open_pool(device: Device, settings: Settings, tasks: int) -> Pool:
+    BinaryCache(cache_folder()).trim()
+    jobs = min(settings.jobs or min(usable_cores(), _MOST_DEFAULT_JOBS), tasks)
+    return Pool(device, jobs, settings.memory or default_memory(), settings.timeout)
+
+
 def map_cases(
     work: Callable[[int, CaseCheck], CaseResult],
     cases: Sequence[Op],
@@ -26,9 +32,7 @@ def map_cases(
     settings: Settings,
 ) -> Generator[CaseResult, None, None]:
     """Each case's result as it arrives. Closing the iterator ends the workers."""
-    BinaryCache(cache_folder()).trim()
-    jobs = min(settings.jobs or min(usable_cores(), _MOST_DEFAULT_JOBS), len(cases))
-    pool = Pool(device, jobs, settings.memory or default_memory(), settings.timeout)
+    pool = open_pool(device, settings, len(cases))
 
     def on_seat(seat: Seat, numbered: tuple[int, Op]) -> CaseResult:
         position, op = numbered

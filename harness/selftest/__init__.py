@@ -1,0 +1,1 @@
+"""Measures the harness itself, by breaking the built-in kernels one edit at a time."""

@@ -1,0 +1,46 @@
+"""The usual way to test a kernel, to set the score beside: `allclose` on uniform random data."""
+
+from functools import lru_cache
+
+import numpy as np
+
+from ...device.plan import Plan
+from ...reference.interval import round_to
+from ...reference.op import Op
+from ...reference.patterns import TYPICAL, Arrays, fill, uniform
+from ...reference.tensor import DType
+from ..workers.messages import GIVEN_INPUTS, Job
+from ..workers.pool import Lost, Seat
+
+# The others, such as a variance or a scale, keep their typical values, so that results are finite.
+_UNIFORM_INPUTS = ("input", "weights", "bias", "output_grad")
+
+
+@lru_cache(maxsize=256)
+def _problem(op: Op, seed: int) -> tuple[Arrays, Arrays]:
+    """The inputs, and the outputs that they should give."""
+    typical = next(pattern for pattern in op.patterns() if pattern.name == TYPICAL)
+    inputs, draw = op.generate(typical, seed), uniform(np.random.default_rng(seed), -1, 1)
+    for name, tensor in op.input_tensors.items():
+        # Typical 8-bit data is uniform already.
+        if name in _UNIFORM_INPUTS and op.dtype.is_float:
+            inputs[name] = fill(tensor, draw)
+    with np.errstate(all="ignore"):
+        return inputs, {
+            name: round_to(values, op.output_tensors[name].dtype, truncate=op.truncates)
+            for name, values in op.evaluate(inputs).items()
+        }
+
+
+def passes_allclose(op: Op, plan: Plan, seat: Seat, seed: int) -> bool:
+    """One run on zeroed memory. A crash, a hang or an error does not pass."""
+    inputs, wanted = _problem(op, seed)
+    (result,) = seat.run(Job(op, (plan,), (GIVEN_INPUTS,), seed, inputs, judged=False))
+    if isinstance(result, Lost) or not (got := result.arrays):
+        return False
+    tolerance = 1e-2 if DType.F16 in (op.dtype, op.out_dtype) else 1e-3
+    with np.errstate(all="ignore"):
+        return all(
+            np.allclose(got[name].astype(np.float64), values, tolerance, tolerance, equal_nan=True)
+            for name, values in wanted.items()
+        )

@@ -1,0 +1,84 @@
+"""Finds the parts of a source that one plan compiles and can call.
+
+Most of a header is left out by `#if`, or is a macro or a function that the case does not use. An
+edit there would change nothing.
+"""
+
+from bisect import bisect_right
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from itertools import accumulate
+from typing import NamedTuple
+
+import pcpp
+
+from ...device.plan import Plan
+from ...device.source_lines import source_lines
+from .edits import without_comments
+
+
+class _Token(NamedTuple):
+    text: str
+    # Where it was written, which for a token from a macro is in the macro's definition.
+    offset: int
+
+
+def live_columns(plan: Plan) -> dict[tuple[str, int], set[int]]:
+    """By file and line number, where the live tokens of the plan's last program start."""
+    source = plan.programs[-1].source
+    # pcpp counts offsets after it has stripped each line.
+    lines = [line.rstrip() for line in without_comments(source).split("\n")]
+    lines = ["" if line.startswith("#line") else line for line in lines]
+    starts = [0, *accumulate(len(line) + 1 for line in lines)]
+    places = {line.position: (line.file, line.number) for line in source_lines(source)}
+
+    bodies = _function_bodies(_preprocessed("\n".join(lines)))
+    called = [launch.entry_point for launch in plan.launches]
+    columns = defaultdict(set)
+    while called:
+        for token in _without_array_sizes(bodies.pop(called.pop(), [])):
+            called += [token.text] * (token.text in bodies)
+            position = bisect_right(starts, token.offset) - 1
+            if position in places:
+                columns[places[position]].add(token.offset - starts[position])
+    return dict(columns)
+
+
+def _preprocessed(source: str) -> Iterator[_Token]:
+    preprocessor = pcpp.Preprocessor()
+    preprocessor.parse(source)
+    for token in iter(preprocessor.token, None):
+        if token.value.strip():
+            yield _Token(token.value, token.lexpos)
+
+
+def _function_bodies(tokens: Iterable[_Token]) -> dict[str, list[_Token]]:
+    bodies = defaultdict(list)
+    name = last = ""
+    braces = brackets = 0
+    for token in tokens:
+        # Attributes come first, so the last bracket before a body follows the function's name.
+        if token.text == "(" and not braces and not brackets:
+            name = last
+        elif token.text == ";" and not braces:
+            name = ""
+        brackets += (token.text == "(") - (token.text == ")")
+        braces += (token.text == "{") - (token.text == "}")
+        if braces:
+            bodies[name].append(token)
+        last = token.text
+    return dict(bodies)
+
+
+def _without_array_sizes(body: list[_Token]) -> Iterator[_Token]:
+    """Leave out declarations that give no value: a larger array is no fault."""
+    statement: list[_Token] = []
+    for token in body:
+        statement.append(token)
+        if token.text in ";{}":
+            texts = [each.text for each in statement]
+            declares = "[" in texts[2:] and all(map(str.isidentifier, texts[: texts.index("[")]))
+            if not declares or "=" in texts or texts[0] == "return":
+                yield from statement
+            statement = []
+    yield from statement
