@@ -11,6 +11,7 @@ from ..reference.op import Op
 from .devices import Device
 from .rows import FAILURES, Row, Status
 from .settings import Settings
+from .verdict import NOT_INFORMATIVE
 from .workers.messages import GIVEN_INPUTS, Job, Outcome
 from .workers.pool import Lost, Seat
 
@@ -139,10 +140,8 @@ class CaseCheck:
             return status, f"pattern {pattern}: {outcome.failures[pattern]}{also}"
         ran = ", ".join(outcome.verdicts)
         if not any(verdict.informative for verdict in outcome.verdicts.values()):
-            return Status.INCONCLUSIVE, (
-                f"nothing was wrong, but on every pattern ({ran}) the results are nearly all zero "
-                "or saturated, or the bound is too wide to tell right from wrong"
-            )
+            doubt = f"nothing was wrong, but on every pattern ({ran}) {NOT_INFORMATIVE}"
+            return Status.INCONCLUSIVE, doubt
         if (coverage := min(verdict.coverage for verdict in outcome.verdicts.values())) < 1:
             return Status.PASS, f"huge case: judged {coverage:.1%} of the output, on {ran}"
         chosen_by_user = self.settings.given or self.settings.patterns

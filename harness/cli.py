@@ -13,6 +13,8 @@ import typer
 from ..reference.errors import InputError
 from .commands.devices import devices_command
 from .commands.explain import explain_command
+from .commands.inputs import inputs_command
+from .commands.judge import judge_command
 from .commands.kernels import kernels_command
 from .commands.report import report_command
 from .commands.run import run_command
@@ -37,8 +39,10 @@ def _add(name: str, command: Callable[..., None]) -> None:
     @wraps(command)
     def run(**arguments: object) -> None:
         try:
-            command(**arguments)
-            sys.stdout.flush()
+            try:
+                command(**arguments)
+            finally:
+                sys.stdout.flush()
         except BrokenPipeError:
             # Left to Typer this would be exit 1, which says that a kernel is wrong.
             for stream in (1, 2):
@@ -49,6 +53,8 @@ def _add(name: str, command: Callable[..., None]) -> None:
 _add("devices", devices_command)
 _add("sweep", sweep_command)
 _add("run", run_command)
+_add("inputs", inputs_command)
+_add("judge", judge_command)
 _add("tune", tune_command)
 _add("selftest", selftest_command)
 _add("explain", explain_command)

@@ -1,48 +1,68 @@
 """Tensors in `.npz` files, by name and in logical order."""
 
 import zlib
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from pathlib import Path
 from typing import Any
 from zipfile import BadZipFile, is_zipfile
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from ..reference.errors import InputError
 from ..reference.patterns import Arrays
 from ..reference.tensor import Array, Tensor, shape_text
 
 
-def read_tensors(path: Path, tensors: Mapping[str, Tensor]) -> tuple[Arrays, list[str]]:
-    """The named arrays in their tensors' types, and notes on what was rounded or left unused."""
+def read_tensors(
+    path: Path,
+    tensors: Mapping[str, Tensor],
+    others: Collection[str] = (),
+    *,
+    results: bool = False,
+) -> tuple[Arrays, list[str]]:
+    """The named arrays in their tensors' types, and notes on what was rounded or left unused.
+
+    `others` may be there unremarked. `results` may overflow their type, as a store would.
+    """
     with path.open("rb") as file:
         if not is_zipfile(file):
             raise InputError(f"{path} is not a whole .npz file; write one with numpy.savez")
     try:
         with np.load(path) as archive:
-            names = list(archive)
-            if missing := [name for name in tensors if name not in names]:
-                wanted = (f"{name} ({shape_text(tensors[name].shape)})" for name in missing)
-                raise InputError(
-                    f"{path} lacks {', '.join(wanted)}; it holds {', '.join(names) or 'nothing'}"
-                )
-            stored = {name: np.asarray(archive[name]) for name in tensors}
+            return as_tensors(archive, tensors, str(path), others, results=results)
     except InputError:
         raise
     except (BadZipFile, EOFError, MemoryError, ValueError, zlib.error) as error:
         raise InputError(f"cannot read the arrays in {path}: {error}") from None
 
+
+def as_tensors(
+    given: Mapping[str, ArrayLike],
+    tensors: Mapping[str, Tensor],
+    origin: str,
+    others: Collection[str] = (),
+    *,
+    results: bool = False,
+) -> tuple[Arrays, list[str]]:
+    names = list(given)
+    if missing := [name for name in tensors if name not in names]:
+        wanted = (f"{name} ({shape_text(tensors[name].shape)})" for name in missing)
+        raise InputError(
+            f"{origin} lacks {', '.join(wanted)}; it holds {', '.join(names) or 'nothing'}"
+        )
     arrays, notes = {}, []
     for name, tensor in tensors.items():
-        arrays[name] = _converted(stored[name], tensor, f"{name} in {path}")
-        if not np.array_equal(arrays[name].ravel(), stored[name].ravel(), equal_nan=True):
-            notes.append(f"{name} was rounded from {stored[name].dtype} to {tensor.dtype}")
-    if unused := [name for name in names if name not in tensors and name != "output"]:
+        stored = np.asarray(given[name])
+        arrays[name] = _converted(stored, tensor, f"{name} in {origin}", may_overflow=results)
+        if not np.array_equal(arrays[name].ravel(), stored.ravel(), equal_nan=True):
+            notes.append(f"{name} was rounded from {stored.dtype} to {tensor.dtype}")
+    if unused := [name for name in names if name not in tensors and name not in others]:
         notes.append(f"this case does not read {', '.join(unused)}")
     return arrays, notes
 
 
-def _converted(values: Array, tensor: Tensor, what: str) -> Array:
+def _converted(values: Array, tensor: Tensor, what: str, *, may_overflow: bool) -> Array:
     # A matrix may stand for its rows' trailing axes, as PyTorch's linear weights do.
     flattened = (tensor.shape[0], tensor.size // tensor.shape[0])
     if values.shape not in (tensor.shape, flattened) and not (
@@ -57,7 +77,7 @@ def _converted(values: Array, tensor: Tensor, what: str) -> Array:
     with np.errstate(all="ignore"):
         converted = values.astype(tensor.dtype.numpy)
     if tensor.dtype.is_float:
-        changed = np.isinf(converted) != np.isinf(values)
+        changed = (np.isinf(converted) != np.isinf(values)) & (not may_overflow)
     else:
         changed = converted != values
     if changed.any():

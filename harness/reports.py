@@ -9,7 +9,7 @@ from typing import TextIO
 
 from .rows import Row, Status
 from .run_file import Run
-from .summary import Summary, counted, duration, explanation
+from .summary import Summary, counted, declaration, duration, explanation
 
 
 def aligned(table: Sequence[Sequence[str]], right: Sequence[int] = ()) -> Iterator[str]:
@@ -36,7 +36,7 @@ def write_text(run: Run, out: TextIO) -> None:
         print(case, file=out)
         for row in rows:
             ratio = "-" if row.error_ratio is None else f"{row.error_ratio:.2g}"
-            kernel = (row.kernel or "no kernel") + " *" * row.selected
+            kernel = (row.kernel or "no kernel") + declaration(row.arithmetic) + " *" * row.selected
             note = f"  ({row.message})" if row.status is Status.PASS and row.message else ""
             figures = f"{duration(row.time_us):>10}  {ratio:>7}"
             print(f"  {row.status:<12}{figures}  {kernel}{note}", file=out)

@@ -1,7 +1,7 @@
 """What a set of rows amounts to: counts, failures in full, and the exit code."""
 
 from collections import Counter
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Sequence
 from enum import IntEnum
 from textwrap import indent
 
@@ -34,9 +34,14 @@ def counted(count: int, noun: str) -> str:
     return f"{count} {noun}{'s' * (count != 1)}"
 
 
+def declaration(arithmetic: Sequence[str]) -> str:
+    """To follow the name of what declared it."""
+    return f" [{', '.join(arithmetic)}]" * bool(arithmetic)
+
+
 def explanation(row: Row) -> str:
     """A row that did not pass, in full."""
-    variant = f" ({row.variant})" * bool(row.variant)
+    variant = f" ({row.variant})" * bool(row.variant) + declaration(row.arithmetic)
     lines = [f"{row.status.upper()} {row.kernel or 'no kernel'}{variant} on {row.case}"]
     lines.append(indent(row.message, "  "))
     if row.replay:

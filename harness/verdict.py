@@ -16,6 +16,10 @@ from .places import Places
 
 # Stands for an error that no bound measures, such as NaN, where JSON has no infinity.
 UNBOUNDED_RATIO = 1e30
+NOT_INFORMATIVE = (
+    "the results are nearly all zero or saturated, "
+    "or the bound is too wide to tell right from wrong"
+)
 _WRONG_ELEMENTS_SHOWN = 3
 _UNWRITTEN = "never written (the fill value is still there)"
 # An element is pinned when its interval is at most this share of its value.

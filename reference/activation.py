@@ -7,8 +7,10 @@ from math import inf, isinf, pi
 import numpy as np
 import scipy
 
-from .interval import SMALLEST_NORMAL, ULP, Interval
+from .interval import NATIVE_ERROR, SMALLEST_NORMAL, ULP, Interval
 from .tensor import Array
+
+_LARGEST_NATIVE_ANGLE = 2**16  # where the domain of half_sin ends
 
 
 @dataclass(frozen=True)
@@ -103,12 +105,14 @@ class Activation:
         """Results, other than 0, that say nothing about the argument."""
         return self.parameters if self.name == "clamp" else ()
 
-    def of_interval(self, argument: Interval) -> Interval:
+    def of_interval(self, argument: Interval, *, native: bool = False) -> Interval:
         """Everything that a conforming device may compute from an argument in that interval."""
         if not self:
             return argument
         function = FUNCTIONS[self.name]
         argument = argument.flushable()
+        if native and function.ulps > 1:
+            return self._native_image(argument, function)
         image = self._image(argument, function)
         if function.ulps:
             cancelling: Array | float = 0
@@ -118,6 +122,15 @@ class Activation:
             relative = function.ulps * ULP
             image = image.widened(relative, relative * cancelling + SMALLEST_NORMAL)
         return image
+
+    def _native_image(self, argument: Interval, function: Function) -> Interval:
+        """Such forms scale the argument first, and err absolutely near the function's zeros."""
+        periodic = bool(function.period)
+        size = np.maximum(np.abs(argument.low), np.abs(argument.high))
+        image = self._image(argument.widened(4 * ULP, NATIVE_ERROR * periodic), function)
+        cancelling = function.cancelling(size, *self.parameters) if function.cancelling else 1
+        image = image.widened(2 * NATIVE_ERROR, 2 * NATIVE_ERROR * cancelling)
+        return image.unbounded_where(periodic & (size > _LARGEST_NATIVE_ANGLE))
 
     def _image(self, argument: Interval, function: Function) -> Interval:
         first, last = function.domain

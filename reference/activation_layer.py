@@ -10,7 +10,7 @@ import numpy as np
 
 from .activation import Activation
 from .blocks import blocks
-from .interval import SMALLEST_NORMAL, Expected, Interval
+from .interval import Expected, Interval
 from .keys import ActivationCall, key
 from .op import Op
 from .patterns import (
@@ -48,19 +48,21 @@ class ActivationLayer(Op):
         return prod(self.input)
 
     def _expected(self, inputs: Arrays) -> Iterator[Expected]:
-        for region in blocks(self.input):
+        for region in self.sampled(blocks(self.input)):
             values = inputs["input"][region].astype(np.float64)
             if self.activation.is_gradient:
                 result = self._gradient(values, inputs["output_grad"][region].astype(np.float64))
             else:
-                result = self.activation.of_interval(Interval.exactly(values)).flushable()
+                argument = Interval.exactly(values).flushable(self.flushed_below(self.dtype))
+                result = self.activated(argument).flushable()
             yield Expected("output", region, result)
 
     def _gradient(self, values: Array, gradient: Array) -> Interval:
-        incoming = Interval.exactly(gradient).flushable()
+        tiny = self.flushed_below(self.dtype)
+        incoming = Interval.exactly(gradient).flushable(tiny)
         result = incoming.times(self.activation(values))
         # A device that flushes a denormal argument takes the slope at zero.
-        flushed = incoming.times(self.activation(values * (np.abs(values) >= SMALLEST_NORMAL)))
+        flushed = incoming.times(self.activation(values * (np.abs(values) >= tiny)))
         low, high = np.fmin(result.low, flushed.low), np.fmax(result.high, flushed.high)
         return Interval(result.value, low, high, result.may_be_nan | flushed.may_be_nan)
 

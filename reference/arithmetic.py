@@ -9,7 +9,7 @@ from .errors import choose
 
 class Arithmetic(Flag):
     STANDARD = 0
-    # Products and partial sums of a convolution or a matrix product may be rounded to f16.
+    # Products and partial sums of floats may be rounded to f16.
     F16_SUMS = auto()
     # Division, roots and transcendental functions may be the `native_` or `half_` ones.
     NATIVE_MATH = auto()

@@ -11,16 +11,7 @@ import numpy as np
 from .activation import Activation
 from .blocks import Region, Sets, extents
 from .errors import InputError
-from .interval import (
-    EXACT_STEPS,
-    NEAR_OVERFLOW,
-    SMALLEST_NORMAL,
-    UNIT_ROUNDOFF,
-    Expected,
-    Interval,
-    growth,
-    lowest_bits,
-)
+from .interval import UNIT_ROUNDOFF, Expected, Interval, lowest_bits
 from .keys import Real, key
 from .op import Op
 from .patterns import (
@@ -68,8 +59,10 @@ class BatchNormGrad(Op):
 
     def _expected(self, inputs: Arrays) -> Iterator[Expected]:
         axes = (0, *range(2, len(self.input)))
+        tiny = self.flushed_below(self.dtype)
+        rounding = 16 * UNIT_ROUNDOFF + self.native_error
         clamp = Activation("clamp", (-self.clip, self.clip)) if self.clip < inf else Activation()
-        for sets in Sets.covering(inputs["output_grad"], axes):
+        for sets in self.sampled(Sets.covering(inputs["output_grad"], axes)):
             paired = partial(sets.reduce_with, inputs["input"])
             mean, mean_error, mean_size = self._mean(paired, lambda g, u: (g, np.ones(())))
             slope, slope_error, slope_size = self._mean(paired, lambda g, u: (g, u))
@@ -77,13 +70,13 @@ class BatchNormGrad(Op):
             for region, g in sets.parts():
                 u = inputs["input"][region].astype(np.float64)
                 size = np.abs(g) + np.abs(mean) + np.abs(u * slope)
-                error = mean_error + np.abs(u) * slope_error + 16 * UNIT_ROUNDOFF * size
-                flushed = SMALLEST_NORMAL * (1 + size + np.abs(inverse) * (4 + np.abs(slope)))
+                error = mean_error + np.abs(u) * slope_error + rounding * size
+                flushed = tiny * (1 + size + np.abs(inverse) * (4 + np.abs(slope)))
                 result = Interval.around(
                     inverse * (g - mean - u * slope), np.abs(inverse) * error + flushed
                 )
                 largest = np.maximum(size, np.maximum(mean_size, slope_size))
-                result = result.unbounded_where((largest >= NEAR_OVERFLOW) & (largest < inf))
+                result = result.unbounded_where(self.accumulator.may_overflow(largest))
                 yield Expected("output", region, clamp.of_interval(result))
 
     def _mean(
@@ -97,9 +90,10 @@ class BatchNormGrad(Op):
         total = reduced(np.multiply)
         size = reduced(lambda a, b: np.abs(a * b))
         step = reduced(lambda a, b: lowest_bits(a).astype(np.float64) * lowest_bits(b), np.minimum)
-        exact = (size < EXACT_STEPS * step) & (step >= SMALLEST_NORMAL)
-        flushed = SMALLEST_NORMAL * reduced(lambda a, b: 2 + np.abs(a) + np.abs(b))
-        error = np.where(exact, 0, growth(self.count + 1) * size) + flushed
+        sums = self.accumulator
+        rounded = sums.growth(self.count + 1) * size + 2 * self.count * sums.tiny
+        flushed = self.flushed_below(self.dtype) * reduced(lambda a, b: 2 + np.abs(a) + np.abs(b))
+        error = np.where(sums.is_exact(size, step), 0, rounded) + flushed
         return total / self.count, error / self.count, size
 
     def patterns(self) -> list[Pattern]:
@@ -125,7 +119,7 @@ class BatchNormGrad(Op):
         """Both sums are exact, so where the gradient is 0 one dropped term shows at any size."""
         tensor = self.input_tensors["input"]
         u = fill(tensor, integers(random, -1, 2))
-        share = min(0.75, EXACT_STEPS / 64 / self.count)
+        share = min(0.75, self.accumulator.exact_steps / 64 / self.count)
 
         def gradient(region: Region) -> Array:
             kept = random.random(extents(region), np.float32) < share

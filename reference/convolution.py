@@ -91,7 +91,7 @@ class Convolution(WeightedLayer):
             outputs = slice(
                 parts.start * filters + rows.start, (parts.stop - 1) * filters + rows.stop
             )
-            for batch, *spatial in position_blocks:
+            for batch, *spatial in self.sampled(position_blocks):
                 source = data[batch, parts.start * features : parts.stop * features]
                 right = self._patches(source, tuple(spatial)).reshape(len(left), self.terms, -1)
                 region = (batch, outputs, *spatial)

@@ -12,13 +12,11 @@ from .blocks import OPERAND_ELEMENTS, Region
 from .errors import InputError
 from .interval import (
     EXACT_STEPS,
-    NEAR_OVERFLOW,
     SMALLEST_NORMAL,
     UNIT_ROUNDOFF,
     Expected,
     Interval,
     grid_step,
-    growth,
     is_power_of_two,
 )
 from .op import Op
@@ -92,37 +90,46 @@ class DotProduct(Op):
         for product in self.products(data, weights):
             if self.dtype.is_float:
                 total = self._float_sum(product, _block_of(bias, product.region, 0), step)
-                result = self.activation.of_interval(total)
+                result = self.activated(total)
             else:
                 result = self._requantised(product, inputs, bias_step)
             yield Expected("output", product.region, result)
 
     def _float_sum(self, product: Product, bias: Array, step: float) -> Interval:
-        """Exact where every partial sum fits f32 in any order, else the worst case of any order.
+        """Exact where every partial sum fits in any order, else the worst case of any order.
 
         Every term is a multiple of `step`.
         """
-        # Below this magnitude, every partial sum is a whole number of steps that f32 holds.
-        exact_below = min(EXACT_STEPS * step, NEAR_OVERFLOW) if step >= SMALLEST_NORMAL else 0
+        sums = self.accumulator
         value = product.arrange(product.weights @ product.data) + bias
-        weights, data = np.abs(product.weights), np.abs(product.data)
+        weights, data, bias = np.abs(product.weights), np.abs(product.data), np.abs(bias)
+        flushed = self._flushed_f16(product, weights, data, bias)
         # This cruder test spares the exact patterns a second product.
-        if weights.sum(-1).max() * data.max() + np.abs(bias).max() < exact_below:
-            return Interval.exactly(value)
-        magnitude = product.arrange(weights @ data) + np.abs(bias)
+        if sums.is_exact(weights.sum(-1).max() * data.max() + bias.max(), step):
+            return Interval.exactly(value) if flushed is None else Interval.around(value, flushed)
+        magnitude = product.arrange(weights @ data) + bias
         operands = product.arrange(weights.sum(-1, keepdims=True) + data.sum(-2, keepdims=True))
+        terms = np.count_nonzero(weights, axis=-1).max()  # adding zero never rounds
         # No partial sum exceeds (magnitude + |value|) / 2. The 3 pays for tensor cores, which
         # truncate; the second term for flushed denormals.
-        error = growth(3 * self.terms + 8) * (magnitude + np.abs(value)) / 2
-        error += SMALLEST_NORMAL * (2 * self.terms + 2 + operands)
-        error[(magnitude < exact_below) | (magnitude == 0)] = 0
+        error = sums.growth(3 * terms + 8) * (magnitude + np.abs(value)) / 2
+        error += sums.tiny * (2 * terms + 2 + operands)
+        error[sums.is_exact(magnitude, step) | (magnitude == 0)] = 0
+        if flushed is not None:
+            error += flushed
         if not np.isfinite(magnitude).all():
             # An infinite operand has one right answer, unless the finite ones overflow too.
-            weights, data, bias = (
-                np.nan_to_num(each, posinf=0) for each in (weights, data, abs(bias))
-            )
+            weights, data, bias = (np.nan_to_num(each, posinf=0) for each in (weights, data, bias))
             magnitude = product.arrange(weights @ data) + bias
-        return Interval.around(value, error).unbounded_where(magnitude >= NEAR_OVERFLOW)
+        return Interval.around(value, error).unbounded_where(sums.may_overflow(magnitude))
+
+    def _flushed_f16(self, product: Product, *sizes: Array) -> Array | None:
+        """The terms that are lost if denormal f16 operands become zero, where they may."""
+        if (below := self.flushed_below(self.dtype)) == SMALLEST_NORMAL:
+            return None
+        weights, data, _ = sizes
+        lost_weights, lost_data, lost_bias = (np.where(each < below, each, 0) for each in sizes)
+        return np.asarray(product.arrange(lost_weights @ data + weights @ lost_data) + lost_bias)
 
     def _requantised(self, product: Product, inputs: Arrays, bias_step: float) -> Interval:
         region = product.region
@@ -141,5 +148,5 @@ class DotProduct(Op):
         flushed = SMALLEST_NORMAL * (np.abs(total) + 1)
         error = np.where(exact, 0, 16 * UNIT_ROUNDOFF * magnitude + flushed)
         error[np.abs(total) >= 2.0**31] = inf  # beyond an int32 sum, nothing is promised
-        activated = self.activation.of_interval(Interval.around(total * scale + bias, error))
+        activated = self.activated(Interval.around(total * scale + bias, error))
         return activated.times(_block_of(inputs.get("output_scale"), region, 1))

@@ -23,7 +23,7 @@ from .patterns import (
     uniform,
     wide_range,
 )
-from .tensor import Array, DType
+from .tensor import DType
 
 _Maker: TypeAlias = Callable[[DotProduct, Random], Arrays]
 
@@ -43,28 +43,51 @@ def _draw(op: DotProduct, data: Draw, weights: Draw, bias: Draw) -> Arrays:
     }
 
 
-def _keep_two_terms(op: DotProduct, random: Random, weights: Array) -> None:
-    """Zero all but two of the weights in each sum."""
+def _keep_terms(op: DotProduct, random: Random, arrays: Arrays, most: int) -> Arrays:
+    """Zero all but `most` of the weights in each sum, or a few more where draws coincide."""
+    weights = arrays[op.factor]
     for region in blocks(weights.shape, whole=op.summed_axes):
         last = range(-len(op.summed_axes), 0)
         sums = np.moveaxis(weights[region], op.summed_axes, last)
         count = sums.size // op.terms
         kept = np.zeros((count, op.terms), np.bool_)
-        kept[np.arange(count), random.integers(op.terms, size=(2, count))] = True
+        kept[np.arange(count), random.integers(op.terms, size=(most, count))] = True
         sums[~kept.reshape(sums.shape)] = 0
+    return arrays
+
+
+def _kept_exact(op: DotProduct, random: Random, arrays: Arrays) -> Arrays:
+    """Thin out a sum that is too long for the accumulator to count its terms."""
+    most = int(op.accumulator.exact_steps) // 2
+    return _keep_terms(op, random, arrays, most) if op.terms > most else arrays
 
 
 def _signs(op: DotProduct, random: Random) -> Arrays:
     """Exact at any length: shows one dropped or doubled term, or a missing bias."""
     sign = signed(random, constant(1))
-    return _draw(op, sign, sign, signed(random, integers(random, 1, 7)))
+    return _kept_exact(op, random, _draw(op, sign, sign, signed(random, integers(random, 1, 7))))
 
 
 def _integers(op: DotProduct, random: Random) -> Arrays:
-    """Exact in f32 but not in f16: shows narrow sums, and stores that round the wrong way."""
-    most = max(1, min(255, isqrt(2**23 // op.terms)))
+    """Exact in the accumulator but in nothing narrower: also shows stores that round wrongly."""
+    most = max(1, min(255, isqrt(int(op.accumulator.exact_steps) // 2 // op.terms)))
     fraction = signed(random, integers(random, 1, most, 1 / 256))
-    return _draw(op, signed(random, integers(random, 1, most)), fraction, fraction)
+    arrays = _draw(op, signed(random, integers(random, 1, most)), fraction, fraction)
+    return _kept_exact(op, random, arrays)
+
+
+def _large_partial_sums(op: DotProduct, random: Random) -> Arrays:
+    """Exact sums that pass 65504 on their way to a small result: shows an f16 accumulator.
+
+    The second half of the terms takes back what the first half adds, but for a remainder.
+    """
+    arrays = _draw(op, constant(256), integers(random, 256, 263), integers(random, 1, 7, 256))
+    longest = max(op.summed_axes, key=arrays[op.factor].shape.__getitem__)
+    weights = np.moveaxis(arrays[op.factor], longest, 0)
+    half = min(len(weights) // 2, max(1, 64 * len(weights) // op.terms))
+    weights[half : len(weights) - half] = 0
+    weights[len(weights) - half :] *= -1
+    return arrays
 
 
 def _long_mantissas(op: DotProduct, random: Random, *, in_weights: bool) -> Arrays:
@@ -74,8 +97,7 @@ def _long_mantissas(op: DotProduct, random: Random, *, in_weights: bool) -> Arra
     long = signed(random, lambda shape: (2 * halves(shape) + 1) / 2**bits)
     sign = signed(random, constant(1))
     arrays = _draw(op, sign, long, sign) if in_weights else _draw(op, long, sign, sign)
-    _keep_two_terms(op, random, arrays[op.factor])
-    return arrays
+    return _keep_terms(op, random, arrays, 2)
 
 
 def _normal(op: DotProduct, random: Random) -> Arrays:
@@ -116,6 +138,7 @@ _FLOAT_PATTERNS: dict[str, _Maker] = {
     "integers": _integers,
     "long_inputs": partial(_long_mantissas, in_weights=False),
     "long_weights": partial(_long_mantissas, in_weights=True),
+    "large_partial_sums": _large_partial_sums,
     "post_relu": _post_relu,
     "positive": _positive,
     "constant": _constant,
@@ -175,16 +198,14 @@ def _ties(op: DotProduct, random: Random) -> Arrays:
     """Two small terms, scaled to land on halves: shows the wrong tie rule."""
     weights = signed(random, integers(random, 1, 7))
     arrays = _quantised(op, random, _small(op, random, 31), weights, 128, exact=True)
-    _keep_two_terms(op, random, arrays[op.factor])
-    return arrays
+    return _keep_terms(op, random, arrays, 2)
 
 
 def _sparse(op: DotProduct, random: Random) -> Arrays:
     """Two inputs from the whole range: shows u8 read as signed, even without factors."""
     data = _whole_range(random, op.dtype)
     arrays = _quantised(op, random, data, signed(random, constant(1)), 128, exact=True)
-    _keep_two_terms(op, random, arrays[op.factor])
-    return arrays
+    return _keep_terms(op, random, arrays, 2)
 
 
 def _largest_operands(op: DotProduct) -> tuple[int, int]:

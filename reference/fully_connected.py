@@ -44,6 +44,6 @@ class FullyConnected(WeightedLayer):
     def products(self, data: Array, weights: Array) -> Iterator[Product]:
         for (_, outputs), batches in product_blocks((1, self.outputs), self.input[:1], self.terms):
             left = weights[outputs].astype(np.float64).reshape(-1, self.terms)
-            for (batch,) in batches:
+            for (batch,) in self.sampled(batches):
                 right = data[batch].astype(np.float64).reshape(-1, self.terms).T
                 yield Product((batch, outputs), left, right, np.transpose)

@@ -63,7 +63,8 @@ class FullyConnectedGradInput(DotProduct):
         sums = max(1, OPERAND_ELEMENTS // self.terms)
         for item in blocks(self.input[1:], min(sums, 512)):
             left = weights[:, *item].astype(np.float64).reshape(self.terms, -1).T
-            for (batch,) in blocks(self.input[:1], min(sums, 2 * BLOCK_ELEMENTS // len(left) + 1)):
+            batches = blocks(self.input[:1], min(sums, 2 * BLOCK_ELEMENTS // len(left) + 1))
+            for (batch,) in self.sampled(batches):
                 region = (batch, *item)
                 right = data[batch].astype(np.float64).T
                 yield Product(region, left, right, partial(_batch_first, extents(region)))

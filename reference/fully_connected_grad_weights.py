@@ -82,7 +82,7 @@ class FullyConnectedGradWeights(DotProduct):
     def products(self, data: Array, weights: Array) -> Iterator[Product]:
         for outputs, left in self._gradient_blocks(weights):
             most = min(self._sums_per_block, 2 * BLOCK_ELEMENTS // len(left))
-            for item in blocks(self.input[1:], most):
+            for item in self.sampled(blocks(self.input[1:], most)):
                 region = (outputs, *item)
                 right = data[:, *item].astype(np.float64).reshape(self.terms, -1)
                 yield Product(region, left, right, partial(_shaped, extents(region)))

@@ -13,12 +13,37 @@ ULP = 2 * UNIT_ROUNDOFF  # the most that one f32 ulp is of its value
 SMALLEST_NORMAL = 2.0**-126  # a device may flush anything smaller to zero
 NEAR_OVERFLOW = 2.0**127
 EXACT_STEPS = 2.0**24  # f32 holds every whole number of grid steps up to here
+SMALLEST_NORMAL_F16 = 2.0**-14
+# OpenCL gives `native_` functions no accuracy at all, so they get that of the `half_` ones.
+NATIVE_ERROR = 8192 * ULP
 
 
-def growth(roundings: Array | float) -> Array:
-    """The relative error after that many f32 roundings: nu / (1 - nu), infinite from nu = 1."""
-    total = np.asarray(roundings, np.float64) * UNIT_ROUNDOFF
+def growth(roundings: Array | float, unit: float = UNIT_ROUNDOFF) -> Array:
+    """The relative error after that many roundings: nu / (1 - nu), infinite from nu = 1."""
+    total = np.asarray(roundings, np.float64) * unit
     return np.divide(total, 1 - total, out=np.full_like(total, np.inf), where=total < 1)
+
+
+@dataclass(frozen=True)
+class Accumulator:
+    """The type in which products and partial sums are held."""
+
+    exact_steps: float = EXACT_STEPS
+    # Anything smaller may be lost.
+    tiny: float = SMALLEST_NORMAL
+    near_overflow: float = NEAR_OVERFLOW
+
+    def growth(self, roundings: Array | float) -> Array:
+        return growth(roundings, 1 / self.exact_steps)
+
+    def is_exact(self, magnitude: Array | float, step: Array | float) -> Array:
+        """Whether no order rounds a sum of multiples of `step` whose sizes add up to that."""
+        limit = np.minimum(self.exact_steps * step, self.near_overflow)
+        return np.asarray((step >= self.tiny) & (magnitude < limit))
+
+    def may_overflow(self, magnitude: Array) -> Array:
+        """An infinite magnitude comes from an infinite operand, and has a right answer."""
+        return np.asarray((magnitude >= self.near_overflow) & (magnitude < np.inf))
 
 
 def lowest_bits(values: Array) -> Array:
@@ -86,10 +111,10 @@ class Interval:
         low, high = np.where(undefined, -np.inf, self.low), np.where(undefined, np.inf, self.high)
         return Interval(self.value, low, high, self.may_be_nan | undefined)
 
-    def flushable(self) -> "Interval":
-        """Also allow zero for an f32 denormal."""
-        low = np.where((self.low > 0) & (self.low < SMALLEST_NORMAL), 0, self.low)
-        high = np.where((self.high < 0) & (self.high > -SMALLEST_NORMAL), 0, self.high)
+    def flushable(self, below: float = SMALLEST_NORMAL) -> "Interval":
+        """Also allow zero for a denormal."""
+        low = np.where((self.low > 0) & (self.low < below), 0, self.low)
+        high = np.where((self.high < 0) & (self.high > -below), 0, self.high)
         return Interval(self.value, low, high, self.may_be_nan)
 
     def times(self, factor: Array) -> "Interval":

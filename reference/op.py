@@ -1,11 +1,11 @@
 """What every op declares. An instance with its keys filled in is one case."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, fields, replace
 from functools import cache, cached_property
 from inspect import get_annotations
-from typing import Any, ClassVar, Self
+from typing import Any, ClassVar, Self, TypeVar
 from zlib import crc32
 
 import numpy as np
@@ -13,7 +13,14 @@ import numpy as np
 from .activation import Activation
 from .arithmetic import Arithmetic
 from .errors import InputError, choose
-from .interval import Expected
+from .interval import (
+    NATIVE_ERROR,
+    SMALLEST_NORMAL,
+    SMALLEST_NORMAL_F16,
+    Accumulator,
+    Expected,
+    Interval,
+)
 from .keys import MAX_ELEMENTS, ActivationCall, BothSides, InputShape, Layout, Syntax, Type, key
 from .layouts import ALL_LAYOUTS, DATA_LAYOUTS, nearest_layout, require_paddable
 from .patterns import Arrays, Pattern
@@ -21,6 +28,10 @@ from .tensor import DATA_TYPES, FLOATS, DType, Padding, Shape, Tensor, shape_tex
 
 # Past this many elements in one tensor, a verdict samples the output.
 HUGE_ELEMENTS = 2**31
+# A prime, so that the sample does not fall in step with the shape.
+_SAMPLED_ONE_IN = 31
+
+T = TypeVar("T")
 
 
 def require_layout(name: str, layout: str, choices: tuple[str, ...], shape: Shape) -> None:
@@ -107,6 +118,26 @@ class Op(ABC):
     def declaring(self, arithmetic: Arithmetic) -> Self:
         return self if arithmetic == self.arithmetic else replace(self, arithmetic=arithmetic)
 
+    @property
+    def accumulator(self) -> Accumulator:
+        if Arithmetic.F16_SUMS not in self.arithmetic:
+            return Accumulator()
+        flushes = Arithmetic.FLUSH_TO_ZERO in self.arithmetic
+        return Accumulator(2.0**11, SMALLEST_NORMAL_F16 if flushes else 2.0**-24, 2.0**15)
+
+    def flushed_below(self, dtype: DType) -> float:
+        """A stored value of that type may be taken for zero if it is smaller."""
+        flushes = dtype is DType.F16 and Arithmetic.FLUSH_TO_ZERO in self.arithmetic
+        return SMALLEST_NORMAL_F16 if flushes else SMALLEST_NORMAL
+
+    @property
+    def native_error(self) -> float:
+        """What declared native math adds to the relative error of a division or a function."""
+        return NATIVE_ERROR * (Arithmetic.NATIVE_MATH in self.arithmetic)
+
+    def activated(self, argument: Interval) -> Interval:
+        return self.activation.of_interval(argument, native=bool(self.native_error))
+
     def validate(self) -> None:
         """Raise InputError if the keys do not go together."""
         for name, dtype in (("dtype", self.dtype), ("out_dtype", self.out_dtype)):
@@ -166,6 +197,18 @@ class Op(ABC):
     def is_huge(self) -> bool:
         return any(tensor.size > HUGE_ELEMENTS for tensor in self.tensors.values())
 
+    def sampled(self, parts: Iterable[T]) -> Iterator[T]:
+        """All the parts, or for a huge case the first, the last and a share of the others."""
+        if not self.is_huge:
+            yield from parts
+            return
+        passed_over: list[T] = []
+        for index, part in enumerate(parts):
+            passed_over = [part] if index % _SAMPLED_ONE_IN else []
+            if not passed_over:
+                yield part
+        yield from passed_over
+
     @property
     def working_bytes(self) -> int:
         """The most that making data, the reference and a verdict need beside the tensors."""
@@ -178,7 +221,10 @@ class Op(ABC):
     def _expected(self, inputs: Arrays) -> Iterator[Expected]: ...
 
     def expected(self, inputs: Arrays) -> Iterator[Expected]:
-        """The result and its allowed interval, in blocks that cover every output once."""
+        """The result and its allowed interval, in blocks that cover every output once.
+
+        A huge case leaves blocks out.
+        """
         remaining = self._expected(inputs)
         while True:
             # Infinities and NaN are results like any other here.
@@ -186,6 +232,9 @@ class Op(ABC):
                 block = next(remaining, None)
             if block is None:
                 return
+            if Arithmetic.FLUSH_TO_ZERO in self.arithmetic:
+                below = self.flushed_below(self.tensors[block.output].dtype)
+                block = block._replace(interval=block.interval.flushable(below))
             yield block
 
     def evaluate(self, inputs: Arrays) -> Arrays:

@@ -9,7 +9,7 @@ import numpy as np
 
 from .blocks import Region, blocks
 from .errors import InputError
-from .interval import SMALLEST_NORMAL, Expected, Interval
+from .interval import Expected, Interval
 from .keys import Layout, Word, key
 from .layouts import ALL_LAYOUTS, ALL_WEIGHTS_LAYOUTS, REORDERED_DATA_LAYOUTS, WEIGHTS_LAYOUTS
 from .op import Op, logical_order
@@ -74,22 +74,24 @@ class Reorder(Op):
         return mean[region[1]].reshape(-1, *(1,) * (len(region) - 2))
 
     def _expected(self, inputs: Arrays) -> Iterator[Expected]:
-        for region in blocks(self.input):
+        tiny = self.flushed_below(self.dtype)
+        for region in self.sampled(blocks(self.input)):
             values = inputs["input"][region].astype(np.float32)
             if self.mean == "none":
-                result = Interval.exactly(values.astype(np.float64)).flushable()
+                result = Interval.exactly(values.astype(np.float64)).flushable(tiny)
             else:
                 # OpenCL rounds a subtraction correctly, so only denormals leave any freedom.
                 mean = self._mean_of(inputs["mean"], region)
                 difference = (values - mean).astype(np.float64)
                 smallest = np.minimum(_nonzero_size(values), _nonzero_size(mean))
-                tiny = np.minimum(smallest, _nonzero_size(difference)) < SMALLEST_NORMAL
-                result = Interval.around(difference, tiny * 4 * SMALLEST_NORMAL)
+                flushable = np.minimum(smallest, _nonzero_size(difference)) < tiny
+                result = Interval.around(difference, flushable * 4 * tiny)
             if self.activation and self.out_dtype is DType.F16:
                 ends = (result.value, result.low, result.high)
                 value, low, high = (end.astype(np.float16).astype(np.float64) for end in ends)
                 result = Interval(value, low, high, result.may_be_nan)
-            yield Expected("output", region, self.activation.of_interval(result))
+                result = result.flushable(self.flushed_below(DType.F16))
+            yield Expected("output", region, self.activated(result))
 
     def patterns(self) -> list[Pattern]:
         typical = Pattern(TYPICAL, self._normal, essential=True)

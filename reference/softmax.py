@@ -10,7 +10,7 @@ import numpy as np
 
 from .blocks import Region, Sets, blocks, extents
 from .errors import InputError
-from .interval import EXACT_STEPS, SMALLEST_NORMAL, Expected, Interval, growth
+from .interval import Expected, Interval, growth
 from .keys import Word, key
 from .op import Op
 from .patterns import TYPICAL, Arrays, Pattern, Random, fill, fill_regions, normal
@@ -50,7 +50,7 @@ class Softmax(Op):
         return 5 * prod(self.input)
 
     def _expected(self, inputs: Arrays) -> Iterator[Expected]:
-        for sets in Sets.covering(inputs["input"], self._class_indices):
+        for sets in self.sampled(Sets.covering(inputs["input"], self._class_indices)):
             yield from self._expected_of(sets)
 
     def _expected_of(self, sets: Sets) -> Iterator[Expected]:
@@ -63,16 +63,22 @@ class Softmax(Op):
         total = sets.reduce(lambda x: np.exp(-gap(x)))
         mean_gap = sets.reduce(lambda x: np.exp(-gap(x)) * gap(x)) / total
         live = sets.reduce(np.isfinite)
+        sums, native = self.accumulator, self.native_error
         # When the live classes are all equal each adds exactly 1, so no sum rounds.
-        level = (sets.reduce(lambda x: x == top) == live) & (live <= EXACT_STEPS)
-        rounded_sums = np.where(level, 0, live)
+        level = (sets.reduce(lambda x: x == top) == live) & (live <= sums.exact_steps)
+        rounded_sums = np.where(level & (not native), 0, live)
+        # A flushed logit or term moves by less than its type's smallest normal number.
+        flushed = 4 * self.flushed_below(self.dtype) + rounded_sums * sums.tiny
+        shared_error = 1 + sums.growth(8 * rounded_sums) + 4 * native + flushed
         for region, x in sets.parts():
             value = np.exp(-gap(x)) / total
-            roundings = 3 * gap(x) + 3 * mean_gap + 8 * rounded_sums + 24
-            error = np.where(x == -np.inf, 0, value * growth(roundings) + 2 * SMALLEST_NORMAL)
+            roundings = 3 * gap(x) + 3 * mean_gap + 24
+            if native:  # exp2(x * log2(e) - top * log2(e)) rounds before it subtracts
+                roundings += 8 * np.abs(top)
+            relative = shared_error * (1 + growth(roundings)) - 1
+            error = np.where(x == -np.inf, 0, value * relative + 2 * sums.tiny)
             shares = Interval.around(value, error).unbounded_where(top == -np.inf)
-            result = self.activation.of_interval(shares)
-            yield Expected("output", region, result)
+            yield Expected("output", region, self.activated(shares))
 
     def patterns(self) -> list[Pattern]:
         return [
@@ -82,11 +88,19 @@ class Softmax(Op):
             Pattern("shifted_up", partial(self._normal, 3, 1e4)),
             Pattern("shifted_down", partial(self._normal, 3, -1e4)),
             Pattern("wide_range", partial(self._normal, 40, 0)),
+            Pattern("special", self._special),
             Pattern(TYPICAL, partial(self._normal, 2, 0), essential=True),
         ]
 
     def _normal(self, deviation: float, mean: float, random: Random) -> Arrays:
         return {"input": fill(self.input_tensors["input"], normal(random, deviation, mean))}
+
+    def _special(self, random: Random) -> Arrays:
+        """One logit of +inf or NaN makes its whole set NaN, and no other set."""
+        arrays = self._normal(2, 0, random)
+        last = arrays["input"][self._last_class()]
+        last += np.resize(np.array([0, np.nan, 0, np.inf], last.dtype), last.shape)
+        return arrays
 
     def _last_class(self) -> Region:
         return tuple(
@@ -103,7 +117,8 @@ class Softmax(Op):
 
     def _level(self, random: Random) -> Arrays:
         """Equal logits among -inf: the sum is an exact count, so the bound is tight."""
-        share = min(0.5, 2**20 / self.classes)  # keeps 1 / count above zero in f16
+        # The count must be exact, and its inverse above zero in f16.
+        share = min(0.5, min(2**20, self.accumulator.exact_steps / 2) / self.classes)
 
         def logits(region: Region) -> Array:
             return np.where(random.random(extents(region), np.float32) < share, 3, -np.inf)

@@ -9,7 +9,9 @@ from typing import Annotated
 
 import typer
 
+from ...reference.arithmetic import Arithmetic
 from ...reference.errors import InputError, quoted
+from ..cases import alternatives
 from ..run_file import is_database
 from ..settings import MAX_SEED
 from ..summary import ExitCode, NotEstablishedError, Summary
@@ -25,6 +27,13 @@ def _checked_timeout(seconds: float | None) -> float | None:
 
 CaseArgument = Annotated[
     str, typer.Argument(metavar="CASE", help="One case, such as softmax:input=8x1000.")
+]
+ArithmeticOption = Annotated[
+    list[str] | None,
+    typer.Option(
+        metavar="NAME,...",
+        help=f"What the implementation declares: {', '.join((~Arithmetic.STANDARD).names)}.",
+    ),
 ]
 DeviceOption = Annotated[
     str | None,
@@ -66,6 +75,11 @@ MemoryOption = Annotated[
         help="Host memory that the workers share, such as 8G. [default: 75% of what is free]",
     ),
 ]
+
+
+def declared(texts: Iterable[str] | None) -> Arithmetic:
+    names = (name for text in texts or () for name in alternatives("--arithmetic", text))
+    return Arithmetic.from_names(names)
 
 
 def memory_bytes(text: str | None) -> int | None:

@@ -15,7 +15,7 @@ from ..npz import read_tensors, write_tensors
 from ..reports import aligned
 from ..rows import Status
 from ..settings import GivenInputs, Settings
-from ..summary import Summary, counted, duration, explanation
+from ..summary import Summary, counted, declaration, duration, explanation
 from ..sweep import sweep
 from .options import (
     CaseArgument,
@@ -124,7 +124,7 @@ def run_command(
 
 
 def _given(path: Path, op: Op) -> GivenInputs:
-    arrays, notes = read_tensors(path, op.input_tensors)
+    arrays, notes = read_tensors(path, op.input_tensors, op.output_tensors)
     for text in notes:
         note(text)
     return GivenInputs(path, arrays)
@@ -154,6 +154,7 @@ def _details(op: Op, check: Checked) -> Iterator[str]:
         samples = counted(len(row.samples_us), "sample")
         yield f"{duration(row.time_us)} (median of {samples}), {', '.join(rates)}"
     if row.status is Status.PASS:
-        yield f"pass: {row.kernel} {row.variant}".strip() + f" ({row.message})" * bool(row.message)
+        name = f"{row.kernel} {row.variant}".strip() + declaration(row.arithmetic)
+        yield f"pass: {name}" + f" ({row.message})" * bool(row.message)
     else:
         yield explanation(row)
