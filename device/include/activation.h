@@ -9,10 +9,14 @@
 #define SPLAT(width, value) ((VECTOR(float, width))(value))
 #define BY_COMPONENT(width, function, v) JOIN(BY_COMPONENT_, width)(function, v)
 #define BY_COMPONENT_1(f, v) f(v)
-#define BY_COMPONENT_2(f, v) ((float2)(f((v).lo), f((v).hi)))
-#define BY_COMPONENT_4(f, v) ((float4)(BY_COMPONENT_2(f, (v).lo), BY_COMPONENT_2(f, (v).hi)))
-#define BY_COMPONENT_8(f, v) ((float8)(BY_COMPONENT_4(f, (v).lo), BY_COMPONENT_4(f, (v).hi)))
-#define BY_COMPONENT_16(f, v) ((float16)(BY_COMPONENT_8(f, (v).lo), BY_COMPONENT_8(f, (v).hi)))
+/* Components are named one by one, because Oclgrind 21.10 crashes on `lo` and `hi` here. */
+#define FIRST_4(f, v) f(v.s0), f(v.s1), f(v.s2), f(v.s3)
+#define FIRST_8(f, v) FIRST_4(f, v), f(v.s4), f(v.s5), f(v.s6), f(v.s7)
+#define LAST_8(f, v) f(v.s8), f(v.s9), f(v.sa), f(v.sb), f(v.sc), f(v.sd), f(v.se), f(v.sf)
+#define BY_COMPONENT_2(f, v) ((float2)(f(v.s0), f(v.s1)))
+#define BY_COMPONENT_4(f, v) ((float4)(FIRST_4(f, v)))
+#define BY_COMPONENT_8(f, v) ((float8)(FIRST_8(f, v)))
+#define BY_COMPONENT_16(f, v) ((float16)(FIRST_8(f, v), LAST_8(f, v)))
 
 #define ACTIVATE_NONE(width, v) (v)
 #define ACTIVATE_RELU(width, v) (v < 0.0f ? SPLAT(width, 0.0f) : v)
