@@ -41,6 +41,7 @@ class ConvolutionDepthwise(TunableKernel[Convolution, Patch]):
         "input=2x{0}x4x5:filters={0}:window=3:padding=1:groups={0}": (4, 16),
         "input=1x8x{0}x{0}:filters=8:window=3x2:padding=1x0x1x1:split=8": (4,),
         "input=2x20x9x8:filters=20,60:window=3:stride=2:dilation=1x2:padding=2:groups=20": (),
+        "input=1x4x17x16:filters=4:window=4x3:dilation=3x4:groups=4:stride=1,3x2": (),
         "input=1x4x12x{0}:filters=4:window=2x{0}:groups=4:padding=0x1": (_LARGEST_SPAN,),
         "input=1x4x12x11:filters=4:window=2:groups=4:stride=1x{}": (_LARGEST_STRIDE,),
     }

@@ -31,8 +31,8 @@ def selftest_command(
         int, typer.Option(min=1, metavar="SECONDS", help="Start no mutant after this time.")
     ] = 1800,
     cases: Annotated[
-        int, typer.Option(min=1, metavar="N", help="The most cases for one mutant.")
-    ] = 48,
+        int, typer.Option(min=1, metavar="N", help="The most cases of a mutant's kernel.")
+    ] = 32,
     kernel: Annotated[
         list[str] | None, typer.Option(metavar="NAME,...", help="Mutate only these kernels.")
     ] = None,
@@ -61,9 +61,7 @@ def selftest_command(
     ids = list(dict.fromkeys(name.strip() for name in mutant or ()))
     if ids and kernel:
         raise InputError("a --mutant names its own kernel; leave --kernel out")
-    names = kernel_names(
-        "--mutant" if ids else "--kernel", kernel or [i.split(":")[0] for i in ids]
-    )
+    names = kernel_names("--kernel", kernel or [])
     scope = Scope(
         kernels=[each for each in KERNELS if each.name in names or not names],
         cases=gather(sources or ["smoke", "full"], Overrides()).cases,

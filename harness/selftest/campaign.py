@@ -1,13 +1,13 @@
 """Samples mutants, and tries them on a pool of workers."""
 
-from collections import defaultdict
-from collections.abc import Generator, Iterable, Iterator, Sequence
+from collections import Counter, defaultdict
+from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
 from contextlib import closing
 from dataclasses import dataclass, replace
 from hashlib import sha256
 from itertools import takewhile
 from time import monotonic
-from typing import Any
+from typing import Any, TypeAlias, TypeVar
 
 from ...device.kernel import Kernel
 from ...reference.op import Op
@@ -17,7 +17,11 @@ from ..sweep import open_pool
 from ..workers.pool import Seat
 from .mutants import Mutant
 from .targets import Targets
-from .trial import COUNTED, Bench, Trial
+from .trial import COUNTED, Bench, Fate, Trial
+
+T = TypeVar("T")
+# One edit, in each of the kernels in which it may be tried.
+_Edit: TypeAlias = Sequence[Mutant]
 
 LEAST_PER_KERNEL = 10
 # A mutant's cases are sought among this many of its kernel's plans.
@@ -40,38 +44,52 @@ class Campaign:
     def __init__(self, scope: Scope) -> None:
         self._scope = scope
         self._deadline = monotonic() + scope.seconds
-        self._benches = {
-            kernel.name: Bench(
-                [Targets(kernel, scope.cases, device, _MOST_TARGETS) for device in scope.devices],
-                scope.settings,
-                scope.cases_per_mutant,
-            )
+        targets = {
+            kernel.name: [Targets(kernel, scope.cases, d, _MOST_TARGETS) for d in scope.devices]
             for kernel in scope.kernels
         }
-        self.mutants = [m for bench in self._benches.values() for m in bench.targets[0].mutants()]
+        self._bench = Bench(targets, scope.settings, scope.cases_per_mutant)
+        self.mutants = self._bench.mutants
 
     @property
     def is_out_of_time(self) -> bool:
         return monotonic() > self._deadline
 
     def sample(self, count: int) -> Generator[Trial, None, None]:
-        """Try `count` mutants: an equal share of each kernel's up to ten, the rest from all."""
-        seed = self._scope.settings.seed
-        order = sorted(self.mutants, key=lambda m: sha256(f"{seed} {m.id}".encode()).digest())
-        own = [iter([m for m in order if m.kernel == kernel]) for kernel in self._benches]
-        drawn = set()
+        """Try `count` different edits: up to ten in each kernel, and the rest from all alike."""
+        edits = self._edits()
+        kernels = [kernel.name for kernel in self._scope.kernels]
+        own = [iter([e[:1] for e in edits if e[0].kernel == kernel]) for kernel in kernels]
+        settled = set()
         with closing(self._fill((own * LEAST_PER_KERNEL)[:count])) as trials:
             for trial in trials:
-                drawn.add(trial.mutant)
-                count -= trial.fate in COUNTED
-                yield trial
-        rest = [mutant for mutant in order if mutant not in drawn]
+                if trial.fate is not Fate.UNUSED:
+                    settled.add(trial.mutant.site)
+                    count -= trial.fate in COUNTED
+                    yield trial
+        rest = [edit for edit in edits if edit[0].site not in settled]
         yield from self._fill([iter(rest)] * min(count, len(rest)))
 
-    def each_of(self, mutants: Iterable[Mutant]) -> Generator[Trial, None, None]:
-        return self._fill([iter([mutant]) for mutant in mutants])
+    def _edits(self) -> list[_Edit]:
+        """In the seed's order. One of a shared file goes first to the kernel that has fewest."""
+        by_site = defaultdict(list)
+        for mutant in self._shuffled(self.mutants, lambda mutant: mutant.id):
+            by_site[mutant.site].append(mutant)
+        edits = self._shuffled(by_site.values(), lambda edit: edit[0].site)
+        dealt: Counter[str] = Counter()
+        for edit in sorted(edits, key=len):
+            edit.sort(key=lambda mutant: dealt[mutant.kernel])
+            dealt[edit[0].kernel] += 1
+        return list(edits)
 
-    def _fill(self, places: Sequence[Iterator[Mutant]]) -> Generator[Trial, None, None]:
+    def _shuffled(self, items: Iterable[T], name: Callable[[T], str]) -> list[T]:
+        seed = self._scope.settings.seed
+        return sorted(items, key=lambda item: sha256(f"{seed} {name(item)}".encode()).digest())
+
+    def each_of(self, mutants: Iterable[Mutant]) -> Generator[Trial, None, None]:
+        return self._fill([iter([[mutant]]) for mutant in mutants])
+
+    def _fill(self, places: Sequence[Iterator[_Edit]]) -> Generator[Trial, None, None]:
         """For each place, draw from its iterator until a mutant counts."""
         real, *simulators = (
             open_pool(device, self._scope.settings, len(places)) for device in self._scope.devices
@@ -80,10 +98,10 @@ class Campaign:
             lambda: {pool.device.id: Seat(pool) for pool in simulators}
         )
 
-        def draw(seat: Seat, mutants: Iterator[Mutant]) -> list[Trial]:
+        def draw(seat: Seat, edits: Iterator[_Edit]) -> list[Trial]:
             trials = []
-            for mutant in takewhile(lambda _: not seat.cancelled, mutants):
-                trials.append(self._trial(mutant, {real.device.id: seat, **beside[seat]}))
+            for edit in takewhile(lambda _: not seat.cancelled, edits):
+                trials.append(self._trial(edit, {real.device.id: seat, **beside[seat]}))
                 if trials[-1].fate in COUNTED:
                     break
             return trials
@@ -99,11 +117,12 @@ class Campaign:
             for seat in _seats(beside):
                 seat.end_worker()
 
-    def _trial(self, mutant: Mutant, seats: dict[str, Seat]) -> Trial:
-        bench = self._benches[mutant.kernel]
-        trial = bench.trial(mutant, seats)
+    def _trial(self, edit: _Edit, seats: dict[str, Seat]) -> Trial:
+        for mutant in edit:
+            if (trial := self._bench.trial(mutant, seats)).fate is not Fate.UNUSED:
+                break
         if self._scope.with_allclose and trial.fate in COUNTED:
-            return replace(trial, caught_by_allclose=bench.caught_by_allclose(mutant, seats))
+            return replace(trial, caught_by_allclose=self._bench.caught_by_allclose(mutant, seats))
         return trial
 
 

@@ -1,4 +1,4 @@
-"""A mutant: one kernel with one edit to one line of its source."""
+"""A mutant: one edit to one line of source, as it stands in one kernel."""
 
 import tomllib
 from collections import Counter

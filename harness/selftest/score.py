@@ -26,7 +26,7 @@ def description(trial: Trial) -> str:
         f"+ {' '.join(mutant.text.split())}",
     ]
     if trial.evidence:
-        lines.append(f"caught on {trial.evidence}")
+        lines.append(f"caught in {trial.evidence}")
     if mutant.equivalence:
         lines.append("listed as equivalent, wrongly: " * (trial.fate in CATCHES))
         lines[-1] += mutant.equivalence
@@ -67,6 +67,8 @@ class Score:
             f"Caught {self._share(self.caught)}: {fates[Fate.CAUGHT]} by verdict, "
             f"{fates[Fate.CRASHED]} by a crash or hang, {fates[Fate.SIMULATED]} by Oclgrind."
         )
+        if elsewhere := sum(trial.elsewhere for trial in self._tried):
+            yield f"{elsewhere} of those only in another kernel that shares the line."
         if faulty := self.tried - fates[Fate.EQUIVALENT]:
             equivalents = counted(fates[Fate.EQUIVALENT], "known equivalent")
             yield f"Without {equivalents}: {self._share(self.caught, faulty)}."

@@ -33,7 +33,8 @@ class Target:
     as_gpu: bool
 
     def __str__(self) -> str:
-        return f"{self.op.id} on {self.device.id}" + ", with a GPU's work sizes" * self.as_gpu
+        sizes = ", with a GPU's work sizes" * self.as_gpu
+        return f"{self.plan.kernel} on {self.op.id}, device {self.device.id}{sizes}"
 
     @cached_property
     def _live(self) -> dict[tuple[str, int], set[int]]:
