@@ -1,0 +1,66 @@
+"""Right kernels on seeded random cases: every failure is a false alarm, or a fault to be fixed.
+
+    python tests/campaigns/false_alarms.py --device nvidia --rows 20000
+
+Each round has one case of each op, and its number seeds both the cases and their data. Nothing is
+timed, so workers never wait for each other.
+"""
+
+import argparse
+import sys
+from collections import Counter
+from contextlib import closing
+from dataclasses import replace
+from pathlib import Path
+from time import monotonic
+
+sys.path.append(str(Path(__file__).parents[1] / "support"))
+
+from random_cases import random_cases
+
+from clverify.harness.case_check import CaseResult
+from clverify.harness.devices import find_device
+from clverify.harness.rows import FAILURES, Status
+from clverify.harness.settings import Settings
+from clverify.harness.sweep import map_cases
+from clverify.reference.ops import OPS
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
+    parser.add_argument("--device")
+    parser.add_argument("--rows", type=int, default=20_000, help="stop after this many verdicts")
+    parser.add_argument("--seconds", type=float, default=float("inf"), help="or after this time")
+    parser.add_argument("--first-round", type=int, default=1000)
+    parser.add_argument("--jobs", type=int)
+    options = parser.parse_args()
+    device, deadline = find_device(options.device), monotonic() + options.seconds
+
+    def untimed(position, case):
+        seed = options.first_round + position // len(OPS)
+        case = replace(case, settings=replace(case.settings, seed=seed))
+        candidates = case.settings.selector.select(case.op, device.capabilities)
+        checks = case.run([each for each in candidates if each.eligible], timing_rounds=0)
+        return CaseResult(position, case.op, checks)
+
+    # A case has more than two kernels, on average.
+    cases = random_cases(options.rows // (2 * len(OPS)) + 1, first_seed=options.first_round)
+    statuses, kernels, last = Counter(), set(), 0
+    with closing(map_cases(untimed, cases, device, Settings(jobs=options.jobs))) as results:
+        for result in results:
+            last = max(last, result.position)
+            for row in result.rows:
+                statuses[row.status] += 1
+                kernels.add(row.kernel)
+                if row.status in FAILURES:
+                    print(row.status, row.message, row.replay, sep="\n", flush=True)
+            if statuses[Status.PASS] >= options.rows or monotonic() > deadline:
+                break
+    print(f"{device}, rounds {options.first_round} to {options.first_round + last // len(OPS)}")
+    print(f"{statuses.total()} rows of {len(kernels)} kernels:", end=" ")
+    print(*(f"{count} {status}" for status, count in statuses.most_common()), sep=", ")
+    return any(statuses[status] for status in FAILURES) or not statuses[Status.PASS]
+
+
+if __name__ == "__main__":
+    sys.exit(main())
