@@ -8,7 +8,7 @@ from clverify.harness import api
 
 
 def test_docstring_examples():
-    assert doctest.testmod(api) == (0, 1)
+    assert doctest.testmod(api) == (0, 3)
 
 
 @pytest.mark.slice

@@ -10,7 +10,7 @@ from functools import partial
 import numpy as np
 import psutil
 import pytest
-from running import COMMAND, clverify, eventually, has_ended
+from running import COMMAND, NO_DRIVER, clverify, eventually, has_ended
 
 from clverify.device.registry import KERNELS
 from clverify.harness import api
@@ -19,7 +19,6 @@ from clverify.reference.layouts import ALL_LAYOUTS
 from clverify.reference.tensor import DATA_TYPES
 
 CASE = "softmax:input=3x33"
-NO_DRIVER = {"OCL_ICD_VENDORS": "/no/such/folder", "OCL_ICD_FILENAMES": ""}
 
 
 def assert_one_line(done, code, advice):

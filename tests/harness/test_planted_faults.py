@@ -47,7 +47,7 @@ FAULTS = {
     "no maximum, masked": (SOFTMAX, "top = fmax(top,", "top = 0.0f * (", "masked"),
     "maximum from zero, level": (SOFTMAX, "top = -INFINITY", "top = 0.0f", "level"),
     "no epsilon": ("batch_norm:input=8x2x112x112", "spread + EPSILON", "spread", "balanced"),
-    "one-pass variance, steps": ("batch_norm:input=32x8x28x28", *ONE_PASS, "steps"),
+    "one-pass variance, plateau": ("batch_norm:input=32x8x28x28", *ONE_PASS, "plateau"),
     "no maximum": (SOFTMAX, "top = fmax(top,", "top = 0.0f * (", "shifted_up"),
     "maximum from zero": (SOFTMAX, "top = -INFINITY", "top = 0.0f", "shifted_down"),
     "dropped class": (SOFTMAX, "total +=", "if (member != CLASSES - 1) total +=", "masked"),

@@ -51,11 +51,49 @@ def test_failure_names_the_first_elements_and_where_they_all_lie():
     outputs = values.copy()
     outputs[1:, [5, 69999]] = 3
     assert verdict_on("reorder:input=3x70000", values, outputs).failure.splitlines() == [
-        "output is wrong at 4 of 210000 elements, all within b=1..2 f=5..69999",
+        "output is wrong at 4 of 210000 elements, "
+        "only batch items 1 and up, only features 5 and 69999",
         "  at b=1 f=5: got 3, expected 1, bound 0 (exact)",
         "  at b=1 f=69999: got 3, expected 1, bound 0 (exact)",
         "  at b=2 f=5: got 3, expected 1, bound 0 (exact)",
     ]
+
+
+@pytest.mark.parametrize(
+    ("place", "words"),
+    [
+        (np.s_[:, 16:], ", only features 16 and up"),
+        (np.s_[..., -1], ", only the last column"),
+        (np.s_[0, :, 2:4], ", only the first batch item, only rows 2 to 3"),
+        (np.s_[:, 3::4], ", only features 3 to 19 in steps of 4"),
+        (np.s_[:, 7, [0, -1]], ", only feature 7, only the first and last row"),
+        (
+            np.s_[:, :, np.pad(np.zeros((3, 4), bool), 1, constant_values=1)],
+            ", only along the border",
+        ),
+        (np.s_[:], ""),
+    ],
+)
+def test_a_failure_says_where_the_elements_cluster(place, words):
+    values = np.ones((2, 20, 5, 6))
+    outputs = values.copy()
+    outputs[place] = 3
+    failure = verdict_on("reorder:input=2x20x5x6", values, outputs).failure
+    assert failure.splitlines()[0].partition(" of 1200 elements")[2] == words
+
+
+@pytest.mark.parametrize(
+    ("wrong", "words"),
+    [
+        (np.nan, "; all NaN"),
+        (0, "; all zero"),
+        (np.inf, "; all infinite"),
+        (1 + 2**-10, "; all one f16 step off, as from another rounding"),
+    ],
+)
+def test_a_failure_says_what_the_wrong_values_share(wrong, words):
+    failure = verdict_on("reorder:input=1x2:dtype=f16", [1, 1], [wrong, wrong]).failure
+    assert failure.splitlines()[0] == f"output is wrong at 2 of 2 elements{words}"
 
 
 def test_the_fill_value_reads_as_never_written():

@@ -11,12 +11,14 @@ class Planted(Kernel[Reorder]):
     op = Reorder
     key = Key(dtypes=FLOATS, features=Feature.ANY_TENSOR)
 
-    def __init__(self, fault):
+    def __init__(self, fault, group_size=1):
         self.name = fault
+        self.group_size = group_size
 
     def dispatch(self, op, device):
         size = op.output_tensors["output"].size
-        return Dispatch([Step("copy", (size,), (1,))], {f"FAULT_{self.name.upper()}": 1})
+        step = Step("copy", (size,), (self.group_size,))
+        return Dispatch([step], {f"FAULT_{self.name.upper()}": 1})
 
 
 class Greedy(Planted):

@@ -17,6 +17,7 @@ from clverify.harness.workers.messages import Job
 from clverify.harness.workers.pool import Pool
 
 COMMAND = [sys.executable, "-P", "-m", "clverify.harness"]
+NO_DRIVER = {"OCL_ICD_VENDORS": "/no/such/folder", "OCL_ICD_FILENAMES": ""}
 
 
 def clverify(*words, **environment):
