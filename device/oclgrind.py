@@ -16,6 +16,8 @@ _ADDRESS = re.compile(r" address 0x[0-9a-f]+")
 def checking_environment(log: Path) -> dict[str, str]:
     return {
         "OCLGRIND_DATA_RACES": "1",
+        # Two items that store the same value race too, which it would let pass.
+        "OCLGRIND_UNIFORM_WRITES": "1",
         "OCLGRIND_UNINITIALIZED": "1",
         # It is silent after this many in one process, so a worker is replaced after any.
         "OCLGRIND_MAX_ERRORS": "20",

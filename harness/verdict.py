@@ -21,7 +21,7 @@ NOT_INFORMATIVE = (
     "or the bound is too wide to tell right from wrong"
 )
 _WRONG_ELEMENTS_SHOWN = 3
-_UNWRITTEN = "never written (the fill value is still there)"
+UNWRITTEN = "never written (the fill value is still there)"
 # An element is pinned when its interval is at most this share of its value.
 _PINNED_WIDTH = 1 / 8
 # Data is informative when enough outputs are pinned, and enough of those are neither zero nor
@@ -134,7 +134,7 @@ class _Tally:
         else:
             one_step = np.abs(wrong - expected) == 1
         kinds = {
-            _UNWRITTEN: (wrong.view(np.uint8).reshape(len(wrong), -1) == self._fill_byte).all(1),
+            UNWRITTEN: (wrong.view(np.uint8).reshape(len(wrong), -1) == self._fill_byte).all(1),
             "all NaN": np.isnan(wrong),
             "all infinite": np.isinf(wrong),
             "all zero": wrong == 0,
@@ -149,7 +149,7 @@ class _Tally:
         extent = f"{self._name} is wrong at {wrong.count} of {self._tensor.size} elements"
         summary = ", ".join([extent, *wrong.clusters()])
         shared = [kind for kind, count in self._kinds.items() if count == wrong.count]
-        if shared and (wrong.count > 1 or shared[0] == _UNWRITTEN):
+        if shared and (wrong.count > 1 or shared[0] == UNWRITTEN):
             summary += f"; {shared[0]}"
         shown = (f"  at {wrong.coordinates(place)}: {text}" for place, text in self._first)
         return "\n".join([summary, *shown])

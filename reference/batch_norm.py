@@ -110,13 +110,13 @@ class BatchNorm(Op):
         exact_sum = sums.is_exact(sets.reduce(np.abs), step) & (step >= tiny)
         # Division may round, so only a mean of zero leaves the deviations exact.
         exact_squares = exact_sum & (mean == 0) & sums.is_exact(variance * count, step**2)
-        last_steps = growth(16) + self.native_error
+        last_steps = growth(16) + self.statistic_error
         size = np.sqrt(mean**2 + variance)
 
         # A running mean rounds even where the sum is exact, but by no more than each update.
         drift = np.fmin(growth(count) * np.abs(mean), sets.reduce(lambda x: abs(x - mean)) / count)
         summing = np.where(exact_sum, drift, sums.growth(count) * size + 2 * tiny)
-        mean_error = summing * (1 + last_steps) + last_steps * size + 2 * SMALLEST_NORMAL
+        mean_error = summing * (1 + last_steps) + last_steps * size + 2 * sums.tiny
 
         # A square too small to change the total can only be lost; each other may round it.
         def is_small(x: Array) -> Array:
@@ -129,7 +129,7 @@ class BatchNorm(Op):
         # A running variance gets a quarter of what dividing by N - 1 would change.
         running = np.minimum(growth(count), 1 / (4 * count)) * variance
         summing = np.where(exact_squares, running, summing)
-        variance_error = summing * (1 + last_steps) + last_steps * variance + 2 * SMALLEST_NORMAL
+        variance_error = summing * (1 + last_steps) + last_steps * variance + 2 * sums.tiny
         variance_error += 2 * mean_error * np.sqrt(variance) + mean_error**2
         return _Statistics(mean, variance, mean_error, variance_error)
 
@@ -143,7 +143,8 @@ class BatchNorm(Op):
             for v in (variance, least_variance, variance + variance_error)
         )
         inverse_error = np.maximum(most - inverse, inverse - least)
-        rounding, tiny = 16 * UNIT_ROUNDOFF + 2 * self.native_error, self.flushed_below(self.dtype)
+        rounding = 16 * UNIT_ROUNDOFF + 2 * self.statistic_error
+        tiny = self.flushed_below(self.dtype)
         f32 = Accumulator()
         sums, terms = (self.accumulator, self.count) if self.stats == "computed" else (f32, 1)
         overflows = sums.may_overflow(terms * (np.abs(mean) + variance))

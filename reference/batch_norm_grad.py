@@ -60,7 +60,7 @@ class BatchNormGrad(Op):
     def _expected(self, inputs: Arrays) -> Iterator[Expected]:
         axes = (0, *range(2, len(self.input)))
         tiny = self.flushed_below(self.dtype)
-        rounding = 16 * UNIT_ROUNDOFF + self.native_error
+        rounding = 16 * UNIT_ROUNDOFF + self.statistic_error
         clamp = Activation("clamp", (-self.clip, self.clip)) if self.clip < inf else Activation()
         for sets in self.sampled(Sets.covering(inputs["output_grad"], axes)):
             paired = partial(sets.reduce_with, inputs["input"])

@@ -135,6 +135,14 @@ class Op(ABC):
         """What declared native math adds to the relative error of a division or a function."""
         return NATIVE_ERROR * (Arithmetic.NATIVE_MATH in self.arithmetic)
 
+    @property
+    def statistic_error(self) -> float:
+        """What declarations add to the relative error of a quotient of sums, such as a mean.
+
+        Whoever sums in f16 may keep the quotient in f16 too.
+        """
+        return self.native_error + 2.0**-11 * (Arithmetic.F16_SUMS in self.arithmetic)
+
     def activated(self, argument: Interval) -> Interval:
         return self.activation.of_interval(argument, native=bool(self.native_error))
 

@@ -8,7 +8,7 @@ from ...device.runtime import Runtime
 from ...device.timing import sample_times
 from ...reference.packing import pack
 from ...reference.patterns import TYPICAL, Arrays
-from ..verdict import UNBOUNDED_RATIO, Verdict, judge
+from ..verdict import UNBOUNDED_RATIO, UNWRITTEN, Verdict, judge
 from .messages import Activity, Job, Outcome, Stage
 from .runs import Observed, Runs
 
@@ -104,6 +104,9 @@ def _combined(verdicts: list[Verdict], observed: Observed) -> Verdict:
     """One verdict from those on a plan's runs, and from what was seen beside the values."""
     worst = max(verdicts, key=lambda verdict: verdict.error_ratio)
     faults, flaky = observed.faults, observed.flaky
+    if observed.dependence and UNWRITTEN not in (worst.failure or ""):
+        cause = "the result depends on what padding, scratch or outputs held before"
+        faults = [*faults, f"{cause}: {observed.dependence}"]
     if worst.failure and not all(verdict.failure for verdict in verdicts):
         faults, flaky = [*faults, "another run on the same data was right"], True
     if not faults:

@@ -26,6 +26,8 @@ class Observed:
     outputs: list[Arrays] = field(default_factory=list)
     faults: list[str] = field(default_factory=list)
     flaky: bool = False
+    # How the outputs change with the poison, if they do.
+    dependence: str | None = None
 
 
 @dataclass(frozen=True)
@@ -72,9 +74,7 @@ class Runs:
             self._compare(seen, first_poison, _CONFIRMING_RUNS)
         seen.flaky |= other.flaky
         if not seen.flaky:
-            seen.faults.append(
-                f"the result depends on what padding, scratch or outputs held before: {difference}"
-            )
+            seen.dependence = difference
 
     def _outputs(self, poison: int, count: int, faults: list[str]) -> Iterator[Arrays]:
         self.before_each()

@@ -12,8 +12,9 @@ from clverify.harness.api import InputError, read_rows
 from clverify.harness.reports import write_csv, write_jsonl, write_text
 from clverify.harness.run_file import read_plan, read_run
 
-# Written by the first release. It must open, unchanged, in every later one.
+# Each must open, unchanged, in every later release.
 FORMAT_1 = Path(__file__).parent / "stored" / "format_1.db"
+FORMAT_2 = FORMAT_1.with_name("format_2.db")
 
 
 def written(write, run):
@@ -38,6 +39,18 @@ def test_format_1_opens_whole():
     assert [read_plan(FORMAT_1, row.plan).kernel for row in run.rows] == [
         r.kernel for r in run.rows
     ]
+
+
+def test_format_2_opens_whole_and_adds_declared_arithmetic():
+    run = read_run(FORMAT_2)
+    assert [(row.kernel, row.status, row.arithmetic) for row in run.rows] == [
+        ("reorder_ref", "pass", ()),
+        ("declares", "pass", ("flush_to_zero", "unordered")),
+        ("skips_last", "fail", ()),
+    ]
+    assert "declares [flush_to_zero, unordered]" in written(write_text, run)
+    assert ",flush_to_zero unordered\n" in written(write_csv, run)
+    assert {row.arithmetic for row in read_rows(FORMAT_1)} == {()}
 
 
 def test_text_report_explains_failures_and_says_the_run_is_incomplete():

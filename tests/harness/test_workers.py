@@ -49,6 +49,7 @@ def test_each_fault_costs_one_row(cpu):
         "wrote up to 128 bytes past the end of output",
     ]
     assert "never written" in by_kernel["skips_last"].message
+    assert "depends on" not in by_kernel["skips_last"].message, "that would say it twice"
     assert "at b=1 f=7: got nan" in by_kernel["skips_last"].message
     assert shlex.split(by_kernel["skips_last"].replay) == [
         *("clverify", "run", COPY.id, "--kernel", "skips_last"),

@@ -1,12 +1,15 @@
 """The references against PyTorch. `tox -e pytorch` runs this file."""
 
+from collections import Counter
+
 import numpy as np
 import pytest
 import torch
 from random_cases import random_case
 from torch.nn import functional
 
-from clverify.harness.verdict import judge
+from clverify.harness import api
+from clverify.harness.cases import CasePattern
 
 
 def convolution(op, input, weights, bias=None):
@@ -21,8 +24,8 @@ def convolution(op, input, weights, bias=None):
     return sums + (bias if op.bias == "output" else bias.reshape(-1, *(1,) * len(op.window)))
 
 
-def fully_connected(op, input, weights, bias=0):
-    return functional.linear(input.flatten(1), weights.flatten(1)) + bias
+def fully_connected(op, input, weights, bias=None):
+    return functional.linear(input.flatten(1), weights.flatten(1), bias)
 
 
 def fully_connected_grad_input(op, output_grad, weights):
@@ -48,6 +51,23 @@ def batch_norm(op, input, mean=None, variance=None, scale=None, shift=None):
     return functional.batch_norm(
         input, mean, variance, scale, shift, computed, eps=op.effective_epsilon
     )
+
+
+ACTIVATIONS = {
+    "none": torch.clone,
+    "relu_negative_slope": functional.leaky_relu,
+    "elu": functional.elu,
+    "linear": lambda v, m, n: m * v + n,
+    "logistic": torch.sigmoid,
+    "hyperbolic_tan": torch.tanh,
+    "softrelu": functional.softplus,
+    "not": lambda v: (v == 0).float(),
+}
+
+
+def activation(op, input):
+    name = op.activation.name
+    return (ACTIVATIONS.get(name) or getattr(torch, name))(input, *op.activation.parameters)
 
 
 PEERS = [
@@ -85,12 +105,34 @@ def test_float64_results_agree(peer):
         )
 
 
+def assert_no_false_alarm(peer, cases, dtype, arithmetic=()):
+    statuses = Counter()
+    for op in cases:
+        for name, inputs in api.inputs(op.id, arithmetic=arithmetic):
+            outputs = {"output": computed(peer, op, inputs, dtype)}
+            result = api.judge(op.id, inputs, outputs, arithmetic=arithmetic)
+            assert result.status != "fail", f"{op.id}, {name}: {result.message}"
+            statuses[str(result.status)] += 1
+    print(f"\n{peer.__name__} in {dtype}: {dict(statuses)}")
+    assert statuses["pass"] > statuses.total() / 3
+
+
 @pytest.mark.parametrize("peer", PEERS)
 def test_float32_results_raise_no_false_alarm(peer):
-    for op in float_cases(peer):
-        for pattern in op.patterns():
-            inputs = op.generate(pattern, 0)
-            with np.errstate(over="ignore"):
-                output = computed(peer, op, inputs, torch.float32).astype(op.out_dtype.numpy)
-            (verdict,) = judge(op, inputs, [{"output": output}])
-            assert verdict.failure is None, (op.id, pattern.name)
+    assert_no_false_alarm(peer, float_cases(peer), torch.float32)
+
+
+@pytest.mark.parametrize(
+    ("peer", "arithmetic"), [(fully_connected, ""), (softmax, "f16_sums"), (batch_norm, "f16_sums")]
+)
+def test_float16_results_raise_no_false_alarm(peer, arithmetic):
+    """PyTorch keeps the terms of a softmax, and batch statistics, in the tensors' own type."""
+    cases = [op for op in float_cases(peer) if op.dtype == op.out_dtype == "f16"]
+    assert_no_false_alarm(peer, cases, torch.float16, arithmetic)
+
+
+def test_activations_raise_no_false_alarm():
+    cases = CasePattern.parse("activation:input=8x500:dtype=f32,f16:activation=each").cases()
+    assert_no_false_alarm(
+        activation, [c for c in cases if not c.activation.is_gradient], torch.float32
+    )

@@ -68,6 +68,13 @@ def test_integer_rounding():
         assert round_to(values, DType.U8, truncate=True).tolist() == [0, 0, 2, 0, 0, 255, 0, 0]
 
 
+def test_a_huge_case_samples_its_first_and_last_parts_and_one_in_31():
+    huge, large = (parse_case(f"reorder:input=2x{n}") for n in (2**30 + 1, 2**30))
+    assert list(huge.sampled(range(70))) == [0, 31, 62, 69]
+    assert list(huge.sampled(range(63))) == [0, 31, 62]
+    assert list(large.sampled(range(70))) == list(range(70))
+
+
 def test_data_follows_the_seed_and_not_the_layout():
     def data(case, seed):
         op = parse_case(case)
