@@ -15,7 +15,7 @@ class BareBuffer:
     def __init__(self, queue: cl.CommandQueue, size: int, fill_byte: int) -> None:
         self._queue = queue
         self._size = size
-        self._fill = np.uint8(fill_byte)
+        self._fill = np.array([fill_byte], np.uint8)
         self.memory = self._allocate()
 
     def _allocate(self) -> cl.Buffer:
@@ -45,7 +45,7 @@ class BareBuffer:
         for start in range(0, self._size, _COMPARED_BYTES):
             changed = self.read(start, _COMPARED_BYTES) != original[start : start + _COMPARED_BYTES]
             if changed.any():
-                count += np.count_nonzero(changed.reshape(-1, written.itemsize).any(1))
+                count += int(changed.reshape(-1, written.itemsize).any(1).sum())
                 first = min(first, start + int(changed.argmax()))
         where = f"the first at offset {first // written.itemsize}"
         return [f"changed {count} of the elements of {name}, an input; {where}"] if count else []

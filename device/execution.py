@@ -107,4 +107,7 @@ class OclgrindExecution(Execution):
         return buffer.role == "output" and bool(buffer.tensor.padding)
 
     def stray_accesses(self) -> list[str]:
-        return [*oclgrind.findings(self._read_log(), self._plan), *super().stray_accesses()]
+        log = self._read_log()
+        if reason := oclgrind.own_failure(log):
+            raise DriverError(f"Oclgrind cannot simulate this kernel: {reason}")
+        return [*oclgrind.findings(log, self._plan), *super().stray_accesses()]

@@ -29,7 +29,7 @@ def make_plan(kernel: Kernel[Any], op: Op, device: Capabilities, dispatch: Dispa
     files, steps, output = kernel.source_files, dispatch.steps, op.output_tensors["output"]
     constants = {
         # Oclgrind cannot create a kernel from what its inliner makes of these.
-        "FORCE_INLINING": device.kind != "simulator",
+        "FORCE_INLINING": not device.is_oclgrind,
         # Long unrolled code costs a CPU's compiler much time, and gains little.
         "UNROLL_ON_GPU": "NO_UNROLL" if device.is_cpu else "UNROLL",
         **_common_constants(op, buffers, dispatch),

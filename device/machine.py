@@ -55,4 +55,4 @@ def build_options(needs: Machine, device: Capabilities) -> tuple[str, ...]:
     later |= Machine.INTEGER_DOT in needs and integer_dot(device) == "KHRONOS"
     language = f"-cl-std=CL{min(3, _major_version(device))}.0" if later else "-cl-std=CL1.2"
     # Oclgrind cannot create a kernel from what its optimiser makes of these.
-    return (language, "-cl-opt-disable") if device.kind == "simulator" else (language,)
+    return (language, "-cl-opt-disable") if device.is_oclgrind else (language,)

@@ -20,6 +20,10 @@ _EXAMPLES: dict[str, tuple[int, ...]] = {
     "input=2x4x3x4x4:filters=8:window=2:padding=0x1x1": (),
     "input=2x64x4x4:filters=128:window=1:groups=2,16": (),
     "input=1x6x25:filters=9:window=17:split=3": (),
+    # With one feature, the sum runs along the window's last axis that has taps.
+    "input=2x1x4x4x5:filters=3:window=3,3x3x1,3x1x1:padding=1": (),
+    # Slices of long sums, in more than one group.
+    "input=1x2048x2x3:filters=10:window=1:groups=2": (),
 }
 
 

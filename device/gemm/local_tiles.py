@@ -19,8 +19,8 @@ class LocalTiles(GemmKernel[OpT], TunableKernel[OpT, Tiling]):
         sides = sorted({side for shape in SHAPES for side in (shape.rows, shape.columns)})
         return {
             case.format(rows="{0}", columns="{0}", depth=5): tuple(sides),
-            # Long sums are cut into slices.
-            case.format(rows=12, columns=20, depth="{}"): (16, 1024),
+            # Long sums are cut into slices, here in more than one tile each way.
+            case.format(rows=68, columns=36, depth="{}"): (16, 1024),
         }
 
     def priority(self, op: OpT, device: Capabilities) -> Priority:

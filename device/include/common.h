@@ -36,7 +36,10 @@ typedef SUM_TYPE sum_t;
 #define FOLD_2(combine, v) combine((v).lo, (v).hi)
 #define FOLD_4(combine, v) FOLD_2(combine, combine((v).lo, (v).hi))
 #define FOLD_8(combine, v) FOLD_4(combine, combine((v).lo, (v).hi))
-#define FOLD_16(combine, v) FOLD_8(combine, combine((v).lo, (v).hi))
+/* Oclgrind 21.10 takes component 11 for uninitialised in any swizzle but `.sb`. */
+#define FOLD_16(combine, v)                                                                        \
+    combine(FOLD_4(combine, combine(combine((v).s0123, (v).s4567), (v).scdef)),                    \
+            combine(FOLD_2(combine, (v).s89), combine((v).sa, (v).sb)))
 #define ADD(a, b) ((a) + (b))
 
 #define COORDINATE(tensor, axis, n) ((uindex_t)(n) / tensor##_RUN_##axis % tensor##_##axis)

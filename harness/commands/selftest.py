@@ -31,8 +31,8 @@ def selftest_command(
         int, typer.Option(min=1, metavar="SECONDS", help="Start no mutant after this time.")
     ] = 1800,
     cases: Annotated[
-        int, typer.Option(min=1, metavar="N", help="The most cases of a mutant's kernel.")
-    ] = 32,
+        int, typer.Option(min=1, metavar="N", help="The most cases for each mutant.")
+    ] = 48,
     kernel: Annotated[
         list[str] | None, typer.Option(metavar="NAME,...", help="Mutate only these kernels.")
     ] = None,

@@ -24,8 +24,6 @@ T = TypeVar("T")
 _Edit: TypeAlias = Sequence[Mutant]
 
 LEAST_PER_KERNEL = 10
-# A mutant's cases are sought among this many of its kernel's plans.
-_MOST_TARGETS = 120
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -45,7 +43,7 @@ class Campaign:
         self._scope = scope
         self._deadline = monotonic() + scope.seconds
         targets = {
-            kernel.name: [Targets(kernel, scope.cases, d, _MOST_TARGETS) for d in scope.devices]
+            kernel.name: [Targets(kernel, scope.cases, d) for d in scope.devices]
             for kernel in scope.kernels
         }
         self._bench = Bench(targets, scope.settings, scope.cases_per_mutant)

@@ -1,8 +1,6 @@
 """The plans of one kernel into which its mutants are planted."""
 
-import re
-from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Hashable, Iterable, Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import islice, product
@@ -18,9 +16,11 @@ from ..case_check import is_large, oclgrind_excess
 from ..devices import Device
 from .liveness import live_columns
 from .mutants import Mutant, mutants_of
+from .variety import most_varied_first, names_behind, traits
 
 _GPU_COMPUTE_UNITS = 128
-_SIMPLE_CONSTANT = re.compile(r"^#define (\w+) (\w+)$", re.MULTILINE)
+# Those that compile a mutant are sought among this many plans.
+_MOST_SEARCHED = 120
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,6 +37,10 @@ class Target:
         return f"{self.plan.kernel} on {self.op.id}, device {self.device.id}{sizes}"
 
     @cached_property
+    def traits(self) -> dict[str, str]:
+        return traits(self.plan)
+
+    @cached_property
     def _live(self) -> dict[tuple[str, int], set[int]]:
         return live_columns(self.plan)
 
@@ -51,59 +55,55 @@ def _as_gpu(device: Capabilities) -> Capabilities:
     )
 
 
-def _traits(target: Target) -> list[tuple[str, str]]:
-    """Its JIT constants, with all numbers above 1 alike."""
-    constants = _SIMPLE_CONSTANT.findall(target.plan.programs[-1].source.partition("#line")[0])
-    return [(name, "2" if text.isdigit() and int(text) > 1 else text) for name, text in constants]
-
-
-def _varied(targets: Sequence[Target]) -> Iterator[Target]:
-    """Each time, the target whose traits have been met least."""
-    remaining = {target: _traits(target) for target in targets}
-    novelty: dict[tuple[str, str], float] = defaultdict(lambda: 1)
-    while remaining:
-        best = max(remaining, key=lambda target: sum(novelty[t] for t in remaining[target]))
-        for trait in remaining.pop(best):
-            novelty[trait] /= 2
-        yield best
-
-
 def _planned(kernel: Kernel[Any], cases: Iterable[Op], device: Device) -> Iterator[Target]:
     real, selector = device.capabilities, Selector(kernels=[kernel])
     own = [op for op in cases if type(op) is kernel.op and not is_large(op)]
     if real.is_oclgrind:
         own = [op for op in own if not oclgrind_excess(op)]
-    targets = []
     for op, as_gpu in product(own, (False, True) if real.is_cpu else (False,)):
         (candidate,) = selector.select(op, _as_gpu(real) if as_gpu else real)
         if candidate.plan:
-            targets.append(Target(op, device, candidate, candidate.plan, as_gpu))
-    yield from _varied(targets)
+            yield Target(op, device, candidate, candidate.plan, as_gpu)
 
 
 class Targets:
-    """In a fixed order, with the most varied first. They are planned when first needed."""
+    """One kernel's plans on one device. They are made when first needed."""
 
-    def __init__(self, kernel: Kernel[Any], cases: Iterable[Op], device: Device, most: int) -> None:
-        self._remaining = islice(_planned(kernel, cases, device), most)
-        self._made: list[Target] = []
+    def __init__(self, kernel: Kernel[Any], cases: Iterable[Op], device: Device) -> None:
+        self._unmade = _planned(kernel, cases, device)
+        self._every: list[Target] = []
+        self._varied: list[Target] = []
         self._making = Lock()
 
-    def __iter__(self) -> Iterator[Target]:
-        index = 0
-        while True:
-            with self._making:
-                if index == len(self._made):
-                    self._made += islice(self._remaining, 1)
-            if index == len(self._made):
-                return
-            yield self._made[index]
-            index += 1
+    def _make(self) -> None:
+        with self._making:
+            if made := list(self._unmade):
+                order = most_varied_first({each: list(each.traits.items()) for each in made})
+                self._every, self._varied = made, list(islice(order, _MOST_SEARCHED))
+
+    def every(self) -> list[Target]:
+        self._make()
+        return self._every
+
+    def varied(self) -> list[Target]:
+        self._make()
+        return self._varied
 
     def compiling(self, mutant: Mutant) -> Iterator[Target]:
-        return (target for target in self if target.compiles(mutant))
+        return (target for target in self.varied() if target.compiles(mutant))
 
     def mutants(self) -> list[Mutant]:
         """Every edit of the kernel's own files, whether or not any target compiles it."""
-        first = next(iter(self), None)
-        return list(mutants_of(first.plan)) if first else []
+        return [mutant for first in self.varied()[:1] for mutant in mutants_of(first.plan)]
+
+
+def aimed_at(mutant: Mutant, own: Plan, targets: Iterable[Target]) -> Iterator[Target]:
+    """Those that compile it, with the most variety first in the constants that its line uses."""
+    names = sorted(names_behind(mutant.line.text, own))
+
+    def relevant(target: Target) -> list[Hashable]:
+        values = [(name, target.traits[name]) for name in names if name in target.traits]
+        return [*values, tuple(values)]
+
+    order = most_varied_first({target: relevant(target) for target in targets})
+    return (target for target in islice(order, _MOST_SEARCHED) if target.compiles(mutant))

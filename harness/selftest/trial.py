@@ -1,23 +1,22 @@
 """Puts one mutant through the checks of a sweep, until one catches it."""
 
-from collections import defaultdict, deque
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections import defaultdict
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from enum import StrEnum
 from itertools import chain, islice
 
 from ...device.plan import Plan
+from ...device.sizes import ceil_div
 from ..case_check import CaseCheck
-from ..rows import FAILURES, Row, Status
+from ..rows import FAILURES, Row
 from ..settings import Settings
 from ..workers.messages import Activity
 from ..workers.pool import Seat
 from .allclose import passes_allclose
 from .mutants import Mutant
-from .targets import Target, Targets
+from .targets import Target, Targets, aimed_at
 
-# For this many cases of a mutant's own kernel, other kernels get one, and so does Oclgrind.
-_CASES_PER_SHARED_CASE = 2
 _CASES_PER_SIMULATED_CASE = 4
 
 
@@ -56,6 +55,7 @@ class Bench:
         self._targets = targets
         self._settings = settings
         self._most_cases = most_cases
+        self._own_cases = ceil_div(most_cases, 2)
         self._intact: dict[Target, bool] = {}
         self._intact_allclose: dict[Target, bool] = {}
         self.mutants = [mutant for real, *_ in targets.values() for mutant in real.mutants()]
@@ -64,20 +64,21 @@ class Bench:
             self._kernels_by_site[mutant.site].append(mutant.kernel)
 
     def _real_targets(self, mutant: Mutant) -> Iterator[Target]:
-        """Those of its own kernel, then of the others that an edit of that file would reach.
+        """Half are its own kernel's most varied. The rest come from any kernel with that line.
 
         A line of a header may do nothing in one kernel, such as add zero, and matter in another.
         """
-        own, *others = (
-            self._targets[kernel][0].compiling(mutant)
-            for kernel in dict.fromkeys([mutant.kernel, *self._kernels_by_site[mutant.site]])
-        )
-        if first := next(own, None):
-            yield from islice(chain([first], own), self._most_cases)
-            yield from islice(_in_turn(others), -(-self._most_cases // _CASES_PER_SHARED_CASE))
+        tried = []
+        for target in islice(self._targets[mutant.kernel][0].compiling(mutant), self._own_cases):
+            tried.append(target)
+            yield target
+        if tried:
+            kernels = dict.fromkeys([mutant.kernel, *self._kernels_by_site[mutant.site]])
+            rest = (t for name in kernels for t in self._targets[name][0].every() if t not in tried)
+            yield from islice(aimed_at(mutant, tried[0].plan, rest), self._most_cases - len(tried))
 
     def _simulated_targets(self, mutant: Mutant) -> Iterator[Target]:
-        most = -(-self._most_cases // _CASES_PER_SIMULATED_CASE)
+        most = ceil_div(self._most_cases, _CASES_PER_SIMULATED_CASE)
         for targets in self._targets[mutant.kernel][1:]:
             yield from islice(targets.compiling(mutant), most)
 
@@ -92,10 +93,10 @@ class Bench:
                     return Trial(mutant, Fate.UNBUILDABLE)
                 continue  # a compiler's complaint is no credit to the harness
             cases_run += 1
-            if row.status in FAILURES and self._passes_intact(target, seat):
+            if (fate := _catch(row, target)) and self._passes_intact(target, seat):
                 elsewhere = target.plan.kernel != mutant.kernel
                 evidence = f"{target}\n{row.message}"
-                return Trial(mutant, _catch(row, target), cases_run, evidence, elsewhere)
+                return Trial(mutant, fate, cases_run, evidence, elsewhere)
         if not cases_run:
             return Trial(mutant, Fate.UNUSED)
         return Trial(mutant, Fate.EQUIVALENT if mutant.equivalence else Fate.SURVIVED, cases_run)
@@ -123,15 +124,11 @@ class Bench:
         return False
 
 
-def _in_turn(iterators: Iterable[Iterator[Target]]) -> Iterator[Target]:
-    waiting = deque(iterators)
-    while waiting:
-        if target := next(iterator := waiting.popleft(), None):
-            waiting.append(iterator)
-            yield target
-
-
-def _catch(row: Row, target: Target) -> Fate:
-    if row.status not in (Status.FAIL, Status.FLAKY) or not row.patterns:
-        return Fate.CRASHED
-    return Fate.SIMULATED if target.device.capabilities.is_oclgrind else Fate.CAUGHT
+def _catch(row: Row, target: Target) -> Fate | None:
+    judged_wrong = row.status in FAILURES and row.patterns
+    if target.device.capabilities.is_oclgrind:
+        # Its own crashes, and its slowness, say nothing about the mutant.
+        return Fate.SIMULATED if judged_wrong else None
+    if judged_wrong:
+        return Fate.CAUGHT
+    return Fate.CRASHED if row.status in FAILURES else None

@@ -83,7 +83,7 @@ def test_every_tile_shape(case, slices, device):
         ("convolution_bfyx_f16", "convolution:input=1x18x2x19:filters=17:window=2:layout=bfyx_f16"),
         (
             "convolution_depthwise",
-            "convolution:input=1x8x11x7:filters=8:window=3:groups=8:layout=byxf",
+            "convolution:input=1x8x11x11:filters=8:window=3:stride=1x2:groups=8:layout=byxf",
         ),
         ("fully_connected_batch_1", "fully_connected:input=1x600:outputs=11"),
         (

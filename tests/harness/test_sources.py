@@ -8,6 +8,7 @@ from clverify.harness.api import InputError, case_ids
 from clverify.harness.cases import parse_case
 from clverify.harness.sources import Overrides, gather
 from clverify.harness.suites.resnet50 import resnet50
+from clverify.reference.ops import OPS
 
 
 def test_resnet50_has_the_published_size():
@@ -24,6 +25,13 @@ def test_resnet50_has_the_published_size():
     assert sum(prod(tensor.shape) for tensor in learned) == 25_557_032
     multiply_adds = sum(op.flops // 2 for op in every if "weights" in op.input_tensors)
     assert round(multiply_adds / 1e9, 2) == 4.09
+
+
+def test_every_huge_case_is_past_32_bit_offsets():
+    cases = gather(["huge"], Overrides()).cases
+    assert {op.name for op in cases} == set(OPS)
+    assert all(max(t.size for t in op.tensors.values()) > 2**31 for op in cases)
+    assert all(max(t.stored_bytes for t in op.tensors.values()) > 2**32 for op in cases)
 
 
 def test_overrides_replace_values_and_duplicates_go():

@@ -1,0 +1,88 @@
+"""The kernels under Oclgrind. `tox -e oclgrind` runs this file."""
+
+from dataclasses import replace
+from itertools import islice
+
+import pytest
+from planted import Planted
+from running import clverify, not_passing, outcomes_of, plan_of, rows_of, with_capabilities
+
+from clverify.device.plan import Program
+from clverify.device.registry import KERNELS
+from clverify.device.selector import Selector
+from clverify.harness.cases import parse_case
+from clverify.harness.devices import find_device
+from clverify.harness.selftest.mutants import mutants_of
+from clverify.harness.selftest.targets import Targets
+from clverify.harness.sources import Overrides, gather
+
+# Of the cases whose work is small, each kernel gets those whose JIT constants differ most.
+MOST_FLOPS, MOST_ELEMENTS = 30_000, 6_000
+
+
+@pytest.fixture(scope="module")
+def oclgrind():
+    return find_device("oclgrind")
+
+
+@pytest.fixture(scope="module")
+def small_cases():
+    return [
+        op
+        for op in gather(["smoke", "full"], Overrides()).cases
+        if op.flops <= MOST_FLOPS
+        and sum(t.stored_size for t in op.tensors.values()) <= MOST_ELEMENTS
+    ]
+
+
+@pytest.mark.parametrize("kernel", KERNELS, ids=lambda kernel: kernel.name)
+def test_kernel_is_clean(kernel, oclgrind, small_cases):
+    as_cpu = with_capabilities(oclgrind, kind="cpu", float_vector_width=8)
+    rows = []
+    for device, count in ((oclgrind, 6), (as_cpu, 2)):
+        targets = Targets(kernel, small_cases, device).varied()
+        cases = [target.op for target in islice((t for t in targets if not t.as_gpu), count)]
+        rows += rows_of(cases, device, selector=Selector(kernels=[kernel]), jobs=1)
+    assert [row for row in not_passing(rows) if row[2] != "inconclusive"] == []
+    assert len(rows) - len(not_passing(rows)) >= 2
+
+
+@pytest.mark.parametrize(
+    ("fault", "finding", "line"),
+    [
+        ("reads_past_the_end", "Invalid read of size 4", "input)[item + 1];"),
+        ("overruns", "Invalid write of size 4", "target[OUTPUT_SIZE + 31]"),
+        ("races", "Write-write data race", "target[0] = input[item];"),
+        ("diverges", "Work-group divergence", "barrier(CLK_LOCAL_MEM_FENCE);"),
+        ("reads_uninitialised", "Uninitialized value", "0.0f * target[item];"),
+    ],
+)
+def test_a_finding_is_a_failure_with_its_source_line(fault, finding, line, oclgrind):
+    selector = Selector(kernels=[Planted(fault, group_size=2), Planted("nothing")])
+    faulty, clean = rows_of([parse_case("reorder:input=2x8")], oclgrind, selector=selector)
+    assert (faulty.status, clean.status) == ("fail", "pass")
+    assert f"Oclgrind: {finding}" in faulty.message
+    assert any("at planted.cl:" in each and line in each for each in faulty.message.splitlines())
+    assert (clean.patterns, clean.time_us) == (("small",), None)
+
+
+def test_what_oclgrind_cannot_run_is_not_blamed_on_the_kernel(oclgrind):
+    op = parse_case("batch_norm_grad:input=6x4x5x3")
+    plan = plan_of(op, "batch_norm_grad_ref", oclgrind)
+    optimised = replace(plan, programs=(Program(plan.programs[-1].source, ()),))
+    (lost,) = outcomes_of(op, [optimised], oclgrind)
+    assert lost.status == "error"
+    assert "Oclgrind cannot simulate this kernel: Unsupported instruction" in lost.message
+
+
+def test_a_mutant_that_only_reads_too_far_is_caught_there(cpu):
+    case = "fully_connected:input=1x64:outputs=11"
+    plan = plan_of(parse_case(case), "fully_connected_batch_1", cpu)
+    (mutant,) = (each for each in mutants_of(plan) if each.edit.kind == "dropped limit")
+    done = clverify("selftest", case, "--mutant", mutant.id, "--device", cpu.id)
+    assert f"{mutant.id}: caught by Oclgrind" in done.stdout
+
+
+def test_a_case_over_the_work_budget_is_skipped(oclgrind):
+    (row,) = rows_of([parse_case("reorder:input=1000x1000")], oclgrind)
+    assert (row.status, row.message.endswith("use a smaller case")) == ("skipped", True)
