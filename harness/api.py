@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import closing
+from dataclasses import replace
 from numbers import Integral
 from os import PathLike
 from pathlib import Path
@@ -49,8 +50,9 @@ def _require_seed(seed: int) -> None:
 
 
 def _declaring(case: str, arithmetic: str | Iterable[str]) -> Op:
-    names = filter(None, arithmetic.split(",")) if isinstance(arithmetic, str) else arithmetic
-    return parse_case(case).declaring(Arithmetic.from_names(names))
+    if not isinstance(case, str):
+        raise InputError("the first argument must be a case, such as 'softmax:input=8x1000'")
+    return parse_case(case).declaring(Arithmetic.parse(arithmetic))
 
 
 def case_ids(*sources: str | PathLike[str]) -> list[str]:
@@ -108,9 +110,12 @@ def judge(
     for name, arrays in (("inputs", inputs), ("outputs", outputs)):
         if not isinstance(arrays, Mapping):
             raise InputError(f"{name} must map names to arrays, as in {{'{name[:-1]}': array}}")
-    given, _ = as_tensors(inputs, op.input_tensors, "inputs")
+    given, notes = as_tensors(inputs, op.input_tensors, "inputs", op.output_tensors)
     computed, _ = as_tensors(outputs, op.output_tensors, "outputs", results=True)
-    return judgement(op, given, computed)
+    result = judgement(op, given, computed)
+    if result.status is not Status.FAIL:
+        return result
+    return replace(result, message="\n".join([result.message, *(f"note: {n}" for n in notes)]))
 
 
 def read_rows(run_file: str | PathLike[str]) -> list[Row]:

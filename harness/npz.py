@@ -45,7 +45,7 @@ def as_tensors(
     *,
     results: bool = False,
 ) -> tuple[Arrays, list[str]]:
-    names = list(given)
+    names = list(map(str, given))
     if missing := [name for name in tensors if name not in names]:
         wanted = (f"{name} ({shape_text(tensors[name].shape)})" for name in missing)
         raise InputError(
@@ -53,7 +53,10 @@ def as_tensors(
         )
     arrays, notes = {}, []
     for name, tensor in tensors.items():
-        stored = np.asarray(given[name])
+        try:
+            stored = np.asarray(given[name])
+        except Exception as error:  # each library's arrays, and a damaged file, raise their own
+            raise InputError(f"cannot read {name} in {origin}: {error}") from None
         arrays[name] = _converted(stored, tensor, f"{name} in {origin}", may_overflow=results)
         if not np.array_equal(arrays[name].ravel(), stored.ravel(), equal_nan=True):
             notes.append(f"{name} was rounded from {stored.dtype} to {tensor.dtype}")

@@ -27,6 +27,8 @@ class Function:
     turns: tuple[float, ...] = ()
     period: float = 0
     turns_are_poles: bool = False
+    # Its `native_` form subtracts nothing, so even small results keep a relative error.
+    stays_relative: bool = False
 
 
 def _negative_slope(v: Array, m: float) -> Array:
@@ -46,17 +48,17 @@ FUNCTIONS = {
     "linear": Function(
         lambda v, m, n: m * v + n, 0.5, lambda size, m, _: abs(m) * size, example=(0.5, 1)
     ),
-    "logistic": Function(lambda v: np.asarray(scipy.special.expit(v)), 6),
+    "logistic": Function(lambda v: np.asarray(scipy.special.expit(v)), 6, stays_relative=True),
     "hyperbolic_tan": Function(np.tanh, 5),
     "softrelu": Function(lambda v: np.logaddexp(0, v), 7, lambda _: 1),
     "square": Function(np.square, 0.5, turns=(0,)),
-    "sqrt": Function(np.sqrt, 3, domain=(0, inf)),
+    "sqrt": Function(np.sqrt, 3, domain=(0, inf), stays_relative=True),
     "abs": Function(np.abs, turns=(0,)),
     "negative": Function(np.negative),
     "not": Function(lambda v: (v == 0).astype(np.float64), turns=(0,)),
     "floor": Function(np.floor),
     "ceil": Function(np.ceil),
-    "exp": Function(np.exp, 3),
+    "exp": Function(np.exp, 3, stays_relative=True),
     "log": Function(np.log, 3, domain=(0, inf)),
     "log2": Function(np.log2, 3, domain=(0, inf)),
     "sin": Function(np.sin, 4, turns=(pi / 2, -pi / 2), period=2 * pi),
@@ -66,7 +68,7 @@ FUNCTIONS = {
     "acos": Function(np.arccos, 4, domain=(-1, 1)),
     "atan": Function(np.arctan, 5),
     "sinh": Function(np.sinh, 4),
-    "cosh": Function(np.cosh, 4, turns=(0,)),
+    "cosh": Function(np.cosh, 4, turns=(0,), stays_relative=True),
 }
 
 # Each gives the factor by which the gradient of the output is multiplied.
@@ -129,7 +131,8 @@ class Activation:
         size = np.maximum(np.abs(argument.low), np.abs(argument.high))
         image = self._image(argument.widened(4 * ULP, NATIVE_ERROR * periodic), function)
         cancelling = function.cancelling(size, *self.parameters) if function.cancelling else 1
-        image = image.widened(2 * NATIVE_ERROR, 2 * NATIVE_ERROR * cancelling)
+        absolute = 2 * NATIVE_ERROR * cancelling * (not function.stays_relative)
+        image = image.widened(2 * NATIVE_ERROR, absolute + SMALLEST_NORMAL)
         return image.unbounded_where(periodic & (size > _LARGEST_NATIVE_ANGLE))
 
     def _image(self, argument: Interval, function: Function) -> Interval:

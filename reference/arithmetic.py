@@ -23,9 +23,13 @@ class Arithmetic(Flag):
         return tuple(str(flag.name).lower() for flag in self)
 
     @classmethod
-    def from_names(cls, names: Iterable[str]) -> Self:
+    def parse(cls, names: str | Iterable[str] | Self | None) -> Self:
+        """From names in a list or between commas."""
+        if isinstance(names, cls):
+            return names
+        listed = filter(None, names.split(",")) if isinstance(names, str) else names or ()
         known = {str(flag.name).lower(): flag for flag in cls}
         declared = cls(0)
-        for name in names:
+        for name in map(str, listed):
             declared |= known[choose(name.strip().lower().replace("-", "_"), known, "arithmetic")]
         return declared

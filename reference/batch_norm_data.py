@@ -24,6 +24,7 @@ def batch_norm_patterns(op: Op, *, computed: bool) -> list[Pattern]:
         Pattern("far_offset", partial(_normal, op, 1, far)),
         # The variance is near the usual epsilon, so it matters where that is added.
         Pattern("narrow", partial(_normal, op, 3e-3, 0)),
+        Pattern("special", partial(_special, op)),
         Pattern(TYPICAL, partial(_normal, op, 1, 0), essential=True),
     ]
     if not computed:
@@ -70,6 +71,13 @@ def _normal(op: Op, deviation: float, mean: float, random: Random) -> Arrays:
     data = fill_regions(op.input_tensors["input"], values)
     # Given statistics understate the spread, so that results reach an activation's limits.
     return _with_vectors(op, data, random, mean=means, variance=(deviations / 3) ** 2)
+
+
+def _special(op: Op, random: Random) -> Arrays:
+    """A NaN must reach all that depends on it, and no other feature."""
+    arrays = _normal(op, 1, 0, random)
+    arrays["input"].flat[-1] = np.nan
+    return arrays
 
 
 def _spike(op: Op, random: Random) -> Arrays:

@@ -101,6 +101,7 @@ class BatchNormGrad(Op):
             Pattern("integers", self._integers, essential=True),
             # The mean then is most of each gradient, and cancels.
             Pattern("offset", partial(self._normal, 30)),
+            Pattern("special", self._special),
             Pattern(TYPICAL, partial(self._normal, 0.5), essential=True),
         ]
 
@@ -114,6 +115,12 @@ class BatchNormGrad(Op):
         u = fill(tensor, normal(random))
         g = fill_regions(tensor, lambda region: noise(extents(region)) + u[region] / 2)
         return self._with_gradient(u, g, random)
+
+    def _special(self, random: Random) -> Arrays:
+        """A NaN must reach its whole feature, clipped or not, and no other."""
+        arrays = self._normal(0.5, random)
+        arrays["output_grad"].flat[-1] = np.nan
+        return arrays
 
     def _integers(self, random: Random) -> Arrays:
         """Both sums are exact, so where the gradient is 0 one dropped term shows at any size."""

@@ -30,6 +30,9 @@ _Maker: TypeAlias = Callable[[DotProduct, Random], Arrays]
 
 def dot_product_patterns(op: DotProduct) -> list[Pattern]:
     makers = _FLOAT_PATTERNS if op.dtype.is_float else _INTEGER_PATTERNS
+    if op.dtype.is_float and op.out_dtype is DType.F16:
+        *others, typical = makers.items()
+        makers = dict([*others, ("overflowing", _overflowing), typical])
     essential = ("signs", "integers", "sparse", TYPICAL)
     return [Pattern(name, partial(make, op), name in essential) for name, make in makers.items()]
 
@@ -43,8 +46,8 @@ def _draw(op: DotProduct, data: Draw, weights: Draw, bias: Draw) -> Arrays:
     }
 
 
-def _keep_terms(op: DotProduct, random: Random, arrays: Arrays, most: int) -> Arrays:
-    """Zero all but `most` of the weights in each sum, or a few more where draws coincide."""
+def _keep_terms(op: DotProduct, random: Random, arrays: Arrays, most: int, ends: int = 0) -> Arrays:
+    """Zero the weights of each sum, but for `ends` at each end and up to `most` at random."""
     weights = arrays[op.factor]
     for region in blocks(weights.shape, whole=op.summed_axes):
         last = range(-len(op.summed_axes), 0)
@@ -52,14 +55,20 @@ def _keep_terms(op: DotProduct, random: Random, arrays: Arrays, most: int) -> Ar
         count = sums.size // op.terms
         kept = np.zeros((count, op.terms), np.bool_)
         kept[np.arange(count), random.integers(op.terms, size=(most, count))] = True
+        kept[:, :ends] = kept[:, op.terms - ends :] = True
         sums[~kept.reshape(sums.shape)] = 0
     return arrays
 
 
 def _kept_exact(op: DotProduct, random: Random, arrays: Arrays) -> Arrays:
-    """Thin out a sum that is too long for the accumulator to count its terms."""
+    """Thin out a sum that is too long for the accumulator to count its terms.
+
+    Its ends, where terms are most often lost, stay whole.
+    """
     most = int(op.accumulator.exact_steps) // 2
-    return _keep_terms(op, random, arrays, most) if op.terms > most else arrays
+    if op.terms <= most:
+        return arrays
+    return _keep_terms(op, random, arrays, most // 2, ends=most // 4)
 
 
 def _signs(op: DotProduct, random: Random) -> Arrays:
@@ -133,6 +142,18 @@ def _denormal(op: DotProduct, random: Random) -> Arrays:
     return _draw(op, tiny, normal(random), tiny)
 
 
+def _special(op: DotProduct, random: Random) -> Arrays:
+    """A NaN and an infinity must reach every sum that they are part of, and no other."""
+    arrays = _normal(op, random)
+    arrays[op.source].flat[[-1, 0]] = np.inf, np.nan
+    return arrays
+
+
+def _overflowing(op: DotProduct, random: Random) -> Arrays:
+    """A third of the results are too large for f16: shows a store that clamps them."""
+    return _draw(op, normal(random, 256), normal(random, 256 * op.terms**-0.5), normal(random))
+
+
 _FLOAT_PATTERNS: dict[str, _Maker] = {
     "signs": _signs,
     "integers": _integers,
@@ -144,6 +165,7 @@ _FLOAT_PATTERNS: dict[str, _Maker] = {
     "constant": _constant,
     "wide_range": _wide_range,
     "denormal": _denormal,
+    "special": _special,
     TYPICAL: _normal,
 }
 

@@ -99,7 +99,7 @@ class Softmax(Op):
         """One logit of +inf or NaN makes its whole set NaN, and no other set."""
         arrays = self._normal(2, 0, random)
         last = arrays["input"][self._last_class()]
-        last += np.resize(np.array([0, np.nan, 0, np.inf], last.dtype), last.shape)
+        last += np.resize(np.array([np.nan, np.inf, 0, 0], last.dtype), last.shape)
         return arrays
 
     def _last_class(self) -> Region:

@@ -14,7 +14,7 @@ def inputs_command(
     case: CaseArgument,
     out: Annotated[Path, typer.Option(metavar="DIR", help="Write PATTERN.npz files here.")],
     pattern: Annotated[
-        str | None, typer.Option(metavar="NAME,...", help="Write only these data patterns.")
+        list[str] | None, typer.Option(metavar="NAME,...", help="Write only these data patterns.")
     ] = None,
     overwrite: Annotated[bool, typer.Option("--overwrite", help="Replace such files.")] = False,
     arithmetic: ArithmeticOption = None,
@@ -23,8 +23,8 @@ def inputs_command(
     """Write the inputs of each data pattern, for another implementation to run on."""
     op = parse_case(case).declaring(declared(arithmetic))
     names = [each.name for each in op.patterns()]
-    if pattern is not None:
-        names = list(alternatives("--pattern", pattern))
+    if pattern:
+        names = [name for text in pattern for name in alternatives("--pattern", text)]
     patterns = pattern_inputs(op, seed, names)
     for path in (out / f"{name}.npz" for name in names):
         require_writable(path, "--out")

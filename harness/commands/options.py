@@ -79,7 +79,7 @@ MemoryOption = Annotated[
 
 def declared(texts: Iterable[str] | None) -> Arithmetic:
     names = (name for text in texts or () for name in alternatives("--arithmetic", text))
-    return Arithmetic.from_names(names)
+    return Arithmetic.parse(names)
 
 
 def memory_bytes(text: str | None) -> int | None:

@@ -90,10 +90,12 @@ def selftest_command(
         raise NotEstablishedError("no mutant was tried: none builds and is used by these cases")
     score = Score(trials)
     print("", *score.lines(), sep="\n")
-    if tried < wanted and campaign.is_out_of_time:
+    if cut_short := tried < wanted and campaign.is_out_of_time:
         note(f"the time ran out after {tried} of {wanted} mutants; see --budget")
     if 100 * score.caught < at_least * score.tried:
         raise typer.Exit(ExitCode.FAILED)
+    if at_least and cut_short:
+        raise typer.Exit(ExitCode.NOT_ESTABLISHED)
 
 
 def _devices(wanted: str, *, with_oclgrind: bool) -> Sequence[Device]:

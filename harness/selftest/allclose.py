@@ -20,7 +20,9 @@ _UNIFORM_INPUTS = ("input", "weights", "bias", "output_grad")
 def _problem(op: Op, seed: int) -> tuple[Arrays, Arrays]:
     """The inputs, and the outputs that they should give."""
     typical = next(pattern for pattern in op.patterns() if pattern.name == TYPICAL)
-    inputs, draw = op.generate(typical, seed), uniform(np.random.default_rng(seed), -1, 1)
+    # Cut to an integer, nothing would be left of values below 1.
+    reach = 1 if op.out_dtype.is_float else 256
+    inputs, draw = op.generate(typical, seed), uniform(np.random.default_rng(seed), -reach, reach)
     for name, tensor in op.input_tensors.items():
         # Typical 8-bit data is uniform already.
         if name in _UNIFORM_INPUTS and op.dtype.is_float:

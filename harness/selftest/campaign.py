@@ -56,7 +56,7 @@ class Campaign:
     def sample(self, count: int) -> Generator[Trial, None, None]:
         """Try `count` different edits: up to ten in each kernel, and the rest from all alike."""
         edits = self._edits()
-        kernels = [kernel.name for kernel in self._scope.kernels]
+        kernels = self._shuffled((kernel.name for kernel in self._scope.kernels), str)
         own = [iter([e[:1] for e in edits if e[0].kernel == kernel]) for kernel in kernels]
         settled = set()
         with closing(self._fill((own * LEAST_PER_KERNEL)[:count])) as trials:

@@ -36,7 +36,7 @@ def live_columns(plan: Plan) -> dict[tuple[str, int], set[int]]:
     called = [launch.entry_point for launch in plan.launches]
     columns = defaultdict(set)
     while called:
-        for token in _without_array_sizes(bodies.pop(called.pop(), [])):
+        for token in bodies.pop(called.pop(), []):
             called += [token.text] * (token.text in bodies)
             position = bisect_right(starts, token.offset) - 1
             if position in places:
@@ -68,17 +68,3 @@ def _function_bodies(tokens: Iterable[_Token]) -> dict[str, list[_Token]]:
             bodies[name].append(token)
         last = token.text
     return dict(bodies)
-
-
-def _without_array_sizes(body: list[_Token]) -> Iterator[_Token]:
-    """Leave out declarations that give no value: a larger array is no fault."""
-    statement: list[_Token] = []
-    for token in body:
-        statement.append(token)
-        if token.text in ";{}":
-            texts = [each.text for each in statement]
-            declares = "[" in texts[2:] and all(map(str.isidentifier, texts[: texts.index("[")]))
-            if not declares or "=" in texts or texts[0] == "return":
-                yield from statement
-            statement = []
-    yield from statement

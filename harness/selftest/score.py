@@ -68,7 +68,9 @@ class Score:
             f"{fates[Fate.CRASHED]} by a crash or hang, {fates[Fate.SIMULATED]} by Oclgrind."
         )
         if elsewhere := sum(trial.elsewhere for trial in self._tried):
-            yield f"{elsewhere} of those only in another kernel that shares the line."
+            yield f"{elsewhere} of those in another kernel that shares the line."
+        if as_gpu := sum(trial.as_gpu for trial in self._tried):
+            yield f"{as_gpu} of those in a plan with a GPU's work sizes."
         if faulty := self.tried - fates[Fate.EQUIVALENT]:
             equivalents = counted(fates[Fate.EQUIVALENT], "known equivalent")
             yield f"Without {equivalents}: {self._share(self.caught, faulty)}."

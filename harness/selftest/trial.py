@@ -9,7 +9,7 @@ from itertools import chain, islice
 from ...device.plan import Plan
 from ...device.sizes import ceil_div
 from ..case_check import CaseCheck
-from ..rows import FAILURES, Row
+from ..rows import FAILURES, Row, Status
 from ..settings import Settings
 from ..workers.messages import Activity
 from ..workers.pool import Seat
@@ -41,8 +41,10 @@ class Trial:
     cases_run: int = 0
     # For a catch: where, and the row's message.
     evidence: str = ""
-    # It was caught only in another kernel that has the same line.
+    # It was caught in another kernel that has the same line.
     elsewhere: bool = False
+    # It was caught with the work sizes of a GPU, which a sweep on this device does not use.
+    as_gpu: bool = False
     caught_by_allclose: bool | None = None
 
 
@@ -96,7 +98,7 @@ class Bench:
             if (fate := _catch(row, target)) and self._passes_intact(target, seat):
                 elsewhere = target.plan.kernel != mutant.kernel
                 evidence = f"{target}\n{row.message}"
-                return Trial(mutant, fate, cases_run, evidence, elsewhere)
+                return Trial(mutant, fate, cases_run, evidence, elsewhere, target.as_gpu)
         if not cases_run:
             return Trial(mutant, Fate.UNUSED)
         return Trial(mutant, Fate.EQUIVALENT if mutant.equivalence else Fate.SURVIVED, cases_run)
@@ -131,4 +133,5 @@ def _catch(row: Row, target: Target) -> Fate | None:
         return Fate.SIMULATED if judged_wrong else None
     if judged_wrong:
         return Fate.CAUGHT
-    return Fate.CRASHED if row.status in FAILURES else None
+    # A flaky row with no verdict passed alone, after another mutant had damaged its worker.
+    return Fate.CRASHED if row.status in FAILURES and row.status is not Status.FLAKY else None

@@ -76,19 +76,74 @@ def test_other_arithmetic_passes_only_if_it_is_declared(case, compute, name):
     assert "pass" in declared
 
 
-def test_a_declaration_does_not_excuse_a_dropped_term():
+@pytest.mark.parametrize("terms", [900, 25088])
+def test_a_declaration_does_not_excuse_a_dropped_term(terms):
     def drops_one(input, weights, bias):
         return f16_product(input[:, :-1], weights[:, :-1], bias)
 
     everything = "f16_sums,native_math,flush_to_zero,unordered"
     assert (
-        statuses("fully_connected:input=8x900:outputs=5", drops_one, everything)["signs"] == "fail"
+        statuses(f"fully_connected:input=1x{terms}:outputs=2", drops_one, everything)["signs"]
+        == "fail"
     )
+
+
+def test_native_math_does_not_excuse_a_negative_exponential():
+    case = "activation:input=4x100:activation=exp"
+    assert "fail" not in statuses(case, lambda input: np.exp(input) * 1.001, "native_math").values()
+    assert statuses(case, lambda input: np.exp(input) - 0.001, "native_math")["normal"] == "fail"
+
+
+def softmax(input):
+    powers = np.exp(input - input.max(1, keepdims=True))
+    return powers / powers.sum(1, keepdims=True)
+
+
+def normalised(input):
+    return (input - input.mean(0)) / np.sqrt(input.var(0) + np.float32(1e-5))
+
+
+def wide_product(**arrays):
+    return product(**{name: values.astype("f4") for name, values in arrays.items()})
+
+
+@pytest.mark.parametrize(
+    ("case", "compute", "pattern"),
+    [
+        (
+            f"{FC}:dtype=f16",
+            lambda **given: wide_product(**given).clip(-65504, 65504),
+            "overflowing",
+        ),
+        (f"{FC}:activation=relu", lambda **given: np.fmax(product(**given), 0), "special"),
+        (
+            "batch_norm:input=49x8:activation=relu",
+            lambda input: np.fmax(normalised(input), 0),
+            "special",
+        ),
+        ("softmax:input=1x100", lambda input: np.nan_to_num(softmax(input)), "special"),
+        ("softmax:input=2x100", lambda input: softmax(np.minimum(input, 3e38)), "special"),
+    ],
+)
+def test_the_rules_for_nan_and_overflow_are_put_to_the_test(case, compute, pattern):
+    assert statuses(case, compute)[pattern] == "fail"
+
+
+def test_a_failure_mentions_inputs_that_were_rounded_or_not_read():
+    given = {"input": [[0.1]], "weights": [[1]], "bias": [1]}
+    result = api.judge("fully_connected:input=1x1:outputs=1:bias=none", given, {"output": [[1.1]]})
+    assert result.message.splitlines()[-2:] == [
+        "note: input was rounded from float64 to f32",
+        "note: this case does not read bias",
+    ]
 
 
 @pytest.mark.parametrize(
     ("call", "advice"),
     [
+        (lambda: api.judge({"input": [[1, 2]]}, {}, {}), "must be a case"),
+        (lambda: api.judge("softmax:input=2x2", {"input": [[1, 2], [3]]}, {}), "cannot read input"),
+        (lambda: api.judge("softmax:input=1x2", {0: [[1, 2]]}, {}), "lacks input"),
         (lambda: api.inputs(FC, arithmetic="f16_sum"), "f16_sums"),
         (lambda: api.inputs(FC, seed=-1), "seed=-1"),
         (lambda: api.inputs("softmax:input=1000000x1000000"), "choose a smaller one"),
@@ -104,7 +159,9 @@ def test_bad_input_names_its_cause(call, advice):
 
 def test_the_commands_need_no_driver(tmp_path):
     folder, result = tmp_path / "new folder", tmp_path / "y.npz"
-    done = clverify("inputs", FC, "--out", folder, "--pattern", "signs,normal", **NO_DRIVER)
+    done = clverify(
+        "inputs", FC, "--out", folder, "--pattern=signs", "--pattern=normal", **NO_DRIVER
+    )
     assert done.stdout.splitlines() == [str(folder / "signs.npz"), str(folder / "normal.npz")]
 
     def judged(given, output):

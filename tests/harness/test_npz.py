@@ -33,7 +33,7 @@ def test_a_matrix_stands_for_its_rows_flattened(tmp_path):
         (DType.F32, {"x": [[1, 2]]}, r"lacks input \(1x2\); it holds x"),
         (DType.F32, {"input": [[1], [2]]}, "has shape 2x1, but the case needs 1x2"),
         (DType.F32, {"input": [["a", "b"]]}, "save it as float32"),
-        (DType.F32, {"input": np.array([[{}, {}]])}, "cannot read the arrays"),
+        (DType.F32, {"input": np.array([[{}, {}]])}, "cannot read input"),
         (DType.F16, {"input": [[1, 1e5]]}, "holds 100000.0, which f16 cannot"),
         (DType.I8, {"input": [[1, 200]]}, "holds 200, which i8 cannot"),
         (DType.I8, {"input": [[1, 0.5]]}, "holds 0.5, which i8 cannot"),

@@ -104,6 +104,12 @@ def test_each_fate_is_told_apart(mutants, cpu):
     assert done.returncode == 1
 
 
+def test_a_score_from_a_run_cut_short_establishes_nothing(cpu):
+    words = ("--kernel", "softmax_ref", "--cases", 1, "--no-oclgrind", "--device", cpu.id)
+    done = clverify("selftest", SOFTMAX, *words, "--budget", 1, "--jobs", 1, "--at-least", 1)
+    assert done.returncode == 4, done.stdout
+
+
 @pytest.mark.one_driver
 def test_the_sample_follows_the_seed(cpu):
     def sample(seed):
