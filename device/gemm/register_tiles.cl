@@ -43,7 +43,8 @@ KERNEL(KERNEL_NAME)(BUFFERS)
     FOR_EACH_ROW FOR_EACH_VECTOR VECTOR(vstore, WIDTH)(sums[r][v], v, tile[r]);
     const index_t first_column = panel * PANEL;
     const int row_count = min((index_t)ITEM_ROWS, ROWS - first_row);
-    const int column_count = min((index_t)PANEL, COLUMNS - first_column);
+    /* Intel's CPU runtime 2026.2 can store the wrong sum if `min` gives the 1 (docs/devices.md). */
+    const int column_count = COLUMNS == 1 ? 1 : min((index_t)PANEL, COLUMNS - first_column);
     NO_UNROLL for (int r = 0; r < row_count; ++r)
         NO_UNROLL for (int c = 0; c < column_count; ++c)
             store_result(tile[r][c], group, first_row + r, first_column + c, PASS_BUFFERS);

@@ -22,6 +22,8 @@ _START_SECONDS = 120
 _BASE_TIMEOUT_SECONDS = 60
 # The default timeout lets a kernel be this slow, in operations or bytes a second.
 _SLOWEST_RATE = 1e8
+# A tiled kernel may do a hundred times the work of a thin case.
+_OCLGRIND_TIMEOUT_SECONDS = 600
 # A worker on Oclgrind never releases a buffer.
 _MOST_OCLGRIND_JOBS = 50
 
@@ -162,6 +164,8 @@ class Seat:
         pool = self._pool
         work = job.op.flops + job.op.bytes_moved
         generous = round(_BASE_TIMEOUT_SECONDS + work / _SLOWEST_RATE)
+        if pool.device.capabilities.is_oclgrind:
+            generous = _OCLGRIND_TIMEOUT_SECONDS
         trusted = False
         with (
             pool.host_budget.borrow(host_bytes(job, pool.device.capabilities)),

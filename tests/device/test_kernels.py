@@ -130,6 +130,8 @@ def test_wide_indices(name, device):
     [
         # Intel's vectoriser gets nested loops wrong here.
         "softmax:input=17x16:in_pad=4x0",
+        # It takes the second sum of a tile for the first here.
+        "fully_connected:input=3x8:outputs=1:bias=none:quant=channel:dtype=i8:out_dtype=f32",
         # PoCL 3.1 gets a branch around a load wrong here.
         "convolution:input=1x5x1x129:filters=17:window=1:dtype=f16:layout=fs_b_yx_fsv32",
         # Offsets in the padding pass 2^32, though every buffer is tiny.
