@@ -151,7 +151,9 @@ KERNEL(KERNEL_NAME)(BUFFERS)
 
     FETCH(first_k);
     int side = 0;
-    NO_UNROLL for (index_t k = first_k; k < end_k; k += TILE_DEPTH, side ^= 1) {
+    index_t k = first_k;
+    /* No slice is empty. PoCL 5.0 miscompiles a barrier in a loop that might not run. */
+    NO_UNROLL do {
         FOR_SHARE_OF(SOURCE_VECTORS)
             stage_source(next_source[i], LOADED_ROW(item, i), LOADED_K(item, i), source_tiles[side]);
         FOR_SHARE_OF(WEIGHT_QUADS)
@@ -174,7 +176,9 @@ KERNEL(KERNEL_NAME)(BUFFERS)
                 fars[i] = far_line[FAR_LANE(item) + i * FAR_LANES];
             FOR_EACH_SUM(UNROLL) sums[far][near] += nears[near] * PART(fars[far / 4], far % 4);
         }
-    }
+        side ^= 1;
+        k += TILE_DEPTH;
+    } while (k < end_k);
 
     FOR_EACH_SUM(UNROLL_ON_GPU) {
         const index_t near_at = 4 * (NEAR_LANE(item) + near * NEAR_LANES);
