@@ -21,8 +21,11 @@ class RegisterTiles(GemmKernel[OpT], TunableKernel[OpT, ItemTile]):
     @staticmethod
     def boundaries_of(case: str) -> dict[str, tuple[int, ...]]:
         """`case` has a place for each of `rows`, `columns` and `depth`."""
-        # Panels of 32 and 64 columns are among the local tiles' boundaries.
-        return {case.format(rows="{0}", columns="{0}", depth=3): (4, 6, 8, 16)}
+        return {
+            # Panels of 32 and 64 columns are among the local tiles' boundaries.
+            case.format(rows="{0}", columns="{0}", depth=3): (4, 6, 8, 16),
+            case.format(rows=7, columns=5, depth=1): (),
+        }
 
     def priority(self, op: OpT, device: Capabilities) -> Priority:
         return Priority.P3 if device.is_cpu else Priority.P7
