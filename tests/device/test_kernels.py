@@ -1,6 +1,5 @@
 """Every kernel against the references, on a real driver."""
 
-from dataclasses import replace
 
 import pytest
 from known_answers import FILE, known_answers
@@ -17,7 +16,7 @@ from running import (
 )
 
 from clverify.device.convolution.convolution_tiled import ConvolutionLocalTiles
-from clverify.device.gemm.tiling import SHAPES
+from clverify.device.gemm.tiling import SHAPES, tilings
 from clverify.device.jit import make_plan
 from clverify.device.plan import Launch, LocalMemory, Plan, Program, Scalar
 from clverify.device.selector import Selector
@@ -66,13 +65,15 @@ def test_work_sizes_of_a_gpu(case, device):
     [
         ("convolution:input=2x7x9x11:filters=131:window=3:padding=1", 1),
         ("convolution:input=3x48x6x8:filters=72:window=1:dtype=f16", 2),
-        ("convolution:input=2x32x9x9:filters=140:window=2:padding=1:groups=2:layout=byxf", 3),
+        ("convolution:input=2x40x9x9:filters=140:window=2:padding=1:groups=2:layout=byxf", 3),
     ],
 )
 def test_every_tile_shape(case, slices, device):
     op, kernel = parse_case(case), ConvolutionLocalTiles()
-    tilings = [replace(shape, slices=slices) for shape in SHAPES]
-    dispatches = [kernel.dispatch_variant(op, device.capabilities, tiling) for tiling in tilings]
+    offered = tilings(kernel.contraction(op), device.capabilities)
+    sliced = [tiling for tiling in offered if tiling.slices == slices]
+    assert len(sliced) == len(SHAPES)
+    dispatches = [kernel.dispatch_variant(op, device.capabilities, tiling) for tiling in sliced]
     plans = [make_plan(kernel, op, device.capabilities, each) for each in dispatches]
     assert_right(outcomes_of(op, plans, device))
 
@@ -83,7 +84,7 @@ def test_every_tile_shape(case, slices, device):
         ("convolution_bfyx_f16", "convolution:input=1x18x2x19:filters=17:window=2:layout=bfyx_f16"),
         (
             "convolution_depthwise",
-            "convolution:input=1x8x11x11:filters=8:window=3:stride=1x2:groups=8:layout=byxf",
+            "convolution:input=1x8x11x15:filters=8:window=3:stride=1x2:groups=8:layout=byxf",
         ),
         ("fully_connected_batch_1", "fully_connected:input=1x600:outputs=11"),
         (
