@@ -21,6 +21,8 @@ def _boundaries(packing: Packing) -> dict[str, tuple[int, ...]]:
         "input=2x{}x4x3:filters=5:window=3x2:padding=2x0x1x1": (features,),
         "input=3x35x5x6:filters={}:window=2x3:stride=2:dilation=2x1:padding=0x1x2x0": (outputs,),
         "input={}x9x3x3:filters=18:window=3": (4,),
+        # Too few filters for a single vector store.
+        "input=2x9x3x3:filters=1,2,3:window=2": (),
         "input=1x5x1x{}:filters=8:window=1": (128,),
         f"input=2x{2 * features}x3x4:filters={4 * outputs}:window=2:groups=2": (),
         f"input=1x{3 * features}x21:filters={3 * outputs}:window=17:split=3": (),

@@ -23,6 +23,8 @@ class LocalTiles(GemmKernel[OpT], TunableKernel[OpT, Tiling]):
             case.format(rows=68, columns=36, depth="{}"): (16, 1024),
             # And with no partial tile, where a miscount of tiles would move the slices.
             case.format(rows=32, columns=32, depth=1024): (),
+            # More terms than a 16-bit counter holds.
+            case.format(rows=3, columns=2, depth=2**16 + 40): (),
         }
 
     def priority(self, op: OpT, device: Capabilities) -> Priority:
