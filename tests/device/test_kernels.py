@@ -1,6 +1,5 @@
 """Every kernel against the references, on a real driver."""
 
-
 import pytest
 from known_answers import FILE, known_answers
 from random_cases import random_case
