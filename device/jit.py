@@ -134,7 +134,7 @@ def _expanded_source(files: tuple[Path, ...]) -> str:
                 lines.append(line)
                 continue
             beside = (path.parent / include[1]).resolve()
-            header = beside if beside.exists() else _HEADERS / include[1]
+            header = beside if beside.exists() else (_HEADERS / include[1]).resolve()
             if header not in included:
                 included.add(header)
                 lines.append(expand(header))

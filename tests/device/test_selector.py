@@ -1,6 +1,10 @@
+import os
+import subprocess
+import sys
 from dataclasses import replace
 from math import prod
 from operator import attrgetter
+from pathlib import Path
 
 import pytest
 from hypothesis import given, settings
@@ -8,6 +12,7 @@ from hypothesis import strategies as st
 from random_cases import random_case, random_cases
 from recorded import H200, RECORDED
 
+from clverify.device import jit
 from clverify.device.fully_connected_grad_weights.grad_weights_ref import GradWeightsRef
 from clverify.device.plan import Plan
 from clverify.device.selector import Selector
@@ -227,3 +232,16 @@ def test_indices_widen_before_they_can_overflow():
 
     assert "#define WIDE_INDEX 0" in source("reorder:input=1024x1024x64")
     assert "#define WIDE_INDEX 1" in source("reorder:input=1024x1024x2048")
+
+
+def test_a_header_is_included_once_when_the_package_is_behind_a_link(tmp_path):
+    (tmp_path / "clverify").mkdir()
+    for part in ("reference", "device", "harness"):
+        (tmp_path / "clverify" / part).symlink_to(Path(jit.__file__).parents[1] / part)
+    script = (
+        "from clverify.device import jit, registry;"
+        "print(jit._expanded_source(registry.ReorderRef().source_files))"
+    )
+    environment = os.environ | {"PYTHONPATH": str(tmp_path)}
+    source = subprocess.check_output([sys.executable, "-P", "-c", script], env=environment)
+    assert source.count(b'#line 1 "memory.h"') == 1
