@@ -56,11 +56,15 @@ class Execution:
             return argument.dtype.numpy.type(argument.value)
         return self._buffers[argument].memory
 
-    def _launch(self, launches: list[tuple[Launch, cl.Kernel]]) -> list[cl.Event]:
-        events = [
+    def enqueue(self, launches: list[tuple[Launch, cl.Kernel]] | None = None) -> list[cl.Event]:
+        """Queue launches, by default those of one execution, and do not wait for them."""
+        return [
             cl.enqueue_nd_range_kernel(self._queue, kernel, launch.global_size, launch.local_size)
-            for launch, kernel in launches
+            for launch, kernel in (self._timed if launches is None else launches)
         ]
+
+    def _launch(self, launches: list[tuple[Launch, cl.Kernel]]) -> list[cl.Event]:
+        events = self.enqueue(launches)
         self._queue.finish()
         for (launch, _), event in zip(launches, events, strict=True):
             # Some drivers report a failed launch nowhere else.

@@ -6,6 +6,7 @@ from pathlib import Path
 
 from .full import full
 from .resnet50 import resnet50
+from .speed import speed
 
 
 def _listed(name: str) -> list[str]:
@@ -16,5 +17,6 @@ SUITES: dict[str, Callable[[], Iterable[str]]] = {
     "smoke": partial(_listed, "smoke"),
     "full": full,
     "resnet50": resnet50,
+    "speed": speed,
     "huge": partial(_listed, "huge"),
 }

@@ -8,17 +8,17 @@ _EXPANSION = 4
 _CLASSES = 1000
 
 
-def resnet50() -> Counter[str]:
-    """Each distinct layer at batch 1, in network order, with how often it occurs."""
+def resnet50(batch: int = 1) -> Counter[str]:
+    """Each distinct layer, in network order, with how often it occurs."""
     layers: Counter[str] = Counter()
 
     def convolve(features: int, size: int, filters: int, window: int, stride: int = 1) -> None:
         layers[
-            f"convolution:input=1x{features}x{size}x{size}:filters={filters}:window={window}"
+            f"convolution:input={batch}x{features}x{size}x{size}:filters={filters}:window={window}"
             f":stride={stride}:padding={window // 2}:bias=none"
         ] += 1
         size //= stride
-        layers[f"batch_norm:input=1x{filters}x{size}x{size}:scale_shift=yes"] += 1
+        layers[f"batch_norm:input={batch}x{filters}x{size}x{size}:scale_shift=yes"] += 1
 
     convolve(3, 224, 64, 7, stride=2)
     features, size = 64, 56  # after max pooling
@@ -31,6 +31,6 @@ def resnet50() -> Counter[str]:
             if block == 0:  # the projection shortcut
                 convolve(features, size, _EXPANSION * width, 1, stride)
             features, size = _EXPANSION * width, size // stride
-    layers[f"fully_connected:input=1x{features}:outputs={_CLASSES}"] += 1
-    layers[f"softmax:input=1x{_CLASSES}"] += 1
+    layers[f"fully_connected:input={batch}x{features}:outputs={_CLASSES}"] += 1
+    layers[f"softmax:input={batch}x{_CLASSES}"] += 1
     return layers
