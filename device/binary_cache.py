@@ -25,6 +25,10 @@ class BinaryCache:
     def _path(self, key: str) -> Path:
         return self._folder / sha256(key.encode()).hexdigest()
 
+    def __contains__(self, key: str) -> bool:
+        """Whether there is an entry, be it sound or not."""
+        return os.access(self._path(key), os.R_OK)
+
     def get(self, key: str) -> bytes | None:
         try:
             entry = self._path(key).read_bytes()

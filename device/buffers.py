@@ -1,5 +1,7 @@
 """Device buffers that can be poisoned, and that tell what a kernel did to them."""
 
+from collections.abc import Iterable
+
 import numpy as np
 import pyopencl as cl
 
@@ -9,6 +11,35 @@ from .plan import GUARD_BYTES
 # NVIDIA's driver can hang when it fills 2 GiB or more, so larger buffers get copies of this much.
 _MOST_FILLED_BYTES = 1 << 26
 _COMPARED_BYTES = 1 << 23
+
+
+def guard_bytes(device: cl.Device) -> int:
+    # A sub-buffer's start must keep the device's alignment, which is given in bits.
+    return max(GUARD_BYTES, device.mem_base_addr_align // 8)
+
+
+def overruns(name: str, before: Array, after: Array) -> list[str]:
+    """A line for each guard zone that was written, given which of its bytes changed."""
+    return [
+        f"wrote up to {changed[-1] + 1} bytes {side} of {name}"
+        for side, zone in (("before the start", before[::-1]), ("past the end", after))
+        if len(changed := np.flatnonzero(zone))
+    ]
+
+
+def changed_input(name: str, parts: Iterable[Array], itemsize: int) -> list[str]:
+    """A line if an input was written, given which bytes changed in each part of it in turn."""
+    count, start, offsets = 0, 0, []
+    for changed in parts:
+        if changed.any():
+            count += int(changed.reshape(-1, itemsize).any(1).sum())
+            offsets.append((start + int(changed.argmax())) // itemsize)
+        start += len(changed)
+    if not count:
+        return []
+    return [
+        f"changed {count} of the elements of {name}, an input; the first at offset {offsets[0]}"
+    ]
 
 
 class BareBuffer:
@@ -41,14 +72,12 @@ class BareBuffer:
 
     def changes(self, name: str, written: Array) -> list[str]:
         """A line if the buffer no longer holds what was written to it."""
-        count, first, original = 0, self._size, written.view(np.uint8)
-        for start in range(0, self._size, _COMPARED_BYTES):
-            changed = self.read(start, _COMPARED_BYTES) != original[start : start + _COMPARED_BYTES]
-            if changed.any():
-                count += int(changed.reshape(-1, written.itemsize).any(1).sum())
-                first = min(first, start + int(changed.argmax()))
-        where = f"the first at offset {first // written.itemsize}"
-        return [f"changed {count} of the elements of {name}, an input; {where}"] if count else []
+        original = written.view(np.uint8)
+        parts = (
+            self.read(start, _COMPARED_BYTES) != original[start : start + _COMPARED_BYTES]
+            for start in range(0, self._size, _COMPARED_BYTES)
+        )
+        return changed_input(name, parts, written.itemsize)
 
     def overruns(self, name: str) -> list[str]:
         return []
@@ -59,8 +88,7 @@ class GuardedBuffer(BareBuffer):
 
     def _allocate(self) -> cl.Buffer:
         queue = self._queue
-        # A sub-buffer's start must keep the device's alignment, which is given in bits.
-        self._guard = np.full(max(GUARD_BYTES, queue.device.mem_base_addr_align // 8), self._fill)
+        self._guard = np.full(guard_bytes(queue.device), self._fill)
         start, self._end = len(self._guard), len(self._guard) + self._size
         self._whole = cl.Buffer(queue.context, cl.mem_flags.READ_WRITE, self._end + start)
         for offset in (0, self._end):
@@ -71,11 +99,7 @@ class GuardedBuffer(BareBuffer):
         before, after = np.empty_like(self._guard), np.empty_like(self._guard)
         cl.enqueue_copy(self._queue, before, self._whole)
         cl.enqueue_copy(self._queue, after, self._whole, src_offset=self._end)
-        return [
-            f"wrote up to {changed[-1] + 1} bytes {side} of {name}"
-            for side, zone in (("before the start", before[::-1]), ("past the end", after))
-            if len(changed := np.flatnonzero(zone != self._guard))
-        ]
+        return overruns(name, before != self._guard, after != self._guard)
 
     def release(self) -> None:
         self.memory.release()

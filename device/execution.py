@@ -1,7 +1,7 @@
 """Runs a built Plan on its buffers. Importing this module loads OpenCL, so only workers do."""
 
 from collections.abc import Callable, Mapping
-from typing import Any
+from typing import Any, NamedTuple
 
 import pyopencl as cl
 
@@ -12,49 +12,43 @@ from .plan import Argument, Buffer, Launch, LocalMemory, Plan, Scalar
 
 
 class DriverError(Exception):
-    """The driver refused a launch."""
+    """The driver refused a launch, or built something other than it was given."""
 
 
-class Execution:
-    """A plan with its buffers in place, ready to run any number of times."""
+class Finished(NamedTuple):
+    """What one run left."""
+
+    # Each output buffer as it lies in memory, padding included.
+    outputs: dict[str, Array]
+    stray_accesses: list[str]
+
+
+class Launches:
+    """A plan's kernels with their arguments set."""
 
     def __init__(
         self,
         queue: cl.CommandQueue,
         plan: Plan,
         kernels: list[cl.Kernel],
-        buffers: Mapping[str, BareBuffer],
-        inputs: Mapping[str, Array],
+        memory: Mapping[str, cl.Buffer],
     ) -> None:
         self._queue = queue
-        self._plan = plan
-        self._buffers = buffers
-        self._inputs = inputs
-        for name, values in inputs.items():
-            buffers[name].write(values)
+        self._memory = memory
         launches = list(zip(plan.launches, kernels, strict=True))
         for launch, kernel in launches:
             for index, argument in enumerate(launch.arguments):
                 kernel.set_arg(index, self._value(argument))
         self._timed = [(launch, kernel) for launch, kernel in launches if not launch.setup]
         self._setup = [(launch, kernel) for launch, kernel in launches if launch.setup]
-        self.reset()
-
-    def reset(self) -> None:
-        """Poison the outputs and scratch, and run the set-up."""
-        for buffer in filter(self._is_poisoned, self._plan.buffers):
-            self._buffers[buffer.name].poison()
-        self._launch(self._setup)
-
-    def _is_poisoned(self, buffer: Buffer) -> bool:
-        return buffer.role != "input"
+        self.all = self._setup + self._timed
 
     def _value(self, argument: Argument) -> Any:
         if isinstance(argument, LocalMemory):
             return cl.LocalMemory(argument.size)
         if isinstance(argument, Scalar):
             return argument.dtype.numpy.type(argument.value)
-        return self._buffers[argument].memory
+        return self._memory[argument]
 
     def enqueue(self, launches: list[tuple[Launch, cl.Kernel]] | None = None) -> list[cl.Event]:
         """Queue launches, by default those of one execution, and do not wait for them."""
@@ -66,16 +60,52 @@ class Execution:
     def _launch(self, launches: list[tuple[Launch, cl.Kernel]]) -> list[cl.Event]:
         events = self.enqueue(launches)
         self._queue.finish()
+        self.require_success(launches, events)
+        return events
+
+    @staticmethod
+    def require_success(launches: list[tuple[Launch, cl.Kernel]], events: list[cl.Event]) -> None:
         for (launch, _), event in zip(launches, events, strict=True):
             # Some drivers report a failed launch nowhere else.
             if status := event.command_execution_status:
                 raise DriverError(f"{launch.entry_point} ended with status {status}")
-        return events
+
+    def set_up(self) -> None:
+        self._launch(self._setup)
 
     def run(self) -> float:
         """Execute once, and return the device's time over all its launches, in microseconds."""
         events = self._launch(self._timed)
         return float(sum(event.profile.end - event.profile.start for event in events)) / 1000
+
+
+class Execution(Launches):
+    """A plan with its buffers in place, ready to run any number of times."""
+
+    def __init__(
+        self,
+        queue: cl.CommandQueue,
+        plan: Plan,
+        kernels: list[cl.Kernel],
+        buffers: Mapping[str, BareBuffer],
+        inputs: Mapping[str, Array],
+    ) -> None:
+        super().__init__(queue, plan, kernels, {name: b.memory for name, b in buffers.items()})
+        self._plan = plan
+        self._buffers = buffers
+        self._inputs = inputs
+        for name, values in inputs.items():
+            buffers[name].write(values)
+        self.reset()
+
+    def reset(self) -> None:
+        """Poison the outputs and scratch, and run the set-up."""
+        for buffer in filter(self._is_poisoned, self._plan.buffers):
+            self._buffers[buffer.name].poison()
+        self.set_up()
+
+    def _is_poisoned(self, buffer: Buffer) -> bool:
+        return buffer.role != "input"
 
     def read_outputs(self) -> dict[str, Array]:
         """Each output buffer as it lies in memory, padding included."""

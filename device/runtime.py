@@ -3,6 +3,7 @@
 import os
 from collections.abc import Iterator, Mapping
 from contextlib import ExitStack, contextmanager, suppress
+from functools import cached_property
 from math import prod
 from pathlib import Path
 
@@ -12,9 +13,11 @@ from ..reference.tensor import Array
 from . import oclgrind
 from .binary_cache import BinaryCache
 from .buffers import BareBuffer, GuardedBuffer
+from .builder import Builder
 from .capabilities import Capabilities, Kind
 from .execution import Execution, OclgrindExecution
-from .plan import LocalMemory, Plan, Program
+from .plan import LocalMemory, Plan
+from .staging import Staging
 
 # Variables through which a user changes what the same source and options compile to.
 _BUILD_VARIABLES = (
@@ -82,20 +85,27 @@ def capabilities_of(device: cl.Device) -> Capabilities:
 
 
 class Runtime:
-    def __init__(self, device: cl.Device, cache: BinaryCache, driver_stamp: str = "") -> None:
+    def __init__(
+        self, device: cl.Device, cache: BinaryCache, driver_stamp: str, uses_batches: bool
+    ) -> None:
         self._device = device
-        self._cache = cache
         self._context = cl.Context([device])
         self._queue = cl.CommandQueue(
             self._context, properties=cl.command_queue_properties.PROFILING_ENABLE
         )
         facts = capabilities_of(device)
         versions = (facts.platform_version, facts.version, facts.driver_version, driver_stamp)
-        self._compiler = repr((facts.platform, facts.name, versions, facts.build_environment))
+        compiler = repr((facts.platform, facts.name, versions, facts.build_environment))
+        self.builder = Builder(self._context, cache, compiler, uses_batches=uses_batches)
+
+    @cached_property
+    def staging(self) -> Staging | None:
+        """The quick way to run small plans, where the device allows it."""
+        return Staging(self._queue)
 
     def build(self, plan: Plan) -> list[cl.Kernel]:
         """One kernel object for each launch of the plan."""
-        programs = [self._program(program) for program in plan.programs]
+        programs = [self.builder.program(program) for program in plan.programs]
         return [cl.Kernel(programs[each.program], each.entry_point) for each in plan.launches]
 
     def exceeded_limit(self, plan: Plan, kernels: list[cl.Kernel]) -> str | None:
@@ -114,18 +124,6 @@ class Runtime:
                 )
         return None
 
-    def _program(self, program: Program) -> cl.Program:
-        key = repr((self._compiler, program.options, program.source))
-        if binary := self._cache.get(key):
-            with suppress(cl.Error):
-                cached = cl.Program(self._context, [self._device], [binary])
-                cached.build(program.options)
-                return cached
-        built = cl.Program(self._context, program.source)
-        built.build(program.options)
-        self._cache.put(key, built.binaries[0])
-        return built
-
     @contextmanager
     def load(
         self, plan: Plan, kernels: list[cl.Kernel], inputs: Mapping[str, Array], fill_byte: int
@@ -143,8 +141,12 @@ class Runtime:
 class OclgrindRuntime(Runtime):
     """Guard zones and poison would hide from Oclgrind the very accesses that it looks for."""
 
-    def __init__(self, device: cl.Device, cache: BinaryCache, driver_stamp: str = "") -> None:
-        super().__init__(device, cache, driver_stamp)
+    staging = None
+
+    def __init__(
+        self, device: cl.Device, cache: BinaryCache, driver_stamp: str, uses_batches: bool
+    ) -> None:
+        super().__init__(device, cache, driver_stamp, uses_batches)
         self._log = Path(os.environ[oclgrind.LOG_VARIABLE]).open(errors="replace")  # noqa: SIM115
         # It misses uninitialised reads in a buffer that takes the place of a released one.
         self._kept: list[BareBuffer] = []
@@ -161,6 +163,8 @@ class OclgrindRuntime(Runtime):
         yield OclgrindExecution(queue, plan, kernels, buffers, inputs, self._log.read)
 
 
-def open_runtime(device: cl.Device, cache: BinaryCache, driver_stamp: str) -> Runtime:
+def open_runtime(
+    device: cl.Device, cache: BinaryCache, driver_stamp: str, *, uses_batches: bool = False
+) -> Runtime:
     kind = OclgrindRuntime if capabilities_of(device).is_oclgrind else Runtime
-    return kind(device, cache, driver_stamp)
+    return kind(device, cache, driver_stamp, uses_batches)

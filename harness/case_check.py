@@ -1,12 +1,14 @@
 """Runs chosen kernels on one case, and makes rows of the outcomes."""
 
 import shlex
+from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from statistics import median
 
 from ..device.plan import Plan
 from ..device.selector import Candidate
+from ..reference.arithmetic import Arithmetic
 from ..reference.op import Op
 from .devices import Device
 from .rows import FAILURES, Row, Status
@@ -84,29 +86,24 @@ class CaseCheck:
     seat: Seat
 
     def run(self, candidates: Sequence[Candidate], timing_rounds: int = 1) -> list[Checked]:
-        """Judge eligible candidates, and time the right ones.
-
-        Those that declare the same arithmetic share one pass of the reference.
-        """
-        if self.device.capabilities.is_oclgrind and (excess := oclgrind_excess(self.op)):
-            return [self.unrun(candidate, Status.SKIPPED, excess) for candidate in candidates]
-        results: dict[int, Outcome | Lost] = {}
-        for arithmetic in dict.fromkeys(candidate.arithmetic for candidate in candidates):
-            alike = {i: c.plan for i, c in enumerate(candidates) if c.arithmetic == arithmetic}
-            plans = tuple(filter(None, alike.values()))
-            job = self._job(self.op.declaring(arithmetic), plans, timing_rounds)
-            results.update(zip(alike, self.seat.run(job), strict=True))
-        return [
-            self.unrun(candidate, result.status, result.message)
-            if isinstance(result := results[index], Lost)
-            else self._checked(candidate, *self._conclusion(result), result)
-            for index, candidate in enumerate(candidates)
-        ]
+        """Judge eligible candidates, and time the right ones."""
+        return run_together([(self, candidates)], timing_rounds)[0]
 
     def unrun(self, candidate: Candidate | None, status: Status, message: str) -> Checked:
         return self._checked(candidate, status, message, Outcome())
 
-    def _job(self, op: Op, plans: tuple[Plan, ...], timing_rounds: int) -> Job:
+    def excess(self) -> str | None:
+        """Why the device is not given this case, if it is not."""
+        return oclgrind_excess(self.op) if self.device.capabilities.is_oclgrind else None
+
+    def concluded(self, candidate: Candidate, result: Outcome | Lost) -> Checked:
+        if isinstance(result, Lost):
+            return self.unrun(candidate, result.status, result.message)
+        return self._checked(candidate, *self._conclusion(result), result)
+
+    def job(self, ops: tuple[Op, ...], plans: tuple[Plan, ...], timing_rounds: int) -> Job:
+        """`ops` has each plan's case: this one, in any layouts."""
+        op = ops[0]
         settings, once = self.settings, self.device.capabilities.is_oclgrind
         repeats = _LARGE_CASE_REPEATS if is_large(op) else _REPEATS
         return Job(
@@ -119,6 +116,7 @@ class CaseCheck:
             timing_rounds=0 if once else timing_rounds,
             repeats=0 if once else repeats if settings.repeats is None else settings.repeats,
             once=once,
+            laid_out=ops,
         )
 
     def _patterns(self) -> tuple[str, ...]:
@@ -194,3 +192,30 @@ class CaseCheck:
         if settings.timeout:
             words += ["--timeout", f"{settings.timeout:g}"]
         return shlex.join(words)
+
+
+def run_together(
+    cases: Sequence[tuple[CaseCheck, Sequence[Candidate]]], timing_rounds: int = 1
+) -> list[list[Checked]]:
+    """Judge and time eligible candidates of cases that differ only in layouts and padding.
+
+    Those that declare the same arithmetic share their data and one pass of the reference.
+    """
+    results: dict[tuple[int, int], Outcome | Lost] = {}
+    alike: dict[Arithmetic, dict[tuple[int, int], tuple[Op, Plan]]] = defaultdict(dict)
+    for number, (case, candidates) in enumerate(cases):
+        for index, candidate in enumerate(candidates):
+            if excess := case.excess():
+                results[number, index] = Lost(Status.SKIPPED, excess)
+            elif candidate.plan:
+                op = case.op.declaring(candidate.arithmetic)
+                alike[candidate.arithmetic][number, index] = op, candidate.plan
+    first = cases[0][0]
+    for members in alike.values():
+        ops, plans = zip(*members.values(), strict=True)
+        job = first.job(ops, plans, timing_rounds)
+        results.update(zip(members, first.seat.run(job), strict=True))
+    return [
+        [case.concluded(each, results[number, index]) for index, each in enumerate(candidates)]
+        for number, (case, candidates) in enumerate(cases)
+    ]

@@ -21,6 +21,8 @@ class GivenInputs:
 class Settings:
     seed: int = 0
     jobs: int | None = None
+    # Whether programs are joined for building, where the driver gains by it.
+    batch_builds: bool = True
     timeout: float | None = None
     memory: int | None = None
     # Further runs of each case's last pattern. By default there are fewer for a large case.

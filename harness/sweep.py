@@ -1,28 +1,39 @@
 """A sweep: select kernels for each case, and check them on a pool of workers."""
 
-from collections.abc import Callable, Generator, Sequence
+from collections.abc import Callable, Generator, Iterator, Sequence
 from dataclasses import replace
+from functools import partial
 
 from ..device.binary_cache import BinaryCache, cache_folder
-from ..device.selector import Candidate
-from ..reference.errors import InputError, choose
+from ..device.capabilities import Capabilities
 from ..reference.op import Op
-from .case_check import CaseCheck, CaseResult, Checked
+from .case_check import CaseCheck, CaseResult, Checked, run_together
+from .chunks import Chunk, chunks
 from .devices import Device
+from .lineup import Lineup, line_up
 from .rows import FAILURES, Status
 from .settings import Settings
 from .tuner import tune_case
-from .tuning_file import Lookup
 from .workers.pool import Pool, Seat
+from .workers.profile import Profile
 from .workers.resources import default_memory, usable_cores
 
 _MOST_DEFAULT_JOBS = 16
 
 
-def open_pool(device: Device, settings: Settings, tasks: int) -> Pool:
+def _gains_by_batches(device: Capabilities) -> bool:
+    """Oclgrind and rusticl take as long for each kernel of a batch as for one alone."""
+    return not device.is_oclgrind and "rusticl" not in device.platform.lower()
+
+
+def open_pool(
+    device: Device, settings: Settings, tasks: int, profile: Profile | None = None
+) -> Pool:
     BinaryCache(cache_folder()).trim()
     jobs = min(settings.jobs or min(usable_cores(), _MOST_DEFAULT_JOBS), tasks)
-    return Pool(device, jobs, settings.memory or default_memory(), settings.timeout)
+    memory = settings.memory or default_memory()
+    batches = settings.batch_builds and _gains_by_batches(device.capabilities)
+    return Pool(device, jobs, memory, settings.timeout, uses_batches=batches, profile=profile)
 
 
 def map_cases(
@@ -30,9 +41,10 @@ def map_cases(
     cases: Sequence[Op],
     device: Device,
     settings: Settings,
+    profile: Profile | None = None,
 ) -> Generator[CaseResult, None, None]:
     """Each case's result as it arrives. Closing the iterator ends the workers."""
-    pool = open_pool(device, settings, len(cases))
+    pool = open_pool(device, settings, len(cases), profile)
 
     def on_seat(seat: Seat, numbered: tuple[int, Op]) -> CaseResult:
         position, op = numbered
@@ -42,54 +54,56 @@ def map_cases(
 
 
 def sweep(
-    cases: Sequence[Op], device: Device, settings: Settings
+    cases: Sequence[Op], device: Device, settings: Settings, profile: Profile | None = None
 ) -> Generator[CaseResult, None, None]:
-    return map_cases(_sweep_case, cases, device, settings)
+    """Each case's result as it arrives. Closing the iterator ends the workers."""
+    if settings.tuning and settings.tunes_misses:
+        # What is to run is known only once the case has been tuned.
+        return map_cases(_tune_and_check, cases, device, settings, profile)
+    pool = open_pool(device, settings, len(cases), profile)
+    select = partial(line_up, device=device.capabilities, settings=settings)
+    return pool.flat_map(partial(_check_chunk, device, settings), chunks(cases, select, pool.size))
 
 
-def _sweep_case(position: int, case: CaseCheck) -> CaseResult:
-    op, settings, device = case.op, case.settings, case.device.capabilities
-    tuning, selector = settings.tuning, settings.selector
-    own = {kernel.name for kernel in selector.kernels_of(type(op))}
-    if settings.kernels and own.isdisjoint(settings.kernels):
-        return CaseResult(position, op, [])
-    found = tuning.find(op, device, selector) if tuning else Lookup()
-    warnings, failed_variants = found.warnings, []
-    if tuning and settings.tunes_misses and not found.settled:
+def _check_chunk(
+    device: Device, settings: Settings, seat: Seat, chunk: Chunk
+) -> Iterator[CaseResult]:
+    with seat.built_together(chunk.batched_plans) as warning:
+        for family in chunk.families:
+            cases = [(CaseCheck(each.op, device, settings, seat), each.first) for each in family]
+            for lineup, (case, _), checks in zip(family, cases, run_together(cases), strict=True):
+                result = _result(case, lineup, checks)
+                yield replace(result, warnings=[*result.warnings, warning]) if warning else result
+                warning = None
+
+
+def _tune_and_check(position: int, case: CaseCheck) -> CaseResult:
+    select = partial(line_up, position, case.op, case.device.capabilities, case.settings)
+    lineup, failed_variants = select(), []
+    warnings = lineup.found.warnings
+    if lineup.candidates and (tuning := case.settings.tuning) and not lineup.found.settled:
         failed_variants = [c for c in tune_case(case, tuning) if c.row.status in FAILURES]
-        found = tuning.find(op, device, selector)
-    candidates = selector.select(op, device, found.candidate)
-    if settings.variant is not None:
-        candidates = [_as_variant(case, candidate, settings.variant) for candidate in candidates]
-    checks = _check(case, candidates)
-    reported = {check.row.plan for check in checks if check.row.status in FAILURES}
-    checks += [check for check in failed_variants if check.row.plan not in reported]
-    return CaseResult(position, op, checks, warnings, tuned=found.candidate is not None)
+        lineup = select()
+    result = _result(case, lineup, case.run(lineup.first))
+    reported = {row.plan for row in result.rows if row.status in FAILURES}
+    unreported = [check for check in failed_variants if check.row.plan not in reported]
+    return replace(result, checks=[*result.checks, *unreported], warnings=warnings)
 
 
-def _as_variant(case: CaseCheck, candidate: Candidate, name: str) -> Candidate:
-    if candidate.kernel not in case.settings.kernels or not candidate.eligible:
-        return candidate
-    listed = case.settings.selector.variants(case.op, case.device.capabilities, candidate.kernel)
-    variants = {variant.variant: variant for variant in listed if variant.eligible}
-    if "" in variants:
-        raise InputError(f"{candidate.kernel} has no variants; leave --variant out")
-    name = next((each for each in variants if set(each.split(",")) == set(name.split(","))), name)
-    chosen = variants[choose(name, variants, f"{candidate.kernel} variant")]
-    return candidate if chosen.plan == candidate.plan else replace(chosen, rank=None)
+def _result(case: CaseCheck, lineup: Lineup, first: Sequence[Checked]) -> CaseResult:
+    found, checks = lineup.found, _rows(case, lineup, first)
+    return CaseResult(lineup.position, case.op, checks, found.warnings, bool(found.candidate))
 
 
-def _check(case: CaseCheck, candidates: Sequence[Candidate]) -> list[Checked]:
-    settings = case.settings
-    named = [c for c in candidates if c.kernel in settings.kernels or not settings.kernels]
-    ranking = sorted((c for c in candidates if c.rank is not None), key=lambda c: c.rank or 0)
-    runnable = [] if settings.selected_only else [c for c in named if c.eligible]
-    checks = {check.row.kernel: check for check in case.run(runnable)}
+def _rows(case: CaseCheck, lineup: Lineup, first: Sequence[Checked]) -> list[Checked]:
+    settings, candidates = case.settings, lineup.candidates
+    named, ranking = lineup.named, lineup.ranking
+    checks = {check.row.kernel: check for check in first}
 
     # Only a build shows a kernel's own limits, so the choice may still pass down the ranking.
     passed_over: list[str] = []
     for candidate in ranking:
-        if settings.selected_only and candidate in named:
+        if settings.selected_only and candidate in named and candidate.kernel not in checks:
             (checks[candidate.kernel],) = case.run([candidate])
         if not (check := checks.get(candidate.kernel)):
             break

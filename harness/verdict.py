@@ -172,16 +172,18 @@ def judge(
     results: Sequence[Mapping[str, Array]],
     fill_byte: int | None = None,
     between_blocks: Callable[[], None] = lambda: None,
+    laid_out: Sequence[Op] = (),
 ) -> list[Verdict]:
     """A verdict for each implementation's outputs, from one pass over the reference.
 
     Arrays are in logical order. `fill_byte` is what the outputs held before they were computed.
-    An empty result asks only whether the data is informative.
+    An empty result asks only whether the data is informative. `laid_out` gives each result's own
+    case, where that differs from `op` in layouts.
     """
     tensors = op.output_tensors
     tallies = [
-        {name: _Tally(name, tensors[name], values, fill_byte) for name, values in outputs.items()}
-        for outputs in results
+        {name: _Tally(name, own.tensors[name], each, fill_byte) for name, each in outputs.items()}
+        for outputs, own in zip(results, laid_out or [op] * len(results), strict=True)
     ]
     size = pinned = telling = 0
     for name, region, interval in op.expected(inputs):

@@ -1,7 +1,7 @@
 """What every op declares. An instance with its keys filled in is one case."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Hashable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, fields, replace
 from functools import cache, cached_property
 from inspect import get_annotations
@@ -114,6 +114,16 @@ class Op(ABC):
     @cached_property
     def id(self) -> str:
         return ":".join([self.name, *(f"{name}={text}" for name, text in self.to_text().items())])
+
+    @property
+    def logical(self) -> Hashable:
+        """Equal for cases that differ only in layouts and padding, and so share data and result."""
+        placing = (
+            "in_pad",
+            "out_pad",
+            *(n for n, s in self.keys().items() if isinstance(s, Layout)),
+        )
+        return type(self), *(getattr(self, f.name) for f in fields(self) if f.name not in placing)
 
     def declaring(self, arithmetic: Arithmetic) -> Self:
         return self if arithmetic == self.arithmetic else replace(self, arithmetic=arithmetic)

@@ -12,6 +12,7 @@ from ..run_file import create_run
 from ..settings import Settings
 from ..summary import Summary, counted
 from ..sweep import sweep
+from ..workers.profile import Profile
 from .case_options import (
     BatchOption,
     DTypeOption,
@@ -70,11 +71,20 @@ def sweep_command(
     tuning: TuningOption = None,
     tuning_mode: TuningModeOption = None,
     jobs: JobsOption = None,
+    batch_builds: Annotated[
+        bool,
+        typer.Option(
+            "--batch-builds/--no-batch-builds", help="Join programs, which then build sooner."
+        ),
+    ] = True,
     seed: SeedOption = 0,
     repeats: RepeatsOption = None,
     timeout: TimeoutOption = None,
     memory: MemoryOption = None,
     strict: Annotated[bool, typer.Option("--strict", help="Exit 4 on any unverified row.")] = False,
+    show_profile: Annotated[
+        bool, typer.Option("--profile", help="Say where the workers' time went.")
+    ] = False,
     list_only: ListOption = False,
 ) -> None:
     """Check every eligible kernel on each case, and time it."""
@@ -83,6 +93,7 @@ def sweep_command(
         seed=seed,
         repeats=repeats,
         jobs=jobs,
+        batch_builds=batch_builds,
         timeout=timeout,
         memory=memory_bytes(memory),
         kernels=kernel_names("--kernel", kernel),
@@ -100,12 +111,13 @@ def sweep_command(
     target = find_device(device)
     print(f"Sweeping {counted(len(listed.cases), 'case')} on {target}", file=sys.stderr)
 
-    summary, start, tuned = Summary(), monotonic(), 0
+    summary, start, tuned, profile = Summary(), monotonic(), 0, Profile()
     try:
         with ExitStack() as stack:
             run = out and stack.enter_context(create_run(out, listed.cases, target, settings))
             show = stack.enter_context(sweep_progress(len(listed.cases)))
-            for result in stack.enter_context(closing(sweep(listed.cases, target, settings))):
+            results = sweep(listed.cases, target, settings, profile)
+            for result in stack.enter_context(closing(results)):
                 if run:
                     run.add(result)
                 for row in result.rows:
@@ -118,6 +130,8 @@ def sweep_command(
     for details in summary.unverified_details():
         print(details)
     print(f"{summary}, in {monotonic() - start:.1f} s on {target.id}")
+    if show_profile:
+        note(str(profile))
     warn_if_unused(tuning_file, tuned > 0, target)
     if tuned:
         note(f"{tuned} of {counted(len(listed.cases), 'case')} had a tuned choice in {tuning}")

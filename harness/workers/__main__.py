@@ -6,10 +6,15 @@ import sys
 import warnings
 from queue import SimpleQueue
 from threading import Thread
+from time import monotonic
 from typing import Any
 
 from ...device.binary_cache import BinaryCache, cache_folder
-from .messages import Job, ListDevices, OpenDevice, Raised, Stage
+from .messages import Activity, BuildTogether, Job, ListDevices, OpenDevice, Raised, Stage
+
+# A stage that goes on is announced again this often, which renews its time limit and lets another
+# worker's timing in.
+_RENEWAL_SECONDS = 0.01
 
 
 class _Parent:
@@ -18,6 +23,8 @@ class _Parent:
         self._replies = os.fdopen(os.dup(1), "wb")
         os.dup2(2, 1)
         self._requests: SimpleQueue[Any] = SimpleQueue()
+        self._stage: Stage | None = None
+        self._renewal = 0.0
         Thread(target=self._listen, daemon=True).start()
 
     def _listen(self) -> None:
@@ -32,12 +39,15 @@ class _Parent:
         return self._requests.get()
 
     def send(self, reply: object) -> None:
+        self._stage = None
         pickle.dump(reply, self._replies, pickle.HIGHEST_PROTOCOL)
         self._replies.flush()
 
     def enter(self, stage: Stage) -> None:
-        self.send(stage)
-        self.receive()
+        if stage != self._stage or monotonic() > self._renewal:
+            self.send(stage)
+            self.receive()
+            self._stage, self._renewal = stage, monotonic() + _RENEWAL_SECONDS
 
 
 def _serve(parent: _Parent) -> None:
@@ -50,8 +60,12 @@ def _serve(parent: _Parent) -> None:
         match parent.receive():
             case ListDevices():
                 parent.send([capabilities_of(device) for device in visible_devices()])
-            case OpenDevice(index, stamp):
-                runtime = open_runtime(visible_devices()[index], BinaryCache(cache_folder()), stamp)
+            case OpenDevice(index, stamp, uses_batches):
+                device, cache = visible_devices()[index], BinaryCache(cache_folder())
+                runtime = open_runtime(device, cache, stamp, uses_batches=uses_batches)
+                parent.send(None)
+            case BuildTogether(plans) if runtime:
+                runtime.builder.build_together(plans, lambda: parent.enter(Stage(Activity.BUILD)))
                 parent.send(None)
             case Job() as job if runtime:
                 parent.send(Check(job, runtime, parent.enter).outcomes())

@@ -6,98 +6,134 @@ from functools import partial
 
 from ...device.runtime import Runtime
 from ...device.timing import sample_times
+from ...reference.op import Op
 from ...reference.packing import pack
 from ...reference.patterns import TYPICAL, Arrays
 from ..verdict import UNBOUNDED_RATIO, UNWRITTEN, Verdict, judge
 from .messages import Activity, Job, Outcome, Stage
+from .runner import Packed, Runner
 from .runs import Observed, Runs
 
 # Outputs, scratch and padding are poisoned before a run. There are two poisons, because either can
 # be the right answer, or be lost in a comparison.
 _NAN_BYTE = 0xFF
 _HUGE_BYTE = 0x7B
+# Patterns run together while their inputs and outputs take no more than about this.
+_HELD_BYTES = 8 << 20
 
 
 class Check:
     def __init__(self, job: Job, runtime: Runtime, enter: Callable[[Stage], None]) -> None:
         self._job = job
-        self._runtime = runtime
+        self._patterns = {pattern.name: pattern for pattern in job.op.patterns()}
         self._enter = enter
         self._between_blocks = partial(enter, Stage(Activity.REFERENCE))
         self._outcomes = []
         # By the index of each plan that can be launched.
-        self._kernels = {}
+        self._runners = {}
         for index, plan in enumerate(job.plans):
             enter(Stage(Activity.BUILD, index))
             kernels = runtime.build(plan)
             limit = runtime.exceeded_limit(plan, kernels)
             self._outcomes.append(Outcome(exceeded_limit=limit))
             if not limit:
-                self._kernels[index] = kernels
+                announce = partial(enter, Stage(Activity.RUN, index))
+                self._runners[index] = Runner(runtime, plan, kernels, job.op.flops, announce)
 
     def outcomes(self) -> list[Outcome]:
         job = self._job
-        if not self._kernels:
+        if not self._runners:
             return self._outcomes
         if not job.judged:
             return self._unjudged()
-        *earlier, last = [self._first_informative()] if job.once else job.patterns
-        for name in earlier:
-            self._verify(name, repeats=0)
-        packed = self._verify(last, job.repeats)
-        right = [index for index in self._kernels if not self._outcomes[index].failures]
-        for index in right * job.timing_rounds:
-            self._enter(Stage(Activity.TIMING, index))
-            plan, kernels = job.plans[index], self._kernels[index]
-            with self._runtime.load(plan, kernels, packed, _HUGE_BYTE) as execution:
-                self._outcomes[index].samples_us += sample_times(execution.run)
+        names = [self._first_informative()] if job.once else job.patterns
+        together = max(1, _HELD_BYTES // sum(plan.device_bytes for plan in job.plans))
+        *earlier, last = (
+            names[first : first + together] for first in range(0, len(names), together)
+        )
+        for group in earlier:
+            self._verify({name: self._inputs(name) for name in group}, repeats=0)
+        inputs = {name: self._inputs(name) for name in last}
+        self._verify(inputs, job.repeats)
+        self._time(inputs[names[-1]])
         return self._outcomes
 
     def _inputs(self, name: str) -> Arrays:
         job = self._job
         self._between_blocks()
-        patterns = {pattern.name: pattern for pattern in job.op.patterns()}
-        return job.given_inputs or job.op.generate(patterns[name], job.seed)
+        return job.given_inputs or job.op.generate(self._patterns[name], job.seed)
 
     def _first_informative(self) -> str:
         op, names = self._job.op, self._job.patterns
         return next((n for n in names if judge(op, self._inputs(n), [{}])[0].informative), names[0])
 
-    def _packed(self, inputs: Arrays, poisons: Sequence[int]) -> dict[int, Arrays]:
-        tensors = self._job.op.input_tensors
-        shared = {key: pack(inputs[key], t, 0) for key, t in tensors.items() if not t.padding}
-        return {
-            poison: shared
-            | {key: pack(inputs[key], t, poison) for key, t in tensors.items() if t.padding}
-            for poison in poisons
-        }
-
-    def _observe(self, index: int, packed: dict[int, Arrays], repeats: int) -> Observed:
-        load = partial(self._runtime.load, self._job.plans[index], self._kernels[index])
-        announce = partial(self._enter, Stage(Activity.RUN, index))
-        return Runs(self._job.op, packed, load, announce).observe(repeats)
+    def _poisons(self, pattern: str) -> Sequence[int]:
+        poisons = (_HUGE_BYTE, _NAN_BYTE) if pattern == TYPICAL else (_NAN_BYTE, _HUGE_BYTE)
+        return poisons[:1] if self._job.once else poisons
 
     def _unjudged(self) -> list[Outcome]:
-        packed = self._packed(self._inputs(self._job.patterns[0]), [0])
-        for index in self._kernels:
-            self._outcomes[index].arrays = self._observe(index, packed, 0).outputs[0]
+        name = self._job.patterns[0]
+        inputs = self._inputs(name)
+        for index in self._runners:
+            packed = {name: _packed(self._job.op_of(index), inputs, [0])}
+            self._outcomes[index].arrays = self._observe(index, packed, 0)[name].outputs[0]
         return self._outcomes
 
-    def _verify(self, name: str, repeats: int) -> Arrays:
-        """Judge every plan on one pattern, and return its packed inputs."""
-        job, inputs = self._job, self._inputs(name)
-        poisons = (_HUGE_BYTE, _NAN_BYTE) if name == TYPICAL else (_NAN_BYTE, _HUGE_BYTE)
-        packed = self._packed(inputs, poisons[:1] if job.once else poisons)
-        seen = {index: self._observe(index, packed, repeats) for index in self._kernels}
+    def _verify(self, inputs: dict[str, Arrays], repeats: int) -> None:
+        """Judge every plan on some patterns. The last of them is repeated."""
+        job, seen = self._job, dict[int, dict[str, Observed]]()
+        for op, indices in job.plans_by_op().items():
+            self._between_blocks()
+            packed = {name: _packed(op, each, self._poisons(name)) for name, each in inputs.items()}
+            seen |= {i: self._observe(i, packed, repeats) for i in indices if i in self._runners}
+            del packed
+        for name, arrays in inputs.items():
+            self._judge(name, arrays, {index: each[name] for index, each in seen.items()})
+
+    def _observe(self, index: int, packed: dict[str, Packed], repeats: int) -> dict[str, Observed]:
+        op, runner = self._job.op_of(index), self._runners[index]
+        extra = dict.fromkeys(packed, 0) | {list(packed)[-1]: repeats}
+        ahead = {name: [*list(each)[:1] * extra[name], *each] for name, each in packed.items()}
+        finished = runner.run_ahead(packed, ahead)
+        return {
+            name: Runs(op, list(each), finished[name]).observe(extra[name])
+            for name, each in packed.items()
+        }
+
+    def _judge(self, name: str, inputs: Arrays, seen: dict[int, Observed]) -> None:
+        job, poison = self._job, self._poisons(name)[0]
         self._between_blocks()
         results = [outputs for each in seen.values() for outputs in each.outputs]
-        verdicts = iter(judge(job.op, inputs, results, poisons[0], self._between_blocks))
+        ops = [job.op_of(index) for index, each in seen.items() for _ in each.outputs]
+        verdicts = iter(judge(job.op, inputs, results, poison, self._between_blocks, ops))
         for index, observed in seen.items():
             outcome = self._outcomes[index]
             if job.keep_arrays and not outcome.failures:
                 outcome.arrays = inputs | observed.outputs[0]
             outcome.verdicts[name] = _combined([next(verdicts) for _ in observed.outputs], observed)
-        return packed.get(_HUGE_BYTE, {})
+
+    def _time(self, inputs: Arrays) -> None:
+        job = self._job
+        for op, indices in job.plans_by_op().items():
+            right = [i for i in indices if i in self._runners and not self._outcomes[i].failures]
+            if not right or not job.timing_rounds:
+                continue
+            packed = _packed(op, inputs, [_HUGE_BYTE])[_HUGE_BYTE]
+            for index in right * job.timing_rounds:
+                self._enter(Stage(Activity.TIMING, index))
+                with self._runners[index].load(packed, _HUGE_BYTE) as launches:
+                    self._outcomes[index].samples_us += sample_times(launches.run)
+            del packed, launches
+
+
+def _packed(op: Op, inputs: Arrays, poisons: Sequence[int]) -> Packed:
+    tensors = op.input_tensors
+    shared = {key: pack(inputs[key], t, 0) for key, t in tensors.items() if not t.padding}
+    return {
+        poison: shared
+        | {key: pack(inputs[key], t, poison) for key, t in tensors.items() if t.padding}
+        for poison in poisons
+    }
 
 
 def _combined(verdicts: list[Verdict], observed: Observed) -> Verdict:

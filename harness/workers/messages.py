@@ -1,6 +1,7 @@
 """What the parent and a worker say to each other."""
 
-from dataclasses import dataclass, field
+from collections.abc import Iterable
+from dataclasses import dataclass, field, replace
 from enum import StrEnum
 
 from ...device.plan import Plan
@@ -21,6 +22,14 @@ class ListDevices:
 class OpenDevice:
     index: int
     driver_stamp: str
+    uses_batches: bool
+
+
+@dataclass(frozen=True)
+class BuildTogether:
+    """Plans that jobs are about to bring. Answered with None."""
+
+    plans: tuple[Plan, ...]
 
 
 @dataclass(frozen=True)
@@ -41,6 +50,22 @@ class Job:
     once: bool = False
     # If not, the first pattern runs once on zeroed memory, and only its outputs come back.
     judged: bool = True
+    # Each plan's own case, where some differ from `op` in layouts or padding.
+    laid_out: tuple[Op, ...] = ()
+
+    def op_of(self, plan: int) -> Op:
+        return self.laid_out[plan] if self.laid_out else self.op
+
+    def plans_by_op(self) -> dict[Op, list[int]]:
+        indices: dict[Op, list[int]] = {}
+        for index in range(len(self.plans)):
+            indices.setdefault(self.op_of(index), []).append(index)
+        return indices
+
+    def only(self, indices: Iterable[int]) -> "Job":
+        kept = list(indices)
+        plans = tuple(self.plans[index] for index in kept)
+        return replace(self, plans=plans, laid_out=tuple(map(self.op_of, kept)))
 
 
 @dataclass

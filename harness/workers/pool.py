@@ -1,19 +1,22 @@
 """Runs jobs on workers so that a crash, a hang or an error costs one plan's result."""
 
-from collections.abc import Callable, Generator, Iterable
+import sys
+from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, replace
 from queue import SimpleQueue
 from threading import Lock, Thread
 from typing import TypeVar
 
-from ...device.plan import GUARD_BYTES
+from ...device.plan import GUARD_BYTES, Plan
 from ..devices import Device
 from ..rows import Status
 from ..summary import NotEstablishedError, counted
-from .messages import Activity, Job, OpenDevice, Outcome, Stage
+from .messages import Activity, BuildTogether, Job, OpenDevice, Outcome, Stage
 from .process import WorkerLostError, WorkerProcess
+from .profile import PARENT, STARTING, WAITING, Profile, Stopwatch
 from .resources import WORKER_BYTES, device_bytes, host_bytes, size_text, usable_cores
-from .sharing import Budget, DeviceGate, Use
+from .sharing import Budget, DeviceGate, Rounds, Use
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
@@ -26,6 +29,9 @@ _SLOWEST_RATE = 1e8
 _OCLGRIND_TIMEOUT_SECONDS = 600
 # A worker on Oclgrind never releases a buffer.
 _MOST_OCLGRIND_JOBS = 50
+# While one thread selects kernels, Python would keep the others, and so their workers, waiting for
+# 5 ms at each message.
+_THREAD_SWITCH_SECONDS = 1e-4
 
 
 @dataclass(frozen=True)
@@ -41,20 +47,38 @@ def _is_right(result: Outcome | Lost) -> bool:
 
 
 class Pool:
-    def __init__(self, device: Device, workers: int, memory: int, timeout: float | None) -> None:
+    def __init__(
+        self,
+        device: Device,
+        workers: int,
+        memory: int,
+        timeout: float | None,
+        *,
+        uses_batches: bool = False,
+        profile: Profile | None = None,
+    ) -> None:
         self.device = device
         self.timeout = timeout
+        self.uses_batches = uses_batches
+        self.profile = profile or Profile()
         # Idle workers may take a quarter of the budget; the rest is for tensors.
         self.size = max(1, min(workers, memory // (4 * WORKER_BYTES)))
         self.memory = memory
         self.host_budget = Budget(memory - self.size * WORKER_BYTES)
         self.device_budget = Budget(int(0.9 * device.capabilities.global_bytes))
         self.gate = DeviceGate()
+        self.rounds = Rounds()
 
     def map(
         self, work: Callable[["Seat", Item], Result], items: Iterable[Item]
     ) -> Generator[Result, None, None]:
         """Call `work` on each item from the pool's threads, and yield results as they arrive."""
+        return self.flat_map(lambda seat, item: [work(seat, item)], items)
+
+    def flat_map(
+        self, work: Callable[["Seat", Item], Iterable[Result]], items: Iterable[Item]
+    ) -> Generator[Result, None, None]:
+        """The same, for work that yields several results. One thread at a time draws an item."""
         remaining, taking = iter(items), Lock()
         arrivals: SimpleQueue[tuple[Result] | Exception | None] = SimpleQueue()
 
@@ -63,7 +87,8 @@ class Pool:
                 while not seat.cancelled:
                     with taking:
                         item = next(remaining)
-                    arrivals.put((work(seat, item),))
+                    for result in work(seat, item):
+                        arrivals.put((result,))
             except StopIteration:
                 pass
             except Exception as error:
@@ -74,6 +99,8 @@ class Pool:
 
         seats = [Seat(self) for _ in range(self.size)]
         threads = [Thread(target=serve, args=(seat,), daemon=True) for seat in seats]
+        usual_switch = sys.getswitchinterval()
+        sys.setswitchinterval(_THREAD_SWITCH_SECONDS)
         for thread in threads:
             thread.start()
         try:
@@ -83,6 +110,7 @@ class Pool:
                         raise arrival
                     yield arrival[0]
         finally:
+            sys.setswitchinterval(usual_switch)
             for seat in seats:
                 seat.cancel()
             for thread in threads:
@@ -97,7 +125,42 @@ class Seat:
         self._worker: WorkerProcess | None = None
         self._stage = Stage(Activity.REFERENCE)
         self._jobs_of_worker = 0
+        self._stopwatch = Stopwatch(pool.profile)
         self.cancelled = False
+
+    @contextmanager
+    def built_together(self, plans: Sequence[Plan]) -> Iterator[str | None]:
+        """Build in batches the programs of the jobs that run inside.
+
+        If that fails, each job builds its own, and so the fault goes to the right row. A crash or a
+        hang may not come again, so it is described in what this yields.
+        """
+        pool, built, warning = self._pool, False, None
+        in_rounds = pool.device.capabilities.kind != "gpu"
+        try:
+            if pool.uses_batches and plans:
+                self._enter(Stage(Activity.REFERENCE))
+                worker = self._worker or self._start_worker()
+                reply = worker.ask(BuildTogether(tuple(plans)), _BASE_TIMEOUT_SECONDS)
+                if (built := isinstance(reply, Stage)) and in_rounds:
+                    self._leave(WAITING)
+                    pool.rounds.wait_to_build()
+                while isinstance(reply, Stage):
+                    self._enter(reply)
+                    pool.profile.count_batch()
+                    reply = worker.ask(None, pool.timeout or _BASE_TIMEOUT_SECONDS)
+        except WorkerLostError as error:
+            self.end_worker()
+            pool.profile.count_failed_batch()
+            if error.status is not Status.ERROR:
+                ending = str(error).splitlines()[0]
+                warning = f"a batch build {ending}; its programs were built one by one"
+        finally:
+            self._leave()
+        with ExitStack() as stack:
+            if built and in_rounds:
+                stack.enter_context(pool.rounds.checking(self))
+            yield warning
 
     def run(self, job: Job) -> list[Outcome | Lost]:
         """A result for each of the job's plans."""
@@ -106,12 +169,17 @@ class Seat:
         if self._pool.device.capabilities.is_oclgrind:
             if len(job.plans) > 1:
                 # One plan's findings could use up the log, and silence the next one's.
-                return [r for plan in job.plans for r in self.run(replace(job, plans=(plan,)))]
+                return [r for i in range(len(job.plans)) for r in self.run(job.only([i]))]
             if self._jobs_of_worker >= _MOST_OCLGRIND_JOBS:
                 self.end_worker()
         if shortage := self._shortage(job):
+            if len(by_op := job.plans_by_op()) > 1:
+                apart: dict[int, Outcome | Lost] = {}
+                for indices in by_op.values():
+                    apart.update(zip(indices, self.run(job.only(indices)), strict=True))
+                return [apart[index] for index in sorted(apart)]
             return self._isolated(job) if len(job.plans) > 1 else [Lost(Status.SKIPPED, shortage)]
-        isolated = self._worker is None and len(job.plans) == 1
+        isolated = not self._jobs_of_worker and len(job.plans) == 1
         try:
             return [*self._attempt(job)]
         except WorkerLostError as error:
@@ -124,8 +192,7 @@ class Seat:
             return [lost]
         refused_build = stage.activity is Activity.BUILD and lost.status is Status.ERROR
         if stage.plan is not None and (refused_build or lost.status is Status.TIMEOUT):
-            others = job.plans[: stage.plan] + job.plans[stage.plan + 1 :]
-            results = self.run(replace(job, plans=others))
+            results = self.run(job.only(i for i in range(len(job.plans)) if i != stage.plan))
             results.insert(stage.plan, lost)
             return results
         # Any kernel that this worker ever ran may have damaged it.
@@ -138,9 +205,9 @@ class Seat:
     def _isolated(self, job: Job) -> list[Outcome | Lost]:
         """Run each plan alone, in a worker that has run nothing else."""
         results = []
-        for plan in job.plans:
+        for index in range(len(job.plans)):
             self.end_worker()
-            results += self.run(replace(job, plans=(plan,)))
+            results += self.run(job.only([index]))
         return results
 
     def _shortage(self, job: Job) -> str | None:
@@ -167,6 +234,7 @@ class Seat:
         if pool.device.capabilities.is_oclgrind:
             generous = _OCLGRIND_TIMEOUT_SECONDS
         trusted = False
+        self._stopwatch.turn_to(WAITING)
         with (
             pool.host_budget.borrow(host_bytes(job, pool.device.capabilities)),
             pool.device_budget.borrow(device_bytes(job)),
@@ -188,7 +256,7 @@ class Seat:
             finally:
                 if not trusted:
                     self.end_worker()
-                pool.gate.switch(self, Use.NONE)
+                self._leave()
 
     def _enter(self, stage: Stage) -> None:
         self._stage = stage
@@ -198,17 +266,26 @@ class Seat:
             use = Use.SHARED  # on a CPU, building and judging use the device too
         else:
             use = Use.NONE
+        self._stopwatch.turn_to(WAITING)
         self._pool.gate.switch(self, use)
+        self._stopwatch.turn_to(stage.activity)
+
+    def _leave(self, doing_next: str = PARENT) -> None:
+        self._pool.gate.switch(self, Use.NONE)
+        self._stopwatch.turn_to(doing_next)
 
     def _start_worker(self) -> WorkerProcess:
         device = self._pool.device
+        self._stopwatch.turn_to(STARTING)
         self._worker = WorkerProcess(device.driver, max(1, usable_cores() // self._pool.size))
         if self.cancelled:
             self._worker.kill()
+        request = OpenDevice(device.index, device.driver.stamp(), self._pool.uses_batches)
         try:
-            self._worker.ask(OpenDevice(device.index, device.driver.stamp()), _START_SECONDS)
+            self._worker.ask(request, _START_SECONDS)
         except WorkerLostError as error:
             raise NotEstablishedError(f"opening {device} {' '.join(str(error).split())}") from None
+        self._stopwatch.turn_to(self._stage.activity)
         return self._worker
 
     def end_worker(self) -> None:

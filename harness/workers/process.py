@@ -6,19 +6,17 @@ import signal
 import subprocess
 import sys
 from contextlib import ExitStack, suppress
-from math import ceil
 from pathlib import Path
 from tempfile import TemporaryDirectory, TemporaryFile
-from threading import Event, Thread
 from typing import IO, Any, Self, cast
 
 from ...device.drivers import Driver
 from ...device.oclgrind import checking_environment
 from ..rows import Status
 from .messages import Raised
+from .watchdog import Watchdog
 
 _LOST = object()
-_TICK_SECONDS = 0.25
 _LOG_TAIL_BYTES = 1000
 _MOST_MESSAGE_CHARACTERS = 8000
 
@@ -56,19 +54,12 @@ class WorkerProcess:
         )
         self._requests = cast(IO[bytes], self._process.stdin)
         self._replies = cast(IO[bytes], self._process.stdout)
+        self._watchdog = Watchdog(self.kill)
+        self._resources.callback(self._watchdog.close)
 
     def ask(self, request: object, seconds: float) -> Any:
         """Send a message, and return the next one from the worker within `seconds`."""
-        answered, expired = Event(), Event()
-
-        def watch() -> None:
-            # Counted in ticks, so that time spent suspended (Ctrl-Z, a closed lid) is only one.
-            ticks = ceil(seconds / _TICK_SECONDS)
-            if not any(answered.wait(seconds / ticks) for _ in range(ticks)):
-                expired.set()
-                self.kill()
-
-        Thread(target=watch, daemon=True).start()
+        self._watchdog.start(seconds)
         try:
             pickle.dump(request, self._requests, pickle.HIGHEST_PROTOCOL)
             self._requests.flush()
@@ -77,8 +68,8 @@ class WorkerProcess:
             reply = _LOST
             self._process.wait()
         finally:
-            answered.set()
-        if expired.is_set():
+            expired = self._watchdog.stop()
+        if expired:
             raise WorkerLostError(Status.TIMEOUT, f"did not finish in {seconds:g} s")
         if reply is _LOST:
             raise WorkerLostError(Status.CRASH, f"{self._ending()}\n{self._log_tail()}")

@@ -1,12 +1,11 @@
 """Inside a worker: runs one plan on one pattern, and finds the faults that need no reference."""
 
-from collections.abc import Callable, Iterator, Mapping
-from contextlib import AbstractContextManager
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
 
-from ...device.execution import Execution
+from ...device.execution import Finished
 from ...reference.arithmetic import Arithmetic
 from ...reference.blocks import blocks
 from ...reference.op import Op
@@ -33,15 +32,15 @@ class Observed:
 @dataclass(frozen=True)
 class Runs:
     op: Op
-    # The packed inputs, by the byte that poisons their padding and everything else.
-    packed: Mapping[int, Arrays]
-    load: Callable[[Arrays, int], AbstractContextManager[Execution]]
-    before_each: Callable[[], None]
+    # The bytes that poison padding, outputs and scratch.
+    poisons: Sequence[int]
+    # Given a poison and a count, makes that many runs.
+    finished: Callable[[int, int], Iterator[Finished]]
 
     def observe(self, repeats: int) -> Observed:
         """Run once with each poison, and `repeats` more times with the first."""
         seen = Observed()
-        first_poison, *other_poisons = self.packed
+        first_poison, *other_poisons = self.poisons
         self._compare(seen, first_poison, 1 + repeats)
         for poison in other_poisons:
             if not seen.flaky:
@@ -77,24 +76,21 @@ class Runs:
             seen.dependence = difference
 
     def _outputs(self, poison: int, count: int, faults: list[str]) -> Iterator[Arrays]:
-        self.before_each()
-        with self.load(self.packed[poison], poison) as execution:
-            for run in range(count):
-                if run:
-                    self.before_each()
-                    execution.reset()
-                execution.run()
-                stored = execution.read_outputs()
-                stray = list(_padding_faults(self.op, stored, poison))
-                if run in (0, count - 1):
-                    stray += execution.stray_accesses()
-                faults += stray
-                yield {name: unpack(stored[name], t) for name, t in self.op.output_tensors.items()}
-                if stray:
-                    return  # the next run would not start from the same state
+        for stored, accesses in self.finished(poison, count):
+            stray = [*_padding_faults(self.op, stored, poison), *accesses]
+            faults += stray
+            yield {name: unpack(values, self.op.tensors[name]) for name, values in stored.items()}
+            if stray:
+                return  # the next run would not start from the same state
 
     def _difference(self, first: Arrays, second: Arrays) -> str | None:
-        for name, tensor in self.op.output_tensors.items():
+        for name in first:
+            tensor = self.op.tensors[name]
+            if (
+                tensor.size <= _COMPARED_ELEMENTS
+                and first[name].tobytes() == second[name].tobytes()
+            ):
+                continue
             places, example = Places(tensor), ""
             for region in blocks(tensor.shape, _COMPARED_ELEMENTS):
                 differs = _bits(first[name][region]) != _bits(second[name][region])
@@ -115,7 +111,9 @@ def _bits(values: Array) -> Array:
 
 
 def _padding_faults(op: Op, stored: Arrays, poison: int) -> Iterator[str]:
-    for name, tensor in op.output_tensors.items():
+    for name in stored:
+        if (tensor := op.tensors[name]).stored_size == tensor.size:
+            continue
         bits = _bits(stored[name])
         fill = np.full(bits.itemsize, poison, np.uint8).view(bits.dtype)[0]
         if written := sum(np.count_nonzero(slab != fill) for slab in padding_slabs(bits, tensor)):

@@ -28,6 +28,33 @@ class Budget:
                 self._changed.notify_all()
 
 
+class Rounds:
+    """On a CPU, makes workers build their batches at the same time, and then check them.
+
+    Timing waits for every build to end. A worker that began a long build while another had cases to
+    time would leave that one idle throughout.
+    """
+
+    def __init__(self) -> None:
+        self._checking: set[object] = set()
+        self._changed = Condition()
+
+    def wait_to_build(self) -> None:
+        with self._changed:
+            self._changed.wait_for(lambda: not self._checking)
+
+    @contextmanager
+    def checking(self, holder: object) -> Iterator[None]:
+        with self._changed:
+            self._checking.add(holder)
+        try:
+            yield
+        finally:
+            with self._changed:
+                self._checking.remove(holder)
+                self._changed.notify_all()
+
+
 class Use(Enum):
     NONE = auto()
     SHARED = auto()

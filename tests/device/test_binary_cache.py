@@ -52,7 +52,9 @@ def test_trimming_keeps_the_newest(tmp_path):
 
 def test_concurrent_runs_fill_one_cache_and_later_ones_reuse_or_repair_it(tmp_path, device):
     def sweep(**environment):
-        return clverify("sweep", CASE, CLVERIFY_CACHE=str(tmp_path), **environment).returncode
+        return clverify(
+            "sweep", CASE, "--no-batch-builds", CLVERIFY_CACHE=str(tmp_path), **environment
+        ).returncode
 
     def written():
         return [entry.stat().st_mtime_ns for entry in entries(tmp_path)]

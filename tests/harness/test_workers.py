@@ -17,7 +17,7 @@ from clverify.harness.api import NotEstablishedError
 from clverify.harness.cases import parse_case
 from clverify.harness.workers.messages import Job
 from clverify.harness.workers.pool import Pool
-from clverify.harness.workers.sharing import Budget, DeviceGate, Use
+from clverify.harness.workers.sharing import Budget, DeviceGate, Rounds, Use
 
 COPY = parse_case("reorder:input=2x8")
 
@@ -181,6 +181,15 @@ def test_timing_waits_for_other_work_and_holds_back_more():
     assert not later.wait(0.1)
     gate.switch("timing", Use.NONE)
     assert later.wait(30)
+
+
+def test_a_round_of_builds_waits_for_the_last_one_to_be_checked():
+    rounds = Rounds()
+    with rounds.checking("first"):
+        with rounds.checking("second"):
+            building = in_background(rounds.wait_to_build)
+        assert not building.wait(0.1)
+    assert building.wait(30)
 
 
 def test_a_job_waits_for_its_memory():

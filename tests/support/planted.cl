@@ -47,3 +47,7 @@ KERNEL(copy_with_room)(BUFFERS, __local float* room)
     room[0] = input[0];
     output[0] = room[0];
 }
+
+#if FAULT_CRASHES_THE_COMPILER
+_Pragma("clang __debug crash")
+#endif

@@ -1,0 +1,88 @@
+"""Compiles programs, or finds them compiled. Importing this module loads OpenCL."""
+
+from collections import defaultdict
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from functools import lru_cache
+from hashlib import sha256
+
+import pyopencl as cl
+
+from .binary_cache import BinaryCache
+from .execution import DriverError
+from .joining import batches, joined
+from .plan import Plan, Program
+
+_BINARIES_KEPT_LOADED = 4
+
+
+class Builder:
+    """The cache holds a binary under its program's key.
+
+    A program that was built in a batch has a second kind of entry, which holds the batch's key. So
+    it is found again whatever it is asked for with.
+    """
+
+    def __init__(
+        self, context: cl.Context, cache: BinaryCache, compiler: str, *, uses_batches: bool
+    ) -> None:
+        self._context = context
+        self._cache = cache
+        self._compiler = compiler
+        self._uses_batches = uses_batches
+        # From the last call of `build_together`. The cache may not be writable.
+        self._just_built: dict[Program, cl.Program] = {}
+        self._load = lru_cache(_BINARIES_KEPT_LOADED)(self._loaded)
+
+    def program(self, program: Program) -> cl.Program:
+        """A built program that has the entry points of this one."""
+        if built := self._just_built.get(program):
+            return built
+        if key := self._cached_under(program):
+            with suppress(LookupError, cl.Error):
+                return self._load(key, program.options)
+        built = self._compiled(program)
+        self._cache.put(self._key(program), built.binaries[0])
+        return built
+
+    def build_together(self, plans: Sequence[Plan], before_each: Callable[[], None]) -> None:
+        """Build, in batches, those of the plans' programs that can be joined and are not cached."""
+        self._just_built.clear()
+        entry_points = defaultdict(set)
+        for plan in plans:
+            for launch in plan.launches:
+                entry_points[plan.programs[launch.program]].add(launch.entry_point)
+        for batch in batches(each for each in entry_points if not self._cached_under(each)):
+            before_each()
+            whole = joined(batch)
+            built, key = self._compiled(whole), self._key(whole)
+            wanted = {name for program in batch for name in entry_points[program]}
+            if absent := wanted.difference(built.kernel_names.split(";")):
+                raise DriverError(f"the batch lacks {min(absent)}")
+            self._cache.put(key, built.binaries[0])
+            for program in batch:
+                self._cache.put(f"batch of {self._key(program)}", key.encode())
+                self._just_built[program] = built
+
+    def _key(self, program: Program) -> str:
+        return sha256(f"{self._compiler, program.options}{program.source}".encode()).hexdigest()
+
+    def _cached_under(self, program: Program) -> str | None:
+        """The key of a binary that holds the program."""
+        if (key := self._key(program)) in self._cache:
+            return key
+        if self._uses_batches and (batch := self._cache.get(f"batch of {key}")):
+            return batch.decode() if batch.decode() in self._cache else None
+        return None
+
+    def _loaded(self, key: str, options: tuple[str, ...]) -> cl.Program:
+        if not (binary := self._cache.get(key)):
+            raise LookupError(key)
+        program = cl.Program(self._context, self._context.devices, [binary])
+        program.build(options)
+        return program
+
+    def _compiled(self, program: Program) -> cl.Program:
+        built = cl.Program(self._context, program.source)
+        built.build(program.options)
+        return built

@@ -1,0 +1,126 @@
+"""Runs a small plan many times in one exchange with the device. Importing this loads OpenCL.
+
+A small kernel takes microseconds. Allocating its buffers, poisoning them and reading them back one
+by one takes a hundred times as long, and on a GPU each wait lets another process have the device.
+So the buffers lie in one arena, each between guard zones of its own. The host makes an image of the
+arena for each run, and uploads them all. The device copies each into the arena, runs the plan, and
+copies the arena back. The host then reads all the images, and compares them with what it sent.
+"""
+
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import ExitStack, contextmanager
+from typing import NamedTuple, TypeAlias
+
+import numpy as np
+import pyopencl as cl
+
+from ..reference.tensor import Array
+from .buffers import changed_input, guard_bytes, overruns
+from .execution import Finished, Launches
+from .plan import Buffer, Plan
+
+_ARENA_BYTES = 2 << 20
+_IMAGES_BYTES = 8 << 20
+
+# The packed inputs of a run, and the byte that poisons everything else.
+Start: TypeAlias = tuple[Mapping[str, Array], int]
+
+
+class _Place(NamedTuple):
+    """Where a buffer and its guard zones lie in the arena."""
+
+    buffer: Buffer
+    before: slice
+    data: slice
+    after: slice
+
+
+class Staging:
+    def __init__(self, queue: cl.CommandQueue) -> None:
+        self._queue = queue
+        self._guard = guard_bytes(queue.device)
+        self._alignment = queue.device.mem_base_addr_align // 8
+        self._arena = cl.Buffer(queue.context, cl.mem_flags.READ_WRITE, _ARENA_BYTES)
+        self._images = cl.Buffer(queue.context, cl.mem_flags.READ_WRITE, _IMAGES_BYTES)
+
+    def capacity(self, plan: Plan) -> int:
+        """How many runs of the plan one exchange can hold: none, if it does not fit the arena."""
+        size = self._places(plan)[-1].after.stop
+        return _IMAGES_BYTES // size if size <= _ARENA_BYTES else 0
+
+    def run(self, plan: Plan, kernels: list[cl.Kernel], starts: Sequence[Start]) -> list[Finished]:
+        """Run the set-up and one execution from each start."""
+        queue, arena, images, places = self._queue, self._arena, self._images, self._places(plan)
+        sent = _images(places, starts)
+        received, size = np.empty_like(sent), sent.shape[1]
+        with self._bound(plan, kernels, places) as launches:
+            cl.enqueue_copy(queue, images, sent)
+            events = []
+            for offset in range(0, sent.size, size):
+                cl.enqueue_copy(queue, arena, images, byte_count=size, src_offset=offset)
+                events.append(launches.enqueue(launches.all))
+                cl.enqueue_copy(queue, images, arena, byte_count=size, dst_offset=offset)
+            queue.finish()
+            for of_one_run in events:
+                launches.require_success(launches.all, of_one_run)
+            cl.enqueue_copy(queue, received, images)
+        for place in places:
+            if place.buffer.role != "input":
+                sent[:, place.data] = received[:, place.data]
+        return [_finished(places, *pair) for pair in zip(sent, received, strict=True)]
+
+    @contextmanager
+    def load(self, plan: Plan, kernels: list[cl.Kernel], start: Start) -> Iterator[Launches]:
+        """Leave the plan in the arena with its set-up done, ready to be timed."""
+        places = self._places(plan)
+        cl.enqueue_copy(self._queue, self._arena, _images(places, [start]))
+        with self._bound(plan, kernels, places) as launches:
+            launches.set_up()
+            yield launches
+
+    def _places(self, plan: Plan) -> list[_Place]:
+        places, first = [], 0
+        for buffer in plan.buffers:
+            start = first + self._guard
+            end = start + buffer.tensor.stored_bytes
+            last = end + self._guard + -end % self._alignment
+            places.append(_Place(buffer, slice(first, start), slice(start, end), slice(end, last)))
+            first = last
+        return places
+
+    @contextmanager
+    def _bound(
+        self, plan: Plan, kernels: list[cl.Kernel], places: Sequence[_Place]
+    ) -> Iterator[Launches]:
+        with ExitStack() as regions:
+            memory = {}
+            for buffer, _, data, _ in places:
+                memory[buffer.name] = self._arena.get_sub_region(data.start, data.stop - data.start)
+                regions.callback(memory[buffer.name].release)
+            yield Launches(self._queue, plan, kernels, memory)
+
+
+def _images(places: Sequence[_Place], starts: Sequence[Start]) -> Array:
+    images = np.empty((len(starts), places[-1].after.stop), np.uint8)
+    for image, (inputs, poison) in zip(images, starts, strict=True):
+        image.fill(poison)
+        for place in places:
+            if place.buffer.role == "input":
+                image[place.data] = inputs[place.buffer.name].view(np.uint8)
+    return images
+
+
+def _finished(places: Sequence[_Place], intact: Array, image: Array) -> Finished:
+    """`intact` is the image as it would be had only outputs and scratch been written."""
+    outputs = {
+        buffer.name: image[data].copy().view(buffer.tensor.dtype.numpy)
+        for buffer, _, data, _ in places
+        if buffer.role == "output"
+    }
+    stray = []
+    if (changed := image != intact).any():
+        for buffer, before, _, after in places:
+            stray += overruns(buffer.name, changed[before], changed[after])
+        for buffer, _, data, _ in places:
+            stray += changed_input(buffer.name, [changed[data]], buffer.tensor.dtype.numpy.itemsize)
+    return Finished(outputs, stray)

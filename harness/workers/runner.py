@@ -1,0 +1,87 @@
+"""Inside a worker: runs one built plan, in the quickest way that its size allows."""
+
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import AbstractContextManager
+from functools import partial
+from typing import TypeAlias
+
+import pyopencl as cl
+
+from ...device.execution import Finished, Launches
+from ...device.plan import Plan
+from ...device.runtime import Runtime
+from ...device.staging import Start
+from ...reference.patterns import Arrays
+
+# One pattern's packed inputs, by the byte that poisons their padding and everything else.
+Packed: TypeAlias = Mapping[int, Arrays]
+
+# The runs of one exchange share a time limit, so together they do no more operations than this.
+_FLOPS_IN_AN_EXCHANGE = 10**8
+
+
+class Runner:
+    def __init__(
+        self,
+        runtime: Runtime,
+        plan: Plan,
+        kernels: list[cl.Kernel],
+        flops: int,
+        announce: Callable[[], None],
+    ) -> None:
+        self._runtime = runtime
+        self._plan = plan
+        self._kernels = kernels
+        self._announce = announce
+        staging = runtime.staging
+        capacity = staging.capacity(plan) if staging else 0
+        self._capacity = min(capacity, _FLOPS_IN_AN_EXCHANGE // max(1, flops))
+        self._staging = staging if self._capacity else None
+
+    def load(self, inputs: Arrays, poison: int) -> AbstractContextManager[Launches]:
+        if self._staging:
+            return self._staging.load(self._plan, self._kernels, (inputs, poison))
+        return self._runtime.load(self._plan, self._kernels, inputs, poison)
+
+    def run_ahead(
+        self, packed: Mapping[str, Packed], poisons: Mapping[str, Sequence[int]]
+    ) -> dict[str, Callable[[int, int], Iterator[Finished]]]:
+        """For each pattern, a function that gives a number of runs with a poison.
+
+        A small plan makes the runs listed in `poisons` now, all together.
+        """
+        if not self._staging:
+            return {name: partial(self._one_by_one, each) for name, each in packed.items()}
+        wanted = [(name, poison) for name, each in poisons.items() for poison in each]
+        ahead = self._staged([(packed[name][poison], poison) for name, poison in wanted])
+        ready = defaultdict(list)
+        for key, finished in zip(wanted, ahead, strict=True):
+            ready[key].append(finished)
+
+        def runs(name: str, poison: int, count: int) -> Iterator[Finished]:
+            made = ready.pop((name, poison), [])
+            return iter(made or self._staged([(packed[name][poison], poison)] * count))
+
+        return {name: partial(runs, name) for name in packed}
+
+    def _staged(self, starts: Sequence[Start]) -> list[Finished]:
+        assert self._staging
+        finished = []
+        for first in range(0, len(starts), self._capacity):
+            self._announce()
+            part = starts[first : first + self._capacity]
+            finished += self._staging.run(self._plan, self._kernels, part)
+        return finished
+
+    def _one_by_one(self, packed: Packed, poison: int, count: int) -> Iterator[Finished]:
+        self._announce()
+        with self._runtime.load(self._plan, self._kernels, packed[poison], poison) as execution:
+            for run in range(count):
+                if run:
+                    self._announce()
+                    execution.reset()
+                execution.run()
+                # Damage stays until the last run, so those between need no look.
+                stray = execution.stray_accesses() if run in (0, count - 1) else []
+                yield Finished(execution.read_outputs(), stray)

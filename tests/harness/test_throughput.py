@@ -1,0 +1,148 @@
+"""What makes a sweep fast must not change what it finds, or whom it blames."""
+
+from collections import defaultdict
+from functools import partial
+from threading import Event
+
+import numpy as np
+import pytest
+from planted import Planted
+from recorded import RECORDED
+from running import not_passing, rows_of
+
+from clverify.device.selector import Selector
+from clverify.harness.api import case_ids
+from clverify.harness.cases import parse_case
+from clverify.harness.chunks import chunks
+from clverify.harness.lineup import line_up
+from clverify.harness.settings import Settings
+from clverify.harness.sweep import sweep
+from clverify.harness.workers.profile import Profile
+from clverify.harness.workers.watchdog import Watchdog
+
+COPY = parse_case("reorder:input=2x8")
+
+
+def cases_of(*sources):
+    return [parse_case(case) for case in case_ids(*sources)]
+
+
+def test_a_batch_is_found_again_in_any_company_and_repaired(device, tmp_path, monkeypatch):
+    monkeypatch.setenv("CLVERIFY_CACHE", str(tmp_path))
+    cases = cases_of("reorder:input=2x8,3x5,7x2")
+
+    def entries():
+        return {path: path.stat().st_mtime_ns for path in (tmp_path / "binaries").iterdir()}
+
+    def batches_built(chosen, **settings):
+        profile = Profile()
+        results = sweep(chosen, device, Settings(**settings), profile)
+        assert [row.status for each in results for row in each.rows] == ["pass"] * len(chosen)
+        assert profile.failed_batches == 0
+        return profile.batches
+
+    assert batches_built(cases, jobs=1) == 1
+    cold = entries()
+    assert (batches_built(cases[:0:-1], jobs=2), entries()) == (0, cold)
+    max(cold, key=lambda path: path.stat().st_size).write_bytes(b"damaged")
+    assert batches_built(cases[:1]) == 0
+    assert len(entries()) == len(cold) + 1, "the program was built alone"
+
+
+def test_without_batches_each_program_is_built_alone(device, tmp_path, monkeypatch):
+    monkeypatch.setenv("CLVERIFY_CACHE", str(tmp_path))
+    cases, folder = cases_of("reorder:input=2x8,3x5"), tmp_path / "binaries"
+    joined = rows_of(cases, device, jobs=1)
+    before = len(list(folder.iterdir()))
+    alone = rows_of(cases, device, jobs=1, batch_builds=False)
+    assert len(list(folder.iterdir())) == before + 2
+    assert not_passing(joined + alone) == []
+    assert [row.plan for row in joined] == [row.plan for row in alone]
+
+
+def test_a_compiler_that_dies_on_a_batch_costs_one_row(cpu):
+    selector = Selector(kernels=(Planted("innocent"), Planted("crashes_the_compiler")))
+    (result,) = sweep([COPY], cpu, Settings(selector=selector))
+    innocent, guilty = result.rows
+    assert (innocent.status, guilty.status) == ("pass", "crash")
+    assert guilty.message.startswith("build crashed with SIG")
+    (warning,) = result.warnings
+    assert warning.startswith("a batch build crashed with SIG")
+
+
+def test_cases_that_share_a_reference_keep_their_own_verdicts(device):
+    # This kernel copies memory as it lies, which is right only where the layouts agree.
+    cases = cases_of("reorder:input=3x5:layout=bf,fb:out_layout=bf,fb")
+    rows = rows_of(cases, device, selector=Selector(kernels=[Planted("copies")]), jobs=1)
+    assert len({case.logical for case in cases}) == 1
+    assert [(row.case, row.status, row.time_us is None) for row in rows] == [
+        (case.id, "pass", False) if case.layout == case.out_layout else (case.id, "fail", True)
+        for case in cases
+    ]
+
+
+@pytest.mark.parametrize(
+    ("fault", "finding"),
+    [
+        ("overruns", "wrote up to 128 bytes past the end of output"),
+        ("changes_input", "changed 1 of the elements of input, an input; the first at offset 5"),
+        ("reads_output", "depends on what padding, scratch or outputs held before"),
+    ],
+)
+def test_a_plan_too_large_to_stage_gets_the_same_memory_checks(cpu, fault, finding):
+    cases = [COPY, parse_case("reorder:input=600x500")]
+    selector = Selector(kernels=[Planted(fault)])
+    rows = rows_of(cases, cpu, selector=selector, patterns=["small"])
+    assert [(row.status, finding in row.message) for row in rows] == [("fail", True)] * 2
+
+
+def test_layouts_and_padding_change_neither_data_nor_result():
+    families = defaultdict(list)
+    padded = "convolution:input=2x3x5x4:filters=2:window=2x2:in_pad=0,1:out_pad=0,2"
+    for case in cases_of("smoke", padded):
+        families[case.logical].append(case)
+    assert len(families[cases_of(padded)[0].logical]) == 4
+    for first, *others in families.values():
+        for other in others:
+            for mine, theirs in zip(first.patterns(), other.patterns(), strict=True):
+                inputs = first.generate(mine, 0)
+                np.testing.assert_equal(other.generate(theirs, 0), inputs)
+                np.testing.assert_equal(
+                    *(
+                        [
+                            (name, region, vars(interval))
+                            for name, region, interval in op.expected(inputs)
+                        ]
+                        for op in (first, other)
+                    )
+                )
+
+
+def dealt(cases, workers):
+    select = partial(line_up, device=RECORDED["intel_cpu"], settings=Settings())
+    return [
+        [[lineup.position for lineup in family] for family in chunk.families]
+        for chunk in chunks(cases, select, workers)
+    ]
+
+
+def test_chunks_share_out_every_case_and_keep_layouts_together():
+    small = cases_of("reorder:input=2x8,3x5", "reorder:input=2x8,3x5:out_layout=fb")
+    assert dealt(small, 1) == [[[0, 2], [1, 3]]]
+    assert dealt(small, 2) == [[[0, 2]], [[1, 3]]]
+    assert dealt(small, 4) == [[[0]], [[2]], [[1]], [[3]]]
+    large = cases_of("reorder:input=4000x4000,5000x4000:out_layout=bf,fb")
+    assert dealt(large, 1) == dealt(large, 4) == [[[0, 1]], [[2, 3]]]
+
+
+def test_a_watchdog_serves_one_wait_after_another():
+    barked = Event()
+    watchdog = Watchdog(barked.set)
+    watchdog.start(600)
+    assert not watchdog.stop()
+    watchdog.start(0.01)
+    assert barked.wait(30)
+    assert watchdog.stop()
+    watchdog.start(600)
+    assert not watchdog.stop()
+    watchdog.close()
