@@ -4,6 +4,7 @@ import re
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
 from dataclasses import field
+from functools import lru_cache
 from math import isinf
 from typing import Any, Generic, TypeAlias, TypeVar, cast
 
@@ -56,6 +57,8 @@ def key(syntax: Syntax[T]) -> T:
     return cast(T, field(default=None, metadata={"syntax": syntax}))
 
 
+# Selecting kernels and generating suites read the same few texts many thousands of times.
+@lru_cache(maxsize=1024)
 def _integers(name: str, text: str, least: int, form: str) -> Shape:
     if not re.fullmatch(r"-?[0-9]+(x-?[0-9]+)*", text):
         raise InputError(f"{name}={quoted(text)} is not valid; write {form}")

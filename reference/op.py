@@ -76,9 +76,10 @@ class Op(ABC):
         for name, shape in (("layout", self.input), ("out_layout", self.output_shape)):
             require_layout(name, getattr(self, name), self.layouts(len(shape)), shape)
         for name, tensor in self.tensors.items():
-            sides = zip(tensor.padding.lower, tensor.padding.upper, strict=True)
-            pad = "out_pad" if name in self.output_tensors else "in_pad"
-            require_paddable(pad, tensor.layout, dict(zip(tensor.axes, sides, strict=True)))
+            if tensor.padding:
+                sides = zip(tensor.padding.lower, tensor.padding.upper, strict=True)
+                pad = "out_pad" if name in self.output_tensors else "in_pad"
+                require_paddable(pad, tensor.layout, dict(zip(tensor.axes, sides, strict=True)))
             if tensor.stored_size > MAX_ELEMENTS:
                 raise InputError(
                     f"{name} would hold {tensor.stored_size:.3g} elements; "

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from enum import StrEnum
+from functools import cache, cached_property
 from math import prod
 from typing import Any, TypeAlias
 
@@ -21,7 +22,7 @@ class DType(StrEnum):
     U8 = "u8"
     I32 = "i32"
 
-    @property
+    @cached_property
     def numpy(self) -> np.dtype[Any]:
         return np.dtype(f"{self[0]}{int(self[1:]) // 8}")
 
@@ -52,6 +53,11 @@ class Padding:
         return any(self.lower + self.upper)
 
 
+@cache
+def _no_padding(rank: int) -> Padding:
+    return Padding((0,) * rank, (0,) * rank)
+
+
 @dataclass(frozen=True)
 class Tensor:
     shape: Shape
@@ -61,8 +67,7 @@ class Tensor:
 
     def __post_init__(self) -> None:
         if not self.padding:
-            zeros = (0,) * len(self.shape)
-            object.__setattr__(self, "padding", Padding(zeros, zeros))
+            object.__setattr__(self, "padding", _no_padding(len(self.shape)))
 
     @property
     def axes(self) -> str:
@@ -74,6 +79,8 @@ class Tensor:
 
     @property
     def padded_shape(self) -> Shape:
+        if self.padding is _no_padding(len(self.shape)):
+            return self.shape
         return tuple(map(sum, zip(self.padding.lower, self.shape, self.padding.upper, strict=True)))
 
     def padded_extent(self, axes: str) -> int:

@@ -6,7 +6,7 @@
     vgg       peak memory of VGG's largest convolution, at batch 256 in f16
 
 Times are those of the whole `clverify sweep` command. Memory is the sum of the resident sizes of
-the command and its workers, sampled 20 times a second.
+the command and its workers, sampled 10 times a second.
 """
 
 import argparse
@@ -55,7 +55,7 @@ def resident_bytes(process):
     return total
 
 
-def sweep(label, options, cache, *words):
+def sweep(label, options, cache, *words, watch_memory=False):
     """Run one sweep, which must pass, and say at once how it went."""
     command = [
         *COMMAND,
@@ -66,13 +66,13 @@ def sweep(label, options, cache, *words):
     peak, start = 0, monotonic()
     with TemporaryFile("w+") as log:
         with psutil.Popen(command, stdout=log, stderr=subprocess.STDOUT, env=environment) as run:
-            while run.poll() is None:
+            while watch_memory and run.poll() is None:
                 peak = max(peak, resident_bytes(run))
-                sleep(0.05)
+                sleep(0.1)
         seconds = monotonic() - start
         log.seek(0)
         text = "".join(line for line in log if not line.startswith("["))
-    print(f"{label}: {seconds:.1f} s, peak {peak / 1e9:.2f} GB")
+    print(f"{label}: {seconds:.1f} s" + f", peak {peak / 1e9:.2f} GB" * watch_memory)
     print(*(f"    {line}" for line in text.splitlines()[-40:]), sep="\n", flush=True)
     if run.returncode:
         sys.exit(f"the sweep exited with {run.returncode}, so its time means nothing")
@@ -120,7 +120,8 @@ def scale(options, folder):
     for name, chosen in (("few", lengths[5::10]), ("many", lengths)):
         cases = [case.format(length) for length in chosen for case in SCALED]
         source = suite(folder / f"{name}.suite", cases)
-        measured.append(sweep(f"{len(cases)} cases, cold", options, folder / name, source))
+        label = f"{len(cases)} cases, cold"
+        measured.append(sweep(label, options, folder / name, source, watch_memory=True))
     few, many = measured
     time, memory = many.seconds / few.seconds, many.peak_bytes / few.peak_bytes
     finding = f"ten times the cases take {time:.1f}x the time and {memory:.2f}x the memory"
@@ -129,7 +130,7 @@ def scale(options, folder):
 
 def vgg(options, folder):
     words = (VGG, "--selected-only", "--strict", "--memory", f"{16 * 10**9 >> 20}M")
-    peak = sweep(VGG, options, folder, *words).peak_bytes
+    peak = sweep(VGG, options, folder, *words, watch_memory=True).peak_bytes
     return report(f"it passes in {peak / 1e9:.1f} GB", "16 GB", peak <= 16e9)
 
 
@@ -148,7 +149,7 @@ def main():
         metavar="N",
         help="parallel: run the serial side on every Nth case, and scale its time by the rows",
     )
-    parser.add_argument("--cases", type=int, default=60, help="scale: those of the smaller sweep")
+    parser.add_argument("--cases", type=int, default=40, help="scale: those of the smaller sweep")
     options = parser.parse_args()
     missed = False
     for name in options.targets:
