@@ -56,7 +56,8 @@ class ConvolutionBfyx1x1(Kernel[Convolution]):
         return None
 
     def priority(self, op: Convolution, device: Capabilities) -> Priority:
-        return Priority.P2
+        # A CPU passes the weights between lanes through memory, and is faster with any tiles.
+        return Priority.P8 if device.is_cpu else Priority.P2
 
     def dispatch(self, op: Convolution, device: Capabilities) -> Dispatch:
         # Depthwise parts are merged into one launch.
