@@ -8,6 +8,7 @@ from hashlib import sha256
 
 import pyopencl as cl
 
+from . import ptx
 from .binary_cache import BinaryCache
 from .execution import DriverError
 from .joining import batches, joined
@@ -41,8 +42,8 @@ class Builder:
         if key := self._cached_under(program):
             with suppress(LookupError, cl.Error):
                 return self._load(key, program.options)
-        built = self._compiled(program)
-        self._cache.put(self._key(program), built.binaries[0])
+        built, binary = self._compiled(program)
+        self._cache.put(self._key(program), binary)
         return built
 
     def build_together(self, plans: Sequence[Plan], before_each: Callable[[], None]) -> None:
@@ -55,11 +56,11 @@ class Builder:
         for batch in batches(each for each in entry_points if not self._cached_under(each)):
             before_each()
             whole = joined(batch)
-            built, key = self._compiled(whole), self._key(whole)
+            (built, binary), key = self._compiled(whole), self._key(whole)
             wanted = {name for program in batch for name in entry_points[program]}
             if absent := wanted.difference(built.kernel_names.split(";")):
                 raise DriverError(f"the batch lacks {min(absent)}")
-            self._cache.put(key, built.binaries[0])
+            self._cache.put(key, binary)
             for program in batch:
                 self._cache.put(f"batch of {self._key(program)}", key.encode())
                 self._just_built[program] = built
@@ -78,11 +79,17 @@ class Builder:
     def _loaded(self, key: str, options: tuple[str, ...]) -> cl.Program:
         if not (binary := self._cache.get(key)):
             raise LookupError(key)
+        return self._from_binary(binary, options)
+
+    def _from_binary(self, binary: bytes, options: tuple[str, ...]) -> cl.Program:
         program = cl.Program(self._context, self._context.devices, [binary])
         program.build(options)
         return program
 
-    def _compiled(self, program: Program) -> cl.Program:
+    def _compiled(self, program: Program) -> tuple[cl.Program, bytes]:
         built = cl.Program(self._context, program.source)
         built.build(program.options)
-        return built
+        if ptx.HOPPER_OPTION not in program.options:
+            return built, built.binaries[0]
+        binary = ptx.for_hopper(built.binaries[0])
+        return self._from_binary(binary, program.options), binary

@@ -32,6 +32,7 @@ def make_plan(kernel: Kernel[Any], op: Op, device: Capabilities, dispatch: Dispa
         "FORCE_INLINING": not device.is_oclgrind,
         # Long unrolled code costs a CPU's compiler much time, and gains little.
         "UNROLL_ON_GPU": "NO_UNROLL" if device.is_cpu else "UNROLL",
+        "COMPUTE_CAPABILITY": device.compute_capability,
         **_common_constants(op, buffers, dispatch),
         **dispatch.constants,
     }

@@ -4,6 +4,7 @@ from math import prod
 
 from .capabilities import Capabilities
 from .plan import Plan
+from .ptx import local_limit
 
 
 def exceeded_limit(plan: Plan, local_bytes: int, device: Capabilities) -> str | None:
@@ -16,8 +17,8 @@ def exceeded_limit(plan: Plan, local_bytes: int, device: Capabilities) -> str | 
         limits = device.max_group_extents
         if any(size > most for size, most in zip(launch.local_size, limits, strict=False)):
             return f"needs local size {launch.local_size}, but the device allows {limits}"
-    if local_bytes > device.local_bytes:
-        return f"needs {local_bytes} bytes of local memory, but the device has {device.local_bytes}"
+    if local_bytes > (room := local_limit(plan.programs[-1].options, device.local_bytes)):
+        return f"needs {local_bytes} bytes of local memory, but the device has {room}"
     for buffer in plan.buffers:
         if buffer.role == "scratch" and buffer.tensor.stored_bytes > device.max_buffer_bytes:
             return f"its scratch buffer '{buffer.name}' is larger than the device allows"

@@ -6,6 +6,7 @@ Every need has a portable form, so it never rules a device out.
 import re
 from enum import Flag, auto
 
+from . import ptx
 from .capabilities import Capabilities
 
 LANES = 16
@@ -15,6 +16,7 @@ class Machine(Flag):
     NONE = 0
     SUB_GROUPS = auto()
     INTEGER_DOT = auto()
+    MATRIX_UNIT = auto()
 
 
 def _major_version(device: Capabilities) -> int:
@@ -27,7 +29,7 @@ def _sub_groups(device: Capabilities) -> str:
         return "INTEL"
     if "cl_khr_subgroups" in device.extensions and _major_version(device) >= 2:
         return "KHRONOS"
-    return "PTX" if device.compute_capability >= 50 else "LOCAL"
+    return "PTX" if has_shuffles(device) else "LOCAL"
 
 
 def sub_group_constants(device: Capabilities, lane_axis: int) -> dict[str, int | str]:
@@ -49,10 +51,24 @@ def integer_dot(device: Capabilities) -> str | None:
     return "PTX" if device.compute_capability >= 61 else None
 
 
+def matrix_unit(device: Capabilities) -> str | None:
+    """Which instruction multiplies tiles of f16 or 8-bit values, if there is one."""
+    if device.compute_capability == ptx.HOPPER:
+        return "WGMMA"
+    return "MMA" if device.compute_capability >= 80 else None
+
+
+def has_shuffles(device: Capabilities) -> bool:
+    """Whether the 32 items of a warp can pass each other values, in PTX."""
+    return device.compute_capability >= 50
+
+
 def build_options(needs: Machine, device: Capabilities) -> tuple[str, ...]:
     # Compilers declare the functions of Khronos's extensions only in later versions of OpenCL C.
     later = Machine.SUB_GROUPS in needs and _sub_groups(device) == "KHRONOS"
     later |= Machine.INTEGER_DOT in needs and integer_dot(device) == "KHRONOS"
     language = f"-cl-std=CL{min(3, _major_version(device))}.0" if later else "-cl-std=CL1.2"
+    if Machine.MATRIX_UNIT in needs and matrix_unit(device) == "WGMMA":
+        return language, ptx.HOPPER_OPTION
     # Oclgrind cannot create a kernel from what its optimiser makes of these.
     return (language, "-cl-opt-disable") if device.is_oclgrind else (language,)

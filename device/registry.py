@@ -13,16 +13,25 @@ from .convolution.convolution_bfyx_f16 import ConvolutionBfyxF16
 from .convolution.convolution_depthwise import ConvolutionDepthwise
 from .convolution.convolution_packed import ConvolutionImad, ConvolutionMmad
 from .convolution.convolution_ref import ConvolutionRef
-from .convolution.convolution_tiled import ConvolutionLocalTiles, ConvolutionRegisterTiles
+from .convolution.convolution_tiled import (
+    ConvolutionLocalTiles,
+    ConvolutionRegisterTiles,
+    ConvolutionTensorTiles,
+)
 from .fully_connected.fully_connected_batch_1 import FullyConnectedBatch1
 from .fully_connected.fully_connected_packed import FullyConnectedImad, FullyConnectedMmad
 from .fully_connected.fully_connected_ref import FullyConnectedRef
 from .fully_connected.fully_connected_tiled import (
     FullyConnectedLocalTiles,
     FullyConnectedRegisterTiles,
+    FullyConnectedTensorTiles,
 )
 from .fully_connected_grad_input.grad_input_ref import GradInputRef
-from .fully_connected_grad_input.grad_input_tiled import GradInputLocalTiles, GradInputRegisterTiles
+from .fully_connected_grad_input.grad_input_tiled import (
+    GradInputLocalTiles,
+    GradInputRegisterTiles,
+    GradInputTensorTiles,
+)
 from .fully_connected_grad_weights.grad_weights_ref import GradWeightsRef
 from .fully_connected_grad_weights.grad_weights_tiled import (
     GradWeightsLocalTiles,
@@ -30,6 +39,7 @@ from .fully_connected_grad_weights.grad_weights_tiled import (
 )
 from .kernel import Kernel
 from .reorder.reorder_ref import ReorderRef
+from .reorder.reorder_tiled import ReorderTiled
 from .softmax.softmax_cooperative import SoftmaxCooperative
 from .softmax.softmax_items_class_optimized import SoftmaxItemsClassOptimized
 from .softmax.softmax_ref import SoftmaxRef
@@ -38,6 +48,7 @@ KERNELS: tuple[Kernel[Any], ...] = (
     ConvolutionRef(),
     ConvolutionLocalTiles(),
     ConvolutionRegisterTiles(),
+    ConvolutionTensorTiles(),
     ConvolutionBfyx1x1(),
     ConvolutionBfyxF16(),
     ConvolutionDepthwise(),
@@ -47,11 +58,13 @@ KERNELS: tuple[Kernel[Any], ...] = (
     FullyConnectedLocalTiles(),
     FullyConnectedRegisterTiles(),
     FullyConnectedBatch1(),
+    FullyConnectedTensorTiles(),
     FullyConnectedMmad(),
     FullyConnectedImad(),
     GradInputRef(),
     GradInputLocalTiles(),
     GradInputRegisterTiles(),
+    GradInputTensorTiles(),
     GradWeightsRef(),
     GradWeightsLocalTiles(),
     GradWeightsRegisterTiles(),
@@ -65,4 +78,5 @@ KERNELS: tuple[Kernel[Any], ...] = (
     ActivationRef(),
     ActivationVectors(),
     ReorderRef(),
+    ReorderTiled(),
 )

@@ -10,7 +10,7 @@ from pathlib import Path
 import pyopencl as cl
 
 from ..reference.tensor import Array
-from . import oclgrind
+from . import oclgrind, ptx
 from .binary_cache import BinaryCache
 from .buffers import BareBuffer, GuardedBuffer
 from .builder import Builder
@@ -113,15 +113,18 @@ class Runtime:
         device, facts = self._device, cl.kernel_work_group_info
         for launch, kernel in zip(plan.launches, kernels, strict=True):
             size = prod(launch.local_size)
-            if size > (most := kernel.get_work_group_info(facts.WORK_GROUP_SIZE, device)):
+            most = kernel.get_work_group_info(facts.WORK_GROUP_SIZE, device)
+            if size > most and _compute_capability(device):
+                # NVIDIA's driver answers 256 even for a kernel that it compiled for more.
+                required = kernel.get_work_group_info(facts.COMPILE_WORK_GROUP_SIZE, device)
+                most = max(most, prod(required))
+            if size > most:
                 return f"needs work-groups of {size}, but as built it allows {most}"
             used = kernel.get_work_group_info(facts.LOCAL_MEM_SIZE, device)
             used += sum(each.size for each in launch.arguments if isinstance(each, LocalMemory))
-            if used > device.local_mem_size:
-                return (
-                    f"needs {used} bytes of local memory as built, "
-                    f"but the device has {device.local_mem_size}"
-                )
+            room = ptx.local_limit(plan.programs[launch.program].options, device.local_mem_size)
+            if used > room:
+                return f"needs {used} bytes of local memory as built, but the device has {room}"
         return None
 
     @contextmanager

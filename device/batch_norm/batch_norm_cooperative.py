@@ -9,7 +9,7 @@ from .batch_norm_ref import batch_norm_constants
 
 
 class BatchNormCooperative(TeamKernel[BatchNorm]):
-    """Teams of lanes make the two passes. With few features, several teams slice each one."""
+    """Teams of lanes measure a feature in one pass. With few features, several slice each one."""
 
     name = "batch_norm_cooperative"
     op = BatchNorm
@@ -21,7 +21,7 @@ class BatchNormCooperative(TeamKernel[BatchNorm]):
             Teams.of(op, "bzyx", device, variant),
             device,
             batch_norm_constants(op),
-            summing=("sum_slices", "square_slices") if op.stats == "computed" else (),
+            summing=("measure_slices",) if op.stats == "computed" else (),
             sums=("slice_sums", "slice_squares"),
             last=self.name,
         )

@@ -1,9 +1,9 @@
 from collections.abc import Iterable
 from dataclasses import dataclass
-from math import gcd
+from math import gcd, prod
 
 from ...reference.convolution import Convolution
-from ...reference.tensor import DATA_TYPES
+from ...reference.tensor import DATA_TYPES, DType
 from ..capabilities import Capabilities
 from ..kernel import Constants, Dispatch, Priority, TunableKernel
 from ..placement import Placement
@@ -15,6 +15,9 @@ from .geometry import window_constants, windows
 # A work item's whole patch of the input is unrolled.
 _LARGEST_SPAN = 11
 _LARGEST_STRIDE = 4
+_TALL_PATCH = (7, 2)
+_MOST_TAPS_OF_TALL_PATCH = 9
+_ITEMS_PER_COMPUTE_UNIT = 200
 
 
 @dataclass(frozen=True)
@@ -66,6 +69,12 @@ class ConvolutionDepthwise(TunableKernel[Convolution, Patch]):
         width = gcd(op.filters, *(at.vector_width("f", widest) for at in (source, output)))
         # With one feature each, neighbouring items are neighbours along x and keep to a column.
         shapes = [(4, 1), (8, 1), (2, 2)] if width == 1 else [(2, 2), (2, 4), (4, 1)]
+        if width > 1 and not device.is_cpu:
+            # A tall patch reads least, if its loads are full-sized and enough items are left.
+            items = prod(op.output_shape) // (prod(_TALL_PATCH) * width)
+            suits = op.dtype is DType.F32 and prod(op.window) <= _MOST_TAPS_OF_TALL_PATCH
+            suits &= items >= _ITEMS_PER_COMPUTE_UNIT * device.compute_units
+            shapes.insert(0 if suits else len(shapes), _TALL_PATCH)
         for rows, columns in (*shapes, (1, 4), (4, 4), (1, 1)):
             yield Patch(
                 evenly(output.extents["y"], rows), evenly(output.extents["x"], columns), width

@@ -9,6 +9,7 @@ from ..capabilities import Capabilities
 from ..gemm.contraction import Contraction, GemmKernel, bias_distance
 from ..gemm.local_tiles import LocalTiles
 from ..gemm.register_tiles import RegisterTiles
+from ..gemm.tensor_tiles import TensorTiles
 from ..placement import Placement
 from ..sizes import ceil_div
 from ..support import Feature, Key
@@ -112,5 +113,13 @@ class ConvolutionLocalTiles(_ImplicitGemm, LocalTiles[Convolution]):
 class ConvolutionRegisterTiles(_ImplicitGemm, RegisterTiles[Convolution]):
     name = "convolution_register_tiles"
     boundaries = _EXAMPLES | RegisterTiles.boundaries_of(
+        "input=1x{depth}x1x{rows}:filters={columns}:window=1"
+    )
+
+
+class ConvolutionTensorTiles(_ImplicitGemm, TensorTiles[Convolution]):
+    name = "convolution_tensor_tiles"
+    key = TensorTiles.narrowed(_ImplicitGemm.key)
+    boundaries = _EXAMPLES | TensorTiles.boundaries_of(
         "input=1x{depth}x1x{rows}:filters={columns}:window=1"
     )

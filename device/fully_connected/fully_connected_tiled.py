@@ -3,9 +3,12 @@
 from ...reference.fully_connected import FullyConnected
 from ...reference.layouts import PLAIN_WEIGHTS_LAYOUTS
 from ...reference.tensor import DATA_TYPES
+from ..capabilities import Capabilities
 from ..gemm.contraction import Contraction, GemmKernel, bias_distance
 from ..gemm.local_tiles import LocalTiles
 from ..gemm.register_tiles import RegisterTiles
+from ..gemm.tensor_tiles import TensorTiles
+from ..kernel import Priority
 from ..placement import Placement
 from ..support import Feature, Key
 from ..walk import Axis, Walk
@@ -54,3 +57,13 @@ class FullyConnectedLocalTiles(_Tiled, LocalTiles[FullyConnected]):
 class FullyConnectedRegisterTiles(_Tiled, RegisterTiles[FullyConnected]):
     name = "fully_connected_register_tiles"
     boundaries = _EXAMPLES | RegisterTiles.boundaries_of(_CASE)
+
+
+class FullyConnectedTensorTiles(_Tiled, TensorTiles[FullyConnected]):
+    name = "fully_connected_tensor_tiles"
+    key = TensorTiles.narrowed(_Tiled.key)
+    boundaries = _EXAMPLES | TensorTiles.boundaries_of(_CASE)
+
+    def priority(self, op: FullyConnected, device: Capabilities) -> Priority:
+        # One row leaves a matrix unit nothing to reuse, so the kernel for batch 1 goes first.
+        return max(super().priority(op, device), Priority.P2 if op.input[0] == 1 else Priority.P1)

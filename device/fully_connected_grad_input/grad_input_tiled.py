@@ -6,6 +6,7 @@ from ...reference.tensor import FLOATS
 from ..gemm.contraction import Contraction, GemmKernel
 from ..gemm.local_tiles import LocalTiles
 from ..gemm.register_tiles import RegisterTiles
+from ..gemm.tensor_tiles import TensorTiles
 from ..placement import Placement
 from ..support import Feature, Key
 from ..walk import Axis, Walk
@@ -41,3 +42,9 @@ class GradInputLocalTiles(_Tiled, LocalTiles[FullyConnectedGradInput]):
 class GradInputRegisterTiles(_Tiled, RegisterTiles[FullyConnectedGradInput]):
     name = "fully_connected_grad_input_register_tiles"
     boundaries = _EXAMPLES | RegisterTiles.boundaries_of(_CASE)
+
+
+class GradInputTensorTiles(_Tiled, TensorTiles[FullyConnectedGradInput]):
+    name = "fully_connected_grad_input_tensor_tiles"
+    key = TensorTiles.narrowed(_Tiled.key)
+    boundaries = _EXAMPLES | TensorTiles.boundaries_of(_CASE)

@@ -24,6 +24,7 @@ INLINE place_t deeper(place_t from, index_t k)
 }
 
 /* The same without divisions, for steps that stay within a run of DEPTH_RUN. */
+#define STAYS_IN_RUN(steps) (DEPTH_RUN % (steps) == 0 || DEPTH_RUN == DEPTH)
 INLINE place_t along_run(place_t from, index_t k)
 {
     const place_t place = {from.offset + k * SOURCE_DEPTH(1), from.z + k * Z_DEPTH(1),
@@ -52,13 +53,20 @@ INLINE void store_result(sum_t sum, index_t group, index_t row, index_t column, 
     STORE(output, OUTPUT_OFFSET + OFFSET_IN(OUTPUT, group, row, column), result);
 }
 
+/* What lies at a place in a panel, unless the kernel has said otherwise. */
+#ifndef PACKED_COLUMN
+#define PACKED_COLUMN(place) ((place) % PANEL)
+#define PACKED_TERM(place) ((place) / PANEL)
+#endif
+
 KERNEL(pack_weights)(BUFFERS)
 {
     const uindex_t item = get_global_id(0);
     if (item >= PACKED_SIZE)
         return;
     const uindex_t panel = item / PANEL / PACKED_DEPTH;
-    const index_t column = panel % PANELS * PANEL + item % PANEL, k = item / PANEL % PACKED_DEPTH;
+    const uindex_t place = item % ((uindex_t)PACKED_DEPTH * PANEL);
+    const index_t column = panel % PANELS * PANEL + PACKED_COLUMN(place), k = PACKED_TERM(place);
     float weight = 0.0f;
     if (column < COLUMNS && k < DEPTH && TERM_DEPTH(k) < TERMS)
         weight =

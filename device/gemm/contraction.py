@@ -46,17 +46,29 @@ class Contraction:
     factor: str = "weights"
     factor_origin: int = 0
 
-    def vector_width(self, target: str, along: Walk) -> int:
-        """4 where the target can be read or written in aligned vectors along that walk, else 1."""
+    def widest_vector(self, target: str, along: Walk, most: int) -> int:
+        """The widest aligned vector in which the target can be read or written along that walk."""
         if target == "SOURCE" and any(along.step(axis) for axis in self.bounds):
             return 1
         origin = self.source_origin if target == "SOURCE" else self.output_origin
         others = [walk for walk in self._walks.values() if walk is not along]
-        return 4 if along.vector_width(target, origin, others, 4) == 4 else 1
+        return along.vector_width(target, origin, others, most)
+
+    def vector_width(self, target: str, along: Walk) -> int:
+        """4 where such vectors are that wide, else 1."""
+        return 4 if self.widest_vector(target, along, 4) == 4 else 1
 
     def runs_along(self, target: str, walk: Walk, rather_than: Walk) -> bool:
         """Whether the target's neighbours in memory are nearer along `walk`."""
         return rather_than.size == 1 or 0 < walk.step(target) < rather_than.step(target)
+
+    @property
+    def loads_along_rows(self) -> bool:
+        return self.runs_along("SOURCE", self.rows, self.depth)
+
+    @property
+    def stores_along_rows(self) -> bool:
+        return self.runs_along("OUTPUT", self.rows, self.columns)
 
     @property
     def _walks(self) -> dict[str, Walk]:

@@ -1,6 +1,6 @@
 /* A work-group computes TILE_ROWS x PANEL sums, TILE_DEPTH terms at a time. While it multiplies one
  * pair of tiles from local memory, the next pair is on its way into registers. */
-#include "contraction.h"
+#include "slice_sums.h"
 
 typedef VECTOR(SUM_TYPE, 4) quad_t;
 typedef VECTOR(SUM_TYPE, LOAD_WIDTH) loaded_t;
@@ -8,7 +8,6 @@ typedef VECTOR(SUM_TYPE, LOAD_WIDTH) loaded_t;
 #define ROW_LANES (TILE_ROWS / ITEM_ROWS)
 #define COLUMN_LANES (PANEL / ITEM_COLUMNS)
 #define GROUP_SIZE (ROW_LANES * COLUMN_LANES)
-#define ROW_TILES ((ROWS + TILE_ROWS - 1) / TILE_ROWS)
 /* One spare quad in each line spreads transposing stores over the banks. */
 #define LINE_QUADS (TILE_ROWS / 4 + 1)
 #define SOURCE_QUADS (TILE_DEPTH * LINE_QUADS)
@@ -50,15 +49,9 @@ typedef VECTOR(SUM_TYPE, LOAD_WIDTH) loaded_t;
 
 #define PART(quad, i) ((i) == 0 ? (quad).x : (i) == 1 ? (quad).y : (i) == 2 ? (quad).z : (quad).w)
 
-#if STORES_ALONG_ROWS
-#define SLICE_INDEX(group, row, column) (((group) * COLUMNS + (column)) * ROWS + (row))
-#else
-#define SLICE_INDEX(group, row, column) (((group) * ROWS + (row)) * COLUMNS + (column))
-#endif
-
 INLINE loaded_t load_source(place_t row, index_t first_k, index_t k, BUFFERS)
 {
-#if DEPTH_RUN % TILE_DEPTH == 0 || DEPTH_RUN == DEPTH
+#if STAYS_IN_RUN(TILE_DEPTH)
     const place_t place = along_run(deeper(row, first_k), k);
 #else
     const place_t place = deeper(row, first_k + k);
@@ -123,13 +116,7 @@ KERNEL(KERNEL_NAME)(BUFFERS)
 {
     __local quad_t source_tiles[2][SOURCE_QUADS], weight_tiles[2][WEIGHT_QUADS];
 
-    /* Groups that run together share their rows, which are then read from cache. */
-    const uindex_t tile = get_group_id(0);
-    const index_t panel = tile % PANELS, first_row = tile / PANELS % ROW_TILES * TILE_ROWS;
-    const index_t group = tile / PANELS / ROW_TILES % GROUPS;
-    const index_t slice = SLICES > 1 ? tile / PANELS / ROW_TILES / GROUPS : 0;
-    const index_t first_k = slice * SLICE_DEPTH;
-    const index_t end_k = min(first_k + SLICE_DEPTH, (index_t)PACKED_DEPTH);
+    DECLARE_TILE;
     const uint item = get_local_id(0);
 
     /* Rows past the end repeat the last one, and are not stored. */
@@ -187,18 +174,3 @@ KERNEL(KERNEL_NAME)(BUFFERS)
                    panel * PANEL + (STORES_ALONG_ROWS ? far_at : near_at), PASS_BUFFERS);
     }
 }
-
-#if SLICES > 1
-KERNEL(add_slices)(BUFFERS)
-{
-    const uindex_t item = get_global_id(0);
-    if (item >= OUTPUT_SIZE)
-        return;
-    sum_t sum = 0;
-    for (index_t slice = 0; slice < SLICES; ++slice)
-        sum += LOAD(slice_sums, slice * OUTPUT_SIZE + item);
-    const index_t row = (STORES_ALONG_ROWS ? item : item / COLUMNS) % ROWS;
-    const index_t column = (STORES_ALONG_ROWS ? item / ROWS : item) % COLUMNS;
-    store_result(sum, item / ROWS / COLUMNS, row, column, PASS_BUFFERS);
-}
-#endif

@@ -1,9 +1,8 @@
 from collections.abc import Iterable
+from dataclasses import replace
 
-from ...reference.tensor import DType, Tensor
 from ..capabilities import Capabilities
-from ..kernel import Dispatch, OpT, Priority, Step, TunableKernel
-from ..sizes import one_item_each
+from ..kernel import Dispatch, OpT, Priority, TunableKernel
 from .contraction import GemmKernel, PackedWeights
 from .tiling import SHAPES, Tiling, ranked_tilings
 
@@ -34,35 +33,18 @@ class LocalTiles(GemmKernel[OpT], TunableKernel[OpT, Tiling]):
         return ranked_tilings(self.contraction(op), device)[:_TUNED_TILINGS]
 
     def dispatch_variant(self, op: OpT, device: Capabilities, variant: Tiling) -> Dispatch:
-        product, tiling, slices = self.contraction(op), variant, variant.slices
+        product = self.contraction(op)
         dtype = op.tensors[product.factor].dtype
-        packed = PackedWeights(product, tiling.columns, tiling.depth, dtype)
-        loads_rows = product.runs_along("SOURCE", product.rows, product.depth)
-        stores_rows = product.runs_along("OUTPUT", product.rows, product.columns)
-        items = tiling.tiles(product) * slices * tiling.group_size
-        steps = [packed.step(device), Step(self.name, (items,), (tiling.group_size,))]
-        scratch = {"packed": packed.tensor}
-        if slices > 1:
-            outputs = op.output_tensors["output"].size
-            sum_type = DType.F32 if op.dtype.is_float else DType.I32
-            scratch["slice_sums"] = Tensor((slices * outputs,), sum_type)
-            steps.append(one_item_each("add_slices", outputs, device))
+        packed = PackedWeights(product, variant.columns, variant.depth, dtype)
+        common = variant.grid(product).dispatch(self.name, variant.group_size, packed, device)
+        loaded = product.rows if product.loads_along_rows else product.depth
+        stored = product.rows if product.stores_along_rows else product.columns
         constants = {
-            **product.constants(),
-            **packed.constants(),
-            "TILE_ROWS": tiling.rows,
-            "TILE_DEPTH": tiling.depth,
-            "ITEM_ROWS": tiling.item_rows,
-            "ITEM_COLUMNS": tiling.item_columns,
-            "SLICES": slices,
-            "SLICE_DEPTH": tiling.slice_depth(product),
-            "LOADS_ALONG_ROWS": loads_rows,
-            "LOAD_WIDTH": product.vector_width(
-                "SOURCE", product.rows if loads_rows else product.depth
-            ),
-            "STORES_ALONG_ROWS": stores_rows,
-            "STORE_WIDTH": product.vector_width(
-                "OUTPUT", product.rows if stores_rows else product.columns
-            ),
+            **common.constants,
+            "TILE_DEPTH": variant.depth,
+            "ITEM_ROWS": variant.item_rows,
+            "ITEM_COLUMNS": variant.item_columns,
+            "LOAD_WIDTH": product.vector_width("SOURCE", loaded),
+            "STORE_WIDTH": product.vector_width("OUTPUT", stored),
         }
-        return Dispatch(steps, constants, scratch, tiling.local_bytes)
+        return replace(common, constants=constants, local_bytes=variant.local_bytes)

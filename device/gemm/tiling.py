@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 from ..capabilities import Capabilities
 from ..sizes import ceil_div
 from .contraction import Contraction
+from .slice_sums import Grid
 
 
 @dataclass(frozen=True)
@@ -27,12 +28,8 @@ class Tiling:
     def local_bytes(self) -> int:
         return 2 * 4 * self.depth * (self.rows + 4 + self.columns)
 
-    def tiles(self, product: Contraction) -> int:
-        rows = ceil_div(product.rows.size, self.rows)
-        return product.groups.size * rows * ceil_div(product.columns.size, self.columns)
-
-    def slice_depth(self, product: Contraction) -> int:
-        return ceil_div(product.depth.size, self.depth * self.slices) * self.depth
+    def grid(self, product: Contraction) -> Grid:
+        return Grid(product, self.rows, self.columns, self.depth, self.slices)
 
 
 # The figures below are a least-squares fit to times on an NVIDIA H200, and serve every device.
@@ -46,8 +43,8 @@ SHAPES = {
     Tiling(64, 64, 8, 8, 8): 1.04,
     Tiling(128, 64, 16, 8, 8): 0.98,
     Tiling(64, 128, 16, 8, 8): 0.97,
+    Tiling(128, 128, 8, 8, 8): 0.955,
 }
-_SLICE_COUNTS = (1, 2, 3, 4, 5, 6, 8, 12, 16, 24, 32, 48, 64)
 _MULTIPLY_ADDS_PER_US = 2e5  # on one compute unit
 _LATENCY_IN_ITEMS = 100  # a compute unit takes as long as if it had this many more work items
 _OVERHEAD_IN_TERMS = 22  # filling the pipeline and storing the sums
@@ -60,22 +57,16 @@ def tilings(product: Contraction, device: Capabilities) -> Iterator[Tiling]:
     for shape in SHAPES:
         fits = device.group_size(shape.group_size) == shape.group_size
         if fits and shape.local_bytes <= device.local_bytes:
-            for slices in _SLICE_COUNTS:
-                tiling = replace(shape, slices=slices)
-                if (slices - 1) * tiling.slice_depth(product) < product.depth.size:
-                    yield tiling
+            yield from (replace(shape, slices=n) for n in shape.grid(product).slice_counts())
 
 
 def estimated_us(tiling: Tiling, product: Contraction, device: Capabilities) -> float:
-    groups_per_unit = ceil_div(tiling.tiles(product) * tiling.slices, device.compute_units)
-    items = groups_per_unit * tiling.group_size + _LATENCY_IN_ITEMS
-    terms = tiling.slice_depth(product) + _OVERHEAD_IN_TERMS
+    grid = tiling.grid(product)
+    items = ceil_div(grid.groups, device.compute_units) * tiling.group_size + _LATENCY_IN_ITEMS
+    terms = grid.steps * tiling.depth + _OVERHEAD_IN_TERMS
     multiply_adds = items * tiling.item_rows * tiling.item_columns * terms
     time = multiply_adds * SHAPES[replace(tiling, slices=1)] / _MULTIPLY_ADDS_PER_US
-    if tiling.slices == 1:
-        return time
-    outputs = product.groups.size * product.rows.size * product.columns.size
-    return time + _LAUNCH_US + tiling.slices * outputs * _SLICE_SUM_US
+    return time + _LAUNCH_US * (tiling.slices > 1) + grid.sliced_sums * _SLICE_SUM_US
 
 
 def ranked_tilings(product: Contraction, device: Capabilities) -> list[Tiling]:

@@ -32,8 +32,11 @@
 #define STORE_i32(width, at, value) (WRITE(int, width, at) = CONVERT(int, width, )(value))
 #define STORE_f16(width, at, value) JOIN(store_halves_, width)(value, at)
 /* 8-bit stores truncate and saturate, and write 0 for NaN. */
-#define STORE_i8(width, at, value) STORE_8_BITS(char, width, at, value)
-#define STORE_u8(width, at, value) STORE_8_BITS(uchar, width, at, value)
+#define STORE_i8(width, at, value) JOIN(STORE_BYTES_, width)(char, width, at, value)
+#define STORE_u8(width, at, value) JOIN(STORE_BYTES_, width)(uchar, width, at, value)
+#define STORE_BYTES_1 STORE_8_BITS
+#define STORE_BYTES_2 STORE_8_BITS
+#define STORE_BYTES_4 STORE_8_BITS
 #define STORE_8_BITS(type, width, at, value)                                                       \
     do {                                                                                           \
         const VECTOR(float, width) real = value, zero = 0.0f;                                      \
@@ -57,6 +60,13 @@
         WRITE(ushort, n, at) = bits;                                                               \
     }
 DEFINE_HALF_VECTOR(2)
+DEFINE_HALF_VECTOR(16)
+
+#if COMPUTE_CAPABILITY >= 80
+#include "ptx_words.h"
+#else
 DEFINE_HALF_VECTOR(4)
 DEFINE_HALF_VECTOR(8)
-DEFINE_HALF_VECTOR(16)
+#define STORE_BYTES_8 STORE_8_BITS
+#define STORE_BYTES_16 STORE_8_BITS
+#endif

@@ -1,15 +1,16 @@
 """Cuts few sets into slices, so that every compute unit has work; see slices.h."""
 
 from collections.abc import Sequence
+from math import isqrt
 
 from ...reference.tensor import DType, Tensor
 from ..capabilities import Capabilities
 from ..kernel import Constants, Dispatch
-from ..sizes import ceil_div
+from ..sizes import ceil_div, evenly
 from .teams import Teams
 
-_GROUPS_PER_COMPUTE_UNIT = 8
-_LEAST_STEPS_PER_SLICE = 4
+_BURST_VALUES = 32
+_LONGEST_CPU_BURST = 4
 # Below this many steps, more launches cost more than the idle compute units do.
 _LEAST_STEPS_TO_SLICE = 32
 
@@ -29,18 +30,26 @@ def sliced_dispatch(
     summing: Sequence[str],
     sums: Sequence[str],
     last: str,
+    keeps: bool = False,
 ) -> Dispatch:
-    """With several slices, the `summing` launches fill the scratch buffers `sums` before `last`."""
-    slices = _GROUPS_PER_COMPUTE_UNIT * device.compute_units // teams.groups
-    if summing and teams.steps < _LEAST_STEPS_TO_SLICE:
-        slices = 1
-    slice_steps = max(ceil_div(teams.steps, max(1, slices)), _LEAST_STEPS_PER_SLICE)
-    slices = ceil_div(teams.steps, slice_steps)
+    """With several slices, the `summing` launches fill the scratch buffers `sums` before `last`.
+
+    If it `keeps` its sets, a lane loads its whole share in one burst.
+    """
+    slices = teams.spread * device.compute_units // teams.groups
+    if summing:
+        # Each slice reads the sums of all the others, which must stay little beside its members.
+        slices = min(slices, isqrt(teams.members.size // 8))
+        slices *= teams.steps >= _LEAST_STEPS_TO_SLICE
+    longest = _LONGEST_CPU_BURST if device.is_cpu else _BURST_VALUES // teams.width
+    burst = teams.steps if keeps else evenly(teams.steps, longest)
+    bursts = ceil_div(teams.steps, burst * max(1, slices))
+    slices = ceil_div(teams.steps, burst * bursts)
     if slices == 1 or not summing:
         summing, sums = (), ()
     return Dispatch(
         [teams.step(function, slices) for function in (*summing, last)],
-        {**constants, **teams.constants(), "SLICES": slices, "SLICE_STEPS": slice_steps},
+        {**constants, **teams.constants(), "SLICES": slices, "BURSTS": bursts, "BURST": burst},
         dict.fromkeys(sums, Tensor((slices * teams.sets.size,), DType.F32)),
         teams.local_bytes,
     )

@@ -1,12 +1,13 @@
 """How work items share sets: a team of lanes takes each, and a work-group holds several teams."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import Self
 
 from ...reference.op import Op
 from ..capabilities import Capabilities
 from ..kernel import Constants, OpT, Priority, Step, TunableKernel
+from ..machine import has_shuffles
 from ..placement import ALL_AXES, Placement
 from ..sizes import ceil_div, next_power_of_two
 from ..walk import Walk
@@ -16,10 +17,12 @@ _COALESCED_ITEMS = 32
 
 @dataclass(frozen=True)
 class Crew:
-    """The largest work-group, and the loads a lane makes before more are worth their barriers."""
-
+    # The largest work-group.
     group: int
+    # The loads that a lane makes before more lanes are worth their barriers.
     loads: int
+    # Sets are sliced until each compute unit has this many work-groups.
+    spread: int
 
 
 class TeamKernel(TunableKernel[OpT, Crew]):
@@ -27,9 +30,19 @@ class TeamKernel(TunableKernel[OpT, Crew]):
         return Priority.P4
 
     def variants(self, op: OpT, device: Capabilities) -> Iterable[Crew]:
-        # A CPU runs a group's items in turn, so more of them only add barriers.
-        groups = (2, 1) if device.is_cpu else (256, 128, 64)
-        return [Crew(device.group_size(group), loads) for group in groups for loads in (4, 1, 16)]
+        if device.is_cpu:
+            # A CPU runs a group's items in turn, so more of them only add barriers.
+            return crews(device, groups=(2, 1), spreads=(8,))
+        return crews(device, groups=(256, 128, 512), spreads=(64, 4))
+
+
+def crews(device: Capabilities, groups: Iterable[int], spreads: Sequence[int]) -> list[Crew]:
+    return [
+        Crew(device.group_size(group), loads, spread)
+        for group in groups
+        for loads in (4, 1, 16)
+        for spread in spreads
+    ]
 
 
 @dataclass(frozen=True)
@@ -42,6 +55,8 @@ class Teams:
     width: int
     lanes: int
     teams: int
+    shuffles: bool
+    spread: int
 
     @classmethod
     def of(cls, op: Op, member_axes: str, device: Capabilities, crew: Crew) -> Self:
@@ -60,7 +75,9 @@ class Teams:
         fewest_teams = min(_COALESCED_ITEMS, set_vectors, group) if across_sets else 1
         lanes = next_power_of_two(ceil_div(member_vectors, crew.loads))
         lanes = min(lanes, group // fewest_teams)
-        return cls(sets, members, across_sets, width, lanes, min(group // lanes, set_vectors))
+        teams = min(group // lanes, set_vectors)
+        shuffles = has_shuffles(device) and lanes * teams % _COALESCED_ITEMS == 0
+        return cls(sets, members, across_sets, width, lanes, teams, shuffles, crew.spread)
 
     @property
     def set_width(self) -> int:
@@ -93,7 +110,7 @@ class Teams:
             "LANES": self.lanes,
             "TEAMS": self.teams,
             "SET_GROUPS": self.groups,
-            "STEPS": self.steps,
+            "SHUFFLES": self.shuffles,
         }
         for target in ("INPUT", "OUTPUT"):
             constants[f"{target}_SET(i)"] = self.sets.expression(target)

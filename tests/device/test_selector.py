@@ -42,7 +42,8 @@ def reasons(case, capabilities=H200, **options):
 def assert_launchable(candidate, device):
     plan = candidate.plan
     buffers = {buffer.name for buffer in plan.buffers}
-    assert candidate.dispatch.local_bytes <= device.local_bytes
+    for_hopper = device.compute_capability == 90 and plan.kernel.endswith("_tensor_tiles")
+    assert candidate.dispatch.local_bytes <= (227 * 1024 if for_hopper else device.local_bytes)
     for launch in plan.launches:
         assert prod(launch.local_size) <= device.max_group_size
         assert len(launch.global_size) == len(launch.local_size) <= 3
@@ -207,6 +208,7 @@ def test_other_ops_reorder_inputs_only_when_allowed(keys):
 
 def test_a_layout_that_no_tensor_has_must_be_claimed_too():
     case = "fully_connected_grad_input:input=2x3x4x5:outputs=3:layout=byxf_af32:out_layout=bfyx"
+    case += ":dtype=f16"
     assert all("layout byxf_af32 is not supported" in text for text in reasons(case).values())
 
 

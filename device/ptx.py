@@ -1,0 +1,23 @@
+"""Programs for the instructions that only NVIDIA's Hopper GPUs have, such as `wgmma`.
+
+The OpenCL compiler targets sm_90, and these need sm_90a. So the source has them as comments. Its
+binary, which is PTX text, gets the other target and loses the comment marks, and is built again.
+"""
+
+import re
+from collections.abc import Collection
+
+HOPPER = 90
+# Marks such a program. To the compiler it only defines a macro.
+HOPPER_OPTION = "-DTARGET_SM_90A"
+_HOPPER_LOCAL_BYTES = 227 * 1024
+_LATE = b"// late: "
+
+
+def for_hopper(binary: bytes) -> bytes:
+    return re.sub(rb"(\.target\s+sm_90)\b", rb"\1a", binary, count=1).replace(_LATE, b"")
+
+
+def local_limit(options: Collection[str], reported: int) -> int:
+    """The local memory that a program may declare. That target has more than OpenCL reports."""
+    return _HOPPER_LOCAL_BYTES if HOPPER_OPTION in options else reported

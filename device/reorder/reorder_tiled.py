@@ -1,0 +1,109 @@
+from collections.abc import Iterable
+from dataclasses import dataclass
+from itertools import takewhile
+
+from ...reference.reorder import Reorder
+from ...reference.tensor import DATA_TYPES
+from ..capabilities import Capabilities
+from ..kernel import Dispatch, Priority, Step, TunableKernel
+from ..placement import Placement
+from ..sizes import ceil_div, next_power_of_two
+from ..support import Feature, Key
+from ..walk import Walk
+
+_SIDE = 64
+
+
+@dataclass(frozen=True)
+class Transpose:
+    """The tile's extents along the input's memory and across it, and the work-group's size."""
+
+    along: int
+    across: int
+    group: int
+
+
+def _places(op: Reorder) -> dict[str, Placement]:
+    return {name.upper(): Placement(op.tensors[name]) for name in ("input", "output")}
+
+
+def _orders(op: Reorder) -> list[str]:
+    """The axes longer than 1 of the input and of the output, fastest first."""
+    return [
+        "".join(axis for axis in at.fastest_first if at.extents[axis] > 1)
+        for at in _places(op).values()
+    ]
+
+
+def _walks(op: Reorder) -> tuple[Walk, Walk, Walk]:
+    """The input's fastest axes, the output's, and the rest."""
+    places, (read, written) = _places(op), _orders(op)
+    along = read.partition(written[0])[0]
+    across = "".join(takewhile(lambda axis: axis not in along, written))
+    rest = "".join(axis for axis in read if axis not in along + across)
+    return (
+        Walk.over(along, **places),
+        Walk.over(across, **dict(reversed(places.items()))),
+        Walk.over(rest, **places),
+    )
+
+
+class ReorderTiled(TunableKernel[Reorder, Transpose]):
+    """A transpose through local memory, so that reads and writes both follow memory."""
+
+    name = "reorder_tiled"
+    op = Reorder
+    key = Key(
+        dtypes=DATA_TYPES,
+        layouts=("bf", "fb", "bfyx", "byxf", "yxfb", "fyxb"),
+        features=Feature.ANY_TENSOR,
+    )
+    boundaries = {
+        "input={0}x{0}:out_layout=fb": (_SIDE,),
+        "input=2x32x6x16,3x3x40x36:out_layout=byxf,yxfb,fyxb": (),
+        "input=12x20,48x16:layout=fb:out_layout=bf": (),
+        "input=2x48x4x8,2x3x5x7:layout=byxf:out_layout=bfyx": (),
+    }
+
+    def validate(self, op: Reorder, device: Capabilities) -> str | None:
+        read, written = _orders(op)
+        if read[:1] == written[:1]:
+            return "the input and the output have the same fastest axis"
+        return "it subtracts no mean" if "mean" in op.input_tensors else None
+
+    def priority(self, op: Reorder, device: Capabilities) -> Priority:
+        return Priority.P4
+
+    def variants(self, op: Reorder, device: Capabilities) -> Iterable[Transpose]:
+        longest, widest = (next_power_of_two(walk.size) for walk in _walks(op)[:2])
+        for area, group in ((_SIDE**2, 256), (_SIDE**2, 128), (_SIDE**2 // 4, 128)):
+            # Where one side is short, the other takes up the room.
+            along = min(longest, area // min(widest, int(area**0.5)))
+            across = min(widest, area // along)
+            yield Transpose(along, across, device.group_size(1 if device.is_cpu else group))
+
+    def dispatch_variant(self, op: Reorder, device: Capabilities, variant: Transpose) -> Dispatch:
+        places, (along, across, rest) = _places(op), _walks(op)
+
+        def width(name: str, walk: Walk, other: Walk, side: int) -> int:
+            most = min(side, 16 // op.tensors[name.lower()].dtype.numpy.itemsize)
+            return walk.vector_width(name, places[name].offset, [other, rest], most)
+
+        walks = {"ALONG": along, "ACROSS": across, "REST": rest}
+        constants: dict[str, int | str] = {
+            f"{tensor}_{name}(i)": walk.expression(tensor)
+            for tensor in places
+            for name, walk in walks.items()
+        }
+        constants |= {
+            "ALONG": along.size,
+            "ACROSS": across.size,
+            "TILE_ALONG": variant.along,
+            "TILE_ACROSS": variant.across,
+            "GROUP_SIZE": variant.group,
+            "LOAD_WIDTH": width("INPUT", along, across, variant.along),
+            "STORE_WIDTH": width("OUTPUT", across, along, variant.across),
+        }
+        tiles = ceil_div(along.size, variant.along) * ceil_div(across.size, variant.across)
+        step = Step(self.name, (tiles * rest.size * variant.group,), (variant.group,))
+        return Dispatch([step], constants, local_bytes=4 * variant.across * (variant.along + 1))
