@@ -44,6 +44,7 @@ def test_random_cases(name, device, request):
     "case",
     [
         "softmax:input=3x1000,2x20001,2x300x5x8:dtype=f16",
+        "reorder:input=3x70x9x8:dtype=f16,u8:out_layout=byxf",
         "batch_norm:input=3x5x7x7,40x2x31x31:layout=bfyx,byxf:inv_var=yes:scale_shift=yes",
         "batch_norm:input=9x8x20x20:stats=given,computed:dtype=f16:layout=byxf",
         "fully_connected:input=5x4099:outputs=37:dtype=f32,i8",

@@ -1,0 +1,72 @@
+"""Our side of `gpu_against_pytorch.py`: times a plan on random data, with a cold cache."""
+
+import os
+from contextlib import ExitStack
+from functools import cache
+from statistics import median
+
+import numpy as np
+
+from clverify.device.binary_cache import BinaryCache, cache_folder
+from clverify.device.runtime import open_runtime, visible_devices
+from clverify.device.selector import Selector
+from clverify.harness.cases import parse_case
+
+# Reading this much before each execution empties the cache, and lets the host get ahead.
+FLUSHED_BYTES = 1 << 29
+WARM_UPS = 3
+SAMPLES = 15
+_DISTINCT_VALUES = 1 << 22
+
+
+@cache
+def _random_values(dtype):
+    generator = np.random.default_rng(0)
+    if dtype.is_float:
+        return generator.standard_normal(_DISTINCT_VALUES).astype(dtype.numpy)
+    return generator.integers(-128, 128, _DISTINCT_VALUES).astype(dtype.numpy)
+
+
+def random_inputs(plan):
+    inputs = {
+        buffer.name: np.resize(_random_values(buffer.tensor.dtype), buffer.tensor.stored_size)
+        for buffer in plan.buffers
+        if buffer.role == "input"
+    }
+    return {name: abs(values) if name == "variance" else values for name, values in inputs.items()}
+
+
+class OpenCLSide(ExitStack):
+    def __init__(self, device):
+        super().__init__()
+        os.environ.update(device.driver.environment(), PYOPENCL_NO_CACHE="1")
+        self._capabilities = device.capabilities
+        self._runtime = open_runtime(
+            visible_devices()[device.index], BinaryCache(cache_folder()), device.driver.stamp()
+        )
+        reading = self._selected(f"fully_connected:input=1x32768:outputs={FLUSHED_BYTES >> 17}")
+        self._flush = self.enter_context(self._loaded(reading))
+
+    def _selected(self, case):
+        return next(
+            c.plan for c in Selector().select(parse_case(case), self._capabilities) if c.selected
+        )
+
+    def _loaded(self, plan):
+        return self._runtime.load(plan, self._runtime.build(plan), random_inputs(plan), 0)
+
+    def execution_us(self, execution):
+        """From the start of the first launch to the end of the last, gaps included."""
+        runs = []
+        for _ in range(WARM_UPS + SAMPLES):
+            self._flush.enqueue()
+            runs.append(execution.enqueue())
+        runs[-1][-1].wait()
+        return median(run[-1].profile.end - run[0].profile.start for run in runs[WARM_UPS:]) / 1000
+
+    def time_us(self, plan):
+        with self._loaded(plan) as execution:
+            return self.execution_us(execution)
+
+    def empty_launch_us(self):
+        return self.time_us(self._selected("reorder:input=1x1"))

@@ -1,0 +1,86 @@
+"""Inline PTX, which no CPU driver or simulator can run. `tox -e ptx` runs this file.
+
+The mutants here change values only. None moves an access or a barrier, so none can harm the GPU.
+"""
+
+import pytest
+from running import edited, not_passing, outcomes_of, plan_of, rows_of, with_capabilities
+
+from clverify.device.registry import KERNELS
+from clverify.device.selector import Selector
+from clverify.harness.cases import parse_case
+from clverify.harness.devices import find_device
+from clverify.harness.sources import Overrides, gather
+
+TENSOR_KERNELS = [kernel for kernel in KERNELS if kernel.name.endswith("_tensor_tiles")]
+HALVES = "fully_connected_tensor_tiles", "fully_connected:input=70x256:outputs=64:dtype=f16"
+BYTES = "fully_connected_tensor_tiles", "fully_connected:input=70x256:outputs=64:dtype=u8"
+SOFTMAX = "softmax_cooperative", "softmax:input=6x2048:dtype=f16"
+BATCH_NORM = "batch_norm_cooperative", "batch_norm:input=8x4x16x16"
+DOTS = "fully_connected_mmad", "fully_connected:input=5x64:outputs=16:dtype=u8:layout=byxf_af32"
+LANES = "softmax_items_class_optimized", "softmax:input=3x37"
+
+# The compute capability to plan for, the kernel and its case, and the edit.
+MUTANTS = [
+    (90, HALVES, '"1, 1, 1, 0, 0"', '"0, 1, 1, 0, 0"'),
+    (90, HALVES, '"1, 1, 1, 0, 0"', '"1, -1, 1, 0, 0"'),
+    (90, HALVES, '"k16.f32.f16.f16"', '"k16.f32.bf16.bf16"'),
+    (90, HALVES, '"l"(columns + chunk)', '"l"(columns + chunk / 4 * 4)'),
+    (90, HALVES, '"%0, %1, %2, %3, %4, ', '"%1, %0, %2, %3, %4, '),
+    (90, HALVES, "chunk < LINE_CHUNKS; chunk += 2", "chunk < LINE_CHUNKS - 2; chunk += 2"),
+    (90, BYTES, '"k32.s32.u8.s8"', '"k32.s32.s8.s8"'),
+    (90, BYTES, '"k32.s32.u8.s8"', '"k32.s32.u8.u8"'),
+    (90, BYTES, '#define MODIFIERS "1"', '#define MODIFIERS "0"'),
+    (80, HALVES, "m16n8k16.row.col.f32.f16.f16", "m16n8k16.row.col.f32.bf16.bf16"),
+    (80, HALVES, "{%4, %5, %6, %7}", "{%4, %6, %5, %7}"),
+    (80, HALVES, "rows[block], columns.hi", "rows[block], columns.lo"),
+    (80, HALVES, "m8n8.x4.shared", "m8n8.x4.trans.shared"),
+    (80, BYTES, "m16n8k32.row.col.s32.u8", "m16n8k32.row.col.s32.s8"),
+    (80, HALVES, "cvt.rn.f16x2", "cvt.rz.f16x2"),
+    (80, HALVES, "cvt.rn.f16x2", "cvt.rn.satfinite.f16x2"),
+    (80, HALVES, '"f"(pair.y), "f"(pair.x)', '"f"(pair.x), "f"(pair.y)'),
+    (80, BYTES, 'STORES(uchar, "u8")', 'STORES(uchar, "s8")'),
+    (80, BYTES, "z, w, z, 0;", "z, z, w, 0;"),
+    (80, SOFTMAX, "mov.b32 {l, h}", "mov.b32 {h, l}"),
+    (80, SOFTMAX, "shfl.sync.bfly.b32 %0, %0", "shfl.sync.down.b32 %0, %0"),
+    (80, SOFTMAX, "int lane = WARP_LANES; lane", "int lane = 2 * WARP_LANES; lane"),
+    (80, BATCH_NORM, "reach < WARP_LANES;", "reach < WARP_LANES / 2;"),
+    (80, DOTS, "dp4a.u32.s32", "dp4a.s32.s32"),
+    (80, LANES, "NATIVE_LANE ^ reach", "NATIVE_LANE | reach"),
+]
+
+
+@pytest.fixture(scope="module")
+def nvidia():
+    return find_device("nvidia")
+
+
+def planning_for(capability, nvidia):
+    own = nvidia.capabilities.compute_capability
+    if own < capability or capability == 90 != own:
+        pytest.skip(f"this GPU does not run code for compute capability {capability}")
+    return with_capabilities(nvidia, compute_capability=capability)
+
+
+@pytest.mark.parametrize(("capability", "target", "old", "new"), MUTANTS)
+def test_a_mutant_is_caught_where_the_intact_kernel_passes(capability, target, old, new, nvidia):
+    (kernel, case), device = target, planning_for(capability, nvidia)
+    op = parse_case(case)
+    plan = plan_of(op, kernel, device)
+    intact, mutant = outcomes_of(op, [plan, edited(plan, old, new)], device)
+    assert intact.verdicts
+    assert not intact.failures
+    assert mutant.failures
+
+
+def test_mma_passes_full(nvidia):
+    """A sweep of a Hopper GPU runs only wgmma."""
+    device, selector = planning_for(80, nvidia), Selector(kernels=TENSOR_KERNELS)
+    cases = [
+        op
+        for op in gather(["full"], Overrides()).cases
+        if any(selector.variants(op, device.capabilities))
+    ]
+    rows = rows_of(cases, device, selector=selector)
+    assert len(rows) > 100
+    assert not_passing(rows) == []
