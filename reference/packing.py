@@ -89,6 +89,13 @@ def unpack(stored: Array, tensor: Tensor) -> Array:
     return _padded(stored, tensor)[_inside(tensor)]
 
 
+def is_packed_in_place(tensor: Tensor) -> bool:
+    """Whether `pack` has nothing to move."""
+    if tensor.is_blocked or tensor.padding:
+        return False
+    return _memory_order(tensor) == list(range(len(tensor.shape)))
+
+
 def pack(values: Array, tensor: Tensor, padding_byte: int) -> Array:
     """The flat buffer that holds `values`. It shares their memory where nothing has to move.
 

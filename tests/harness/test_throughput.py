@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 from planted import Planted
 from recorded import RECORDED
-from running import not_passing, rows_of
+from running import assert_right, not_passing, plan_of, rows_of
 
 from clverify.device.selector import Selector
 from clverify.harness.api import case_ids
@@ -17,8 +17,12 @@ from clverify.harness.chunks import chunks
 from clverify.harness.lineup import line_up
 from clverify.harness.settings import Settings
 from clverify.harness.sweep import sweep
+from clverify.harness.workers.messages import Job
+from clverify.harness.workers.pool import Pool
 from clverify.harness.workers.profile import Profile
+from clverify.harness.workers.resources import WORKER_BYTES, host_bytes
 from clverify.harness.workers.watchdog import Watchdog
+from clverify.reference.packing import is_packed_in_place, pack
 
 COPY = parse_case("reorder:input=2x8")
 
@@ -116,6 +120,24 @@ def test_layouts_and_padding_change_neither_data_nor_result():
                         for op in (first, other)
                     )
                 )
+
+
+@pytest.mark.parametrize("layout", ["bfyx", "byxf", "bfyx_f16"])
+@pytest.mark.parametrize("padding", ["0", "0x0x1x1"])
+def test_a_packed_input_counts_against_memory_only_if_it_is_a_copy(layout, padding):
+    op = parse_case(f"reorder:input=2x3x4x5:layout={layout}:in_pad={padding}")
+    tensor, values = op.tensors["input"], np.zeros(op.input, np.float32)
+    assert is_packed_in_place(tensor) == np.shares_memory(pack(values, tensor, 0), values)
+
+
+def test_layouts_that_do_not_fit_in_memory_together_run_apart(cpu):
+    cases = cases_of("reorder:input=300x300:out_layout=bf,fb")
+    plans = tuple(plan_of(case, "reorder_ref", cpu) for case in cases)
+    job = Job(cases[0], plans, ("small",), 0, timing_rounds=0, laid_out=tuple(cases))
+    pool = Pool(cpu, 1, WORKER_BYTES + host_bytes(job, cpu.capabilities) - 1, None)
+    (outcomes,) = pool.map(lambda seat, job: seat.run(job), [job])
+    assert len(outcomes) == 2
+    assert_right(outcomes)
 
 
 def dealt(cases, workers):
