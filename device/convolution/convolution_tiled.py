@@ -8,7 +8,7 @@ from ...reference.tensor import DATA_TYPES
 from ..capabilities import Capabilities
 from ..gemm.contraction import Contraction, GemmKernel, bias_distance
 from ..gemm.local_tiles import LocalTiles
-from ..gemm.register_tiles import RegisterTiles
+from ..gemm.register_tiles import LONG_RUN, RegisterTiles
 from ..gemm.tensor_tiles import TensorTiles
 from ..placement import Placement
 from ..sizes import ceil_div
@@ -112,9 +112,17 @@ class ConvolutionLocalTiles(_ImplicitGemm, LocalTiles[Convolution]):
 
 class ConvolutionRegisterTiles(_ImplicitGemm, RegisterTiles[Convolution]):
     name = "convolution_register_tiles"
-    boundaries = _EXAMPLES | RegisterTiles.boundaries_of(
-        "input=1x{depth}x1x{rows}:filters={columns}:window=1"
-    )
+    boundaries = {
+        **_EXAMPLES,
+        **RegisterTiles.boundaries_of("input=1x{depth}x1x{rows}:filters={columns}:window=1"),
+        # Tiles at an edge and inside, with runs of features too short to check whole, and not.
+        "input=1x{}x4x15:filters=16:window=3:padding=1": (LONG_RUN,),
+        # A long run that crosses an edge.
+        "input=1x1x3x3x24:filters=4:window=2x2x9:padding=1x1x4": (),
+        # Stores of whole vectors, and of narrower ones.
+        "input=2x4x3x5:filters=12,96:window=1:groups=2:dtype=f32:layout=byxf": (),
+        "input=2x4x3x5:filters=32:window=1:bias=output:dtype=f16:layout=bfyx_f16": (),
+    }
 
 
 class ConvolutionTensorTiles(_ImplicitGemm, TensorTiles[Convolution]):
