@@ -12,7 +12,7 @@ typedef struct {
 
 INLINE moments_t measure_slice(__local per_set_t* shared, BUFFERS)
 {
-    values_t sums = 0.0f, squares = 0.0f, lost = 0.0f;
+    values_t sums = 0.0f, squares = 0.0f;
     index_t count = 0;
     FOR_EACH_BURST {
         values_t values[BURST], burst_sums = 0.0f;
@@ -28,11 +28,7 @@ INLINE moments_t measure_slice(__local per_set_t* shared, BUFFERS)
         FOR_EACH_LOAD
             if (IS_LOADED(burst, i))
                 added += SQUARED(values[i] - centres);
-        /* Kahan's summation: a lane of a CPU may make many thousands of these additions. */
-        added += lost;
-        const values_t before = squares;
         squares += added;
-        lost = added - (squares - before);
         sums += burst_sums;
         count += loads;
     }
