@@ -91,7 +91,8 @@ class Bench:
             seat = seats[target.device.id]
             row = self._row(target, mutant.planted_in(target.plan), seat)
             if row.status in FAILURES and row.message.startswith(Activity.BUILD):
-                if not cases_run:
+                # One that hangs the compiler would do so again on every case.
+                if not cases_run or row.status is Status.TIMEOUT:
                     return Trial(mutant, Fate.UNBUILDABLE)
                 continue  # a compiler's complaint is no credit to the harness
             cases_run += 1
