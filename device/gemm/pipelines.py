@@ -64,7 +64,7 @@ SHAPES = (
     Pipeline(128, 256, 1),
     Pipeline(256, 128, 2),
 )
-_STAGE_COUNTS = (3, 4, 6, 8, 2)
+_STAGE_COUNTS = (3, 8, 6, 5, 4, 2)
 
 # The figures below are a least-squares fit to times on an NVIDIA H100, and serve every device.
 # Copying a step's tiles takes longer than multiplying them, so only the copying counts.

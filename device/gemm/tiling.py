@@ -43,7 +43,6 @@ SHAPES = {
     Tiling(64, 64, 8, 8, 8): 1.04,
     Tiling(128, 64, 16, 8, 8): 0.98,
     Tiling(64, 128, 16, 8, 8): 0.97,
-    Tiling(128, 128, 8, 8, 8): 0.955,
 }
 _MULTIPLY_ADDS_PER_US = 2e5  # on one compute unit
 _LATENCY_IN_ITEMS = 100  # a compute unit takes as long as if it had this many more work items

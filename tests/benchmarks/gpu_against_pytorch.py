@@ -29,6 +29,7 @@ from clverify.harness.tuning_file import TuningFile
 MEMORY, F32, NARROW = "bound by memory", "f32 products", "f16 and i8 products"
 # The least geometric mean of each class, and the least single ratio.
 TARGETS = {MEMORY: (1.25, 0.9), F32: (0.85, 0), NARROW: (0.6, 0)}
+CEILING_PRODUCT = "fully_connected:input=8192x8192:outputs=8192"
 
 
 @dataclass(frozen=True)
@@ -129,9 +130,13 @@ def figures_of(chosen, *columns):
     ]
 
 
-def least_times(cases, peer):
+def least_times(cases, peer, ours):
     bytes_per_us = peer.bytes_per_us()
-    flops_per_us = {dtype: peer.flops_per_us(dtype) for dtype in ("f32", "f16", "i8")}
+    flops_per_us = {}
+    for dtype in ("f32", "f16", "i8"):
+        product = parse_case(f"{CEILING_PRODUCT}:dtype={dtype}")
+        fastest = min(peer.time_us(product), ours.time_us(ours.selected(product)))
+        flops_per_us[dtype] = product.flops / fastest
     rates = (f"{dtype} {rate / 1e6:.0f}" for dtype, rate in flops_per_us.items())
     print(f"ceilings: {bytes_per_us / 1e6:.2f} TB/s; TFLOP/s: {', '.join(rates)}")
     return {
@@ -166,8 +171,8 @@ def main():
     if peer.device_name != device.capabilities.name:
         sys.exit(f"PyTorch is on {peer.device_name}, and not on {device.capabilities.name}")
     print(f"{device}; {peer.version}")
-    least_us, peer_us, our_us, better = least_times(layouts, peer), {}, {}, {}
     with OpenCLSide(device) as ours:
+        least_us, peer_us, our_us, better = least_times(layouts, peer, ours), {}, {}, {}
         print(f"empty launch: {peer.empty_launch_us():.1f} us, ours {ours.empty_launch_us():.1f}")
         for op, both in layouts.items():
             peer_us[op] = min(map(peer.time_us, both))

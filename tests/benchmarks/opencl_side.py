@@ -1,6 +1,7 @@
 """Our side of `gpu_against_pytorch.py`: times a plan on random data, with a cold cache."""
 
 import os
+import warnings
 from contextlib import ExitStack
 from functools import cache
 from statistics import median
@@ -40,17 +41,16 @@ class OpenCLSide(ExitStack):
     def __init__(self, device):
         super().__init__()
         os.environ.update(device.driver.environment(), PYOPENCL_NO_CACHE="1")
+        warnings.filterwarnings("ignore", module="pyopencl")
         self._capabilities = device.capabilities
         self._runtime = open_runtime(
             visible_devices()[device.index], BinaryCache(cache_folder()), device.driver.stamp()
         )
-        reading = self._selected(f"fully_connected:input=1x32768:outputs={FLUSHED_BYTES >> 17}")
-        self._flush = self.enter_context(self._loaded(reading))
+        reading = parse_case(f"fully_connected:input=1x32768:outputs={FLUSHED_BYTES >> 17}")
+        self._flush = self.enter_context(self._loaded(self.selected(reading)))
 
-    def _selected(self, case):
-        return next(
-            c.plan for c in Selector().select(parse_case(case), self._capabilities) if c.selected
-        )
+    def selected(self, op):
+        return next(c.plan for c in Selector().select(op, self._capabilities) if c.selected)
 
     def _loaded(self, plan):
         return self._runtime.load(plan, self._runtime.build(plan), random_inputs(plan), 0)
@@ -69,4 +69,4 @@ class OpenCLSide(ExitStack):
             return self.execution_us(execution)
 
     def empty_launch_us(self):
-        return self.time_us(self._selected("reorder:input=1x1"))
+        return self.time_us(self.selected(parse_case("reorder:input=1x1")))

@@ -1,4 +1,4 @@
-"""PyTorch's side of `gpu_against_pytorch.py`: its calls for a case, its timer and the ceilings."""
+"""PyTorch's side of `gpu_against_pytorch.py`: its calls for a case, and its timer."""
 
 from functools import partial
 from statistics import median
@@ -8,7 +8,6 @@ from opencl_side import FLUSHED_BYTES, SAMPLES, WARM_UPS
 from torch.nn import functional
 
 _TYPES = {"f32": torch.float32, "f16": torch.float16, "i8": torch.int8}
-_CEILING_SIDE = 8192
 
 
 def _random(shape, dtype, layout="bfyx"):
@@ -84,8 +83,3 @@ class PyTorchSide:
     def bytes_per_us(self):
         copy = partial(torch.empty_like(self._flushed).copy_, self._flushed)
         return 2 * FLUSHED_BYTES / self._call_us(copy)
-
-    def flops_per_us(self, dtype):
-        first, second = (_random((_CEILING_SIDE,) * 2, dtype) for _ in range(2))
-        product = partial(torch._int_mm if dtype == "i8" else torch.mm, first, second.T)
-        return 2 * _CEILING_SIDE**3 / self._call_us(product)
