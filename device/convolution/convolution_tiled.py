@@ -25,6 +25,8 @@ _EXAMPLES: dict[str, tuple[int, ...]] = {
     "input=2x1x4x4x5:filters=3:window=3,3x3x1,3x1x1:padding=1": (),
     # Slices of long sums, in more than one group.
     "input=1x2048x2x3:filters=10:window=1:groups=2": (),
+    # And with several tiles each way.
+    "input=1x8192x9x8:filters=68:window=1:groups=2": (),
 }
 
 

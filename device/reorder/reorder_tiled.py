@@ -59,10 +59,9 @@ class ReorderTiled(TunableKernel[Reorder, Transpose]):
         features=Feature.ANY_TENSOR,
     )
     boundaries = {
-        "input={0}x{0}:out_layout=fb": (_SIDE,),
+        "input=2x{0}x1x{0}:out_layout=byxf": (_SIDE,),
+        "input=70x72:out_layout=fb": (),
         "input=2x32x6x16,3x3x40x36:out_layout=byxf,yxfb,fyxb": (),
-        # Several tiles each way, in more than one plane.
-        "input=2x70x9x8:out_layout=byxf": (),
         "input=12x20,48x16:layout=fb:out_layout=bf": (),
         "input=2x48x4x8,2x3x5x7:layout=byxf:out_layout=bfyx": (),
     }

@@ -23,6 +23,8 @@ class SoftmaxCooperative(TeamKernel[Softmax]):
     # Around the widest vector, and where a set stops fitting in the registers of a CPU and a GPU.
     boundaries = {
         "input=3x{}": (16, 2 * _MOST_KEPT_VALUES, 512 * _MOST_KEPT_VALUES),
+        # Slices of sets whose neighbours in memory are other sets.
+        "input=1x2100x3,2x4200x8": (),
         "input=2x5x4x8,2x3x2x3x4": (),
     }
 

@@ -16,6 +16,7 @@ TENSOR_KERNELS = [kernel for kernel in KERNELS if kernel.name.endswith("_tensor_
 HALVES = "fully_connected_tensor_tiles", "fully_connected:input=70x256:outputs=64:dtype=f16"
 BYTES = "fully_connected_tensor_tiles", "fully_connected:input=70x256:outputs=64:dtype=u8"
 SOFTMAX = "softmax_cooperative", "softmax:input=6x2048:dtype=f16"
+IN_ONE_WARP = "softmax_cooperative", "softmax:input=6x256"
 BATCH_NORM = "batch_norm_cooperative", "batch_norm:input=8x4x16x16"
 DOTS = "fully_connected_mmad", "fully_connected:input=5x64:outputs=16:dtype=u8:layout=byxf_af32"
 LANES = "softmax_items_class_optimized", "softmax:input=3x37"
@@ -42,7 +43,7 @@ MUTANTS = [
     (80, BYTES, 'STORES(uchar, "u8")', 'STORES(uchar, "s8")'),
     (80, BYTES, "z, w, z, 0;", "z, z, w, 0;"),
     (80, SOFTMAX, "mov.b32 {l, h}", "mov.b32 {h, l}"),
-    (80, SOFTMAX, "shfl.sync.bfly.b32 %0, %0", "shfl.sync.down.b32 %0, %0"),
+    (80, IN_ONE_WARP, "shfl.sync.bfly.b32 %0, %0", "shfl.sync.down.b32 %0, %0"),
     (80, SOFTMAX, "int lane = WARP_LANES; lane", "int lane = 2 * WARP_LANES; lane"),
     (80, BATCH_NORM, "reach < WARP_LANES;", "reach < WARP_LANES / 2;"),
     (80, DOTS, "dp4a.u32.s32", "dp4a.s32.s32"),
