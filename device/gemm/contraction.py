@@ -84,7 +84,8 @@ class Contraction:
             "SOURCE_ORIGIN": self.source_origin,
             # Padding lets offsets run far past the buffer; a large constant widens the indices.
             "SOURCE_REACH": sum(walk.reach("SOURCE") for walk in self._walks.values()),
-            "LOAD_SOURCE(width, offset)": f"LOAD_VECTOR(width, {self.source}, offset)",
+            "SOURCE_BUFFER": self.source,
+            "SOURCE_DTYPE": f"DTYPE_OF_{self.source}",
             "LOAD_FACTOR(offset)": f"LOAD({self.factor}, {self.factor_origin} + (offset))",
             "TERMS": self.terms,
         }

@@ -57,7 +57,7 @@ INLINE loaded_t load_source(place_t row, index_t first_k, index_t k, BUFFERS)
     const place_t place = deeper(row, first_k + k);
 #endif
     if (is_inside(place) & (DEPTH % TILE_DEPTH == 0 || first_k + k < DEPTH))
-        return LOAD_SOURCE(LOAD_WIDTH, place.offset);
+        return JOIN(LOAD_, SOURCE_DTYPE)(LOAD_WIDTH, SOURCE_BUFFER + place.offset);
     return 0;
 }
 

@@ -16,7 +16,7 @@ INLINE sums_t broadcast_source(index_t base, index_t offset, BUFFERS)
     const VECTOR(ushort, WIDTH) bits = READ(ushort, 1, SOURCE_BUFFER + base + offset);
     return VECTOR(vload_half, WIDTH)(0, (__private const half*)&bits);
 #else
-    return JOIN(LOAD_, JOIN(DTYPE_OF_, SOURCE_BUFFER))(1, SOURCE_BUFFER + base + offset);
+    return JOIN(LOAD_, SOURCE_DTYPE)(1, SOURCE_BUFFER + base + offset);
 #endif
 }
 
@@ -40,6 +40,16 @@ INLINE void add_run(sums_t sums[ITEM_ROWS][ITEM_VECTORS], const place_t starts[I
     }
 }
 
+/* What a run of padding adds: zero, or NaN if one of its weights is not finite. */
+INLINE sums_t sum_of_padding(index_t first_factor, BUFFERS)
+{
+    /* For these values, joining the bits does what adding would, and sooner. */
+    VECTOR(int, WIDTH) bits = 0;
+    for (index_t k = 0; k < DEPTH_RUN; ++k)
+        bits |= VECTOR(as_int, WIDTH)(0 * LOAD_VECTOR(WIDTH, packed, first_factor + k * PANEL));
+    return VECTOR(JOIN(as_, SUM_TYPE), WIDTH)(bits);
+}
+
 INLINE void add_runs(sums_t sums[ITEM_ROWS][ITEM_VECTORS], const place_t rows[ITEM_ROWS],
                      index_t first_factor, bool checks_terms, BUFFERS)
 {
@@ -56,7 +66,14 @@ INLINE void add_runs(sums_t sums[ITEM_ROWS][ITEM_VECTORS], const place_t rows[IT
 #endif
         add_run(sums, starts, first_factor + run * PANEL, checks_terms, PASS_BUFFERS);
 #if CHECKS_RUNS
-        FOR_EACH_ROW FOR_EACH_VECTOR sums[r][v] = is_inside(starts[r]) ? sums[r][v] : before[r][v];
+        bool inside = true;
+        FOR_EACH_ROW inside &= is_inside(starts[r]);
+        if (!inside)
+            FOR_EACH_VECTOR {
+                const sums_t padding =
+                    sum_of_padding(first_factor + run * PANEL + v * WIDTH, PASS_BUFFERS);
+                FOR_EACH_ROW sums[r][v] = is_inside(starts[r]) ? sums[r][v] : before[r][v] + padding;
+            }
 #endif
     }
 }

@@ -60,12 +60,10 @@ def _edge_checks(product: Contraction, device: Capabilities) -> Constants:
 def _stores(op: Op, product: Contraction, tile: ItemTile, device: Capabilities) -> Constants:
     """Vectors of columns where the output and the bias have them, else the output's own order."""
     width = tile.width if op.dtype.is_float and op.output_tensors["output"].dtype.is_float else 1
-    others = (product.groups, product.rows)
-    width = product.columns.vector_width("OUTPUT", product.output_origin, others, width)
+    width = product.widest_vector("OUTPUT", product.columns, width)
     if "bias" in op.input_tensors:
-        width = product.columns.vector_width("BIAS", 0, others, width)
-    along_rows = product.runs_along("OUTPUT", product.rows, product.columns)
-    return {"STORE_WIDTH": width, "STORES_ALONG_ROWS": device.is_cpu and along_rows}
+        width = product.columns.vector_width("BIAS", 0, (product.groups, product.rows), width)
+    return {"STORE_WIDTH": width, "STORES_ALONG_ROWS": device.is_cpu and product.stores_along_rows}
 
 
 class RegisterTiles(GemmKernel[OpT], TunableKernel[OpT, ItemTile]):
@@ -122,7 +120,6 @@ class RegisterTiles(GemmKernel[OpT], TunableKernel[OpT, ItemTile]):
                 "ITEM_TILES": item_tiles,
                 # A core's next item reuses the rows, and a GPU's neighbouring lanes the weights.
                 "PANELS_FIRST": device.is_cpu,
-                "SOURCE_BUFFER": product.source,
                 "CONVERTS_VECTORS": device.is_cpu and op.tensors[product.source].dtype is DType.F16,
             },
             {"packed": packed.tensor},

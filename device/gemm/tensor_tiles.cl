@@ -54,7 +54,7 @@ INLINE bool term_exists(place_t place, index_t k)
 
 INLINE void fetch_source(__local chunk_t* to, place_t row, index_t tile_k, index_t chunk, BUFFERS)
 {
-    __global const term_t* terms = (__global const term_t*)SOURCE;
+    __global const term_t* terms = (__global const term_t*)SOURCE_BUFFER;
     const index_t k = tile_k + chunk * CHUNK_TERMS;
     const place_t first =
         STAYS_IN_RUN(TILE_DEPTH) ? along_run(deeper(row, tile_k), k - tile_k) : deeper(row, k);

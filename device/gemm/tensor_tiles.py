@@ -55,8 +55,6 @@ class TensorTiles(GemmKernel[OpT], TunableKernel[OpT, Pipeline]):
         constants = {
             **common.constants,
             "MATRIX_UNIT": unit or "NONE",
-            "SOURCE": product.source,
-            "SOURCE_DTYPE": op.dtype,
             "GROUP_SIZE": variant.group_size,
             "BLOCKS": variant.blocks,
             "STAGES": variant.stages,

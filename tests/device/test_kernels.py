@@ -1,5 +1,7 @@
 """Every kernel against the references, on a real driver."""
 
+from math import inf
+
 import pytest
 from known_answers import FILE, known_answers
 from random_cases import random_case
@@ -143,6 +145,17 @@ def test_wide_indices(name, device):
 )
 def test_awkward_cases(case, device):
     assert not_passing(rows_of([parse_case(case)], device)) == []
+
+
+@pytest.mark.parametrize("features", [3, 8])
+def test_an_infinite_weight_on_the_padding_gives_nan_in_every_kernel(features, device):
+    op = parse_case(f"convolution:input=1x{features}x5x5:filters=16:window=3:padding=1:dtype=f16")
+    inputs = op.generate(op.patterns()[-1], 0)
+    inputs["weights"][0, 0, 0, 0] = inf
+    plans = [c.plan for c in Selector().select(op, device.capabilities) if c.plan]
+    job = Job(op, tuple(plans), (GIVEN_INPUTS,), 0, inputs)
+    (outcomes,) = Pool(device, 1, 4 << 30, None).map(lambda seat, job: seat.run(job), [job])
+    assert_right(outcomes)
 
 
 def test_poison_reaches_the_end_of_a_large_output(device):
