@@ -35,11 +35,19 @@ class Builder:
         self._just_built: dict[Program, cl.Program] = {}
         self._load = lru_cache(_BINARIES_KEPT_LOADED)(self._loaded)
 
-    def program(self, program: Program) -> cl.Program:
+    def has_batched(self, plan: Plan) -> bool:
+        """Whether one of its programs would come from a batch."""
+        return any(
+            program in self._just_built
+            or self._cached_under(program) not in (None, self._key(program))
+            for program in plan.programs
+        )
+
+    def program(self, program: Program, *, alone: bool) -> cl.Program:
         """A built program that has the entry points of this one."""
-        if built := self._just_built.get(program):
+        if not alone and (built := self._just_built.get(program)):
             return built
-        if key := self._cached_under(program):
+        if key := self._key(program) if alone else self._cached_under(program):
             with suppress(LookupError, cl.Error):
                 return self._load(key, program.options)
         built, binary = self._compiled(program)

@@ -113,7 +113,8 @@ def _literal(value: int | float | str) -> str:
     if isinstance(value, str):
         return value
     if isinstance(value, int):
-        text = str(int(value))
+        # As an int, a value near 2^31 would overflow when it is rounded up to whole tiles.
+        text = str(int(value)) + "L" * (abs(value) > _LARGEST_NARROW_INDEX)
     else:  # hexadecimal keeps every bit
         text = "-" * (value < 0) + "INFINITY" if isinf(value) else f"{value.hex()}f"
     return f"({text})" if text[0] == "-" else text

@@ -18,6 +18,8 @@ _MACRO_NAME = re.compile(r"^[ \t]*#[ \t]*define[ \t]+(\w+)", re.MULTILINE)
 _MACRO_WITH_PARAMETERS = re.compile(r"^[ \t]*#[ \t]*define[ \t]+(\w+)\((.*?)\)(.*)", re.MULTILINE)
 _DIRECTIVE = re.compile(r"^[ \t]*#.*", re.MULTILINE)
 _PRAGMA = re.compile(r"^[ \t]*#[ \t]*pragma[ \t]+(?!unroll|nounroll)(.*)", re.MULTILINE)
+# These may reach beyond the program that has them.
+_UNCONFINED = re.compile(r'^__asm__|\benum\b|_Pragma\("(?!unroll|nounroll)', re.MULTILINE)
 _FILE_SCOPE_CALL = re.compile(r"^(\w+)\((.*)\)[ \t;]*$", re.MULTILINE)
 # A name, its parameters with up to one more level of brackets, and the start of its body.
 _FUNCTION = r"\b(\w+)\((?:[^();{}]|\([^()]*\))*\)\s*\{"
@@ -27,7 +29,7 @@ _DECLARATIONS = [
         rf"\b(?:INLINE|inline|static)\b[^;{{}}=]*?{_FUNCTION}",
         rf"^(?!\w*kernel)[a-z]\w*[ *]+{_FUNCTION}",
         r"\btypedef\b[^;{]*?(?:\{[^}]*\})?\s*\b(\w+)\s*(?:\[[^;]*\])?;",
-        r"\b(?:struct|union|enum)\s+(\w+)\s*\{",
+        r"\b(?:struct|union)\s+(\w+)\s*\{",
         r"^(?:static\s+)?(?:__)?constant\b[^;=(]*?(\w+)\s*(?:\[[^;=]*\])?\s*=",
     )
 ]
@@ -40,7 +42,7 @@ class _Body(NamedTuple):
     # Its functions, types and constants.
     declared: frozenset[str]
     pragmas: frozenset[str]
-    sets_its_own_target: bool
+    is_unconfined: bool
 
 
 def batches(programs: Iterable[Program]) -> list[list[Program]]:
@@ -50,7 +52,7 @@ def batches(programs: Iterable[Program]) -> list[list[Program]]:
         body = _body(_split(program)[1])
         # A pragma outlasts its program, so it must be one that the others have too.
         lasting = any(not pragma.startswith("OPENCL EXTENSION") for pragma in body.pragmas)
-        if not lasting and not body.sets_its_own_target:
+        if not lasting and not body.is_unconfined:
             alike[program.options, body.pragmas].append(program)
     return [batch for batch in alike.values() if len(batch) > 1]
 
@@ -71,7 +73,10 @@ def _enclosed(program: Program, suffix: str) -> str:
         source = re.sub(rf"\b({'|'.join(either)})\b", rf"\1{suffix}", source)
     renames = [f"#define {name} {name}{suffix}" for name in sorted(body.declared - macros)]
     ended = [*sorted(macros | body.declared), *(name + suffix for name in either)]
-    return "\n".join([*renames, source, *(f"#undef {name}" for name in ended), ""])
+    # One of its macros may be the compiler's own too, which the next program must get back.
+    saved = (f'#pragma push_macro("{name}")' for name in ended)
+    restored = (f'#undef {name}\n#pragma pop_macro("{name}")' for name in ended)
+    return "\n".join([*saved, *renames, source, *restored, ""])
 
 
 def _split(program: Program) -> tuple[str, str]:
@@ -88,7 +93,7 @@ def _body(text: str) -> _Body:
         frozenset(_MACRO_NAME.findall(code)),
         frozenset(name for pattern in _DECLARATIONS for name in pattern.findall(expanded)),
         frozenset(_PRAGMA.findall(code)),
-        re.search("^__asm__", text, re.MULTILINE) is not None,
+        _UNCONFINED.search(code) is not None,
     )
 
 

@@ -15,7 +15,10 @@ _LATE = b"// late: "
 
 
 def for_hopper(binary: bytes) -> bytes:
-    return re.sub(rb"(\.target\s+sm_90)\b", rb"\1a", binary, count=1).replace(_LATE, b"")
+    retargeted, found = re.subn(rb"(\.target\s+sm_90)\b", rb"\1a", binary, count=1)
+    if not found or _LATE not in binary:
+        raise ValueError("the driver's binary is not PTX text for sm_90 with its comments kept")
+    return retargeted.replace(_LATE, b"")
 
 
 def local_limit(options: Collection[str], reported: int) -> int:

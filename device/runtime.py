@@ -103,9 +103,9 @@ class Runtime:
         """The quick way to run small plans, where the device allows it."""
         return Staging(self._queue)
 
-    def build(self, plan: Plan) -> list[cl.Kernel]:
+    def build(self, plan: Plan, *, alone: bool = False) -> list[cl.Kernel]:
         """One kernel object for each launch of the plan."""
-        programs = [self.builder.program(program) for program in plan.programs]
+        programs = [self.builder.program(program, alone=alone) for program in plan.programs]
         return [cl.Kernel(programs[each.program], each.entry_point) for each in plan.launches]
 
     def exceeded_limit(self, plan: Plan, kernels: list[cl.Kernel]) -> str | None:

@@ -4,11 +4,13 @@ A small kernel takes microseconds. Allocating its buffers, poisoning them and re
 by one takes a hundred times as long, and on a GPU each wait lets another process have the device.
 So the buffers lie in one arena, each between guard zones of its own. The host makes an image of the
 arena for each run, and uploads them all. The device copies each into the arena, runs the plan, and
-copies the arena back. The host then reads all the images, and compares them with what it sent.
+copies the arena back. The host then reads all the images, and compares them with what it sent. The
+rest of the arena, where a write that jumps a guard zone would land, is checked once at the end.
 """
 
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
+from functools import partial
 from typing import NamedTuple, TypeAlias
 
 import numpy as np
@@ -21,13 +23,16 @@ from .plan import Buffer, Plan
 
 _ARENA_BYTES = 2 << 20
 _IMAGES_BYTES = 8 << 20
+# Before the first buffer.
+_MARGIN_BYTES = 256 << 10
+_UNUSED_BYTE = np.array([0xA5], np.uint8)
 
 # The packed inputs of a run, and the byte that poisons everything else.
 Start: TypeAlias = tuple[Mapping[str, Array], int]
 
 
 class _Place(NamedTuple):
-    """Where a buffer and its guard zones lie in the arena."""
+    """Where a buffer and its guard zones lie in an image."""
 
     buffer: Buffer
     before: slice
@@ -40,7 +45,9 @@ class Staging:
         self._queue = queue
         self._guard = guard_bytes(queue.device)
         self._alignment = queue.device.mem_base_addr_align // 8
-        self._arena = cl.Buffer(queue.context, cl.mem_flags.READ_WRITE, _ARENA_BYTES)
+        self._arena = cl.Buffer(
+            queue.context, cl.mem_flags.READ_WRITE, _MARGIN_BYTES + _ARENA_BYTES
+        )
         self._images = cl.Buffer(queue.context, cl.mem_flags.READ_WRITE, _IMAGES_BYTES)
 
     def capacity(self, plan: Plan) -> int:
@@ -48,32 +55,47 @@ class Staging:
         size = self._places(plan)[-1].after.stop
         return _IMAGES_BYTES // size if size <= _ARENA_BYTES else 0
 
-    def run(self, plan: Plan, kernels: list[cl.Kernel], starts: Sequence[Start]) -> list[Finished]:
-        """Run the set-up and one execution from each start."""
+    def run(
+        self, plan: Plan, kernels: list[cl.Kernel], starts: Sequence[Start]
+    ) -> tuple[list[Finished], float]:
+        """Run the set-up and one execution from each start. Also gives the last one's seconds."""
         queue, arena, images, places = self._queue, self._arena, self._images, self._places(plan)
         sent = _images(places, starts)
         received, size = np.empty_like(sent), sent.shape[1]
+        copy = partial(cl.enqueue_copy, queue, byte_count=size)
         with self._bound(plan, kernels, places) as launches:
+            cl.enqueue_fill_buffer(queue, arena, _UNUSED_BYTE, 0, arena.size)
             cl.enqueue_copy(queue, images, sent)
-            events = []
+            runs = []
             for offset in range(0, sent.size, size):
-                cl.enqueue_copy(queue, arena, images, byte_count=size, src_offset=offset)
-                events.append(launches.enqueue(launches.all))
-                cl.enqueue_copy(queue, images, arena, byte_count=size, dst_offset=offset)
+                copy(arena, images, src_offset=offset, dst_offset=_MARGIN_BYTES)
+                runs.append(launches.enqueue(launches.all))
+                copy(images, arena, src_offset=_MARGIN_BYTES, dst_offset=offset)
             queue.finish()
-            for of_one_run in events:
-                launches.require_success(launches.all, of_one_run)
+            for events in runs:
+                launches.require_success(launches.all, events)
             cl.enqueue_copy(queue, received, images)
         for place in places:
             if place.buffer.role != "input":
                 sent[:, place.data] = received[:, place.data]
-        return [_finished(places, *pair) for pair in zip(sent, received, strict=True)]
+        far = self._far_writes(size)
+        seconds = sum(event.profile.end - event.profile.start for event in runs[-1]) / 1e9
+        return [_finished(places, *pair, far) for pair in zip(sent, received, strict=True)], seconds
+
+    def _far_writes(self, used: int) -> list[str]:
+        whole = np.empty(self._arena.size, np.uint8)
+        cl.enqueue_copy(self._queue, whole, self._arena)
+        whole[_MARGIN_BYTES : _MARGIN_BYTES + used] = _UNUSED_BYTE
+        count = np.count_nonzero(whole != _UNUSED_BYTE)
+        return [f"wrote {count} bytes beyond the guard zones of its buffers"] if count else []
 
     @contextmanager
     def load(self, plan: Plan, kernels: list[cl.Kernel], start: Start) -> Iterator[Launches]:
         """Leave the plan in the arena with its set-up done, ready to be timed."""
         places = self._places(plan)
-        cl.enqueue_copy(self._queue, self._arena, _images(places, [start]))
+        cl.enqueue_copy(
+            self._queue, self._arena, _images(places, [start]), dst_offset=_MARGIN_BYTES
+        )
         with self._bound(plan, kernels, places) as launches:
             launches.set_up()
             yield launches
@@ -95,7 +117,8 @@ class Staging:
         with ExitStack() as regions:
             memory = {}
             for buffer, _, data, _ in places:
-                memory[buffer.name] = self._arena.get_sub_region(data.start, data.stop - data.start)
+                start, size = _MARGIN_BYTES + data.start, data.stop - data.start
+                memory[buffer.name] = self._arena.get_sub_region(start, size)
                 regions.callback(memory[buffer.name].release)
             yield Launches(self._queue, plan, kernels, memory)
 
@@ -110,7 +133,7 @@ def _images(places: Sequence[_Place], starts: Sequence[Start]) -> Array:
     return images
 
 
-def _finished(places: Sequence[_Place], intact: Array, image: Array) -> Finished:
+def _finished(places: Sequence[_Place], intact: Array, image: Array, far: list[str]) -> Finished:
     """`intact` is the image as it would be had only outputs and scratch been written."""
     outputs = {
         buffer.name: image[data].copy().view(buffer.tensor.dtype.numpy)
@@ -123,4 +146,4 @@ def _finished(places: Sequence[_Place], intact: Array, image: Array) -> Finished
             stray += overruns(buffer.name, changed[before], changed[after])
         for buffer, _, data, _ in places:
             stray += changed_input(buffer.name, [changed[data]], buffer.tensor.dtype.numpy.itemsize)
-    return Finished(outputs, stray)
+    return Finished(outputs, stray + far)

@@ -50,6 +50,7 @@ def _as_variant(
     variants = {variant.variant: variant for variant in listed if variant.eligible}
     if "" in variants:
         raise InputError(f"{candidate.kernel} has no variants; leave --variant out")
-    name = next((each for each in variants if set(each.split(",")) == set(name.split(","))), name)
+    # Fields that are left out take their first values, so a name outlives the adding of a field.
+    name = next((each for each in variants if set(each.split(",")) >= set(name.split(","))), name)
     chosen = variants[choose(name, variants, f"{candidate.kernel} variant")]
     return candidate if chosen.plan == candidate.plan else replace(chosen, rank=None)

@@ -10,6 +10,7 @@ from ..gemm.contraction import Contraction, GemmKernel, bias_distance
 from ..gemm.local_tiles import LocalTiles
 from ..gemm.register_tiles import LONG_RUN, RegisterTiles
 from ..gemm.tensor_tiles import TensorTiles
+from ..kernel import Priority
 from ..placement import Placement
 from ..sizes import ceil_div
 from ..support import Feature, Key
@@ -133,3 +134,8 @@ class ConvolutionTensorTiles(_ImplicitGemm, TensorTiles[Convolution]):
     boundaries = _EXAMPLES | TensorTiles.boundaries_of(
         "input=1x{depth}x1x{rows}:filters={columns}:window=1"
     )
+
+    def priority(self, op: Convolution, device: Capabilities) -> Priority:
+        # With one feature in each group its tiles are nearly empty.
+        depthwise = op.parts == op.input[1] > 1
+        return max(super().priority(op, device), Priority.P3 if depthwise else Priority.P1)

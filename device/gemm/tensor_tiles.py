@@ -30,6 +30,9 @@ class TensorTiles(GemmKernel[OpT], TunableKernel[OpT, Pipeline]):
             case.format(rows=70, columns=48, depth="{}"): (128,),
             case.format(rows=9, columns=16, depth=1168): (),
             case.format(rows=64, columns=32, depth=8192): (),
+            # Where compute units are few, these take tiles of three crews, and of two blocks.
+            case.format(rows=380, columns=120, depth=256): (),
+            case.format(rows=760, columns=60, depth=160): (),
         }
 
     def priority(self, op: OpT, device: Capabilities) -> Priority:

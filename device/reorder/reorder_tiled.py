@@ -12,6 +12,8 @@ from ..support import Feature, Key
 from ..walk import Walk
 
 _SIDE = 64
+# A smaller one leaves most of a work-group idle, and is so short that the caches hide its order.
+_SMALLEST_PLANE = 512
 
 
 @dataclass(frozen=True)
@@ -73,7 +75,10 @@ class ReorderTiled(TunableKernel[Reorder, Transpose]):
         return "it subtracts no mean" if "mean" in op.input_tensors else None
 
     def priority(self, op: Reorder, device: Capabilities) -> Priority:
-        return Priority.P4
+        if op.layout not in self.key.layouts:
+            return Priority.LAST  # the reorder before it could as well do the whole job
+        along, across, _ = _walks(op)
+        return Priority.P4 if along.size * across.size >= _SMALLEST_PLANE else Priority.LAST
 
     def variants(self, op: Reorder, device: Capabilities) -> Iterable[Transpose]:
         longest, widest = (next_power_of_two(walk.size) for walk in _walks(op)[:2])

@@ -98,12 +98,12 @@ class Targets:
 
 
 def aimed_at(mutant: Mutant, own: Plan, targets: Iterable[Target]) -> Iterator[Target]:
-    """Those that compile it, with the most variety first in the constants that its line uses."""
+    """Those that compile it, the most varied first in kernel and in its line's constants."""
     names = sorted(names_behind(mutant.line.text, own))
 
     def relevant(target: Target) -> list[Hashable]:
         values = [(name, target.traits[name]) for name in names if name in target.traits]
-        return [*values, tuple(values)]
+        return [*values, tuple(values), target.plan.kernel]
 
     order = most_varied_first({target: relevant(target) for target in targets})
     return (target for target in islice(order, _MOST_SEARCHED) if target.compiles(mutant))

@@ -33,12 +33,13 @@ class Check:
         self._runners = {}
         for index, plan in enumerate(job.plans):
             enter(Stage(Activity.BUILD, index))
-            kernels = runtime.build(plan)
+            from_batch = not job.built_alone and runtime.builder.has_batched(plan)
+            kernels = runtime.build(plan, alone=job.built_alone)
             limit = runtime.exceeded_limit(plan, kernels)
-            self._outcomes.append(Outcome(exceeded_limit=limit))
+            self._outcomes.append(Outcome(exceeded_limit=limit, from_batch=from_batch))
             if not limit:
                 announce = partial(enter, Stage(Activity.RUN, index))
-                self._runners[index] = Runner(runtime, plan, kernels, job.op.flops, announce)
+                self._runners[index] = Runner(runtime, plan, kernels, announce)
 
     def outcomes(self) -> list[Outcome]:
         job = self._job

@@ -52,6 +52,8 @@ class Job:
     judged: bool = True
     # Each plan's own case, where some differ from `op` in layouts or padding.
     laid_out: tuple[Op, ...] = ()
+    # No program comes from a batch.
+    built_alone: bool = False
 
     def op_of(self, plan: int) -> Op:
         return self.laid_out[plan] if self.laid_out else self.op
@@ -76,6 +78,7 @@ class Outcome:
     arrays: Arrays | None = None
     # Why the plan, once built, could not be launched.
     exceeded_limit: str | None = None
+    from_batch: bool = False
 
     @property
     def failures(self) -> dict[str, str]:

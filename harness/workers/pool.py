@@ -85,7 +85,7 @@ class Pool:
         def serve(seat: Seat) -> None:
             try:
                 while not seat.cancelled:
-                    with taking:
+                    with seat.busy_on_host(), taking:
                         item = next(remaining)
                     for result in work(seat, item):
                         arrivals.put((result,))
@@ -127,6 +127,16 @@ class Seat:
         self._jobs_of_worker = 0
         self._stopwatch = Stopwatch(pool.profile)
         self.cancelled = False
+
+    @contextmanager
+    def busy_on_host(self) -> Iterator[None]:
+        """For work in the parent, which on a CPU would disturb another worker's timing."""
+        self._enter(Stage(Activity.REFERENCE))
+        self._stopwatch.turn_to(PARENT)
+        try:
+            yield
+        finally:
+            self._leave()
 
     @contextmanager
     def built_together(self, plans: Sequence[Plan]) -> Iterator[str | None]:
@@ -180,11 +190,14 @@ class Seat:
                 return [apart[index] for index in sorted(apart)]
             return self._isolated(job) if len(job.plans) > 1 else [Lost(Status.SKIPPED, shortage)]
         isolated = not self._jobs_of_worker and len(job.plans) == 1
+        isolated &= job.built_alone or not self._pool.uses_batches
         try:
-            return [*self._attempt(job)]
+            outcomes = self._attempt(job)
         except WorkerLostError as error:
             stage = self._stage
             lost = Lost(error.status, f"{stage.activity} {error}")
+        else:
+            return [self._confirmed(job, *each) for each in enumerate(outcomes)]
         if stage.plan is None and lost.status in (Status.ERROR, Status.TIMEOUT):
             # The harness is at fault, so nothing is known about the kernels.
             return [replace(lost, status=Status.INCONCLUSIVE)] * len(job.plans)
@@ -198,16 +211,29 @@ class Seat:
         # Any kernel that this worker ever ran may have damaged it.
         results = self._isolated(job)
         if lost.status is not Status.SKIPPED and all(map(_is_right, results)):
-            doubt = "this was in a worker that had run other kernels; alone, this one passed"
+            doubt = (
+                "this was in a worker that had built or run other kernels; alone, this one passed"
+            )
             results[stage.plan or 0] = Lost(Status.FLAKY, f"{lost.message}\n{doubt}")
         return results
 
+    def _confirmed(self, job: Job, index: int, outcome: Outcome) -> Outcome | Lost:
+        """A replay builds the program alone, so a failure from a batch is tried that way too."""
+        if not (outcome.failures and outcome.from_batch):
+            return outcome
+        (alone,) = self._isolated(job.only([index]))
+        if not _is_right(alone):
+            return alone
+        pattern, failure = next(iter(outcome.failures.items()))
+        doubt = "this was in a batch build; built alone, it passed"
+        return Lost(Status.FLAKY, f"pattern {pattern}: {failure}\n{doubt}")
+
     def _isolated(self, job: Job) -> list[Outcome | Lost]:
-        """Run each plan alone, in a worker that has run nothing else."""
+        """Build and run each plan alone, in a worker that has run nothing else."""
         results = []
         for index in range(len(job.plans)):
             self.end_worker()
-            results += self.run(job.only([index]))
+            results += self.run(replace(job.only([index]), built_alone=True))
         return results
 
     def _shortage(self, job: Job) -> str | None:

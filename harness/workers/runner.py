@@ -17,8 +17,8 @@ from ...reference.patterns import Arrays
 # One pattern's packed inputs, by the byte that poisons their padding and everything else.
 Packed: TypeAlias = Mapping[int, Arrays]
 
-# The runs of one exchange share a time limit, so together they do no more operations than this.
-_FLOPS_IN_AN_EXCHANGE = 10**8
+# The runs of one exchange share a time limit, so together they take no longer than this.
+_EXCHANGE_SECONDS = 0.05
 
 
 class Runner:
@@ -27,7 +27,6 @@ class Runner:
         runtime: Runtime,
         plan: Plan,
         kernels: list[cl.Kernel],
-        flops: int,
         announce: Callable[[], None],
     ) -> None:
         self._runtime = runtime
@@ -35,9 +34,10 @@ class Runner:
         self._kernels = kernels
         self._announce = announce
         staging = runtime.staging
-        capacity = staging.capacity(plan) if staging else 0
-        self._capacity = min(capacity, _FLOPS_IN_AN_EXCHANGE // max(1, flops))
+        self._capacity = staging.capacity(plan) if staging else 0
         self._staging = staging if self._capacity else None
+        # The first run goes alone, and shows how long one takes.
+        self._together = 1
 
     def load(self, inputs: Arrays, poison: int) -> AbstractContextManager[Launches]:
         if self._staging:
@@ -67,11 +67,12 @@ class Runner:
 
     def _staged(self, starts: Sequence[Start]) -> list[Finished]:
         assert self._staging
-        finished = []
-        for first in range(0, len(starts), self._capacity):
+        finished: list[Finished] = []
+        while part := starts[len(finished) : len(finished) + self._together]:
             self._announce()
-            part = starts[first : first + self._capacity]
-            finished += self._staging.run(self._plan, self._kernels, part)
+            made, seconds = self._staging.run(self._plan, self._kernels, part)
+            finished += made
+            self._together = max(1, min(self._capacity, int(_EXCHANGE_SECONDS / (seconds + 1e-9))))
         return finished
 
     def _one_by_one(self, packed: Packed, poison: int, count: int) -> Iterator[Finished]:

@@ -213,6 +213,7 @@ def print_layers(times):
 
 
 def print_totals(title, counts, times):
+    """Returns whether the targets are met."""
     flops = sum(parse_case(case).flops * count for case, count in counts.items())
     totals = Counter()
     for case, count in counts.items():
@@ -226,6 +227,7 @@ def print_totals(title, counts, times):
             target = f"{least}: {'met' if us / totals[DEFAULT] >= least else 'MISSED'}"
         table.append((side, duration(us), f"{flops / us / 1e3:.0f}", *ratios, target))
     print("", *aligned(table, right=range(1, 3 + len(own))), sep="\n")
+    return not any("MISSED" in line[-1] for line in table)
 
 
 def require_equal_threads(device):
@@ -293,12 +295,14 @@ def main():
     print(
         f"{device}, {usable_cores()} threads; NumPy {np.__version__}, PyTorch {torch.__version__}"
     )
+    met = True
     for title, counts in workloads.items():
         times = {case: measure(case) for case in counts}
         if options.layers:
             print_layers(times)
-        print_totals(title, counts, times)
+        met &= print_totals(title, counts, times)
+    return not met
 
 
 if __name__ == "__main__":
-    main()
+    sys.exit(main())

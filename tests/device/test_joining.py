@@ -17,7 +17,15 @@ def test_only_programs_with_the_same_options_and_extensions_are_joined():
     assert batches([*plain, *fast, alone, *extended, plain[0]]) == [plain, fast, extended]
 
 
-@pytest.mark.parametrize("line", ['__asm__(".target sm_90a");', "#pragma OPENCL FP_CONTRACT OFF"])
+@pytest.mark.parametrize(
+    "line",
+    [
+        '__asm__(".target sm_90a");',
+        "#pragma OPENCL FP_CONTRACT OFF",
+        '_Pragma("OPENCL FP_CONTRACT OFF")',
+        "enum { ONE = 1 };",
+    ],
+)
 def test_a_program_that_would_change_the_others_is_never_joined(line):
     assert batches([program(1, line), program(2, line), program(3)]) == []
 

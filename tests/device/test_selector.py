@@ -103,6 +103,12 @@ def test_a_gpu_takes_packed_dots_and_a_cpu_register_tiles():
     assert selected(op, RECORDED["intel_cpu"]).kernel == "fully_connected_register_tiles"
 
 
+@pytest.mark.parametrize(("shape", "kernel"), [("9x64x8x8", "tiled"), ("9999x2x1x2", "ref")])
+def test_only_large_planes_are_transposed_in_tiles(shape, kernel):
+    op = parse_case(f"reorder:input={shape}:out_layout=byxf")
+    assert selected(op, H200).kernel == f"reorder_{kernel}"
+
+
 def test_limits_of_the_device_are_named():
     case, kernel = "fully_connected:input=64x512:outputs=512", "fully_connected_local_tiles"
     assert reasons(case, TINY)[kernel] == "needs work-groups of 64, but the device allows 1"

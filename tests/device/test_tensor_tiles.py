@@ -34,9 +34,13 @@ def test_the_matrix_unit_is_chosen_by_capability(dtype):
     [
         ("fully_connected:input=512x1024:outputs=512", "fully_connected_local_tiles"),
         ("fully_connected:input=1x1024:outputs=512:dtype=f16", "fully_connected_batch_1"),
+        (
+            "convolution:input=8x64x9x9:filters=128:window=3:groups=64:dtype=f16",
+            "convolution_depthwise",
+        ),
     ],
 )
-def test_f32_and_single_rows_stay_off_the_matrix_unit(case, kernel):
+def test_f32_and_nearly_empty_tiles_stay_off_the_matrix_unit(case, kernel):
     assert selected(case, H200).kernel == kernel
 
 
@@ -50,6 +54,8 @@ def test_a_binary_for_hopper_gets_its_target_and_its_instructions():
     assert ptx.for_hopper(binary) == (
         b".target sm_90a, texmode_independent\n\twgmma.fence;\n// sm_90\n"
     )
+    with pytest.raises(ValueError, match="not PTX text"):
+        ptx.for_hopper(b"\x7fELF")
 
 
 @pytest.mark.one_driver

@@ -17,8 +17,9 @@ from clverify.harness.chunks import chunks
 from clverify.harness.lineup import line_up
 from clverify.harness.settings import Settings
 from clverify.harness.sweep import sweep
-from clverify.harness.workers.messages import Job
+from clverify.harness.workers.messages import Activity, Job, Stage
 from clverify.harness.workers.pool import Pool
+from clverify.harness.workers.process import WorkerProcess
 from clverify.harness.workers.profile import Profile
 from clverify.harness.workers.resources import WORKER_BYTES, host_bytes
 from clverify.harness.workers.watchdog import Watchdog
@@ -72,6 +73,34 @@ def test_a_compiler_that_dies_on_a_batch_costs_one_row(cpu):
     assert guilty.message.startswith("build crashed with SIG")
     (warning,) = result.warnings
     assert warning.startswith("a batch build crashed with SIG")
+
+
+def test_a_failure_that_needs_the_batch_says_so_and_no_macro_leaks(cpu, tmp_path, monkeypatch):
+    monkeypatch.setenv("CLVERIFY_CACHE", str(tmp_path))
+    kernels = [Planted(fault) for fault in ("redefines", "needs_pi", "wrong_in_a_batch")]
+    profile = Profile()
+    (result,) = sweep([COPY], cpu, Settings(selector=Selector(kernels=kernels)), profile)
+    assert (profile.batches, profile.failed_batches) == (1, 0)
+    assert [row.status for row in result.rows] == ["pass", "pass", "flaky"]
+    assert result.rows[-1].message.endswith("this was in a batch build; built alone, it passed")
+
+
+def test_a_write_that_jumps_the_guard_zone_is_found(cpu):
+    (row,) = rows_of([COPY], cpu, selector=Selector(kernels=[Planted("writes_far")]))
+    assert (row.status, "wrote 4 bytes beyond the guard zones" in row.message) == ("fail", True)
+
+
+def test_each_run_of_a_slow_kernel_gets_a_time_limit_of_its_own(cpu, monkeypatch):
+    replies, ask = [], WorkerProcess.ask
+
+    def overheard(*arguments):
+        replies.append(ask(*arguments))
+        return replies[-1]
+
+    monkeypatch.setattr(WorkerProcess, "ask", overheard)
+    selector = Selector(kernels=[Planted("slow")])
+    assert not_passing(rows_of([COPY], cpu, selector=selector, patterns=["small"], repeats=4)) == []
+    assert replies.count(Stage(Activity.RUN, 0)) == 6
 
 
 def test_cases_that_share_a_reference_keep_their_own_verdicts(device):
@@ -168,3 +197,11 @@ def test_a_watchdog_serves_one_wait_after_another():
     watchdog.start(600)
     assert not watchdog.stop()
     watchdog.close()
+
+
+def test_a_variant_may_be_named_without_its_later_fields():
+    settings = Settings(kernels=["softmax_cooperative"], variant="loads=4,group=256")
+    (chosen,) = line_up(
+        0, parse_case("softmax:input=3x4000"), RECORDED["nvidia_h200"], settings
+    ).first
+    assert chosen.variant == "group=256,loads=4,spread=1"

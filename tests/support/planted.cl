@@ -17,6 +17,21 @@ KERNEL(copy)(BUFFERS)
 #elif FAULT_OVERRUNS
     if (item == 0)
         target[-1] = target[OUTPUT_SIZE + 31] = 0.1f;
+#elif FAULT_WRITES_FAR
+    if (item == 0)
+        target[OUTPUT_SIZE + 5000] = 0.1f;
+#elif FAULT_SLOW
+    for (int i = 0; i < (item ? 0 : 1 << 26); ++i)
+        target[0] = target[0] + 1.0f;
+#elif FAULT_WRONG_IN_A_BATCH && defined(load_halves_2)
+    /* A batch renames each function with a macro. */
+    return;
+#elif FAULT_REDEFINES
+#undef M_PI_F
+#define M_PI_F 3.0f
+#elif FAULT_NEEDS_PI
+    if (M_PI_F < 3.1f)
+        return;
 #elif FAULT_PRINTS
     printf("chatter\n");
 #elif FAULT_CHANGES_INPUT
@@ -49,5 +64,7 @@ KERNEL(copy_with_room)(BUFFERS, __local float* room)
 }
 
 #if FAULT_CRASHES_THE_COMPILER
-_Pragma("clang __debug crash")
+/* Spelt so that the program may still be joined with others. */
+#define PRAGMA(text) _Pragma(#text)
+PRAGMA(clang __debug crash)
 #endif
