@@ -68,6 +68,10 @@ class Kernel(ABC, Generic[OpT]):
         """This alone sees the case as given; the other methods see it after any reorders."""
         return Priority.LAST
 
+    def declared(self, op: OpT, device: Capabilities) -> Arithmetic:
+        """For a kernel whose arithmetic depends on the case or the device."""
+        return Arithmetic.parse(self.arithmetic)
+
     @abstractmethod
     def dispatch(self, op: OpT, device: Capabilities) -> Dispatch: ...
 

@@ -150,7 +150,7 @@ class Selector:
                         reorders=needed,
                         dispatch=dispatch,
                         plan=plan,
-                        arithmetic=Arithmetic.parse(kernel.arithmetic),
+                        arithmetic=kernel.declared(seen, device),
                     )
         except Exception as error:
             # One kernel's fault must not cost the others their turn.

@@ -17,6 +17,8 @@ class Arithmetic(Flag):
     FLUSH_TO_ZERO = auto()
     # The order of summation may change from run to run, as it does with atomics.
     UNORDERED = auto()
+    # Products are aligned for adding as if an f16 denormal were as large as the smallest normal.
+    TENSOR_CORES = auto()
 
     @property
     def names(self) -> tuple[str, ...]:

@@ -8,11 +8,13 @@ from typing import ClassVar, NamedTuple
 
 import numpy as np
 
+from .arithmetic import Arithmetic
 from .blocks import OPERAND_ELEMENTS, Region
 from .errors import InputError
 from .interval import (
     EXACT_STEPS,
     SMALLEST_NORMAL,
+    SMALLEST_NORMAL_F16,
     UNIT_ROUNDOFF,
     Expected,
     Interval,
@@ -104,17 +106,18 @@ class DotProduct(Op):
         value = product.arrange(product.weights @ product.data) + bias
         weights, data, bias = np.abs(product.weights), np.abs(product.data), np.abs(bias)
         flushed = self._flushed_f16(product, weights, data, bias)
+        apparent = self._apparent_term(product, weights, data)
         # This cruder test spares the exact patterns a second product.
-        if sums.is_exact(weights.sum(-1).max() * data.max() + bias.max(), step):
+        if sums.is_exact(weights.sum(-1).max() * data.max() + bias.max() + np.max(apparent), step):
             return Interval.exactly(value) if flushed is None else Interval.around(value, flushed)
         magnitude = product.arrange(weights @ data) + bias
         operands = product.arrange(weights.sum(-1, keepdims=True) + data.sum(-2, keepdims=True))
         terms = np.count_nonzero(weights, axis=-1).max()  # adding zero never rounds
         # No partial sum exceeds (magnitude + |value|) / 2. The 3 pays for tensor cores, which
         # truncate; the second term for flushed denormals.
-        error = sums.growth(3 * terms + 8) * (magnitude + np.abs(value)) / 2
+        error = sums.growth(3 * terms + 8) * ((magnitude + np.abs(value)) / 2 + apparent)
         error += sums.tiny * (2 * terms + 2 + operands)
-        error[sums.is_exact(magnitude, step) | (magnitude == 0)] = 0
+        error[sums.is_exact(magnitude + apparent, step) | (magnitude == 0)] = 0
         if flushed is not None:
             error += flushed
         if not np.isfinite(magnitude).all():
@@ -122,6 +125,13 @@ class DotProduct(Op):
             weights, data, bias = (np.nan_to_num(each, posinf=0) for each in (weights, data, bias))
             magnitude = product.arrange(weights @ data) + bias
         return Interval.around(value, error).unbounded_where(sums.may_overflow(magnitude))
+
+    def _apparent_term(self, product: Product, weights: Array, data: Array) -> Array | float:
+        """How large a tensor core, if one is declared, may take a term with a denormal to be."""
+        if Arithmetic.TENSOR_CORES not in self.arithmetic or self.dtype is not DType.F16:
+            return 0.0
+        largest = np.maximum(weights.max(-1, keepdims=True), data.max(-2, keepdims=True))
+        return product.arrange(SMALLEST_NORMAL_F16 * largest.clip(SMALLEST_NORMAL_F16))
 
     def _flushed_f16(self, product: Product, *sizes: Array) -> Array | None:
         """The terms that are lost if denormal f16 operands become zero, where they may."""

@@ -1,6 +1,7 @@
 from collections.abc import Iterable
 from dataclasses import replace
 
+from ...reference.arithmetic import Arithmetic
 from ...reference.tensor import DType
 from ..capabilities import Capabilities
 from ..kernel import Dispatch, OpT, Priority, TunableKernel
@@ -40,6 +41,10 @@ class TensorTiles(GemmKernel[OpT], TunableKernel[OpT, Pipeline]):
         if not matrix_unit(device):
             return Priority.P9
         return Priority.P1 if op.layout in self.key.layouts else Priority.P2
+
+    def declared(self, op: OpT, device: Capabilities) -> Arithmetic:
+        on_unit = op.dtype.is_float and matrix_unit(device)
+        return Arithmetic.TENSOR_CORES if on_unit else Arithmetic.STANDARD
 
     def variants(self, op: OpT, device: Capabilities) -> Iterable[Pipeline]:
         return ranked_pipelines(self.contraction(op), op.dtype, device)[:_TUNED_PIPELINES]

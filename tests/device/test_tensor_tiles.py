@@ -24,6 +24,9 @@ def test_the_matrix_unit_is_chosen_by_capability(dtype):
     hopper, ampere = (selected(case, each) for each in (H200, AMPERE))
     assert hopper.kernel == ampere.kernel == "fully_connected_tensor_tiles"
     assert [c.dispatch.constants["MATRIX_UNIT"] for c in (hopper, ampere)] == ["WGMMA", "MMA"]
+    assert (
+        hopper.arithmetic.names == ampere.arithmetic.names == ("tensor_cores",) * (dtype == "f16")
+    )
     assert hopper.dispatch.local_bytes > H200.local_bytes > ampere.dispatch.local_bytes
     for other in (replace(H200, compute_capability=75), RECORDED["intel_cpu"]):
         assert "tensor" not in selected(case, other).kernel
@@ -75,7 +78,7 @@ def test_every_tile_shape(case, stages, slices, device):
     assert len(chosen) == len(SHAPES) or device.capabilities.local_bytes < 1 << 18
     dispatches = [kernel.dispatch_variant(op, device.capabilities, each) for each in chosen]
     plans = [make_plan(kernel, op, device.capabilities, each) for each in dispatches]
-    assert_right(outcomes_of(op, plans, device))
+    assert_right(outcomes_of(op.declaring(kernel.declared(op, device.capabilities)), plans, device))
 
 
 def test_a_ring_that_wraps_is_right_with_each_number_of_stages(device):
