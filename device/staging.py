@@ -25,7 +25,8 @@ _ARENA_BYTES = 2 << 20
 _IMAGES_BYTES = 8 << 20
 # Before the first buffer.
 _MARGIN_BYTES = 256 << 10
-_UNUSED_BYTE = np.array([0xA5], np.uint8)
+_UNUSED_BYTE = 0xA5
+_UNUSED_PATTERN = np.full(16, _UNUSED_BYTE, np.uint8)
 
 # The packed inputs of a run, and the byte that poisons everything else.
 Start: TypeAlias = tuple[Mapping[str, Array], int]
@@ -49,6 +50,7 @@ class Staging:
             queue.context, cl.mem_flags.READ_WRITE, _MARGIN_BYTES + _ARENA_BYTES
         )
         self._images = cl.Buffer(queue.context, cl.mem_flags.READ_WRITE, _IMAGES_BYTES)
+        self._seen = np.empty(self._arena.size // 4, np.uint32)
 
     def capacity(self, plan: Plan) -> int:
         """How many runs of the plan one exchange can hold: none, if it does not fit the arena."""
@@ -64,7 +66,6 @@ class Staging:
         received, size = np.empty_like(sent), sent.shape[1]
         copy = partial(cl.enqueue_copy, queue, byte_count=size)
         with self._bound(plan, kernels, places) as launches:
-            cl.enqueue_fill_buffer(queue, arena, _UNUSED_BYTE, 0, arena.size)
             cl.enqueue_copy(queue, images, sent)
             runs = []
             for offset in range(0, sent.size, size):
@@ -78,16 +79,21 @@ class Staging:
         for place in places:
             if place.buffer.role != "input":
                 sent[:, place.data] = received[:, place.data]
-        far = self._far_writes(size)
         seconds = sum(event.profile.end - event.profile.start for event in runs[-1]) / 1e9
-        return [_finished(places, *pair, far) for pair in zip(sent, received, strict=True)], seconds
+        return [_finished(places, *pair) for pair in zip(sent, received, strict=True)], seconds
 
-    def _far_writes(self, used: int) -> list[str]:
-        whole = np.empty(self._arena.size, np.uint8)
-        cl.enqueue_copy(self._queue, whole, self._arena)
-        whole[_MARGIN_BYTES : _MARGIN_BYTES + used] = _UNUSED_BYTE
-        count = np.count_nonzero(whole != _UNUSED_BYTE)
-        return [f"wrote {count} bytes beyond the guard zones of its buffers"] if count else []
+    def clear(self) -> None:
+        cl.enqueue_fill_buffer(self._queue, self._arena, _UNUSED_PATTERN, 0, self._arena.size)
+
+    def far_writes(self, plan: Plan) -> list[str]:
+        """A line if, since `clear`, the arena was written outside the plan's part of it."""
+        words, used = self._seen, self._places(plan)[-1].after.stop
+        cl.enqueue_copy(self._queue, words, self._arena)
+        words.view(np.uint8)[_MARGIN_BYTES : _MARGIN_BYTES + used] = _UNUSED_BYTE
+        if words.min() == words.max():
+            return []
+        count = np.count_nonzero(words.view(np.uint8) != _UNUSED_BYTE)
+        return [f"wrote {count} bytes beyond the guard zones of its buffers"]
 
     @contextmanager
     def load(self, plan: Plan, kernels: list[cl.Kernel], start: Start) -> Iterator[Launches]:
@@ -133,7 +139,7 @@ def _images(places: Sequence[_Place], starts: Sequence[Start]) -> Array:
     return images
 
 
-def _finished(places: Sequence[_Place], intact: Array, image: Array, far: list[str]) -> Finished:
+def _finished(places: Sequence[_Place], intact: Array, image: Array) -> Finished:
     """`intact` is the image as it would be had only outputs and scratch been written."""
     outputs = {
         buffer.name: image[data].copy().view(buffer.tensor.dtype.numpy)
@@ -146,4 +152,4 @@ def _finished(places: Sequence[_Place], intact: Array, image: Array, far: list[s
             stray += overruns(buffer.name, changed[before], changed[after])
         for buffer, _, data, _ in places:
             stray += changed_input(buffer.name, [changed[data]], buffer.tensor.dtype.numpy.itemsize)
-    return Finished(outputs, stray + far)
+    return Finished(outputs, stray)

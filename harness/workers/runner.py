@@ -70,10 +70,13 @@ class Runner:
         finished: list[Finished] = []
         while part := starts[len(finished) : len(finished) + self._together]:
             self._announce()
+            if not finished:
+                self._staging.clear()
             made, seconds = self._staging.run(self._plan, self._kernels, part)
             finished += made
             self._together = max(1, min(self._capacity, int(_EXCHANGE_SECONDS / (seconds + 1e-9))))
-        return finished
+        far = self._staging.far_writes(self._plan)
+        return [Finished(outputs, stray + far) for outputs, stray in finished]
 
     def _one_by_one(self, packed: Packed, poison: int, count: int) -> Iterator[Finished]:
         self._announce()
