@@ -119,6 +119,7 @@ def test_activations(case, device):
     ] == []
 
 
+@pytest.mark.one_driver
 @pytest.mark.parametrize("name", OPS)
 def test_wide_indices(name, device):
     op = random_case(name, 1)

@@ -10,6 +10,8 @@ from clverify.harness.selftest.liveness import live_columns
 from clverify.harness.selftest.mutants import known_equivalents, mutants_of
 from clverify.harness.sources import Overrides, gather
 
+pytestmark = pytest.mark.one_driver
+
 CPU = RECORDED["intel_cpu"]
 SOFTMAX = "softmax:input=3x5"
 
@@ -110,7 +112,6 @@ def test_a_score_from_a_run_cut_short_establishes_nothing(cpu):
     assert done.returncode == 4, done.stdout
 
 
-@pytest.mark.one_driver
 def test_the_sample_follows_the_seed(cpu):
     def sample(seed):
         words = ("--kernel", "softmax_ref", "--mutants", 3, "--cases", 1, "--no-oclgrind")

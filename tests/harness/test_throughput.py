@@ -90,6 +90,7 @@ def test_a_write_that_jumps_the_guard_zone_is_found(cpu):
     assert (row.status, "wrote 4 bytes beyond the guard zones" in row.message) == ("fail", True)
 
 
+@pytest.mark.one_driver
 def test_each_run_of_a_slow_kernel_gets_a_time_limit_of_its_own(cpu, monkeypatch):
     replies, ask = [], WorkerProcess.ask
 

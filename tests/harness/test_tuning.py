@@ -18,6 +18,8 @@ from clverify.harness.cases import parse_case
 from clverify.harness.rows import Row
 from clverify.harness.tuning_file import TuningFile
 
+pytestmark = pytest.mark.one_driver
+
 CASE = "softmax:input=3x33"
 OP = parse_case(CASE)
 # Written by the first release. It must open, unchanged, in every later one.
@@ -156,7 +158,6 @@ def test_cases_of_other_ops_are_not_tuned_for_one_kernel(device, tmp_path):
     assert not tuning.path.exists()
 
 
-@pytest.mark.one_driver
 def test_tune_then_use_then_go_stale(device, tmp_path):
     path, run = tmp_path / "tuning.jsonl", tmp_path / "run.db"
     assert clverify("tune", CASE, "--tuning", path).returncode == 0
