@@ -5,6 +5,7 @@ from collections.abc import Callable, Sequence
 from contextlib import suppress
 from functools import lru_cache
 from hashlib import sha256
+from time import perf_counter
 
 import pyopencl as cl
 
@@ -50,9 +51,20 @@ class Builder:
         if key := self._key(program) if alone else self._cached_under(program):
             with suppress(LookupError, cl.Error):
                 return self._load(key, program.options)
+        return self._compiled_alone(program)[0]
+
+    def seconds_to_build(self, program: Program) -> float:
+        """What compiling it alone took, when that was last done."""
+        kept = self._cache.get(f"seconds for {self._key(program)}")
+        return float(kept) if kept else self._compiled_alone(program)[1]
+
+    def _compiled_alone(self, program: Program) -> tuple[cl.Program, float]:
+        start = perf_counter()
         built, binary = self._compiled(program)
-        self._cache.put(self._key(program), binary)
-        return built
+        seconds = perf_counter() - start
+        self._cache.put(key := self._key(program), binary)
+        self._cache.put(f"seconds for {key}", str(seconds).encode())
+        return built, seconds
 
     def build_together(self, plans: Sequence[Plan], before_each: Callable[[], None]) -> None:
         """Build, in batches, those of the plans' programs that can be joined and are not cached."""

@@ -73,9 +73,12 @@ class Launches:
     def set_up(self) -> None:
         self._launch(self._setup)
 
+    def execute(self) -> list[cl.Event]:
+        return self._launch(self._timed)
+
     def run(self) -> float:
         """Execute once, and return the device's time over all its launches, in microseconds."""
-        events = self._launch(self._timed)
+        events = self.execute()
         return float(sum(event.profile.end - event.profile.start for event in events)) / 1000
 
 

@@ -1,11 +1,12 @@
 """Builds and loads Plans. Importing this module loads OpenCL, so only workers do."""
 
 import os
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from functools import cached_property
 from math import prod
 from pathlib import Path
+from random import Random
 
 import pyopencl as cl
 
@@ -15,8 +16,9 @@ from .binary_cache import BinaryCache
 from .buffers import BareBuffer, GuardedBuffer
 from .builder import Builder
 from .capabilities import Capabilities, Kind
-from .execution import Execution, OclgrindExecution
-from .plan import LocalMemory, Plan
+from .execution import Execution, Launches, OclgrindExecution
+from .instruments import Instruments
+from .plan import Buffer, LocalMemory, Plan
 from .staging import Staging
 
 # Variables through which a user changes what the same source and options compile to.
@@ -103,6 +105,10 @@ class Runtime:
         """The quick way to run small plans, where the device allows it."""
         return Staging(self._queue)
 
+    @cached_property
+    def instruments(self) -> Instruments:
+        return Instruments(self._queue, self.builder, capabilities_of(self._device))
+
     def build(self, plan: Plan, *, alone: bool = False) -> list[cl.Kernel]:
         """One kernel object for each launch of the plan."""
         programs = [self.builder.program(program, alone=alone) for program in plan.programs]
@@ -139,6 +145,44 @@ class Runtime:
                 allocated.callback(memory.release)
                 buffers[buffer.name] = memory
             yield Execution(self._queue, plan, kernels, buffers, inputs)
+
+    @contextmanager
+    def load_sharing(
+        self,
+        plans: Sequence[Plan],
+        kernels: Sequence[list[cl.Kernel]],
+        inputs: Mapping[str, Array],
+        shuffler: Random,
+    ) -> Iterator[list[Launches]]:
+        """Load plans of one case, to be timed against each other.
+
+        Where a buffer lies changes a kernel's speed. So they have their inputs and outputs in
+        common, and get their scratch in a random order.
+        """
+
+        def owner(index: int, buffer: Buffer) -> tuple[int | None, Buffer]:
+            return index if buffer.role == "scratch" else None, buffer
+
+        wanted = dict.fromkeys(owner(i, b) for i, plan in enumerate(plans) for b in plan.buffers)
+        with ExitStack() as allocated:
+            memory = {}
+            for index, buffer in shuffler.sample(list(wanted), len(wanted)):
+                made = GuardedBuffer(self._queue, buffer.tensor.stored_bytes, 0)
+                allocated.callback(made.release)
+                if buffer.role == "input":
+                    made.write(inputs[buffer.name])
+                else:
+                    made.poison()
+                memory[index, buffer] = made.memory
+            loaded = [
+                Launches(
+                    self._queue, plan, own, {b.name: memory[owner(i, b)] for b in plan.buffers}
+                )
+                for i, (plan, own) in enumerate(zip(plans, kernels, strict=True))
+            ]
+            for launches in loaded:
+                launches.set_up()
+            yield loaded
 
 
 class OclgrindRuntime(Runtime):

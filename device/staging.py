@@ -9,7 +9,7 @@ rest of the arena, where a write that jumps a guard zone would land, is checked 
 """
 
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from functools import partial
 from typing import NamedTuple, TypeAlias
 
@@ -79,7 +79,9 @@ class Staging:
         for place in places:
             if place.buffer.role != "input":
                 sent[:, place.data] = received[:, place.data]
-        seconds = sum(event.profile.end - event.profile.start for event in runs[-1]) / 1e9
+        seconds = 0.0
+        with suppress(cl.Error):  # a verdict does not need the profiling timer
+            seconds = sum(event.profile.end - event.profile.start for event in runs[-1]) / 1e9
         return [_finished(places, *pair) for pair in zip(sent, received, strict=True)], seconds
 
     def clear(self) -> None:

@@ -19,7 +19,7 @@ from .devices import discover, find_device
 from .judging import Judgement, judgement, pattern_inputs
 from .npz import as_tensors
 from .rows import Row, Status
-from .run_file import read_run
+from .runs.reading import read_run
 from .settings import MAX_SEED, Settings
 from .sources import Overrides, gather
 from .summary import NotEstablishedError

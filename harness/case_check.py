@@ -2,7 +2,7 @@
 
 import shlex
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from statistics import median
 
@@ -13,6 +13,7 @@ from ..reference.op import Op
 from .devices import Device
 from .rows import FAILURES, Row, Status
 from .settings import Settings
+from .timings import Calibration, Timing
 from .verdict import NOT_INFORMATIVE
 from .workers.messages import GIVEN_INPUTS, Job, Outcome
 from .workers.pool import Lost, Seat
@@ -53,6 +54,7 @@ class Checked:
     row: Row
     candidate: Candidate | None = None
     outcome: Outcome = field(default_factory=Outcome)
+    timings: Sequence[Timing] = ()
 
     def with_row(self, *, selected: bool, remark: str = "") -> "Checked":
         message = "\n".join(filter(None, (self.row.message, remark)))
@@ -63,15 +65,21 @@ class Checked:
 class CaseResult:
     position: int
     op: Op
+    device: Device
     checks: Sequence[Checked]
     # What the user should hear beside the rows, such as a stale tuning entry.
     warnings: Sequence[str] = ()
     # A tuning file's choice was selected, whether or not it was among the kernels to run.
     tuned: bool = False
+    # From a benchmark.
+    calibration: Calibration | None = None
 
     @property
     def rows(self) -> list[Row]:
         return [check.row for check in self.checks]
+
+    def with_rows(self, change: Callable[[Row], Row]) -> "CaseResult":
+        return replace(self, checks=[replace(c, row=change(c.row)) for c in self.checks])
 
     @property
     def plans(self) -> list[Plan]:
@@ -113,7 +121,7 @@ class CaseCheck:
             settings.seed,
             settings.given.arrays if settings.given else None,
             settings.keep_arrays,
-            timing_rounds=0 if once else timing_rounds,
+            timing_rounds=timing_rounds if settings.timed and not once else 0,
             repeats=0 if once else repeats if settings.repeats is None else settings.repeats,
             once=once,
             laid_out=ops,

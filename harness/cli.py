@@ -11,11 +11,15 @@ from typing import Annotated, NoReturn
 import typer
 
 from ..reference.errors import InputError
+from .commands.bench import bench_command
+from .commands.compare import compare_command
 from .commands.devices import devices_command
+from .commands.expect import expect_command
 from .commands.explain import explain_command
 from .commands.inputs import inputs_command
 from .commands.judge import judge_command
 from .commands.kernels import kernels_command
+from .commands.merge import merge_command
 from .commands.report import report_command
 from .commands.run import run_command
 from .commands.selftest import selftest_command
@@ -52,6 +56,8 @@ def _add(name: str, command: Callable[..., None]) -> None:
 
 _add("devices", devices_command)
 _add("sweep", sweep_command)
+_add("bench", bench_command)
+_add("compare", compare_command)
 _add("run", run_command)
 _add("inputs", inputs_command)
 _add("judge", judge_command)
@@ -60,6 +66,8 @@ _add("selftest", selftest_command)
 _add("explain", explain_command)
 _add("kernels", kernels_command)
 _add("report", report_command)
+_add("merge", merge_command)
+_add("expect", expect_command)
 
 
 def _print_version(asked: bool) -> None:
@@ -76,7 +84,8 @@ def _overview(
 ) -> None:
     """Verify and time OpenCL neural-network kernels against NumPy references.
 
-    Exit codes: 0 passed, 1 a kernel failed, 2 bad usage or input, 4 nothing established.
+    Exit codes: 0 passed, 1 a kernel failed or coverage was lost, 2 bad usage or input,
+    3 right but slower, 4 nothing established.
     """
 
 

@@ -11,6 +11,7 @@ from dataclasses import dataclass
 from ..device.capabilities import Capabilities
 from ..device.drivers import Driver, installed_drivers
 from ..reference.errors import InputError, quoted, suggestion
+from .cases import alternatives
 from .summary import NotEstablishedError
 from .workers.messages import ListDevices
 from .workers.process import WorkerLostError, WorkerProcess
@@ -29,6 +30,7 @@ _PLATFORM_IDS = {
     "qualcomm": "qualcomm",
 }
 _KINDS = ("gpu", "cpu")
+_ALL = "all"
 
 
 @dataclass(frozen=True)
@@ -136,5 +138,22 @@ def discover() -> Inventory:
     )
 
 
+def wanted_device(option: str | None) -> str | None:
+    return option or os.environ.get("CLVERIFY_DEVICE")
+
+
 def find_device(wanted: str | None = None) -> Device:
-    return discover().choose(wanted or os.environ.get("CLVERIFY_DEVICE"))
+    return discover().choose(wanted_device(wanted))
+
+
+def find_devices(options: Sequence[str] | None) -> list[Device]:
+    """Those of some lists with commas, in which `all` is every device but the simulators."""
+    inventory, devices = discover(), []
+    wanted = wanted_device(",".join(options or ()))
+    for name in alternatives("--device", wanted) if wanted and wanted.strip() else [""]:
+        if name == _ALL:
+            inventory.choose(None)  # refuses to go on without a driver that failed
+            devices += [d for d in inventory.devices if d.capabilities.kind != "simulator"]
+        else:
+            devices.append(inventory.choose(name))
+    return list(dict.fromkeys(devices))

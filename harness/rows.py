@@ -45,3 +45,13 @@ class Row:
     replay: str | None
     # What the kernel declared, and was judged by, such as ("f16_sums",).
     arithmetic: tuple[str, ...] = ()
+    # Why a failure is expected here, if a list of known failures says so. The row may have passed.
+    expected: str | None = None
+    # The name of the Dask worker that made the row.
+    worker: str | None = None
+    # The rest come from `bench` alone.
+    process_times_us: tuple[float, ...] = ()
+    build_ms: float | None = None
+    gflop_per_s: float | None = None
+    gbyte_per_s: float | None = None
+    ceiling_share: float | None = None

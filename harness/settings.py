@@ -23,6 +23,8 @@ class Settings:
     jobs: int | None = None
     # Whether programs are joined for building, where the driver gains by it.
     batch_builds: bool = True
+    # Whether kernels that are right are timed.
+    timed: bool = True
     timeout: float | None = None
     memory: int | None = None
     # Further runs of each case's last pattern. By default there are fewer for a large case.

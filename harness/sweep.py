@@ -14,6 +14,7 @@ from .lineup import Lineup, line_up
 from .rows import FAILURES, Status
 from .settings import Settings
 from .tuner import tune_case
+from .workers.crews import Crew, results_of
 from .workers.pool import Pool, Seat
 from .workers.profile import Profile
 from .workers.resources import default_memory, usable_cores
@@ -26,11 +27,15 @@ def _gains_by_batches(device: Capabilities) -> bool:
     return not device.is_oclgrind and "rusticl" not in device.platform.lower()
 
 
+def default_jobs(devices: int = 1) -> int:
+    return min(usable_cores(), _MOST_DEFAULT_JOBS * devices)
+
+
 def open_pool(
     device: Device, settings: Settings, tasks: int, profile: Profile | None = None
 ) -> Pool:
     BinaryCache(cache_folder()).trim()
-    jobs = min(settings.jobs or min(usable_cores(), _MOST_DEFAULT_JOBS), tasks)
+    jobs = min(settings.jobs or default_jobs(), tasks)
     memory = settings.memory or default_memory()
     batches = settings.batch_builds and _gains_by_batches(device.capabilities)
     return Pool(device, jobs, memory, settings.timeout, uses_batches=batches, profile=profile)
@@ -41,10 +46,9 @@ def map_cases(
     cases: Sequence[Op],
     device: Device,
     settings: Settings,
-    profile: Profile | None = None,
 ) -> Generator[CaseResult, None, None]:
     """Each case's result as it arrives. Closing the iterator ends the workers."""
-    pool = open_pool(device, settings, len(cases), profile)
+    pool = open_pool(device, settings, len(cases))
 
     def on_seat(seat: Seat, numbered: tuple[int, Op]) -> CaseResult:
         position, op = numbered
@@ -57,12 +61,18 @@ def sweep(
     cases: Sequence[Op], device: Device, settings: Settings, profile: Profile | None = None
 ) -> Generator[CaseResult, None, None]:
     """Each case's result as it arrives. Closing the iterator ends the workers."""
+    return results_of([sweep_crew(cases, device, settings, profile)])
+
+
+def sweep_crew(
+    cases: Sequence[Op], device: Device, settings: Settings, profile: Profile | None
+) -> Crew[CaseResult]:
+    pool = open_pool(device, settings, len(cases), profile)
     if settings.tuning and settings.tunes_misses:
         # What is to run is known only once the case has been tuned.
-        return map_cases(_tune_and_check, cases, device, settings, profile)
-    pool = open_pool(device, settings, len(cases), profile)
+        return pool.crew(partial(_tune_and_check, device, settings), enumerate(cases))
     select = partial(line_up, device=device.capabilities, settings=settings)
-    return pool.flat_map(partial(_check_chunk, device, settings), chunks(cases, select, pool.size))
+    return pool.crew(partial(_check_chunk, device, settings), chunks(cases, select, pool.size))
 
 
 def _check_chunk(
@@ -77,22 +87,27 @@ def _check_chunk(
                 warning = None
 
 
-def _tune_and_check(position: int, case: CaseCheck) -> CaseResult:
-    select = partial(line_up, position, case.op, case.device.capabilities, case.settings)
+def _tune_and_check(
+    device: Device, settings: Settings, seat: Seat, numbered: tuple[int, Op]
+) -> Iterator[CaseResult]:
+    position, op = numbered
+    case = CaseCheck(op, device, settings, seat)
+    select = partial(line_up, position, op, device.capabilities, settings)
     lineup, failed_variants = select(), []
     warnings = lineup.found.warnings
-    if lineup.candidates and (tuning := case.settings.tuning) and not lineup.found.settled:
+    if lineup.candidates and (tuning := settings.tuning) and not lineup.found.settled:
         failed_variants = [c for c in tune_case(case, tuning) if c.row.status in FAILURES]
         lineup = select()
     result = _result(case, lineup, case.run(lineup.first))
     reported = {row.plan for row in result.rows if row.status in FAILURES}
     unreported = [check for check in failed_variants if check.row.plan not in reported]
-    return replace(result, checks=[*result.checks, *unreported], warnings=warnings)
+    yield replace(result, checks=[*result.checks, *unreported], warnings=warnings)
 
 
 def _result(case: CaseCheck, lineup: Lineup, first: Sequence[Checked]) -> CaseResult:
     found, checks = lineup.found, _rows(case, lineup, first)
-    return CaseResult(lineup.position, case.op, checks, found.warnings, bool(found.candidate))
+    tuned = bool(found.candidate)
+    return CaseResult(lineup.position, case.op, case.device, checks, found.warnings, tuned)
 
 
 def _rows(case: CaseCheck, lineup: Lineup, first: Sequence[Checked]) -> list[Checked]:

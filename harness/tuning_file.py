@@ -12,13 +12,15 @@ from ..device.capabilities import Capabilities
 from ..device.selector import Candidate, Selector
 from ..reference.errors import InputError, quoted
 from ..reference.op import Op
+from .fingerprints import device_key, driver_key
 from .rows import Row
-from .summary import counted
 
 TUNING_FORMAT = 1
 MAX_TUNING_BYTES = 256 << 20
 _FORMAT_KEY = "clverify_tuning"
 _ENTRY_START = re.compile(rb'^{"clverify_tuning"', re.MULTILINE)
+# Not each file's own, which could then not be sent to a cluster.
+_APPENDING = Lock()
 
 
 @dataclass(frozen=True)
@@ -47,21 +49,12 @@ class Lookup:
     settled: bool = False
 
 
-def device_key(device: Capabilities) -> str:
-    return f"{device.platform}: {device.name}, {counted(device.compute_units, 'compute unit')}"
-
-
-def _driver_key(device: Capabilities) -> str:
-    return "; ".join((device.driver_version, device.platform_version, *device.build_environment))
-
-
 class TuningFile:
     def __init__(self, path: Path, *, writing: bool = False) -> None:
         self.path = path
         self.warnings: list[str] = []
         # By case and device, then by driver and the kernels compared, oldest first.
         self._entries: dict[tuple[str, str], dict[tuple[str, ...], Entry]] = {}
-        self._appending = Lock()
         if not path.exists():
             if not writing:
                 raise InputError(f"there is no tuning file {path}; `clverify tune` writes one")
@@ -115,7 +108,7 @@ class TuningFile:
         if not (entries := self.entries(op, device)):
             return Lookup()
         candidates, causes = selector.select(op, device), []
-        for entry in (each for each in entries if each.driver == _driver_key(device)):
+        for entry in (each for each in entries if each.driver == driver_key(device)):
             if cause := _mismatch(entry, candidates):
                 causes.append(cause)
                 continue
@@ -141,7 +134,7 @@ class TuningFile:
         entry = Entry(
             row.case,
             device_key(device),
-            _driver_key(device),
+            driver_key(device),
             str(row.kernel),
             row.variant,
             str(row.plan),
@@ -152,7 +145,7 @@ class TuningFile:
         )
         line = json.dumps({_FORMAT_KEY: TUNING_FORMAT, **asdict(entry)}).encode() + b"\n"
         self.path.parent.mkdir(parents=True, exist_ok=True)
-        with self._appending, self.path.open("a+b") as file:
+        with _APPENDING, self.path.open("a+b") as file:
             file.seek(max(0, file.tell() - 1))
             # A last line that was cut short must not take this one with it.
             file.write(line if file.read(1) in (b"", b"\n") else b"\n" + line)

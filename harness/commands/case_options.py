@@ -1,11 +1,17 @@
 """The arguments that name the cases of a sweep or a tuning."""
 
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from ..sources import CaseList, Overrides, gather
+from ...reference.op import Op
+from ..fleet.shards import Shard
+from ..sources import Overrides, gather
 from ..suites import SUITES
+from ..summary import counted
 from .options import note
 
 _Texts = list[str] | None
@@ -26,18 +32,46 @@ LayoutOption = Annotated[
 BatchOption = Annotated[
     _Texts, typer.Option(metavar="N,...", help="Use these batch sizes in every case.")
 ]
+ShardOption = Annotated[
+    str | None,
+    typer.Option(metavar="I/N", help="Run the I-th of N parts; `clverify merge` joins them."),
+]
 ListOption = Annotated[bool, typer.Option("--list", help="Print the cases; run none.")]
 
 
+@dataclass(frozen=True)
+class Share:
+    """The cases that the sources name, and those of them that this command runs."""
+
+    listed: Sequence[Op]
+    cases: Sequence[Op]
+    shard: Shard | None
+    # The suite files that were read.
+    files: Sequence[Path]
+
+    def __str__(self) -> str:
+        whole = f" of {len(self.listed)}, as shard {self.shard}," if self.shard else ""
+        return counted(len(self.cases), "case") + whole
+
+
 def listed_cases(
-    sources: _Texts, dtype: _Texts, layout: _Texts, batch: _Texts, *, list_only: bool
-) -> CaseList:
+    sources: _Texts,
+    dtype: _Texts,
+    layout: _Texts,
+    batch: _Texts,
+    shard: str | None = None,
+    *,
+    list_only: bool,
+) -> Share:
     """With `list_only`, print them and end the command."""
+    part = None if shard is None else Shard.parse(shard)
     overrides = Overrides.parse(*(",".join(v) if v else None for v in (dtype, layout, batch)))
     listed = gather(sources or ["smoke"], overrides)
     for text in listed.notes:
         note(text)
+    if not (cases := part.of(listed.cases) if part else listed.cases):
+        note(f"shard {part} of {counted(len(listed.cases), 'case')} is empty")
     if list_only:
-        print(*(case.id for case in listed.cases), sep="\n", flush=True)
+        print("".join(f"{case.id}\n" for case in cases), end="", flush=True)
         raise typer.Exit
-    return listed
+    return Share(listed.cases, cases, part, listed.files)

@@ -47,7 +47,7 @@ def explain_command(
     found = tuning_file.find(op, target.capabilities, selector) if tuning_file else Lookup()
     for text in found.warnings:
         warn(text)
-    warn_if_unused(tuning_file, bool(found.candidate or found.warnings), target)
+    warn_if_unused(tuning_file, bool(found.candidate or found.warnings), [target])
     candidates = selector.select(op, target.capabilities, found.candidate)
     variants = defaultdict[str, list[str]](list)
     for each in selector.variants(op, target.capabilities) if with_variants else ():

@@ -9,7 +9,7 @@ from ...device.selector import Selector
 from ...device.support import flag_names
 from ...reference.errors import choose
 from ...reference.ops import OPS
-from ..reports import aligned
+from ..reports.tables import aligned
 
 
 def kernels_command(

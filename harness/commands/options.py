@@ -12,7 +12,7 @@ import typer
 from ...reference.arithmetic import Arithmetic
 from ...reference.errors import InputError, quoted
 from ..cases import alternatives
-from ..run_file import is_database
+from ..runs.reading import is_database
 from ..settings import MAX_SEED
 from ..summary import ExitCode, NotEstablishedError, Summary
 
@@ -43,6 +43,15 @@ DeviceOption = Annotated[
         "[default: $CLVERIFY_DEVICE, else a GPU, else a CPU]",
     ),
 ]
+DevicesOption = Annotated[
+    list[str] | None,
+    typer.Option(
+        metavar="ID,...",
+        help="Ids from `clverify devices`, gpu, cpu or all. Every case runs on each. "
+        "[default: $CLVERIFY_DEVICE, else a GPU, else a CPU]",
+    ),
+]
+StrictOption = Annotated[bool, typer.Option("--strict", help="Exit 4 on any unverified row.")]
 JobsOption = Annotated[
     int | None,
     typer.Option(min=1, max=256, metavar="N", help="Workers. [default: one a core, up to 16]"),
@@ -122,10 +131,16 @@ def warn(text: str) -> None:
     print(f"warning: {text}", file=sys.stderr)
 
 
-def conclude(summary: Summary, *, strict: bool = False, kernels: Collection[str] = ()) -> None:
+def conclude(
+    summary: Summary,
+    *,
+    strict: bool = False,
+    kernels: Collection[str] = (),
+    devices: Collection[str] = (),
+) -> None:
     """End the command with the exit code that its rows earn."""
     if summary.failed:
         raise typer.Exit(ExitCode.FAILED)
-    if doubt := summary.doubt(strict=strict, kernels=kernels):
+    if doubt := summary.doubt(strict=strict, kernels=kernels, devices=devices):
         sys.stdout.flush()
         raise NotEstablishedError(f"not established: {doubt}")

@@ -15,15 +15,18 @@ from .options import warn
 _WORST_FIRST = (*FAILURES, *UNVERIFIED, Status.PASS)
 
 
-def _line(rows: list[Row]) -> str:
+def _line(rows: list[Row], with_device: bool) -> str:
     """The worst status among the case's kernels, and the time of the selected one."""
     status = min((row.status for row in rows), key=_WORST_FIRST.index)
     shown = max(rows, key=lambda row: row.selected)
-    return f"{status:<5} {duration(shown.time_us):>10}  {shown.case}"
+    device = f" on {shown.device}" * with_device
+    return f"{status:<5} {duration(shown.time_us):>10}  {shown.case}{device}"
 
 
 @contextmanager
-def sweep_progress(total: int) -> Iterator[Callable[[CaseResult], None]]:
+def sweep_progress(
+    total: int, *, with_devices: bool = False
+) -> Iterator[Callable[[CaseResult], None]]:
     """Yield the function to call with each result. Failures go to standard output at once."""
     bar = Progress(
         BarColumn(),
@@ -45,11 +48,12 @@ def sweep_progress(total: int) -> Iterator[Callable[[CaseResult], None]]:
         for text in result.warnings:
             warn(text)
         if result.rows:
-            print(f"[{done:>{len(str(total))}}/{total}] {_line(result.rows)}", file=sys.stderr)
+            line = _line(result.rows, with_devices)
+            print(f"[{done:>{len(str(total))}}/{total}] {line}", file=sys.stderr)
         for row in result.rows:
-            if row.status in FAILURES:
+            if row.status in FAILURES and not row.expected:
                 failed += 1
-                print(explanation(row), flush=True)
+                print(explanation(row, with_device=with_devices), flush=True)
         bar.update(task, completed=done, failed=failed)
 
     with bar:

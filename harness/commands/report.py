@@ -1,42 +1,30 @@
-import sys
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from ...reference.errors import choose
-from ..reports import FORMATS, unfinished_note
-from ..run_file import read_run
+from ..reports.formats import RUN_FORMATS
+from ..reports.tables import unfinished_note
+from ..runs.reading import read_run
+from .gate_options import ExpectOption, expectations_of
 from .options import note, require_writable
+from .report_options import ReportOutOption, destination, format_help, format_of
 
 
 def report_command(
-    run: Annotated[Path, typer.Argument(metavar="RUN", help="A file from `sweep --out`.")],
+    run: Annotated[Path, typer.Argument(metavar="RUN", help="A file from `sweep` or `bench`.")],
     format_name: Annotated[
-        str | None,
-        typer.Option(
-            "--format",
-            metavar="FORMAT",
-            help=f"{', '.join(FORMATS)}. [default: by the ending of --out, else text]",
-        ),
+        str | None, typer.Option("--format", metavar="FORMAT", help=format_help(RUN_FORMATS))
     ] = None,
-    out: Annotated[
-        Path | None, typer.Option(metavar="FILE", help="Write here, not to standard output.")
-    ] = None,
+    out: ReportOutOption = None,
+    expect: ExpectOption = None,
 ) -> None:
     """Print a stored run."""
-    if format_name is None:
-        ending = out.suffix[1:].lower() if out else ""
-        format_name = ending if ending in FORMATS else "text"
-    write = FORMATS[choose(format_name.lower(), FORMATS, "format")]
+    write = RUN_FORMATS[format_of(format_name, out, RUN_FORMATS)]
     if out:
-        require_writable(out, "--out")
-    stored = read_run(run)
-    if out is None:
-        write(stored, sys.stdout)
-    else:
-        out.parent.mkdir(parents=True, exist_ok=True)
-        with out.open("w", encoding="utf-8") as file:
-            write(stored, file)
+        require_writable(out, "--out", reading=filter(None, [expect]))
+    stored, known = read_run(run), expectations_of(expect)
+    with destination(out) as file:
+        write(known.marked_run(stored) if known else stored, file)
     if stored.unfinished_cases:
         note(unfinished_note(stored))

@@ -12,7 +12,7 @@ from ..case_check import Checked
 from ..cases import alternatives, parse_case
 from ..devices import find_device
 from ..npz import read_tensors, write_tensors
-from ..reports import aligned
+from ..reports.tables import aligned
 from ..rows import Status
 from ..settings import GivenInputs, Settings
 from ..summary import Summary, counted, declaration, duration, explanation
@@ -110,7 +110,7 @@ def run_command(
     summary = Summary()
     for text in result.warnings:
         warn(text)
-    warn_if_unused(tuning_file, bool(result.tuned or result.warnings), target)
+    warn_if_unused(tuning_file, bool(result.tuned or result.warnings), [target])
     print(f"{op.id}\non {target}", *_tensors(op), sep="\n")
     for check in result.checks:
         summary.add(check.row)

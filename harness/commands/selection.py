@@ -11,12 +11,19 @@ from ...device.selector import Selector
 from ...reference.errors import InputError, choose
 from ..cases import alternatives
 from ..devices import Device
-from ..run_file import is_database
-from ..tuning_file import TuningFile, device_key
+from ..fingerprints import device_key
+from ..runs.reading import is_database
+from ..tuning_file import TuningFile
 from .options import require_writable, warn
 
 _MODES = ("off", "use", "tune")
 
+KernelOption = Annotated[
+    list[str] | None, typer.Option(metavar="NAME,...", help="Check only these kernels.")
+]
+SelectedOnlyOption = Annotated[
+    bool, typer.Option("--selected-only", help="Check only each case's selected kernel.")
+]
 ForceOption = Annotated[
     list[str] | None,
     typer.Option(
@@ -91,8 +98,8 @@ def open_tuning(path: Path | None, mode: str | None) -> tuple[TuningFile | None,
     return tuning, mode == "tune"
 
 
-def warn_if_unused(tuning: TuningFile | None, used: bool, device: Device) -> None:
+def warn_if_unused(tuning: TuningFile | None, used: bool, devices: Sequence[Device]) -> None:
     """A file of other cases, or from another device, must not pass for a tuned run."""
     if tuning and not used:
-        name = device_key(device.capabilities)
+        name = "; ".join(device_key(each.capabilities) for each in devices) or "the cluster"
         warn(f"{tuning.path} gave no choice for these cases on {name}; priority decided")

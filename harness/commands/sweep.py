@@ -1,43 +1,49 @@
 import sys
-from contextlib import ExitStack, closing
-from pathlib import Path
+from collections.abc import Generator
+from importlib.util import find_spec
 from time import monotonic
 from typing import Annotated
 
 import typer
 
 from ...reference.errors import InputError
-from ..devices import find_device
-from ..run_file import create_run
+from ..case_check import CaseResult
+from ..devices import find_devices, wanted_device
+from ..fleet.machine import sweep_devices
+from ..runs.run import new_facts
 from ..settings import Settings
-from ..summary import Summary, counted
-from ..sweep import sweep
+from ..summary import counted
 from ..workers.profile import Profile
 from .case_options import (
     BatchOption,
     DTypeOption,
     LayoutOption,
     ListOption,
+    ShardOption,
+    Share,
     SourcesArgument,
     listed_cases,
 )
+from .gate_options import ExpectOption, expectations_of
 from .options import (
-    DeviceOption,
+    DevicesOption,
     JobsOption,
     MemoryOption,
     RepeatsOption,
     SeedOption,
+    StrictOption,
     TimeoutOption,
     conclude,
     memory_bytes,
     note,
-    require_writable,
 )
-from .progress import sweep_progress
+from .recording import OutOption, OverwriteOption, Recording, require_run_path
 from .selection import (
     DenyOption,
     ForceOption,
     InputReorderOption,
+    KernelOption,
+    SelectedOnlyOption,
     TuningModeOption,
     TuningOption,
     WeightsReorderOption,
@@ -50,20 +56,20 @@ from .selection import (
 
 def sweep_command(
     sources: SourcesArgument = None,
-    device: DeviceOption = None,
-    out: Annotated[Path | None, typer.Option(metavar="RUN", help="Store the run here.")] = None,
-    overwrite: Annotated[
-        bool, typer.Option("--overwrite", help="Let --out replace a file.")
-    ] = False,
+    device: DevicesOption = None,
+    out: OutOption = None,
+    overwrite: OverwriteOption = False,
+    expect: ExpectOption = None,
     dtype: DTypeOption = None,
     layout: LayoutOption = None,
     batch: BatchOption = None,
-    kernel: Annotated[
-        list[str] | None, typer.Option(metavar="NAME,...", help="Check only these kernels.")
+    shard: ShardOption = None,
+    scheduler: Annotated[
+        str | None,
+        typer.Option(metavar="ADDRESS", help="Sweep on the workers of this Dask scheduler."),
     ] = None,
-    selected_only: Annotated[
-        bool, typer.Option("--selected-only", help="Check only each case's selected kernel.")
-    ] = False,
+    kernel: KernelOption = None,
+    selected_only: SelectedOnlyOption = False,
     force: ForceOption = None,
     deny: DenyOption = None,
     weights_reorder: WeightsReorderOption = True,
@@ -81,7 +87,7 @@ def sweep_command(
     repeats: RepeatsOption = None,
     timeout: TimeoutOption = None,
     memory: MemoryOption = None,
-    strict: Annotated[bool, typer.Option("--strict", help="Exit 4 on any unverified row.")] = False,
+    strict: StrictOption = False,
     show_profile: Annotated[
         bool, typer.Option("--profile", help="Say where the workers' time went.")
     ] = False,
@@ -102,39 +108,47 @@ def sweep_command(
         tuning=tuning_file,
         tunes_misses=tunes_misses,
     )
-    listed = listed_cases(sources, dtype, layout, batch, list_only=list_only)
+    share = listed_cases(sources, dtype, layout, batch, shard, list_only=list_only)
+    known, profile = expectations_of(expect), Profile()
     if out:
-        reading = [*listed.files, *filter(None, [tuning])]
-        require_writable(out, "--out", reading=reading, may_replace_run=True)
-        if out.exists() and out.stat().st_size and not overwrite:
-            raise InputError(f"{out} exists already; choose another name, or add --overwrite")
-    target = find_device(device)
-    print(f"Sweeping {counted(len(listed.cases), 'case')} on {target}", file=sys.stderr)
+        require_run_path(out, [*share.files, tuning, expect], overwrite=overwrite)
+    if scheduler is None:
+        devices = find_devices(device)
+        results = sweep_devices(share.cases, devices, settings, profile)
+    else:
+        devices, results = [], _on_cluster(scheduler, share, device, settings, show_profile)
+    print(f"Sweeping {share} on {', '.join(map(str, devices)) or scheduler}", file=sys.stderr)
 
-    summary, start, tuned, profile = Summary(), monotonic(), 0, Profile()
-    try:
-        with ExitStack() as stack:
-            run = out and stack.enter_context(create_run(out, listed.cases, target, settings))
-            show = stack.enter_context(sweep_progress(len(listed.cases)))
-            results = sweep(listed.cases, target, settings, profile)
-            for result in stack.enter_context(closing(results)):
-                if run:
-                    run.add(result)
-                for row in result.rows:
-                    summary.add(row)
-                tuned += result.tuned
-                show(result)
-    except KeyboardInterrupt:
-        note(f"stopped after {summary}" + (f"; {out} holds these rows" if out else ""))
-        raise
-    for details in summary.unverified_details():
+    recording, start = Recording(share, devices, known), monotonic()
+    recording.take(results, new_facts(settings, share.shard), out, overwrite=overwrite)
+    summary, tuned, names = recording.summary, recording.tuned_cases, [d.id for d in devices]
+    for details in summary.remarks():
         print(details)
-    print(f"{summary}, in {monotonic() - start:.1f} s on {target.id}")
+    print(f"{summary}, in {monotonic() - start:.1f} s on {', '.join(names) or scheduler}")
     if show_profile:
         note(str(profile))
-    warn_if_unused(tuning_file, tuned > 0, target)
+    warn_if_unused(tuning_file, tuned > 0, devices)
     if tuned:
-        note(f"{tuned} of {counted(len(listed.cases), 'case')} had a tuned choice in {tuning}")
+        cases = counted(len(share.cases) * max(1, len(devices)), "case")
+        note(f"{tuned} of {cases} had a tuned choice in {tuning}")
     if selected_only and settings.kernels:
         note("with --selected-only, a --kernel runs only where the selector chooses it")
-    conclude(summary, strict=strict, kernels=settings.kernels)
+    conclude(summary, strict=strict, kernels=settings.kernels, devices=names)
+
+
+def _on_cluster(
+    address: str, share: Share, devices: list[str] | None, settings: Settings, profiled: bool
+) -> Generator[CaseResult, None, None]:
+    wanted = wanted_device(",".join(devices or ()))
+    for refused, what in (
+        (settings.tunes_misses, "--tuning-mode tune"),
+        (profiled, "--profile"),
+        (wanted and ("," in wanted or wanted.strip().lower() == "all"), "several devices"),
+    ):
+        if refused:
+            raise InputError(f"--scheduler does not go with {what}")
+    if not find_spec("distributed"):
+        raise InputError("--scheduler needs Dask; pip install '.[dask]' in the clverify checkout")
+    from ..fleet.cluster import sweep_cluster
+
+    return sweep_cluster(address, share.cases, wanted, settings)

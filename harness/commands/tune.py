@@ -83,7 +83,7 @@ def tune_command(
     def tune(position: int, case: CaseCheck) -> CaseResult:
         found = tuning.find(case.op, target.capabilities, selector)
         checks = [] if found.settled and not retune else tune_case(case, tuning)
-        return CaseResult(position, case.op, checks, found.warnings)
+        return CaseResult(position, case.op, target, checks, found.warnings)
 
     summary, start, kept, stored = Summary(), monotonic(), 0, list[Entry]()
     try:
@@ -103,7 +103,7 @@ def tune_command(
         resuming = "" if retune else ", and the same command goes on from there"
         note(f"stopped; {path} keeps what was found{resuming}")
         raise
-    for details in summary.unverified_details():
+    for details in summary.remarks():
         print(details)
     print(f"{summary}, in {monotonic() - start:.1f} s on {target.id}")
     print(_outcome(path, stored, kept))

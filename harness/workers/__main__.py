@@ -10,7 +10,18 @@ from time import monotonic
 from typing import Any
 
 from ...device.binary_cache import BinaryCache, cache_folder
-from .messages import Activity, BuildTogether, Job, ListDevices, OpenDevice, Raised, Stage
+from .messages import (
+    Activity,
+    BuildTogether,
+    Calibrate,
+    Job,
+    ListDevices,
+    Measure,
+    OpenDevice,
+    Raised,
+    Stage,
+    Yardstick,
+)
 
 # A stage that goes on is announced again this often, which renews its time limit and lets another
 # worker's timing in.
@@ -54,6 +65,7 @@ def _serve(parent: _Parent) -> None:
     # Imported here, so that whatever loading OpenCL prints or raises is handled like the rest.
     from ...device.runtime import capabilities_of, open_runtime, visible_devices
     from .check import Check
+    from .measure import calibrate, measure, yardstick_us
 
     runtime = None
     while True:
@@ -69,6 +81,12 @@ def _serve(parent: _Parent) -> None:
                 parent.send(None)
             case Job() as job if runtime:
                 parent.send(Check(job, runtime, parent.enter).outcomes())
+            case Calibrate() as calibration if runtime:
+                parent.send(calibrate(calibration, runtime))
+            case Measure() as measurement if runtime:
+                parent.send(measure(measurement, runtime))
+            case Yardstick():
+                parent.send(yardstick_us())
 
 
 def main() -> None:

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field, replace
 from enum import StrEnum
 
 from ...device.plan import Plan
+from ...device.timing import Cache, Timer
 from ...reference.op import Op
 from ...reference.patterns import Arrays
 from ..verdict import Verdict
@@ -87,6 +88,37 @@ class Outcome:
     @property
     def flaky(self) -> bool:
         return any(verdict.flaky for verdict in self.verdicts.values())
+
+
+@dataclass(frozen=True)
+class Calibrate:
+    """Answered with a Calibration."""
+
+    timer: Timer
+
+
+@dataclass(frozen=True)
+class Yardstick:
+    """Answered with the microseconds of a fixed job on the host."""
+
+
+@dataclass(frozen=True)
+class Measure:
+    """Plans of one case, to be timed in turns. Answered with Measured."""
+
+    op: Op
+    plans: tuple[Plan, ...]
+    seed: int
+    order_seed: int
+    timer: Timer
+    cache: Cache
+
+
+@dataclass(frozen=True)
+class Measured:
+    samples_us: list[tuple[float, ...]]
+    # Of the first plan.
+    build_ms: float
 
 
 class Activity(StrEnum):

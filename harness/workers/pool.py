@@ -1,17 +1,16 @@
 """Runs jobs on workers so that a crash, a hang or an error costs one plan's result."""
 
-import sys
 from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, replace
-from queue import SimpleQueue
-from threading import Lock, Thread
 from typing import TypeVar
 
 from ...device.plan import GUARD_BYTES, Plan
+from ...reference.op import Op
 from ..devices import Device
 from ..rows import Status
 from ..summary import NotEstablishedError, counted
+from .crews import Crew, results_of
 from .messages import Activity, BuildTogether, Job, OpenDevice, Outcome, Stage
 from .process import WorkerLostError, WorkerProcess
 from .profile import PARENT, STARTING, WAITING, Profile, Stopwatch
@@ -29,9 +28,6 @@ _SLOWEST_RATE = 1e8
 _OCLGRIND_TIMEOUT_SECONDS = 600
 # A worker on Oclgrind never releases a buffer.
 _MOST_OCLGRIND_JOBS = 50
-# While one thread selects kernels, Python would keep the others, and so their workers, waiting for
-# 5 ms at each message.
-_THREAD_SWITCH_SECONDS = 1e-4
 
 
 @dataclass(frozen=True)
@@ -44,6 +40,18 @@ class Lost:
 
 def _is_right(result: Outcome | Lost) -> bool:
     return isinstance(result, Outcome) and not result.failures
+
+
+def generous_seconds(op: Op) -> int:
+    """The default time limit for one stage of a case."""
+    return round(_BASE_TIMEOUT_SECONDS + (op.flops + op.bytes_moved) / _SLOWEST_RATE)
+
+
+def open_device(worker: WorkerProcess, device: Device, *, uses_batches: bool) -> None:
+    try:
+        worker.ask(OpenDevice(device.index, device.driver.stamp(), uses_batches), _START_SECONDS)
+    except WorkerLostError as error:
+        raise NotEstablishedError(f"opening {device} {' '.join(str(error).split())}") from None
 
 
 class Pool:
@@ -73,48 +81,13 @@ class Pool:
         self, work: Callable[["Seat", Item], Result], items: Iterable[Item]
     ) -> Generator[Result, None, None]:
         """Call `work` on each item from the pool's threads, and yield results as they arrive."""
-        return self.flat_map(lambda seat, item: [work(seat, item)], items)
+        return results_of([self.crew(lambda seat, item: [work(seat, item)], items)])
 
-    def flat_map(
+    def crew(
         self, work: Callable[["Seat", Item], Iterable[Result]], items: Iterable[Item]
-    ) -> Generator[Result, None, None]:
-        """The same, for work that yields several results. One thread at a time draws an item."""
-        remaining, taking = iter(items), Lock()
-        arrivals: SimpleQueue[tuple[Result] | Exception | None] = SimpleQueue()
-
-        def serve(seat: Seat) -> None:
-            try:
-                while not seat.cancelled:
-                    with seat.busy_on_host(), taking:
-                        item = next(remaining)
-                    for result in work(seat, item):
-                        arrivals.put((result,))
-            except StopIteration:
-                pass
-            except Exception as error:
-                arrivals.put(error)
-            finally:
-                seat.end_worker()
-                arrivals.put(None)
-
-        seats = [Seat(self) for _ in range(self.size)]
-        threads = [Thread(target=serve, args=(seat,), daemon=True) for seat in seats]
-        usual_switch = sys.getswitchinterval()
-        sys.setswitchinterval(_THREAD_SWITCH_SECONDS)
-        for thread in threads:
-            thread.start()
-        try:
-            for _ in threads:
-                while (arrival := arrivals.get()) is not None:
-                    if isinstance(arrival, Exception):
-                        raise arrival
-                    yield arrival[0]
-        finally:
-            sys.setswitchinterval(usual_switch)
-            for seat in seats:
-                seat.cancel()
-            for thread in threads:
-                thread.join()
+    ) -> Crew[Result]:
+        """For work that yields several results."""
+        return Crew([Seat(self) for _ in range(self.size)], work, items)
 
 
 class Seat:
@@ -255,8 +228,7 @@ class Seat:
 
     def _attempt(self, job: Job) -> list[Outcome]:
         pool = self._pool
-        work = job.op.flops + job.op.bytes_moved
-        generous = round(_BASE_TIMEOUT_SECONDS + work / _SLOWEST_RATE)
+        generous = generous_seconds(job.op)
         if pool.device.capabilities.is_oclgrind:
             generous = _OCLGRIND_TIMEOUT_SECONDS
         trusted = False
@@ -306,11 +278,7 @@ class Seat:
         self._worker = WorkerProcess(device.driver, max(1, usable_cores() // self._pool.size))
         if self.cancelled:
             self._worker.kill()
-        request = OpenDevice(device.index, device.driver.stamp(), self._pool.uses_batches)
-        try:
-            self._worker.ask(request, _START_SECONDS)
-        except WorkerLostError as error:
-            raise NotEstablishedError(f"opening {device} {' '.join(str(error).split())}") from None
+        open_device(self._worker, device, uses_batches=self._pool.uses_batches)
         self._stopwatch.turn_to(self._stage.activity)
         return self._worker
 

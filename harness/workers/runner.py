@@ -85,7 +85,7 @@ class Runner:
                 if run:
                     self._announce()
                     execution.reset()
-                execution.run()
+                execution.execute()
                 # Damage stays until the last run, so those between need no look.
                 stray = execution.stray_accesses() if run in (0, count - 1) else []
                 yield Finished(execution.read_outputs(), stray)

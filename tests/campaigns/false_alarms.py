@@ -41,7 +41,7 @@ def main():
         case = replace(case, settings=replace(case.settings, seed=seed))
         candidates = case.settings.selector.select(case.op, device.capabilities)
         checks = case.run([each for each in candidates if each.eligible], timing_rounds=0)
-        return CaseResult(position, case.op, checks)
+        return CaseResult(position, case.op, case.device, checks)
 
     # A case has more than two kernels, on average.
     cases = random_cases(options.rows // (2 * len(OPS)) + 1, first_seed=options.first_round)

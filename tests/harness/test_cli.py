@@ -14,7 +14,7 @@ from running import COMMAND, NO_DRIVER, clverify, eventually, has_ended
 
 from clverify.device.registry import KERNELS
 from clverify.harness import api
-from clverify.harness.run_file import read_run
+from clverify.harness.runs.reading import read_run
 from clverify.reference.layouts import ALL_LAYOUTS
 from clverify.reference.tensor import DATA_TYPES
 

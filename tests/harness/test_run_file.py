@@ -9,8 +9,8 @@ from pathlib import Path
 import pytest
 
 from clverify.harness.api import InputError, read_rows
-from clverify.harness.reports import write_csv, write_jsonl, write_text
-from clverify.harness.run_file import read_plan, read_run
+from clverify.harness.reports.plain import write_csv, write_jsonl, write_text
+from clverify.harness.runs.reading import read_plan, read_run
 
 # Each must open, unchanged, in every later release.
 FORMAT_1 = Path(__file__).parent / "stored" / "format_1.db"

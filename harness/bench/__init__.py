@@ -1,0 +1,1 @@
+"""Careful timing of kernels that are right."""

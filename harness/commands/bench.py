@@ -1,0 +1,197 @@
+import sys
+from collections.abc import Generator
+from contextlib import ExitStack
+from dataclasses import replace
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from time import monotonic
+from typing import Annotated
+
+import typer
+
+from ...device.registry import KERNELS
+from ...device.timing import Cache, Timer
+from ...reference.errors import InputError
+from ..bench.baseline import Baseline
+from ..bench.session import DEFAULT_PROCESSES, Bench
+from ..case_check import CaseResult
+from ..devices import find_devices
+from ..gate.comparison import compare
+from ..gate.speed import Rules
+from ..reports.changes import write_text
+from ..reports.tables import time_table
+from ..runs.reading import read_run
+from ..runs.run import Run, new_facts
+from ..settings import Settings
+from ..summary import NotEstablishedError
+from .case_options import (
+    BatchOption,
+    DTypeOption,
+    LayoutOption,
+    ListOption,
+    ShardOption,
+    SourcesArgument,
+    listed_cases,
+)
+from .gate_options import (
+    DifferentDevicesOption,
+    ExpectOption,
+    SameCodeOption,
+    ThresholdOption,
+    exit_with,
+    expectations_of,
+    threshold_of,
+)
+from .options import (
+    DevicesOption,
+    JobsOption,
+    MemoryOption,
+    RepeatsOption,
+    SeedOption,
+    StrictOption,
+    TimeoutOption,
+    conclude,
+    memory_bytes,
+    note,
+    warn,
+)
+from .recording import OutOption, OverwriteOption, Recording, require_run_path
+from .selection import (
+    DenyOption,
+    ForceOption,
+    InputReorderOption,
+    KernelOption,
+    SelectedOnlyOption,
+    TuningOption,
+    WeightsReorderOption,
+    kernel_names,
+    open_tuning,
+    selector_of,
+    warn_if_unused,
+)
+
+
+def bench_command(
+    sources: SourcesArgument = None,
+    device: DevicesOption = None,
+    out: OutOption = None,
+    overwrite: OverwriteOption = False,
+    baseline: Annotated[
+        Path | None,
+        typer.Option(
+            metavar="OLD",
+            help="Compare with this run, and without sources take its cases. "
+            "This runs the kernel code that is stored in it.",
+        ),
+    ] = None,
+    threshold: ThresholdOption = None,
+    same_code: SameCodeOption = True,
+    different_devices: DifferentDevicesOption = False,
+    expect: ExpectOption = None,
+    processes: Annotated[
+        int, typer.Option(min=2, max=100, metavar="N", help="Fresh processes that time each row.")
+    ] = DEFAULT_PROCESSES,
+    cache: Annotated[
+        Cache | None,
+        typer.Option(
+            case_sensitive=False,
+            help="The device's caches before each sample. [default: the baseline's, else warm]",
+        ),
+    ] = None,
+    timer: Annotated[
+        Timer,
+        typer.Option(case_sensitive=False, help="A device timer that is wrong gives way anyway."),
+    ] = Timer.DEVICE,
+    dtype: DTypeOption = None,
+    layout: LayoutOption = None,
+    batch: BatchOption = None,
+    shard: ShardOption = None,
+    kernel: KernelOption = None,
+    selected_only: SelectedOnlyOption = False,
+    force: ForceOption = None,
+    deny: DenyOption = None,
+    weights_reorder: WeightsReorderOption = True,
+    input_reorder: InputReorderOption = None,
+    tuning: TuningOption = None,
+    jobs: JobsOption = None,
+    seed: SeedOption = 0,
+    repeats: RepeatsOption = None,
+    timeout: TimeoutOption = None,
+    memory: MemoryOption = None,
+    strict: StrictOption = False,
+    list_only: ListOption = False,
+) -> None:
+    """Verify every eligible kernel on each case, then time it with care."""
+    rules = Rules(threshold_of(threshold), same_code, different_devices, strict)
+    if not baseline and rules != Rules(strict=strict):
+        raise InputError("the options of a comparison need something to compare; add --baseline")
+    old = read_run(baseline) if baseline else None
+    settings = Settings(
+        seed=seed,
+        repeats=repeats,
+        jobs=jobs,
+        timeout=timeout,
+        memory=memory_bytes(memory),
+        kernels=kernel_names("--kernel", kernel),
+        selected_only=selected_only,
+        selector=selector_of(force, deny, weights_reorder, input_reorder),
+        tuning=open_tuning(tuning, None)[0],
+    )
+    if old and not sources:
+        sources, settings = _repeating(old, settings)
+    cache = cache or Cache((old and old.facts["cache"]) or Cache.WARM)
+    share = listed_cases(sources, dtype, layout, batch, shard, list_only=list_only)
+    known = expectations_of(expect)
+    if out:
+        require_run_path(out, [*share.files, tuning, expect, baseline], overwrite=overwrite)
+    devices = find_devices(device)
+    if simulators := [each for each in devices if each.capabilities.kind == "simulator"]:
+        raise NotEstablishedError(f"{simulators[0].id} is a simulator, whose times mean nothing")
+    held_against = Baseline(old, rules, devices) if old else None
+    print(f"Benchmarking {share} on {', '.join(map(str, devices))}", file=sys.stderr)
+
+    def results() -> Generator[CaseResult, None, None]:
+        for target in devices:
+            yield from Bench(
+                device=target,
+                settings=settings,
+                processes=processes,
+                timer=timer,
+                cache=cache,
+                baseline=held_against,
+                say=lambda text: print(text, file=sys.stderr),
+            ).results(share.cases)
+
+    recording, start = Recording(share, devices, known), monotonic()
+    with ExitStack() as stack:
+        path = out or Path(stack.enter_context(TemporaryDirectory()), "this run")
+        facts = new_facts(settings, share.shard, cache)
+        recording.take(results(), facts, path, overwrite=overwrite, kept=bool(out))
+        new = read_run(path)
+    if (times := time_table(new.rows, with_devices=len(devices) > 1)).lines:
+        print(*times.plain(), sep="\n")
+    for details in recording.summary.remarks():
+        print(details)
+    print(f"{recording.summary}, in {monotonic() - start:.1f} s on {', '.join(new.devices)}")
+    for name, calibration in new.calibrations.items():
+        if calibration.timer_fault:
+            warn(f"on {name} the times are the clock's, as {calibration.timer_fault}")
+    warn_if_unused(settings.tuning, recording.tuned_cases > 0, devices)
+    if old:
+        comparison = compare(old, new, rules, known)
+        print(f"\nAgainst {baseline}:")
+        write_text(comparison, sys.stdout)
+        if comparison.outcome()[0]:
+            exit_with(comparison)
+    conclude(recording.summary, strict=strict, kernels=settings.kernels, devices=new.devices)
+
+
+def _repeating(old: Run, settings: Settings) -> tuple[list[str], Settings]:
+    """The baseline's cases, and its choice of kernels unless one was made."""
+    if not (cases := [each.case for each in old.cases if each.wanted]):
+        raise InputError(f"{old.path} has no cases to run again; name some")
+    note(f"running the cases of {old.path}")
+    if settings.kernels or settings.selected_only:
+        return cases, settings
+    kernels = [each.name for each in KERNELS if each.name in old.facts["kernels"]]
+    return cases, replace(settings, kernels=kernels, selected_only=old.facts["selected_only"])

@@ -1,0 +1,1 @@
+"""Sweeps in shards, on several devices, and on a cluster."""

@@ -1,0 +1,61 @@
+"""Case patterns with wildcards, which pick out stored cases and never make any."""
+
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
+from fnmatch import fnmatchcase
+from functools import lru_cache, partial
+
+from ...reference.errors import InputError
+from ...reference.op import Op
+from ..cases import EACH, CasePattern, parse_case
+
+ANY = "*"
+
+
+def case_filter(text: str) -> Callable[[str], bool]:
+    """A test of case ids.
+
+    Keys that are left out have their defaults, as in any pattern. If `input` is one of them, or a
+    part is just `*`, they may have any value.
+    """
+    parts = [part.strip() for part in text.split(":")]
+    if parts == [ANY]:
+        return lambda _: True
+    pattern = CasePattern.parse(":".join([parts[0], *(p for p in parts[1:] if p != ANY)]))
+    is_open = ANY in parts or "input" not in pattern.values
+    if not is_open and not any(ANY in part for part in parts):
+        try:
+            return {case.id for case in pattern.cases()}.__contains__
+        except InputError as error:
+            raise InputError(f"{error} (end the pattern with :* to leave keys open)") from None
+    for name, values in pattern.values.items():
+        # A misspelt word would otherwise just match nothing.
+        if (syntax := pattern.op.keys()[name]).choices:
+            for value in values:
+                if value != EACH and ANY not in value:
+                    syntax.parse(name, value, None)
+    return partial(_matches, pattern.op, pattern.values, is_open)
+
+
+@lru_cache(maxsize=16)
+def _stored_case(case: str) -> Op | None:
+    with suppress(InputError):  # of a later release
+        return parse_case(case)
+    return None
+
+
+def _matches(kind: type[Op], values: Mapping[str, Sequence[str]], is_open: bool, case: str) -> bool:
+    if not case.startswith(f"{kind.name}:") or not (op := _stored_case(case)):
+        return False
+    if not is_open and not op.to_text().keys() <= values.keys():
+        return False
+    return all(any(_has(op, name, text) for text in texts) for name, texts in values.items())
+
+
+def _has(op: Op, name: str, text: str) -> bool:
+    syntax, value = op.keys()[name], getattr(op, name)
+    if text == EACH or ANY in text:
+        return text == EACH or fnmatchcase(syntax.format(value), text)
+    with suppress(InputError):  # as a padding for two axes is, for a case with three
+        return bool(syntax.parse(name, text, op) == value)
+    return False

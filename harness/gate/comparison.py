@@ -1,0 +1,192 @@
+"""Compares two runs: correctness, coverage, selection and speed."""
+
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from enum import StrEnum
+
+from ..fingerprints import device_key, driver_key
+from ..rows import FAILURES, UNVERIFIED, Row, Status
+from ..runs.run import Run
+from ..summary import ExitCode, counted
+from .expectations import LOST, SLOWER, Expectations
+from .matching import ByKernel, indexed, paired_devices, rivals, selected
+from .speed import Pace, Rules, Speed, Timed, is_same_code, judge_speed
+
+
+class Change(StrEnum):
+    NEW_FAILURE = "new failure"
+    STILL_FAILING = "still failing"
+    LOST = "lost coverage"
+    KNOWN_FAILURE = "known failure"
+    FIXED = "fixed"
+    UNEXPECTED_PASS = "unexpected pass"
+    SELECTION = "changed selection"
+
+
+_BLOCKING = (Change.NEW_FAILURE, Change.STILL_FAILING, Change.LOST)
+
+
+@dataclass(frozen=True)
+class Finding:
+    change: Change
+    # The new one, if there is one.
+    row: Row
+    detail: str
+    # From the list of known failures.
+    excuse: str | None = None
+
+    @property
+    def blocks(self) -> bool:
+        return self.change in _BLOCKING and not self.excuse
+
+
+@dataclass(frozen=True)
+class Race:
+    old: Row
+    new: Row
+    speed: Speed
+    excuse: str | None = None
+
+    @property
+    def blocks(self) -> bool:
+        return self.speed.pace is Pace.SLOWER and not self.excuse
+
+    @property
+    def is_open(self) -> bool:
+        """Whether it could not be measured, or looks slower than allowed without proof."""
+        speed = self.speed
+        return speed.pace is Pace.INCONCLUSIVE and (not speed.interval or speed.severity > 1)
+
+
+@dataclass
+class Comparison:
+    old: Run
+    new: Run
+    rules: Rules
+    findings: list[Finding] = field(default_factory=list)
+    races: list[Race] = field(default_factory=list)
+    # Each old device's id, with that of the new one that it was compared with.
+    device_pairs: set[tuple[str, str]] = field(default_factory=set)
+    # New rows with no old one, and those that passed and have one.
+    added: int = 0
+    passed_in_common: int = 0
+
+    def of(self, change: Change) -> list[Finding]:
+        return [finding for finding in self.findings if finding.change is change]
+
+    def paces(self) -> Counter[Pace]:
+        return Counter(race.speed.pace for race in self.races)
+
+    def outcome(self) -> tuple[ExitCode, str]:
+        """The exit code, and why."""
+        if blocking := dict.fromkeys(finding.change for finding in self.findings if finding.blocks):
+            return ExitCode.FAILED, f"failed ({', '.join(blocking)})"
+        if slower := sum(race.blocks for race in self.races):
+            return ExitCode.SLOWER, f"right, but slower in {counted(slower, 'row')}"
+        if doubt := self._doubt():
+            return ExitCode.NOT_ESTABLISHED, f"not established ({doubt})"
+        return ExitCode.PASSED, "no regression found"
+
+    def _doubt(self) -> str | None:
+        if not self.passed_in_common:
+            return "no row that passed is in the old run"
+        if self.new.unfinished_cases:
+            return "the new run is incomplete"
+        if self.rules.strict and any(row.status in UNVERIFIED for row in self.new.rows):
+            return "--strict allows no unverified rows"
+        if self.rules.strict and any(race.is_open for race in self.races):
+            return "--strict allows no speed that may be a slowdown"
+        return None
+
+    def notes(self) -> Iterator[str]:
+        for old, new in sorted(self.device_pairs):
+            before, after = self.old.devices[old], self.new.devices[new]
+            if device_key(before) != device_key(after):
+                yield f"the devices differ: {device_key(before)}; and {device_key(after)}"
+            elif driver_key(before) != driver_key(after):
+                yield (
+                    f"the driver changed, so stored samples are compared: from "
+                    f"{driver_key(before)} to {driver_key(after)}"
+                )
+        for run in (self.old, self.new):
+            if cases := run.unfinished_cases:
+                yield f"{run.path} is incomplete: {counted(len(cases), 'case')} never ran"
+        obstacles = Counter(r.speed.basis for r in self.races if not r.speed.interval)
+        for obstacle, count in obstacles.items():
+            if obstacle:
+                yield f"no interval for {counted(count, 'row')}: {obstacle}"
+
+
+def compare(old: Run, new: Run, rules: Rules, known: Expectations | None = None) -> Comparison:
+    """Without `known`, the failures that were expected when the new run was made still are."""
+    result = Comparison(old, known.marked_run(new) if known else new, rules)
+    before, after = indexed(old), indexed(result.new)
+    other_shards = {each.case for each in new.cases if not each.wanted}
+    pairs: list[tuple[Timed, Timed]] = []
+    for case in dict.fromkeys([*after, *(case for case in before if case not in other_shards)]):
+        olds, news = before[case], after[case]
+        counterparts = paired_devices(
+            {name: old.devices[name] for name in olds}, {n: new.devices[n] for n in news}, rules
+        )
+        result.device_pairs.update((other, name) for name, other in counterparts.items())
+        sides = [(olds[counterparts[n]] if n in counterparts else {}, news[n]) for n in news]
+        sides += [(olds[name], {}) for name in olds if name not in counterparts.values()]
+        for earlier, later in sides:
+            result.findings += _losses(earlier, later, new, known)
+            result.findings += _changes(earlier, later)
+            for timed in later.values():
+                pairs += [(rival, timed) for rival in rivals(timed, earlier)]
+                has_old = timed.row.kernel in earlier or bool(rivals(timed, earlier))
+                result.added += not has_old
+                result.passed_in_common += has_old and timed.row.status is Status.PASS
+    judged = sum(not is_same_code(*pair, rules) for pair in pairs)
+    for rival, timed in pairs:
+        speed = judge_speed(rival, timed, rules, judged)
+        is_slower = known and speed.pace is Pace.SLOWER
+        excuse = known.reason(timed.row, timed.device, [SLOWER]) if known and is_slower else None
+        result.races.append(Race(rival.row, timed.row, speed, excuse))
+    return result
+
+
+def _losses(
+    old: ByKernel, new: ByKernel, run: Run, known: Expectations | None
+) -> Iterator[Finding]:
+    """Rows that had a verdict, and now have none."""
+    for kernel, (row, _, device) in old.items():
+        now = new.get(kernel)
+        if row.status in UNVERIFIED or (now and now.row.status not in UNVERIFIED):
+            continue
+        # Where only the choice is run, another kernel may take its place.
+        successor = selected(new) if row.selected and run.facts["selected_only"] else None
+        if successor and successor.row.status not in UNVERIFIED:
+            continue
+        detail = f"is now {now.row.status}: {now.row.message}" if now else "has no row now"
+        excuse = known.reason(row, now.device if now else device, [LOST]) if known else None
+        yield Finding(
+            Change.LOST, now.row if now else row, f"was {row.status}, and {detail}", excuse
+        )
+
+
+def _changes(old: ByKernel, new: ByKernel) -> Iterator[Finding]:
+    for kernel, (row, _, _) in new.items():
+        was = old[kernel].row.status if kernel in old else None
+        if row.status in FAILURES:
+            change = Change.STILL_FAILING if was in FAILURES else Change.NEW_FAILURE
+            detail = f"was {was or 'absent'}, and is now {row.status}: {row.message}"
+            yield Finding(
+                Change.KNOWN_FAILURE if row.expected else change, row, detail, row.expected
+            )
+        elif row.status is Status.PASS:
+            if was in FAILURES:
+                yield Finding(Change.FIXED, row, f"was {was}, and now passes")
+            if row.expected:
+                yield Finding(Change.UNEXPECTED_PASS, row, f"is listed as: {row.expected}")
+    before, after = selected(old), selected(new)
+    if before and after and _choice(before.row) != _choice(after.row):
+        detail = f"{_choice(before.row)} gave way to {_choice(after.row)}"
+        yield Finding(Change.SELECTION, after.row, detail)
+
+
+def _choice(row: Row) -> str:
+    return f"{row.kernel}" + f" ({row.variant})" * bool(row.variant)

@@ -1,0 +1,163 @@
+"""Known failures: a TOML file that says which rows may fail, and why."""
+
+import re
+import tomllib
+from collections import defaultdict
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from fnmatch import fnmatchcase
+from pathlib import Path
+from typing import Any
+
+import tomli_w
+
+from ...device.capabilities import Capabilities
+from ...reference.errors import InputError, choose
+from ..cases import alternatives
+from ..rows import FAILURES, Row, Status
+from ..runs.run import Run
+from .case_filters import ANY, case_filter
+
+EXPECTATION_FORMAT = 1
+MAX_EXPECTATION_BYTES = 16 << 20
+# What a comparison finds, beside the statuses of rows.
+LOST, SLOWER = "lost", "slower"
+_OUTCOMES = (*FAILURES, LOST, SLOWER)
+_FIELDS = ("case", "kernel", "driver", "status", "reason")
+# A kernel with a race gives one or the other.
+_WRONG = (Status.FAIL, Status.FLAKY)
+
+
+@dataclass(frozen=True)
+class Known:
+    takes_case: Callable[[str], bool]
+    kernels: Sequence[str]
+    driver: str
+    outcomes: Collection[str]
+    reason: str
+
+    def covers(self, row: Row, device: Capabilities) -> bool:
+        names = (row.device, _family(row.device), _driver_name(row.device, device))
+        return (
+            any(_fits(row.kernel or "", kernel) for kernel in self.kernels)
+            and any(_fits(name, self.driver) for name in names)
+            and self.takes_case(row.case)
+        )
+
+
+def _fits(name: str, pattern: str) -> bool:
+    """Brackets, which versions have, stand for themselves."""
+    return fnmatchcase(" ".join(name.lower().split()), pattern.replace("[", "[[]"))
+
+
+def _family(device_id: str) -> str:
+    return re.split("[:/]", device_id)[0]
+
+
+def _driver_name(device_id: str, device: Capabilities) -> str:
+    return f"{_family(device_id)} {device.driver_version}".strip()
+
+
+class Expectations:
+    def __init__(self, path: Path) -> None:
+        # Entries that name one case by its id, as written ones do, are found without a search.
+        self._by_case: dict[str, list[Known]] = defaultdict(list)
+        self._patterns: list[Known] = []
+        for number, entry in enumerate(_entries(path), 1):
+            try:
+                known = _known(entry)
+            except InputError as error:
+                raise InputError(f"{path}, entry {number}: {error}") from None
+            is_id = ANY not in entry["case"] and known.takes_case(entry["case"])
+            is_id &= "input=" in entry["case"]
+            (self._by_case[entry["case"]] if is_id else self._patterns).append(known)
+
+    def reason(self, row: Row, device: Capabilities, outcomes: Collection[str]) -> str | None:
+        """Why one of these outcomes is expected of the row, if it is."""
+        for known in (*self._by_case.get(row.case, ()), *self._patterns):
+            if any(each in known.outcomes for each in outcomes) and known.covers(row, device):
+                return known.reason
+        return None
+
+    def marked(self, row: Row, device: Capabilities) -> Row:
+        outcomes = FAILURES if row.status is Status.PASS else (row.status,)
+        return replace(row, expected=self.reason(row, device, outcomes))
+
+    def marked_run(self, run: Run) -> Run:
+        return replace(run, rows=[self.marked(row, run.devices[row.device]) for row in run.rows])
+
+
+def _entries(path: Path) -> list[Any]:
+    try:
+        with path.open(encoding="utf-8-sig") as file:
+            text = file.read(MAX_EXPECTATION_BYTES + 1)
+        if len(text) > MAX_EXPECTATION_BYTES:
+            raise InputError(f"{path} is over the {MAX_EXPECTATION_BYTES >> 20} MB limit")
+        record = tomllib.loads(text)
+    except FileNotFoundError:
+        raise InputError(f"there is no file {path}; `clverify expect RUN` writes one") from None
+    except UnicodeDecodeError:
+        raise InputError(f"{path} is not UTF-8 text; known failures are TOML in UTF-8") from None
+    except (tomllib.TOMLDecodeError, RecursionError) as error:
+        raise InputError(f"{path} is not valid TOML: {error}") from None
+    if (found := record.pop("format", EXPECTATION_FORMAT)) != EXPECTATION_FORMAT:
+        raise InputError(
+            f"{path} has format {found!r}, and this clverify reads {EXPECTATION_FORMAT}; "
+            "upgrade clverify"
+        )
+    entries = record.pop("known", [])
+    if record or not isinstance(entries, list) or not all(isinstance(e, dict) for e in entries):
+        stray = next(iter(record), "known")
+        raise InputError(f"{path}: {stray!r} is out of place; start each entry with [[known]]")
+    return entries
+
+
+def _known(entry: dict[str, Any]) -> Known:
+    texts = {}
+    for name, value in entry.items():
+        choose(name, _FIELDS, "field")
+        listed = value if isinstance(value, list) and name in ("kernel", "status") else [value]
+        if not all(isinstance(each, str) for each in listed):
+            raise InputError(f"{name} must be text in quotes")
+        texts[name] = ",".join(listed).strip()
+    for name in ("case", "reason", *texts):
+        if not texts.get(name):
+            raise InputError(f'it has no {name}; add {name} = "..."')
+    statuses = alternatives("status", texts["status"]) if "status" in texts else FAILURES
+    return Known(
+        case_filter(texts["case"]),
+        alternatives("kernel", texts.get("kernel", ANY)),
+        " ".join(texts.get("driver", ANY).lower().split()),
+        [choose(status, _OUTCOMES, "status") for status in statuses],
+        texts["reason"],
+    )
+
+
+def heading() -> str:
+    return f"# Known failures, for `clverify sweep --expect`.\nformat = {EXPECTATION_FORMAT}\n"
+
+
+def entry_texts(run: Run, rows: Iterable[Row], reason: str | None) -> Iterator[str]:
+    """For each failure, an entry that covers it and nothing else."""
+    for row in rows:
+        entry = {
+            "case": row.case,
+            "kernel": row.kernel or ANY,
+            "driver": _driver_name(row.device, run.devices[row.device]),
+            "status": ",".join(_WRONG if row.status in _WRONG else [row.status]),
+            "reason": reason or row.message.strip().partition("\n")[0] or str(row.status),
+        }
+        yield f"\n[[known]]\n{tomli_w.dumps(entry)}"
+
+
+def add_entries(path: Path, entries: str) -> None:
+    """Append, so that the file's own comments and order stay."""
+    is_new = not path.exists() or not path.stat().st_size
+    if not is_new:
+        try:
+            tomllib.loads(path.read_text(encoding="utf-8-sig") + "\n" + entries)
+        except tomllib.TOMLDecodeError:
+            raise InputError(f"{path} has its entries inline; write each as [[known]]") from None
+    path.parent.mkdir(parents=True, exist_ok=True)
+    with path.open("a", encoding="utf-8") as file:
+        file.write(heading() * is_new + entries)

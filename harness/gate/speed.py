@@ -1,0 +1,167 @@
+"""Whether a kernel became slower: a ratio, an interval, and a verdict that noise does not reach."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from enum import StrEnum
+from math import exp, log, sqrt
+from statistics import fmean, median, variance
+from typing import NamedTuple
+
+from ...device.capabilities import Capabilities
+from ...device.timing import log_ratio
+from ..fingerprints import fingerprint
+from ..rows import Row
+from ..timings import Timing
+
+# The chance that all the intervals of a comparison hold together.
+CONFIDENCE = 0.95
+# A suspect is measured again up to this often, and each look is one more chance of an error.
+MOST_LOOKS = 3
+_DEFAULT_THRESHOLDS = {"cpu": 0.05, "gpu": 0.02}
+# Launch overheads differ by this much for no reason that a kernel could mend.
+_LEAST_CHANGE_US = 2
+# What can lie between two jobs, and shows in neither's own spread.
+_DRIFT = {"cpu": 1.25, "gpu": 1.05}
+# A coarse timer can make every process agree.
+_LEAST_VARIANCE = 1e-6
+
+
+class Pace(StrEnum):
+    SLOWER = "slower"
+    FASTER = "faster"
+    INCONCLUSIVE = "inconclusive"
+    SAME = "same"
+    SAME_CODE = "same code"
+
+
+@dataclass(frozen=True)
+class Rules:
+    # The least slowdown that counts, as a fraction. By default it depends on the device.
+    threshold: float | None = None
+    # Whether an identical plan on an identical driver is taken for just as fast.
+    same_code: bool = True
+    different_devices: bool = False
+    # Whether an unverified row, or a speed that may be a slowdown, leaves nothing established.
+    strict: bool = False
+
+    def threshold_on(self, device: Capabilities) -> float:
+        return _DEFAULT_THRESHOLDS[_kind(device)] if self.threshold is None else self.threshold
+
+
+class Timed(NamedTuple):
+    row: Row
+    timings: Sequence[Timing]
+    device: Capabilities
+
+
+@dataclass(frozen=True)
+class Speed:
+    pace: Pace
+    # How it was found: "paired", "stored samples", or why there is no interval.
+    basis: str = ""
+    # New time over old.
+    ratio: float | None = None
+    interval: tuple[float, float] | None = None
+    old_us: float | None = None
+    new_us: float | None = None
+    # It rests on a second measurement alone.
+    again: bool = False
+    # The ratio, less any drift between jobs, as a multiple of the least that would count.
+    severity: float = 0
+
+
+class _Estimate(NamedTuple):
+    """Of the logarithm of the ratio."""
+
+    value: float
+    error: float
+    freedom: float
+    # How much of a rise, and of a fall, the machine may have caused.
+    drift: tuple[float, float] = (0, 0)
+
+
+def _kind(device: Capabilities) -> str:
+    return "cpu" if device.is_cpu else "gpu"
+
+
+def is_same_code(old: Timed, new: Timed, rules: Rules) -> bool:
+    return rules.same_code and old.row.plan == new.row.plan and may_replay(old, new)
+
+
+def may_replay(old: Timed, new: Timed) -> bool:
+    """On another driver, a replay would share that driver's slowdown, and so hide it."""
+    return fingerprint(old.device) == fingerprint(new.device)
+
+
+def judge_speed(old: Timed, new: Timed, rules: Rules, comparisons: int) -> Speed:
+    """`comparisons` is how many such verdicts the user gets at once."""
+    if is_same_code(old, new, rules):
+        return Speed(Pace.SAME_CODE, old_us=old.row.time_us, new_us=new.row.time_us)
+    digest = old.row.plan or ""
+    paired = [t for t in new.timings if digest in t.replays_us and may_replay(old, new)]
+    # Samples that raised a suspicion were chosen for being high, so they cannot also confirm it.
+    timings = paired or new.timings
+    timings = [timing for timing in timings if timing.again] or timings
+    if len(paired) > 1:
+        estimate = _paired([log_ratio(t.samples_us, t.replays_us[digest]) for t in timings])
+        basis, old_us = "paired", median(median(t.replays_us[digest]) for t in timings)
+    elif obstacle := _obstacle(old.timings, timings):
+        old_time, new_time = old.row.time_us, new.row.time_us
+        ratio = new_time / old_time if old_time and new_time else None
+        return Speed(Pace.INCONCLUSIVE, obstacle, ratio, old_us=old_time, new_us=new_time)
+    else:
+        estimate = _unpaired(old.timings, timings, log(_DRIFT[_kind(new.device)]))
+        basis, old_us = "stored samples", median(t.median_us for t in old.timings)
+    again = timings[0].again
+    least = log(1 + max(rules.threshold_on(new.device), _LEAST_CHANGE_US / old_us))
+    speed = _concluded(estimate, least, comparisons * (MOST_LOOKS if again else 1))
+    new_us = median(timing.median_us for timing in timings)
+    return replace(speed, basis=basis, old_us=old_us, new_us=new_us, again=again)
+
+
+def _obstacle(old: Sequence[Timing], new: Sequence[Timing]) -> str | None:
+    if min(len(old), len(new)) < 2:
+        return "a sweep's times have no spread; use `clverify bench`"
+    if old[0].cache != new[0].cache:
+        return f"the cache was {old[0].cache}, and then {new[0].cache}"
+    if old[0].timer != new[0].timer:
+        return f"timed by the {old[0].timer}, and then by the {new[0].timer}"
+    return None
+
+
+def _squared_error(values: Sequence[float]) -> float:
+    return max(_LEAST_VARIANCE, variance(values) if len(values) > 1 else 1) / len(values)
+
+
+def _paired(by_process: Sequence[float]) -> _Estimate:
+    """A process is the unit: its turns share where code and buffers lie."""
+    freedom = max(1, len(by_process) - 1)
+    return _Estimate(fmean(by_process), sqrt(_squared_error(by_process)), freedom)
+
+
+def _unpaired(old: Sequence[Timing], new: Sequence[Timing], drift: float) -> _Estimate:
+    """Welch's, on the medians of the processes."""
+    before, after = ([log(timing.median_us) for timing in side] for side in (old, new))
+    squared = _squared_error(before) + _squared_error(after)
+    freedom = squared**2 / sum(_squared_error(s) ** 2 / (len(s) - 1) for s in (before, after))
+    yardsticks = [[log(t.yardstick_us) for t in side if t.yardstick_us] for side in (old, new)]
+    busier = fmean(yardsticks[1]) - fmean(yardsticks[0]) if all(yardsticks) else 0
+    allowed = drift + max(0, busier), drift + max(0, -busier)
+    return _Estimate(fmean(after) - fmean(before), sqrt(squared), freedom, allowed)
+
+
+def _concluded(estimate: _Estimate, least: float, comparisons: int) -> Speed:
+    # Only here, since every command would otherwise pay for the import.
+    from scipy.special import stdtrit
+
+    value, error, freedom, (rise, fall) = estimate
+    margin = -float(stdtrit(freedom, (1 - CONFIDENCE) / 2 / max(1, comparisons))) * error
+    low, high = value - margin - rise, value + margin + fall
+    if low > least:
+        pace = Pace.SLOWER
+    elif high < -least:
+        pace = Pace.FASTER
+    else:
+        pace = Pace.SAME if -least <= low and high <= least else Pace.INCONCLUSIVE
+    interval = exp(max(low, -50)), exp(min(high, 50))
+    return Speed(pace, ratio=exp(value), interval=interval, severity=(value - rise) / least)

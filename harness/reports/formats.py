@@ -1,0 +1,24 @@
+"""Each format's name, and the function that writes it."""
+
+from collections.abc import Callable
+from typing import TextIO
+
+from ..gate.comparison import Comparison
+from ..runs.run import Run
+from . import changes, junit, markdown, plain
+
+RUN_FORMATS: dict[str, Callable[[Run, TextIO], None]] = {
+    "text": plain.write_text,
+    "jsonl": plain.write_jsonl,
+    "csv": plain.write_csv,
+    "junit": junit.write_run,
+    "markdown": markdown.write_run,
+}
+COMPARISON_FORMATS: dict[str, Callable[[Comparison, TextIO], None]] = {
+    "text": changes.write_text,
+    "json": changes.write_json,
+    "junit": junit.write_comparison,
+    "markdown": markdown.write_comparison,
+}
+# File endings and short names.
+ALIASES = {"xml": "junit", "md": "markdown"}

@@ -1,0 +1,121 @@
+"""Runs and comparisons as JUnit XML: a suite for each device, and a test for each row."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
+from io import BytesIO
+from typing import TextIO
+
+from junitparser import Error, Failure, JUnitXml, Skipped, TestCase, TestSuite
+
+from ..gate.comparison import Comparison
+from ..gate.speed import Pace
+from ..rows import FAILURES, UNVERIFIED, Row, Status
+from ..runs.run import Run
+from ..summary import ExitCode, Summary, explanation
+from .changes import finding_text
+from .tables import speed_table, unfinished_note
+
+# A driver's log may hold characters that XML cannot, even escaped.
+_NOT_XML = re.compile("[^\t\n\r\x20-\ud7ff\ue000-\ufffd\U00010000-\U0010ffff]")
+
+
+@dataclass
+class _Test:
+    group: str
+    name: str
+    seconds: float = 0
+    result: type[Failure | Error | Skipped] | None = None
+    kind: str = ""
+    message: str = ""
+    details: str = ""
+    output: list[str] = field(default_factory=list)
+
+    def conclude(
+        self, result: type[Failure | Error | Skipped], kind: str, message: str, details: str = ""
+    ) -> "_Test":
+        self.result, self.kind, self.details = result, kind, details
+        self.message = f"{kind}: {message.partition(chr(10))[0]}"
+        return self
+
+    def element(self) -> TestCase:
+        test = TestCase(_legal(self.name), _legal(self.group), round(self.seconds, 9))
+        if self.result:
+            result = self.result(_legal(self.message), self.kind)
+            result.text = _legal(self.details)
+            test.result = [result]
+        if self.output:
+            test.system_out = _legal("\n".join(self.output))
+        return test
+
+
+def _legal(text: str) -> str:
+    return _NOT_XML.sub("\ufffd", text)
+
+
+def _test_of(row: Row) -> _Test:
+    test = _Test(f"{row.device}.{row.op}", f"{row.kernel or 'no kernel'} on {row.case}")
+    test.seconds = (row.time_us or 0) / 1e6
+    if row.status in FAILURES and row.expected:
+        test.conclude(Skipped, "known failure", row.expected, explanation(row))
+    elif row.status in UNVERIFIED:
+        test.conclude(Skipped, row.status, row.message, explanation(row))
+    elif row.status in FAILURES:
+        result = Failure if row.status in (Status.FAIL, Status.FLAKY) else Error
+        test.conclude(result, row.status, row.message, explanation(row))
+    elif row.expected:
+        test.output.append(f"unexpected pass; it is listed as: {row.expected}")
+    return test
+
+
+def _not_established(reason: str) -> _Test:
+    """A report with no failure must not look green when nothing was shown."""
+    return _Test("clverify", "the run as a whole").conclude(Error, "not established", reason)
+
+
+def _write(tests: Mapping[str, Iterable[_Test]], out: TextIO) -> None:
+    report = JUnitXml("clverify")
+    for name, members in tests.items():
+        suite = TestSuite(_legal(name))
+        suite.add_testcases([test.element() for test in members])
+        report.append(suite)
+    report.update_statistics()
+    report.write(encoded := BytesIO())
+    print(encoded.getvalue().decode(), file=out)
+
+
+def write_run(run: Run, out: TextIO) -> None:
+    tests: dict[str, list[_Test]] = defaultdict(list)
+    for row in run.rows:
+        tests[row.device].append(_test_of(row))
+    summary = Summary(run.rows)
+    doubt = None if summary.failed else summary.doubt()
+    if reason := unfinished_note(run) if run.unfinished_cases else doubt:
+        tests["clverify"].append(_not_established(reason))
+    _write(tests, out)
+
+
+def write_comparison(comparison: Comparison, out: TextIO) -> None:
+    tests: dict[str, dict[tuple[str, str | None], _Test]] = defaultdict(dict)
+    for row in comparison.new.rows:
+        tests[row.device][row.case, row.kernel] = _test_of(row)
+    for finding in comparison.findings:
+        row, text = finding.row, finding_text(finding)
+        test = tests[row.device].setdefault((row.case, row.kernel), _test_of(row))
+        if finding.blocks:
+            test.conclude(Failure, finding.change, finding.detail, text)
+        elif finding.excuse:
+            test.conclude(Skipped, finding.change, finding.excuse, text)
+        else:
+            test.output.append(f"{finding.change}: {text}")
+    for race in comparison.races:
+        test, speed = tests[race.new.device][race.new.case, race.new.kernel], race.speed
+        table = "\n".join(speed_table([race], with_devices=False).plain())
+        test.output += [f"speed: {speed.pace}", *[table] * (speed.pace is not Pace.SAME_CODE)]
+        if race.blocks:
+            test.conclude(Failure, speed.pace, f"takes {speed.ratio:.3f} times as long", table)
+    code, reason = comparison.outcome()
+    if code is ExitCode.NOT_ESTABLISHED:
+        tests["clverify"]["", None] = _not_established(reason)
+    _write({name: members.values() for name, members in tests.items()}, out)

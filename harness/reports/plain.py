@@ -1,0 +1,56 @@
+"""A run as text, JSON lines or CSV."""
+
+import csv
+import json
+from dataclasses import fields
+from itertools import groupby
+from typing import TextIO
+
+from ..rows import Row, Status
+from ..runs.run import Run
+from ..summary import Summary, declaration, duration, explanation
+from .tables import run_heading, time_table, unfinished_note
+
+
+def write_text(run: Run, out: TextIO) -> None:
+    several = len(run.devices) > 1
+    print(*run_heading(run), sep="\n", file=out)
+    print("Columns: status, time, worst error over its bound, kernel (* selected).\n", file=out)
+    for (case, device), rows in groupby(run.rows, key=lambda row: (row.case, row.device)):
+        print(case + f" on {device}" * several, file=out)
+        for row in rows:
+            ratio = "-" if row.error_ratio is None else f"{row.error_ratio:.2g}"
+            kernel = (row.kernel or "no kernel") + declaration(row.arithmetic) + " *" * row.selected
+            note = f"  ({row.message})" if row.status is Status.PASS and row.message else ""
+            figures = f"{duration(row.time_us):>10}  {ratio:>7}"
+            print(f"  {row.status:<12}{figures}  {kernel}{note}", file=out)
+    if (times := time_table(run.rows, with_devices=several)).lines:
+        print("", *times.plain(), sep="\n", file=out)
+    for row in run.rows:
+        if row.status is not Status.PASS or row.expected:
+            print(f"\n{explanation(row, with_device=several)}", file=out)
+    print(f"\n{Summary(run.rows)}", file=out)
+    if run.unfinished_cases:
+        print(unfinished_note(run), file=out)
+
+
+def write_jsonl(run: Run, out: TextIO) -> None:
+    for row in run.rows:
+        print(json.dumps(vars(row), allow_nan=False), file=out)
+
+
+def _cell(value: object) -> object:
+    if isinstance(value, tuple):
+        return _cell(" ".join(map(str, value)))
+    if isinstance(value, bool):
+        return str(value).lower()
+    # A spreadsheet would run text that starts like a formula.
+    if isinstance(value, str) and value.lstrip().startswith(("=", "+", "-", "@")):
+        return f"'{value}"
+    return value
+
+
+def write_csv(run: Run, out: TextIO) -> None:
+    writer = csv.writer(out, lineterminator="\n")
+    writer.writerow(field.name for field in fields(Row))
+    writer.writerows(map(_cell, vars(row).values()) for row in run.rows)

@@ -1,0 +1,1 @@
+"""Run files: their format, and reading, writing and merging them."""

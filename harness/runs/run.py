@@ -1,0 +1,75 @@
+"""A run, as it is held in memory."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any, NamedTuple, TypeAlias
+
+from ...device.capabilities import Capabilities
+from ..fleet.shards import Shard
+from ..rows import Row
+from ..settings import Settings
+from ..timings import Calibration, Timing
+
+Facts: TypeAlias = Mapping[str, Any]
+
+
+class Planned(NamedTuple):
+    case: str
+    # On how many devices it is to run: none if it is another shard's.
+    wanted: int
+    done: int = 0
+
+
+def new_facts(settings: Settings, shard: Shard | None = None, cache: str | None = None) -> Facts:
+    """`cache` is given for a benchmark."""
+    return {
+        "clverify_version": version("clverify"),
+        "command": "bench" if cache else "sweep",
+        "started": datetime.now(UTC).isoformat(timespec="seconds"),
+        "seed": settings.seed,
+        "kernels": list(settings.kernels),
+        "selected_only": settings.selected_only,
+        "force": list(settings.selector.force),
+        "deny": list(settings.selector.deny),
+        "weights_reorder": settings.selector.reorder_weights,
+        "input_reorder": settings.selector.reorder_inputs,
+        "tuning": settings.tuning and str(settings.tuning.path),
+        "shard": shard and [shard.number, shard.count],
+        "cache": cache,
+    }
+
+
+@dataclass(frozen=True)
+class Run:
+    path: Path
+    facts: Facts
+    devices: Mapping[str, Capabilities]
+    calibrations: Mapping[str, Calibration]
+    cases: Sequence[Planned]
+    rows: list[Row]
+    # For each row.
+    timings: Sequence[Sequence[Timing]]
+
+    @property
+    def clverify_version(self) -> str:
+        return str(self.facts["clverify_version"])
+
+    @property
+    def started(self) -> str:
+        return str(self.facts["started"])
+
+    @property
+    def seed(self) -> int:
+        return int(self.facts["seed"])
+
+    @property
+    def shard(self) -> Shard | None:
+        return Shard(*shard) if (shard := self.facts["shard"]) else None
+
+    @property
+    def unfinished_cases(self) -> list[str]:
+        """Those that were planned but not reached, because the run was stopped."""
+        return [each.case for each in self.cases if each.done < each.wanted]

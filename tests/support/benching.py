@@ -1,0 +1,48 @@
+"""Benchmarks of kernels that the command line cannot name."""
+
+from contextlib import closing
+from dataclasses import replace
+
+from clverify.device.registry import KERNELS
+from clverify.harness.bench.baseline import Baseline
+from clverify.harness.bench.session import Bench
+from clverify.harness.runs.reading import read_run
+from clverify.harness.runs.run import Planned, new_facts
+from clverify.harness.runs.writing import create_run
+
+
+def repeated(name, times):
+    """A built-in kernel that does its work `times` over: 6 times is exactly 20% more than 5."""
+    kernel = next(each for each in KERNELS if each.name == name)
+
+    class Repeated(type(kernel)):
+        source_files = kernel.source_files
+
+        def dispatches(self, op, device):
+            for variant, dispatch in super().dispatches(op, device):
+                timed = [step for step in dispatch.steps if not step.setup]
+                yield variant, replace(dispatch, steps=[*dispatch.steps, *timed * (times - 1)])
+
+    return Repeated()
+
+
+def with_kernels(*kernels):
+    """The built-in kernels, with these in place of their namesakes."""
+    by_name = {kernel.name: kernel for kernel in (*KERNELS, *kernels)}
+    return list(by_name.values())
+
+
+def stored(path, results, cases, device, settings, cache=None):
+    planned = [Planned(case.id, 1) for case in cases]
+    devices = [(device.id, device.capabilities)]
+    facts = new_facts(settings, cache=cache)
+    with create_run(path, facts, planned, devices) as writer, closing(results):
+        for result in results:
+            writer.add(result)
+    return read_run(path)
+
+
+def benched(path, cases, device, settings, old=None, rules=None, **options):
+    baseline = Baseline(old, rules, [device]) if old else None
+    bench = Bench(device=device, settings=settings, baseline=baseline, **options)
+    return stored(path, bench.results(cases), cases, device, settings, bench.cache)
