@@ -1,12 +1,16 @@
-/* Kernels that measure the device itself. VECTOR is its native float vector. */
+/* Kernels that measure the device itself. VECTOR is its native float vector, and VECTOR4 is
+   that or, if it is narrower, float4. */
 
-__kernel void copy(__global const VECTOR4* from, __global VECTOR4* to)
+/* Tells a CPU compiler that the code is vectorised already. */
+#define VECTORISED __attribute__((vec_type_hint(VECTOR))) __kernel void
+
+VECTORISED copy(__global const VECTOR4* from, __global VECTOR4* to)
 {
     to[get_global_id(0)] = from[get_global_id(0)];
 }
 
 /* The buffer holds zeros, so nothing is written, and the cache is left clean. */
-__kernel void read_through(__global VECTOR4* lines)
+VECTORISED read_through(__global VECTOR4* lines)
 {
     if (any(lines[get_global_id(0)] > 1.0f))
         lines[0] = 0.0f;
@@ -19,8 +23,7 @@ __kernel void read_through(__global VECTOR4* lines)
 #define COLLECT(name) +name
 
 /* Twelve independent chains hide the latency of a multiply-add. */
-__attribute__((vec_type_hint(VECTOR))) __kernel void
-multiply_add(__global VECTOR* results, float factor, float addend, int rounds)
+VECTORISED multiply_add(__global VECTOR* results, float factor, float addend, int rounds)
 {
     /* From memory, or the compiler would see that a vector's components are equal. */
     VECTOR start = results[get_global_id(0)];

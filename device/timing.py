@@ -92,12 +92,16 @@ def sample_times(execute: Callable[[], float]) -> tuple[float, ...]:
 
 
 def sample_in_turns(
-    executions: Sequence[Callable[[], float]], shuffler: Random, flush: Callable[[], object] | None
+    executions: Sequence[Callable[[], float]],
+    shuffler: Random,
+    flush: Callable[[], object] | None = None,
+    patience: int = 1,
 ) -> list[tuple[float, ...]]:
     """Each execution's times. In a turn each runs once, so the n-th times of all are a pair.
 
     It stops when the first one's median is known well enough, or, if there are others, its ratio to
-    each. Before a timed execution comes `flush`, or without it the same execution.
+    each; or when its time, which `patience` multiplies, is up. Before a timed execution comes
+    `flush`, or without it the same execution.
     """
     for execute in executions:
         start = perf_counter()
@@ -116,7 +120,7 @@ def sample_in_turns(
                 executions[index]()
             samples[index].append(max(_SHORTEST_US, executions[index]()))
             previous = index
-        enough = _TURNS_SECONDS if turn >= _FEWEST_TURNS else _LONG_SECONDS
+        enough = _TURNS_SECONDS * patience if turn >= _FEWEST_TURNS else _LONG_SECONDS
         if turn % 2 == 0 and perf_counter() - start >= enough * len(executions):
             break
         if turn % _FEWEST_TURNS == 0 and _is_settled(samples):

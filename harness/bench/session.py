@@ -22,8 +22,6 @@ from .timekeeper import Subject, Timekeeper
 DEFAULT_PROCESSES = 5
 # Their plans are held in memory, and their rows are stored together.
 _CASES_AT_A_TIME = 64
-# A row is measured again if it looks slower by this share of the least slowdown that counts.
-_SUSPICIOUS = 0.75
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -129,5 +127,5 @@ class Bench:
 
 def _is_suspect(speed: Speed, looks_so_far: int) -> bool:
     if not looks_so_far:
-        return speed.severity > _SUSPICIOUS
-    return speed.pace is Pace.INCONCLUSIVE and speed.severity > 1
+        return speed.may_be_slower
+    return speed.pace is Pace.INCONCLUSIVE and speed.looks_slower

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from functools import partial
 from itertools import groupby
 from random import Random
 from typing import Any
@@ -18,6 +19,8 @@ from ..workers.pool import Lost, generous_seconds, open_device
 from ..workers.process import WorkerLostError, WorkerProcess
 
 _YARDSTICK_SECONDS = 60
+# Suspects are few, and where a machine is busy, more turns help as much as more processes.
+_PATIENCE_WITH_SUSPECTS = 4
 
 
 @dataclass(eq=False)
@@ -51,7 +54,7 @@ class Timekeeper:
             for case in self._shuffled(cases):
                 yardstick = self._yardstick()
                 for subject in self._shuffled(case):
-                    if measured := self._measured(subject):
+                    if measured := self._measured(subject, again):
                         self._record(subject, measured, yardstick, again)
         finally:
             self._end_worker()
@@ -81,19 +84,20 @@ class Timekeeper:
         reply = self._ask(Yardstick(), _YARDSTICK_SECONDS)
         return None if isinstance(reply, Lost) else float(reply)
 
-    def _measured(self, subject: Subject) -> Measured | None:
+    def _measured(self, subject: Subject, again: bool) -> Measured | None:
         """After a fault, the plans run apart in fresh workers, to find whose it was."""
-        first = self._measure(subject.op, [subject.plan, *subject.replays.values()])
+        measure = partial(self._measure, subject.op, _PATIENCE_WITH_SUSPECTS if again else 1)
+        first = measure([subject.plan, *subject.replays.values()])
         if not isinstance(first, Lost):
             return first
-        if isinstance(alone := self._measure(subject.op, [subject.plan]), Lost):
+        if isinstance(alone := measure([subject.plan]), Lost):
             subject.lost = alone
             return None
         # Together they may also just need more memory than there is.
         theirs = first if first.status is Status.SKIPPED else None
         if subject.replays and not theirs:
             self._end_worker()
-            replayed = self._measure(subject.op, list(subject.replays.values()))
+            replayed = measure(list(subject.replays.values()))
             theirs = replayed if isinstance(replayed, Lost) else None
         if not theirs:
             doubt = "this was in a worker that had run other kernels; alone, this one ran"
@@ -107,9 +111,11 @@ class Timekeeper:
             )
         return alone
 
-    def _measure(self, op: Op, plans: Sequence[Plan]) -> Measured | Lost:
+    def _measure(self, op: Op, patience: int, plans: Sequence[Plan]) -> Measured | Lost:
         settings, order_seed = self._settings, self._shuffler.getrandbits(32)
-        request = Measure(op, tuple(plans), settings.seed, order_seed, self._timer, self._cache)
+        request = Measure(
+            op, tuple(plans), settings.seed, order_seed, self._timer, self._cache, patience
+        )
         # The limit is for one build or run, and a slow plan gets a build and up to five runs.
         seconds = (settings.timeout or generous_seconds(op)) * 6 * len(plans)
         reply: Measured | Lost = self._ask(request, seconds)

@@ -56,7 +56,7 @@ class Race:
     def is_open(self) -> bool:
         """Whether it could not be measured, or looks slower than allowed without proof."""
         speed = self.speed
-        return speed.pace is Pace.INCONCLUSIVE and (not speed.interval or speed.severity > 1)
+        return speed.pace is Pace.INCONCLUSIVE and (not speed.interval or speed.looks_slower)
 
 
 @dataclass

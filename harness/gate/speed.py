@@ -66,8 +66,10 @@ class Speed:
     new_us: float | None = None
     # It rests on a second measurement alone.
     again: bool = False
-    # The ratio, less any drift between jobs, as a multiple of the least that would count.
-    severity: float = 0
+    # Whether the ratio, less any drift between jobs, is over the threshold; and whether it would be
+    # with one standard error added.
+    looks_slower: bool = False
+    may_be_slower: bool = False
 
 
 class _Estimate(NamedTuple):
@@ -164,4 +166,10 @@ def _concluded(estimate: _Estimate, least: float, comparisons: int) -> Speed:
     else:
         pace = Pace.SAME if -least <= low and high <= least else Pace.INCONCLUSIVE
     interval = exp(max(low, -50)), exp(min(high, 50))
-    return Speed(pace, ratio=exp(value), interval=interval, severity=(value - rise) / least)
+    return Speed(
+        pace,
+        ratio=exp(value),
+        interval=interval,
+        looks_slower=value - rise > least,
+        may_be_slower=value - rise + error > least,
+    )

@@ -43,7 +43,7 @@ def measure(request: Measure, runtime: Runtime) -> Measured:
     with runtime.load_sharing(request.plans, kernels, inputs, shuffler) as loaded:
         timed = _by_the_clock if request.timer is Timer.CLOCK else Launches.run
         executions: list[Callable[[], float]] = [partial(timed, each) for each in loaded]
-        return Measured(sample_in_turns(executions, shuffler, flush), build_ms)
+        return Measured(sample_in_turns(executions, shuffler, flush, request.patience), build_ms)
 
 
 def _by_the_clock(launches: Launches) -> float:

@@ -112,6 +112,8 @@ class Measure:
     order_seed: int
     timer: Timer
     cache: Cache
+    # Multiplies the time that unsteady samples are given.
+    patience: int
 
 
 @dataclass(frozen=True)

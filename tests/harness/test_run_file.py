@@ -2,6 +2,7 @@ import csv
 import io
 import json
 import sqlite3
+import zlib
 from contextlib import closing
 from dataclasses import replace
 from pathlib import Path
@@ -11,10 +12,12 @@ import pytest
 from clverify.harness.api import InputError, read_rows
 from clverify.harness.reports.plain import write_csv, write_jsonl, write_text
 from clverify.harness.runs.reading import read_plan, read_run
+from clverify.harness.runs.writing import create_run
 
 # Each must open, unchanged, in every later release.
 FORMAT_1 = Path(__file__).parent / "stored" / "format_1.db"
 FORMAT_2 = FORMAT_1.with_name("format_2.db")
+FORMAT_3 = FORMAT_1.with_name("format_3.db")
 
 
 def written(write, run):
@@ -49,8 +52,38 @@ def test_format_2_opens_whole_and_adds_declared_arithmetic():
         ("skips_last", "fail", ()),
     ]
     assert "declares [flush_to_zero, unordered]" in written(write_text, run)
-    assert ",flush_to_zero unordered\n" in written(write_csv, run)
+    assert ",flush_to_zero unordered," in written(write_csv, run)
     assert {row.arithmetic for row in read_rows(FORMAT_1)} == {()}
+
+
+def test_format_3_opens_whole_and_adds_what_bench_measures():
+    run = read_run(FORMAT_3)
+    assert (run.facts["command"], run.facts["cache"], str(run.shard)) == ("bench", "warm", "2/2")
+    assert [each.wanted for each in run.cases].count(0) == 1
+    assert not run.unfinished_cases
+    assert run.calibrations["intel"].timer == "device"
+    for row, timings in zip(run.rows, run.timings, strict=True):
+        assert row.process_times_us == tuple(timing.median_us for timing in timings)
+        assert row.samples_us == tuple(each for timing in timings for each in timing.samples_us)
+        assert all(list(timing.replays_us) == [row.plan] for timing in timings)
+        assert min(row.build_ms, row.gbyte_per_s, row.ceiling_share, len(timings)) > 0
+        assert read_plan(FORMAT_3, row.plan).kernel == row.kernel
+    assert read_run(FORMAT_2).timings == [[], [], []]
+
+
+def test_a_plan_that_was_changed_is_not_given_out(tmp_path):
+    (path := tmp_path / "run.db").write_bytes(FORMAT_1.read_bytes())
+    with closing(sqlite3.connect(path)) as database, database:
+        database.execute("UPDATE plans SET compressed_json = ?", (zlib.compress(b"{}"),))
+    with pytest.raises(InputError, match="missing or changed"):
+        read_plan(path, read_rows(path)[0].plan)
+
+
+def test_a_run_that_appeared_meanwhile_is_not_replaced(tmp_path):
+    (path := tmp_path / "run.db").write_bytes(FORMAT_1.read_bytes())
+    with pytest.raises(InputError, match="exists already"), create_run(path, {}, []):
+        pass
+    assert path.read_bytes() == FORMAT_1.read_bytes()
 
 
 def test_text_report_explains_failures_and_says_the_run_is_incomplete():
@@ -85,12 +118,24 @@ def with_pragma(path, pragma):
         database.execute(f"PRAGMA {pragma}")
 
 
+def foreign_with_a_log(path):
+    """SQLite would move the log's rows into the file on opening and closing it."""
+    with closing(sqlite3.connect(live := path.with_name("live"))) as database:
+        database.executescript("PRAGMA journal_mode = WAL; CREATE TABLE theirs (x)")
+        for ending in ("", "-wal"):
+            Path(f"{path}{ending}").write_bytes(Path(f"{live}{ending}").read_bytes())
+
+
 @pytest.mark.parametrize(
     ("spoil", "advice"),
     [
         (lambda path: path.write_text("case,kernel\n" * 50), "not a clverify run file"),
         (lambda path: path.write_bytes(b""), "not a clverify run file"),
-        (lambda path: path.write_bytes(FORMAT_1.read_bytes()[:9000]), "damaged"),
+        (lambda path: path.write_bytes(FORMAT_1.read_bytes()[:9000]), "damaged or truncated"),
+        (lambda path: path.write_bytes(FORMAT_1.read_bytes()[:-1]), "damaged or truncated"),
+        (lambda path: path.write_bytes(FORMAT_1.read_bytes()[:90]), "damaged or truncated"),
+        (lambda path: with_pragma(path, "user_version = 3"), "no such column"),
+        (foreign_with_a_log, "not a clverify run file"),
         (lambda path: with_pragma(path, "application_id = 5"), "not a clverify run file"),
         (lambda path: with_pragma(path, "user_version = 99"), "upgrade clverify"),
     ],

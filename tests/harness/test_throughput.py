@@ -51,7 +51,7 @@ def test_a_batch_is_found_again_in_any_company_and_repaired(device, tmp_path, mo
     assert (batches_built(cases[:0:-1], jobs=2), entries()) == (0, cold)
     max(cold, key=lambda path: path.stat().st_size).write_bytes(b"damaged")
     assert batches_built(cases[:1]) == 0
-    assert len(entries()) == len(cold) + 1, "the program was built alone"
+    assert len(entries()) == len(cold) + 2, "the program was built alone, and its time kept"
 
 
 def test_without_batches_each_program_is_built_alone(device, tmp_path, monkeypatch):
@@ -60,7 +60,7 @@ def test_without_batches_each_program_is_built_alone(device, tmp_path, monkeypat
     joined = rows_of(cases, device, jobs=1)
     before = len(list(folder.iterdir()))
     alone = rows_of(cases, device, jobs=1, batch_builds=False)
-    assert len(list(folder.iterdir())) == before + 2
+    assert len(list(folder.iterdir())) == before + 2 * len(cases)
     assert not_passing(joined + alone) == []
     assert [row.plan for row in joined] == [row.plan for row in alone]
 

@@ -1,0 +1,116 @@
+"""Shards, several devices and a Dask cluster give the rows of one plain sweep."""
+
+import json
+import os
+import subprocess
+import sys
+from contextlib import ExitStack, closing
+from dataclasses import replace
+
+import psutil
+import pytest
+from running import COMMAND, NO_DRIVER, clverify, eventually, has_ended, with_capabilities
+
+from clverify.harness.api import case_ids, read_rows
+from clverify.harness.cases import parse_case
+from clverify.harness.fleet.machine import sweep_devices
+from clverify.harness.runs.reading import read_plan, read_run
+from clverify.harness.settings import Settings
+from clverify.harness.workers.profile import Profile
+
+pytestmark = pytest.mark.one_driver
+
+PATTERN = "reorder:input=1x9,2x9,3x9,4x9,5x9,6x9:activation=none,abs,relu"
+SWEEP = ("sweep", PATTERN, "--jobs", "1")
+# Build options stand in for a faulty driver, so that there are failures to agree on too.
+BROKEN = {"PYOPENCL_BUILD_OPTIONS": "-DRELU=NONE"}
+
+
+def untimed(path):
+    return [replace(row, time_us=None, samples_us=(), worker=None) for row in read_rows(path)]
+
+
+@pytest.fixture(scope="module")
+def plain(device, tmp_path_factory):
+    path = tmp_path_factory.mktemp("plain") / "run.db"
+    assert clverify(*SWEEP, "--out", path, **BROKEN).returncode == 1
+    assert {row.status for row in read_rows(path)} == {"pass", "fail"}
+    return untimed(path)
+
+
+def test_merged_shards_are_the_plain_sweep(plain, tmp_path):
+    paths, whole = [tmp_path / f"{number}.db" for number in (1, 2)], tmp_path / "all.db"
+    for number, path in enumerate(paths, 1):
+        clverify(*SWEEP, "--shard", f"{number}/2", "--out", path, **BROKEN)
+        assert len(read_rows(path)) == len(plain) / 2
+    assert clverify("merge", *paths[::-1], "--out", whole).returncode == 0
+    assert untimed(whole) == plain
+    assert all(read_plan(whole, row.plan).kernel == row.kernel for row in plain)
+    assert "add --overwrite" in clverify("merge", *paths, "--out", whole).stderr
+
+
+def test_each_device_gets_every_case(device):
+    gpus = [replace(with_capabilities(device, kind="gpu"), id=f"gpu:{n}") for n in range(2)]
+    cases = [parse_case(case) for case in case_ids("reorder:input=2x9,3x9")]
+    results = sweep_devices(cases, [device, *gpus], Settings(jobs=2), Profile())
+    found = [(row.device, row.case, row.status) for result in results for row in result.rows]
+    assert sorted(found) == sorted((d.id, c.id, "pass") for d in (device, *gpus) for c in cases)
+
+
+class Cluster(ExitStack):
+    """A scheduler and workers on loopback."""
+
+    def __init__(self, folder):
+        super().__init__()
+        self._folder, self._file = folder, folder / "scheduler.json"
+
+    def start(self, *words, **environment):
+        common = ["--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0"]
+        process = subprocess.Popen(
+            [sys.executable, "-m", "dask", *words, *common, "--scheduler-file", self._file],
+            env=os.environ | {"DASK_TEMPORARY_DIRECTORY": str(self._folder)} | environment,
+            stderr=subprocess.DEVNULL,
+        )
+        self.callback(process.wait)
+        self.callback(process.kill)
+        return psutil.Process(process.pid)
+
+    def worker(self, name, **environment):
+        return self.start("worker", "--no-nanny", "--name", name, **environment)
+
+    @property
+    def address(self):
+        eventually(lambda: self._file.exists() and self._file.read_text().endswith("}"))
+        return json.loads(self._file.read_text())["address"]
+
+
+def test_a_cluster_that_loses_a_worker_gives_the_plain_sweep(plain, tmp_path):
+    distributed = pytest.importorskip("distributed")
+    path = tmp_path / "run.db"
+    with Cluster(tmp_path) as cluster:
+        cluster.start("scheduler", "--port", "0")
+        doomed, _ = (cluster.worker(name, **BROKEN) for name in ("doomed", "survivor"))
+        with closing(distributed.Client(cluster.address)) as client:
+            client.wait_for_workers(2, timeout=120)
+        sweep = subprocess.Popen(
+            [*COMMAND, *SWEEP, "--scheduler", cluster.address, "--out", path],
+            env=os.environ | NO_DRIVER,
+            stderr=subprocess.PIPE,
+            text=True,
+        )
+        cluster.callback(sweep.kill)
+        # It dies in the middle of a task, once it has finished one.
+        eventually(lambda: "[" in sweep.stderr.readline())
+        eventually(lambda: any(row.worker == "doomed" for row in read_rows(path)))
+        its_drivers = eventually(doomed.children)
+        doomed.kill()
+        sweep.communicate(timeout=300)
+        assert sweep.returncode == 1
+        eventually(lambda: all(map(has_ended, its_drivers)))
+
+        absent = clverify(*SWEEP, "--scheduler", cluster.address, "--device", "qualcomm")
+        assert absent.returncode == 4
+        assert "on the Dask worker survivor: there is no qualcomm device" in absent.stderr
+    assert untimed(path) == plain
+    assert {row.worker for row in read_rows(path)} == {"doomed", "survivor"}
+    assert not read_run(path).unfinished_cases
