@@ -22,7 +22,7 @@ _ITEMS_FOR_A_UNIT = {"cpu": 256, "gpu": 16384}
 # Long enough that a launch's overhead does not show.
 _BUSY_SECONDS = 0.02
 _MOST_ROUNDS = 1 << 24
-_TRIES = 7
+_TRIES = 15
 
 
 class Instruments:

@@ -78,8 +78,8 @@ class Bench:
         for number in range(1, self.processes + 1):
             self.say(f"timing {counted(len(checks), 'row')}: process {number} of {self.processes}")
             keeper.time_in_a_fresh_process(list(checks))
-        # Only the whole run shows how many comparisons there are. This decides no verdict.
-        about = round(parts * sum(len(self._speeds(s, c, 1)) for s, c in checks.items()))
+        # Only the whole run shows how many comparisons there are. A high guess only costs time.
+        about = round(4 * parts * sum(len(self._speeds(s, c, 1)) for s, c in checks.items()))
         suspects = list(checks)
         for look in range(MOST_LOOKS):
             suspects = [

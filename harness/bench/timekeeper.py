@@ -100,7 +100,8 @@ class Timekeeper:
             replayed = measure(list(subject.replays.values()))
             theirs = replayed if isinstance(replayed, Lost) else None
         if not theirs:
-            doubt = "this was in a worker that had run other kernels; alone, this one ran"
+            others = "the baseline's kernel too" if subject.replays else "other kernels"
+            doubt = f"this was in a worker that ran {others}; alone, this one ran"
             subject.lost = Lost(Status.FLAKY, f"{first.message}\n{doubt}")
             return None
         if subject.replays:

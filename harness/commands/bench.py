@@ -50,7 +50,6 @@ from .options import (
     SeedOption,
     StrictOption,
     TimeoutOption,
-    conclude,
     memory_bytes,
     note,
     warn,
@@ -85,7 +84,7 @@ def bench_command(
         ),
     ] = None,
     threshold: ThresholdOption = None,
-    same_code: SameCodeOption = True,
+    same_code: SameCodeOption = None,
     different_devices: DifferentDevicesOption = False,
     expect: ExpectOption = None,
     processes: Annotated[
@@ -122,7 +121,7 @@ def bench_command(
     list_only: ListOption = False,
 ) -> None:
     """Verify every eligible kernel on each case, then time it with care."""
-    rules = Rules(threshold_of(threshold), same_code, different_devices, strict)
+    rules = Rules(threshold_of(threshold), same_code is not False, different_devices, strict)
     if not baseline and rules != Rules(strict=strict):
         raise InputError("the options of a comparison need something to compare; add --baseline")
     old = read_run(baseline) if baseline else None
@@ -138,16 +137,20 @@ def bench_command(
         tuning=open_tuning(tuning, None)[0],
     )
     if old and not sources:
-        sources, settings = _repeating(old, settings)
+        sources, settings = _cases_of(old, sharded=shard is not None), _like(old, settings)
     cache = cache or Cache((old and old.facts["cache"]) or Cache.WARM)
     share = listed_cases(sources, dtype, layout, batch, shard, list_only=list_only)
     known = expectations_of(expect)
     if out:
-        require_run_path(out, [*share.files, tuning, expect, baseline], overwrite=overwrite)
+        require_run_path(
+            out,
+            [*share.files, settings.tuning.path if settings.tuning else None, expect, baseline],
+            overwrite=overwrite,
+        )
     devices = find_devices(device)
     if simulators := [each for each in devices if each.capabilities.kind == "simulator"]:
         raise NotEstablishedError(f"{simulators[0].id} is a simulator, whose times mean nothing")
-    held_against = Baseline(old, rules, devices) if old else None
+    held_against = Baseline(old, rules, devices, share.cases) if old else None
     print(f"Benchmarking {share} on {', '.join(map(str, devices))}", file=sys.stderr)
 
     def results() -> Generator[CaseResult, None, None]:
@@ -165,7 +168,15 @@ def bench_command(
     recording, start = Recording(share, devices, known), monotonic()
     with ExitStack() as stack:
         path = out or Path(stack.enter_context(TemporaryDirectory()), "this run")
-        facts = new_facts(settings, share.shard, cache)
+        facts = new_facts(
+            settings,
+            share.shard,
+            command="bench",
+            cache=cache,
+            threshold=rules.threshold,
+            same_code=rules.same_code,
+            different_devices=rules.different_devices,
+        )
         recording.take(results(), facts, path, overwrite=overwrite, kept=bool(out))
         new = read_run(path)
     if (times := time_table(new.rows, with_devices=len(devices) > 1)).lines:
@@ -183,15 +194,33 @@ def bench_command(
         write_text(comparison, sys.stdout)
         if comparison.outcome()[0]:
             exit_with(comparison)
-    conclude(recording.summary, strict=strict, kernels=settings.kernels, devices=new.devices)
+    recording.conclude(settings, strict=strict)
 
 
-def _repeating(old: Run, settings: Settings) -> tuple[list[str], Settings]:
-    """The baseline's cases, and its choice of kernels unless one was made."""
-    if not (cases := [each.case for each in old.cases if each.wanted]):
+def _cases_of(old: Run, *, sharded: bool) -> list[str]:
+    """Shards are dealt from the whole list, also when the baseline is one of them."""
+    if not (cases := [each.case for each in old.cases if each.wanted or sharded]):
         raise InputError(f"{old.path} has no cases to run again; name some")
-    note(f"running the cases of {old.path}")
-    if settings.kernels or settings.selected_only:
-        return cases, settings
-    kernels = [each.name for each in KERNELS if each.name in old.facts["kernels"]]
-    return cases, replace(settings, kernels=kernels, selected_only=old.facts["selected_only"])
+    note(f"repeating {old.path}")
+    return cases
+
+
+def _like(old: Run, settings: Settings) -> Settings:
+    """The baseline's choice of kernels, and its way of selecting, where none was given."""
+    facts = old.facts
+
+    def still_there(option: str) -> list[str]:
+        return [name for name in facts[option] if name in [each.name for each in KERNELS]]
+
+    if not settings.kernels and not settings.selected_only:
+        settings = replace(
+            settings, kernels=still_there("kernels"), selected_only=facts["selected_only"]
+        )
+    if settings.tuning or settings.selector != selector_of(None, None, True, None):
+        return settings
+    reorders = facts["weights_reorder"], facts["input_reorder"]
+    return replace(
+        settings,
+        selector=selector_of(still_there("force"), still_there("deny"), *reorders),
+        tuning=open_tuning(facts["tuning"] and Path(facts["tuning"]), None)[0],
+    )

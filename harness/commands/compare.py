@@ -25,7 +25,7 @@ def compare_command(
     old: Annotated[Path, typer.Argument(metavar="OLD", help="The run to compare with.")],
     new: Annotated[Path, typer.Argument(metavar="NEW", help="The run to judge.")],
     threshold: ThresholdOption = None,
-    same_code: SameCodeOption = True,
+    same_code: SameCodeOption = None,
     different_devices: DifferentDevicesOption = False,
     expect: ExpectOption = None,
     strict: Annotated[
@@ -39,10 +39,18 @@ def compare_command(
 ) -> None:
     """Say what changed between two runs: verdicts, coverage, selections and speed."""
     write = COMPARISON_FORMATS[format_of(format_name, out, COMPARISON_FORMATS)]
-    rules = Rules(threshold_of(threshold), same_code, different_devices, strict)
+    least = threshold_of(threshold)
     if out:
         require_writable(out, "--out", reading=filter(None, [old, new, expect]))
-    comparison = compare(read_run(old), read_run(new), rules, expectations_of(expect))
+    before, after = read_run(old), read_run(new)
+    # What `bench --baseline` was told still holds, so that both give one verdict.
+    rules = Rules(
+        after.facts["threshold"] if least is None else least,
+        after.facts["same_code"] if same_code is None else same_code,
+        different_devices or after.facts["different_devices"],
+        strict,
+    )
+    comparison = compare(before, after, rules, expectations_of(expect))
     with destination(out) as file:
         write(comparison, file)
     if out:

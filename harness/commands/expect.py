@@ -33,7 +33,7 @@ def expect_command(
     require_writable(out, "--out")
     unlisted = failures
     if out.exists():
-        known = Expectations(out)
+        known = Expectations.read(out)
         unlisted = [r for r in failures if not known.marked(r, stored.devices[r.device]).expected]
     add_entries(out, "".join(entry_texts(stored, unlisted, reason)))
     listed = f"; it had {len(failures) - len(unlisted)} already" * (unlisted != failures)

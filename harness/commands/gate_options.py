@@ -24,10 +24,11 @@ ThresholdOption = Annotated[
     ),
 ]
 SameCodeOption = Annotated[
-    bool,
+    bool | None,
     typer.Option(
         "--same-code/--no-same-code",
-        help="Take an identical plan on an identical driver for just as fast.",
+        show_default=False,
+        help="Take an identical plan on an identical driver for just as fast. [default: yes]",
     ),
 ]
 DifferentDevicesOption = Annotated[
@@ -49,7 +50,7 @@ def threshold_of(text: str | None) -> float | None:
 
 
 def expectations_of(path: Path | None) -> Expectations | None:
-    return Expectations(path) if path else None
+    return Expectations.read(path) if path else None
 
 
 def exit_with(comparison: Comparison) -> NoReturn:

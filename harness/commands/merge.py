@@ -25,3 +25,5 @@ def merge_command(
         note(f"one id stood for different devices or drivers, now {', '.join(whole.devices)}")
     if whole.unfinished_cases:
         note(unfinished_note(whole))
+    elif doubt := whole.doubt():
+        note(doubt)

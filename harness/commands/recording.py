@@ -14,9 +14,10 @@ from ..devices import Device
 from ..gate.expectations import Expectations
 from ..runs.run import Facts, Planned
 from ..runs.writing import create_run, require_vacant
+from ..settings import Settings
 from ..summary import Summary
 from .case_options import Share
-from .options import note, require_writable
+from .options import conclude, note, require_writable
 from .progress import sweep_progress
 
 OutOption = Annotated[Path | None, typer.Option(metavar="RUN", help="Store the run here.")]
@@ -53,6 +54,7 @@ class Recording:
         passes, own = max(1, len(self.devices)), {op.id for op in self.share.cases}
         planned = [Planned(op.id, passes * (op.id in own)) for op in self.share.listed]
         devices = [(device.id, device.capabilities) for device in self.devices]
+        facts = {**facts, "known": self.known.entries if self.known else []}
         try:
             with ExitStack() as stack:
                 run = out and stack.enter_context(
@@ -70,6 +72,11 @@ class Recording:
         except KeyboardInterrupt:
             note(f"stopped after {self.summary}" + f"; {out} holds these rows" * bool(out and kept))
             raise
+
+    def conclude(self, settings: Settings, *, strict: bool) -> None:
+        # A kernel that one shard never runs may run in another.
+        kernels = () if self.share.shard else settings.kernels
+        conclude(self.summary, strict=strict, kernels=kernels, devices=[d.id for d in self.devices])
 
     def _marked(self, result: CaseResult) -> CaseResult:
         if not self.known:

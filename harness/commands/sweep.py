@@ -33,7 +33,6 @@ from .options import (
     SeedOption,
     StrictOption,
     TimeoutOption,
-    conclude,
     memory_bytes,
     note,
 )
@@ -133,7 +132,7 @@ def sweep_command(
         note(f"{tuned} of {cases} had a tuned choice in {tuning}")
     if selected_only and settings.kernels:
         note("with --selected-only, a --kernel runs only where the selector chooses it")
-    conclude(summary, strict=strict, kernels=settings.kernels, devices=names)
+    recording.conclude(settings, strict=strict)
 
 
 def _on_cluster(

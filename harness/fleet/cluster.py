@@ -12,6 +12,7 @@ from time import monotonic, sleep
 from typing import Any
 
 import distributed
+from distributed.comm.addressing import get_address_host_port
 
 from ... import device as device_package
 from ... import harness, reference
@@ -40,15 +41,25 @@ _device_here = cache(find_device)
 def sweep_cluster(
     address: str, cases: Sequence[Op], device: str | None, settings: Settings
 ) -> Generator[CaseResult, None, None]:
-    """Each case once, on whichever worker is free."""
+    """Each case once, on whichever worker is free. It connects before any result is asked for."""
     try:
+        # A client that is given a bad address takes half a minute to give up.
+        get_address_host_port(address, strict=False)
         client = distributed.Client(address, timeout=_CONNECT_SECONDS, set_as_default=False)
-    except (ValueError, TypeError) as error:
-        raise InputError(f"--scheduler {quoted(address)} is not an address: {error}") from None
+    except (ValueError, TypeError, NotImplementedError) as error:
+        raise InputError(
+            f"--scheduler {quoted(address)} is not like tcp://HOST:PORT: {error}"
+        ) from None
     except OSError:
         raise NotEstablishedError(f"no Dask scheduler answers at {quoted(address)}") from None
-    tags = DeviceTags()
     task = partial(_sweep_here, _source_digest(), device, settings)
+    return _tagged(client, address, task, cases)
+
+
+def _tagged(
+    client: Any, address: str, task: Any, cases: Sequence[Op]
+) -> Generator[CaseResult, None, None]:
+    tags = DeviceTags()
     with client:
         try:
             for result in _dealt(client, task, cases):

@@ -1,9 +1,10 @@
 """Case patterns with wildcards, which pick out stored cases and never make any."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from contextlib import suppress
 from fnmatch import fnmatchcase
 from functools import lru_cache, partial
+from typing import NamedTuple
 
 from ...reference.errors import InputError
 from ...reference.op import Op
@@ -12,29 +13,46 @@ from ..cases import EACH, CasePattern, parse_case
 ANY = "*"
 
 
-def case_filter(text: str) -> Callable[[str], bool]:
-    """A test of case ids.
+class CaseFilter(NamedTuple):
+    takes: Callable[[str], bool]
+    # The `head_of` each case that it can take, or just ANY.
+    heads: Collection[str]
 
-    Keys that are left out have their defaults, as in any pattern. If `input` is one of them, or a
-    part is just `*`, they may have any value.
+
+def head_of(case: str) -> str:
+    """The op and the input, with which every id starts."""
+    return ":".join(case.split(":")[:2])
+
+
+def case_filter(text: str) -> CaseFilter:
+    """Keys that are left out have their defaults, as in any pattern.
+
+    If `input` is one of them, or a part is just `*`, they may have any value.
     """
     parts = [part.strip() for part in text.split(":")]
     if parts == [ANY]:
-        return lambda _: True
+        return CaseFilter(lambda _: True, [ANY])
     pattern = CasePattern.parse(":".join([parts[0], *(p for p in parts[1:] if p != ANY)]))
     is_open = ANY in parts or "input" not in pattern.values
     if not is_open and not any(ANY in part for part in parts):
         try:
-            return {case.id for case in pattern.cases()}.__contains__
+            ids = {case.id for case in pattern.cases()}
         except InputError as error:
             raise InputError(f"{error} (end the pattern with :* to leave keys open)") from None
+        return CaseFilter(ids.__contains__, set(map(head_of, ids)))
     for name, values in pattern.values.items():
         # A misspelt word would otherwise just match nothing.
         if (syntax := pattern.op.keys()[name]).choices:
             for value in values:
                 if value != EACH and ANY not in value:
                     syntax.parse(name, value, None)
-    return partial(_matches, pattern.op, pattern.values, is_open)
+    shapes, shape = pattern.values.get("input", [ANY]), pattern.op.keys()["input"]
+    heads = {ANY}
+    if not any(ANY in text for text in shapes):
+        heads = {
+            f"{pattern.op.name}:input={shape.format(shape.parse('input', t, None))}" for t in shapes
+        }
+    return CaseFilter(partial(_matches, pattern.op, pattern.values, is_open), heads)
 
 
 @lru_cache(maxsize=16)

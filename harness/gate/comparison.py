@@ -53,10 +53,15 @@ class Race:
         return self.speed.pace is Pace.SLOWER and not self.excuse
 
     @property
+    def is_unjudged(self) -> bool:
+        return self.speed.pace is Pace.INCONCLUSIVE and not self.speed.interval
+
+    @property
     def is_open(self) -> bool:
-        """Whether it could not be measured, or looks slower than allowed without proof."""
-        speed = self.speed
-        return speed.pace is Pace.INCONCLUSIVE and (not speed.interval or speed.looks_slower)
+        """Whether it is unjudged, or looks slower than allowed without proof."""
+        return self.is_unjudged or (
+            self.speed.pace is Pace.INCONCLUSIVE and self.speed.looks_slower
+        )
 
 
 @dataclass
@@ -86,13 +91,16 @@ class Comparison:
             return ExitCode.SLOWER, f"right, but slower in {counted(slower, 'row')}"
         if doubt := self._doubt():
             return ExitCode.NOT_ESTABLISHED, f"not established ({doubt})"
-        return ExitCode.PASSED, "no regression found"
+        unjudged = ", but speed was not judged" * any(race.is_unjudged for race in self.races)
+        return ExitCode.PASSED, f"no regression found{unjudged}"
 
     def _doubt(self) -> str | None:
         if not self.passed_in_common:
             return "no row that passed is in the old run"
         if self.new.unfinished_cases:
             return "the new run is incomplete"
+        if self.new.facts["command"] == "bench" and any(race.is_unjudged for race in self.races):
+            return "some speeds cannot be compared"
         if self.rules.strict and any(row.status in UNVERIFIED for row in self.new.rows):
             return "--strict allows no unverified rows"
         if self.rules.strict and any(race.is_open for race in self.races):
@@ -119,7 +127,9 @@ class Comparison:
 
 
 def compare(old: Run, new: Run, rules: Rules, known: Expectations | None = None) -> Comparison:
-    """Without `known`, the failures that were expected when the new run was made still are."""
+    """Without `known`, what was expected when the new run was made still is."""
+    if not known and new.facts["known"]:
+        known = Expectations(new.facts["known"], new.path)
     result = Comparison(old, known.marked_run(new) if known else new, rules)
     before, after = indexed(old), indexed(result.new)
     other_shards = {each.case for each in new.cases if not each.wanted}

@@ -3,20 +3,20 @@
 import re
 import tomllib
 from collections import defaultdict
-from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from fnmatch import fnmatchcase
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
 import tomli_w
 
 from ...device.capabilities import Capabilities
-from ...reference.errors import InputError, choose
+from ...reference.errors import InputError, choose, quoted
 from ..cases import alternatives
 from ..rows import FAILURES, Row, Status
 from ..runs.run import Run
-from .case_filters import ANY, case_filter
+from .case_filters import ANY, CaseFilter, case_filter, head_of
 
 EXPECTATION_FORMAT = 1
 MAX_EXPECTATION_BYTES = 16 << 20
@@ -30,7 +30,7 @@ _WRONG = (Status.FAIL, Status.FLAKY)
 
 @dataclass(frozen=True)
 class Known:
-    takes_case: Callable[[str], bool]
+    cases: CaseFilter
     kernels: Sequence[str]
     driver: str
     outcomes: Collection[str]
@@ -41,7 +41,7 @@ class Known:
         return (
             any(_fits(row.kernel or "", kernel) for kernel in self.kernels)
             and any(_fits(name, self.driver) for name in names)
-            and self.takes_case(row.case)
+            and self.cases.takes(row.case)
         )
 
 
@@ -59,22 +59,25 @@ def _driver_name(device_id: str, device: Capabilities) -> str:
 
 
 class Expectations:
-    def __init__(self, path: Path) -> None:
-        # Entries that name one case by its id, as written ones do, are found without a search.
-        self._by_case: dict[str, list[Known]] = defaultdict(list)
-        self._patterns: list[Known] = []
-        for number, entry in enumerate(_entries(path), 1):
+    def __init__(self, entries: Sequence[Any], source: Path) -> None:
+        self.entries = entries
+        # A row is held only against those that could take its op and input.
+        self._by_head: dict[str, list[Known]] = defaultdict(list)
+        for number, entry in enumerate(entries, 1):
             try:
                 known = _known(entry)
             except InputError as error:
-                raise InputError(f"{path}, entry {number}: {error}") from None
-            is_id = ANY not in entry["case"] and known.takes_case(entry["case"])
-            is_id &= "input=" in entry["case"]
-            (self._by_case[entry["case"]] if is_id else self._patterns).append(known)
+                raise InputError(f"{source}, entry {number}: {error}") from None
+            for head in known.cases.heads:
+                self._by_head[head].append(known)
+
+    @classmethod
+    def read(cls, path: Path) -> Self:
+        return cls(_entries(path), path)
 
     def reason(self, row: Row, device: Capabilities, outcomes: Collection[str]) -> str | None:
         """Why one of these outcomes is expected of the row, if it is."""
-        for known in (*self._by_case.get(row.case, ()), *self._patterns):
+        for known in (*self._by_head[head_of(row.case)], *self._by_head[ANY]):
             if any(each in known.outcomes for each in outcomes) and known.covers(row, device):
                 return known.reason
         return None
@@ -100,19 +103,21 @@ def _entries(path: Path) -> list[Any]:
         raise InputError(f"{path} is not UTF-8 text; known failures are TOML in UTF-8") from None
     except (tomllib.TOMLDecodeError, RecursionError) as error:
         raise InputError(f"{path} is not valid TOML: {error}") from None
-    if (found := record.pop("format", EXPECTATION_FORMAT)) != EXPECTATION_FORMAT:
+    if (found := str(record.pop("format", EXPECTATION_FORMAT))) != str(EXPECTATION_FORMAT):
         raise InputError(
-            f"{path} has format {found!r}, and this clverify reads {EXPECTATION_FORMAT}; "
+            f"{path} has format {quoted(found)}, and this clverify reads {EXPECTATION_FORMAT}; "
             "upgrade clverify"
         )
     entries = record.pop("known", [])
-    if record or not isinstance(entries, list) or not all(isinstance(e, dict) for e in entries):
+    if record or not isinstance(entries, list):
         stray = next(iter(record), "known")
         raise InputError(f"{path}: {stray!r} is out of place; start each entry with [[known]]")
     return entries
 
 
-def _known(entry: dict[str, Any]) -> Known:
+def _known(entry: object) -> Known:
+    if not isinstance(entry, dict):
+        raise InputError("it is not a table; start each entry with [[known]]")
     texts = {}
     for name, value in entry.items():
         choose(name, _FIELDS, "field")

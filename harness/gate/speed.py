@@ -100,11 +100,11 @@ def judge_speed(old: Timed, new: Timed, rules: Rules, comparisons: int) -> Speed
     if is_same_code(old, new, rules):
         return Speed(Pace.SAME_CODE, old_us=old.row.time_us, new_us=new.row.time_us)
     digest = old.row.plan or ""
-    paired = [t for t in new.timings if digest in t.replays_us and may_replay(old, new)]
+    # A replay that was given up half-way does not count.
+    is_paired = may_replay(old, new) and all(digest in t.replays_us for t in new.timings)
     # Samples that raised a suspicion were chosen for being high, so they cannot also confirm it.
-    timings = paired or new.timings
-    timings = [timing for timing in timings if timing.again] or timings
-    if len(paired) > 1:
+    timings = [timing for timing in new.timings if timing.again] or new.timings
+    if is_paired and len(timings) > 1:
         estimate = _paired([log_ratio(t.samples_us, t.replays_us[digest]) for t in timings])
         basis, old_us = "paired", median(median(t.replays_us[digest]) for t in timings)
     elif obstacle := _obstacle(old.timings, timings):
@@ -123,7 +123,7 @@ def judge_speed(old: Timed, new: Timed, rules: Rules, comparisons: int) -> Speed
 
 def _obstacle(old: Sequence[Timing], new: Sequence[Timing]) -> str | None:
     if min(len(old), len(new)) < 2:
-        return "a sweep's times have no spread; use `clverify bench`"
+        return "a sweep's times have no spread; make both runs with `clverify bench`"
     if old[0].cache != new[0].cache:
         return f"the cache was {old[0].cache}, and then {new[0].cache}"
     if old[0].timer != new[0].timer:
@@ -132,13 +132,12 @@ def _obstacle(old: Sequence[Timing], new: Sequence[Timing]) -> str | None:
 
 
 def _squared_error(values: Sequence[float]) -> float:
-    return max(_LEAST_VARIANCE, variance(values) if len(values) > 1 else 1) / len(values)
+    return max(_LEAST_VARIANCE, variance(values)) / len(values)
 
 
 def _paired(by_process: Sequence[float]) -> _Estimate:
     """A process is the unit: its turns share where code and buffers lie."""
-    freedom = max(1, len(by_process) - 1)
-    return _Estimate(fmean(by_process), sqrt(_squared_error(by_process)), freedom)
+    return _Estimate(fmean(by_process), sqrt(_squared_error(by_process)), len(by_process) - 1)
 
 
 def _unpaired(old: Sequence[Timing], new: Sequence[Timing], drift: float) -> _Estimate:

@@ -15,7 +15,7 @@ from ..rows import FAILURES, UNVERIFIED, Row, Status
 from ..runs.run import Run
 from ..summary import ExitCode, Summary, explanation
 from .changes import finding_text
-from .tables import speed_table, unfinished_note
+from .tables import speed_table
 
 # A driver's log may hold characters that XML cannot, even escaped.
 _NOT_XML = re.compile("[^\t\n\r\x20-\ud7ff\ue000-\ufffd\U00010000-\U0010ffff]")
@@ -89,9 +89,7 @@ def write_run(run: Run, out: TextIO) -> None:
     tests: dict[str, list[_Test]] = defaultdict(list)
     for row in run.rows:
         tests[row.device].append(_test_of(row))
-    summary = Summary(run.rows)
-    doubt = None if summary.failed else summary.doubt()
-    if reason := unfinished_note(run) if run.unfinished_cases else doubt:
+    if (reason := run.doubt()) and (run.unfinished_cases or not Summary(run.rows).failed):
         tests["clverify"].append(_not_established(reason))
     _write(tests, out)
 

@@ -84,10 +84,10 @@ def _counts(rows: Sequence[Row]) -> Table:
 
 def _run_parts(run: Run) -> Iterator[str]:
     summary, several = Summary(run.rows), len(run.devices) > 1
-    doubt = unfinished_note(run) if run.unfinished_cases else summary.doubt()
+    doubt = unfinished_note(run) if run.unfinished_cases else run.doubt()
     verdict = "failed" if summary.failed else "not established" if doubt else "passed"
     yield f"## clverify: {verdict}"
-    yield f"{summary}." + (f" {doubt.capitalize()}." if doubt else "")
+    yield f"{summary}." + (f" Note: {_code(doubt)}." if doubt else "")
     yield "\n".join(f"- {_code(line)}" for line in run_heading(run))
     if run.rows:
         yield from _table(_counts(run.rows))

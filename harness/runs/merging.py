@@ -1,5 +1,6 @@
 """Joins the shards of one run, or runs of different cases or devices, into one file."""
 
+from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -36,16 +37,22 @@ def merge(runs: Sequence[Run], out: Path, *, overwrite: bool) -> None:
                     writer.add_row(replace(row, device=tag[row.device]), timings)
         if not overwrite:
             require_vacant(out)
+        # SQLite would roll the journal of a killed run back into the file that replaces it.
+        Path(f"{out.resolve()}-journal").unlink(missing_ok=True)
         draft.replace(out.resolve())
 
 
 def _all_cases(runs: Sequence[Run]) -> list[Planned]:
-    cases: dict[str, Planned] = {}
-    for run in runs:
-        for case, wanted, done in run.cases:
-            so_far = cases.get(case, Planned(case, 0))
-            cases[case] = Planned(case, so_far.wanted + wanted, so_far.done + done)
-    return list(cases.values())
+    """What one run left undone on a device, another may have done."""
+    tags, done = DeviceTags(), Counter[str]()
+    places: dict[str, set[object]] = defaultdict(set)
+    for index, run in enumerate(runs):
+        devices = [tags.of(name, device) for name, device in run.devices.items()]
+        for each in run.cases:
+            unnamed = ((index, place) for place in range(each.wanted))
+            places[each.case].update(devices if each.wanted == len(devices) else unnamed)
+            done[each.case] += each.done
+    return [Planned(case, len(wanted), done[case]) for case, wanted in places.items()]
 
 
 def _require_alike(runs: Sequence[Run]) -> None:
@@ -53,9 +60,10 @@ def _require_alike(runs: Sequence[Run]) -> None:
     for run in runs:
         for name, value in first.facts.items():
             if name not in _MAY_DIFFER and run.facts.get(name) != value:
+                values = f"{value!s:.60} and {run.facts.get(name)!s:.60}"
                 raise InputError(
-                    f"{first.path} and {run.path} differ in {name.replace('_', ' ')} ({value} and "
-                    f"{run.facts.get(name)}); merge only runs that were made in the same way"
+                    f"{first.path} and {run.path} differ in {name.replace('_', ' ')} ({values}); "
+                    "merge only runs that were made in the same way"
                 )
 
 
@@ -78,6 +86,8 @@ def _require_every_shard_once(runs: Sequence[Run]) -> None:
     if absent := [f"{n}/{shard.count}" for n in range(1, shard.count + 1) if n not in by_number]:
         more = f" and {len(absent) - 8} more" * (len(absent) > 8)
         raise InputError(f"missing shard {', '.join(absent[:8])}{more}; name the file of each")
+    if len({each.wanted for run in runs for each in run.cases if each.wanted}) > 1:
+        raise InputError("the shards ran on different numbers of devices; give each the same list")
     owned = sorted(each.case for run in runs for each in run.cases if each.wanted)
     if owned != sorted(cases):
         raise InputError("the shards do not add up; make them all with one version of clverify")

@@ -1,26 +1,36 @@
 """Reads a run file of any format so far, and refuses anything else without touching it."""
 
 import json
+import operator
 import sqlite3
 import zlib
 from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager
 from hashlib import sha256
 from pathlib import Path
+from types import UnionType
 from typing import Any
 
 from ...device.capabilities import Capabilities
 from ...device.plan import Plan
 from ...device.timing import Cache, Timer
 from ...reference.errors import InputError
+from ..fleet.shards import Shard
 from ..rows import Row, Status
 from ..timings import Calibration, Timing
 from .run import Planned, Run
-from .schema import ADDED_FACTS, APPLICATION_ID, JSON_FIELDS, ROW_FIELDS, RUN_FORMAT, columns
+from .schema import APPLICATION_ID, JSON_FIELDS, LATER_FACTS, ROW_FIELDS, RUN_FORMAT, columns
 
 _SQLITE_HEADER = b"SQLite format 3\0"
 _USER_VERSION_BYTES, _APPLICATION_ID_BYTES = slice(60, 64), slice(68, 72)
-_NEEDED_FACTS = ("clverify_version", "started", "seed", "kernels", "selected_only")
+_FACT_TYPES: dict[str, type | UnionType] = {
+    **dict.fromkeys(("clverify_version", "started", "command"), str),
+    **dict.fromkeys(("kernels", "force", "deny", "known"), list),
+    **dict.fromkeys(("selected_only", "same_code", "different_devices"), bool),
+    "seed": int,
+    "tuning": str | None,
+    "threshold": float | None,
+}
 # A plan is a few programs of some tens of kilobytes.
 _MOST_PLAN_BYTES = 64 << 20
 
@@ -74,12 +84,12 @@ def read_run(path: Path) -> Run:
         def select(names: list[str], source: str) -> list[Any]:
             return database.execute(f"SELECT {columns(names, run_format)} FROM {source}").fetchall()
 
-        facts = ADDED_FACTS | {key: json.loads(v) for key, v in select(["key", "value"], "run")}
+        facts = LATER_FACTS | {key: json.loads(v) for key, v in select(["key", "value"], "run")}
         devices = select(["id", "capabilities", "calibration"], "devices")
         results = select([*ROW_FIELDS, "timings"], "results ORDER BY position, rowid")
         run = Run(
             path,
-            facts | {name: facts[name] for name in _NEEDED_FACTS},
+            _checked(facts),
             {name: Capabilities.from_record(json.loads(record)) for name, record, _ in devices},
             {name: _calibration(**json.loads(record)) for name, _, record in devices if record},
             [Planned(*c) for c in select(["id", "wanted", "done"], "cases ORDER BY position")],
@@ -106,6 +116,17 @@ def stored_plans(path: Path) -> Iterator[tuple[str, bytes]]:
     """Each plan's digest and stored bytes."""
     with _reading(path) as (database, _):
         yield from database.execute("SELECT digest, compressed_json FROM plans")
+
+
+def _checked(facts: dict[str, Any]) -> dict[str, Any]:
+    if facts["shard"] is not None:
+        Shard(*map(operator.index, facts["shard"]))
+    if facts["cache"] is not None:
+        Cache(facts["cache"])
+    for name, kind in _FACT_TYPES.items():
+        if not isinstance(facts[name], kind):
+            raise TypeError(f"its {name} is {facts[name]!r:.60}")
+    return facts
 
 
 def _row(values: Sequence[Any]) -> Row:

@@ -11,7 +11,9 @@ from ...device.capabilities import Capabilities
 from ..fleet.shards import Shard
 from ..rows import Row
 from ..settings import Settings
+from ..summary import Summary
 from ..timings import Calibration, Timing
+from .schema import LATER_FACTS
 
 Facts: TypeAlias = Mapping[str, Any]
 
@@ -23,11 +25,11 @@ class Planned(NamedTuple):
     done: int = 0
 
 
-def new_facts(settings: Settings, shard: Shard | None = None, cache: str | None = None) -> Facts:
-    """`cache` is given for a benchmark."""
+def new_facts(settings: Settings, shard: Shard | None = None, **more: object) -> Facts:
+    """`more` replaces some of `LATER_FACTS`."""
     return {
+        **LATER_FACTS,
         "clverify_version": version("clverify"),
-        "command": "bench" if cache else "sweep",
         "started": datetime.now(UTC).isoformat(timespec="seconds"),
         "seed": settings.seed,
         "kernels": list(settings.kernels),
@@ -38,7 +40,7 @@ def new_facts(settings: Settings, shard: Shard | None = None, cache: str | None 
         "input_reorder": settings.selector.reorder_inputs,
         "tuning": settings.tuning and str(settings.tuning.path),
         "shard": shard and [shard.number, shard.count],
-        "cache": cache,
+        **more,
     }
 
 
@@ -73,3 +75,10 @@ class Run:
     def unfinished_cases(self) -> list[str]:
         """Those that were planned but not reached, because the run was stopped."""
         return [each.case for each in self.cases if each.done < each.wanted]
+
+    def doubt(self) -> str | None:
+        """Why the run establishes nothing, even if no row failed."""
+        if self.unfinished_cases:
+            return "it is incomplete"
+        kernels = () if self.shard else self.facts["kernels"]
+        return Summary(self.rows).doubt(kernels=kernels, devices=self.devices)

@@ -64,7 +64,22 @@ _ADDED_COLUMNS = {
         **dict.fromkeys(("process_times_us", "timings"), "'[]'"),
     },
 }
-ADDED_FACTS = {"command": "sweep", "shard": None, "cache": None}
+# The facts that early files lack, as they are for a plain sweep.
+LATER_FACTS: dict[str, object] = {
+    "force": [],
+    "deny": [],
+    "weights_reorder": True,
+    "input_reorder": None,
+    "tuning": None,
+    "command": "sweep",
+    "shard": None,
+    "cache": None,
+    # The entries of the list of known failures, and the rules of a comparison with a baseline.
+    "known": [],
+    "threshold": None,
+    "same_code": True,
+    "different_devices": False,
+}
 
 
 def columns(names: list[str], run_format: int = RUN_FORMAT) -> str:

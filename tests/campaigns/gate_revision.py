@@ -12,6 +12,7 @@ from tempfile import TemporaryDirectory
 
 CLVERIFY = [sys.executable, "-P", "-m", "clverify.harness"]
 PACKAGES = ["reference", "device", "harness"]
+FOR_BOTH = ["device", "kernel", "dtype", "layout", "batch", "force", "deny", "tuning"]
 ROOT = Path(__file__).parents[2]
 
 
@@ -26,21 +27,30 @@ def unpack(revision, folder):
 
 
 def main():
-    parser = argparse.ArgumentParser(description=__doc__, epilog="Other options go to `bench`.")
-    parser.add_argument("revision", nargs="?", default="HEAD")
+    parser = argparse.ArgumentParser(
+        usage="%(prog)s [REVISION] [OPTION]...",
+        description=__doc__,
+        epilog="REVISION is HEAD by default. Other options go to `bench`.",
+        allow_abbrev=False,
+    )
     parser.add_argument("--source", action="append", help="by default smoke and resnet50")
     parser.add_argument("--every-kernel", action="store_true", help="not just the selected ones")
-    parser.add_argument("--device")
+    for name in FOR_BOTH:
+        parser.add_argument(f"--{name}", action="append", default=[])
     parser.add_argument("--keep", type=Path, metavar="DIR", help="store old.db and new.db here")
-    options, for_bench = parser.parse_known_args()
+    words = sys.argv[1:]
+    revision = words.pop(0) if words and not words[0].startswith("-") else "HEAD"
+    options, for_bench = parser.parse_known_args(words)
+    if revision == "HEAD" and for_bench and not for_bench[0].startswith("-"):
+        parser.error("the revision goes first")
     with TemporaryDirectory() as scratch:
-        unpack(options.revision, Path(scratch))
+        unpack(revision, Path(scratch))
         old, new = (Path(options.keep or scratch, name) for name in ("old.db", "new.db"))
         both = [*(options.source or ["smoke", "resnet50"])]
         both += ["--selected-only"] * (not options.every_kernel)
-        both += ["--device", options.device] if options.device else []
+        both += [f"--{name}={value}" for name in FOR_BOTH for value in getattr(options, name)]
         both += [word for word in for_bench if word == "--overwrite"]
-        print(f"Sweeping {options.revision}", flush=True)
+        print(f"Sweeping {revision}", flush=True)
         then = os.environ | {"PYTHONPATH": scratch}
         swept = subprocess.run([*CLVERIFY, "sweep", *both, "--out", old], env=then, check=False)
         # A revision with failures is still a baseline.

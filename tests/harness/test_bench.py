@@ -68,6 +68,15 @@ def test_a_sweeps_plans_are_replayed_unless_they_are_the_same_code(device, tmp_p
     assert [timing.replays_us for timing in new.timings[1]] == [{}] * 3
 
 
+def test_a_baseline_is_repeated_with_its_selector_options_and_its_shard(device, tmp_path):
+    old, new = tmp_path / "old.db", tmp_path / "new.db"
+    options = ("--selected-only", "--force", "softmax_ref", "--shard", "1/2")
+    assert clverify("sweep", "softmax:input=2x8,2x9,2x10", *options, "--out", old).returncode == 0
+    done = clverify("bench", "--baseline", old, "--shard", "1/2", "--processes", 2, "--out", new)
+    assert done.returncode == 0, done.stdout
+    assert [row.plan for row in read_run(new).rows] == [row.plan for row in read_run(old).rows]
+
+
 def test_a_wrong_kernel_is_not_timed_and_a_right_one_is_by_the_clock_when_cold(cpu, tmp_path):
     selector = Selector(kernels=[Planted("right"), Planted("skips_last")])
     options = {"processes": 2, "timer": Timer.CLOCK, "cache": Cache.COLD}

@@ -54,7 +54,12 @@ def test_junit_of_a_sweep():
 
 
 @pytest.mark.parametrize(
-    "empty", [run(row(status="skipped")), run(row(), cases=[Planned(CASE, 2, 1)])]
+    "empty",
+    [
+        run(row(status="skipped")),
+        run(row(), kernels=["idle"]),
+        run(row(), cases=[Planned(CASE, 2, 1)]),
+    ],
 )
 def test_junit_is_not_green_when_nothing_was_established(empty):
     assert [("error", "not established")] in results(written(junit.write_run, empty)).values()

@@ -67,6 +67,7 @@ def test_what_cannot_be_compared_is_not_established():
     assert found(run(row()), stopped) == ([], 4)
     unmeasured = run(row(plan="another"))
     assert [found(run(row()), unmeasured, strict=strict)[1] for strict in (False, True)] == [0, 4]
+    assert found(run(row()), run(row(plan="another"), command="bench")) == ([], 4)
 
 
 def test_different_devices_are_refused_unless_asked_for():
@@ -100,7 +101,7 @@ def test_known_failures_losses_and_slowdowns_do_not_block(tmp_path):
     new = run(row("c"), row("a", "fail"), row("d"), timed=[timings([900] * 5), (), ()])
     assert found(old, new)[1] == 1
     changes = ["lost coverage", "known failure", "unexpected pass"]
-    assert found(old, new, Expectations(path)) == (changes, 0)
+    assert found(old, new, Expectations.read(path)) == (changes, 0)
 
 
 def test_the_command_needs_no_driver_and_keeps_its_code_in_any_format(tmp_path):
@@ -113,3 +114,11 @@ def test_the_command_needs_no_driver_and_keeps_its_code_in_any_format(tmp_path):
     assert (speed["speed"], speed["ratio"]) == ("slower", pytest.approx(1.25))
     assert clverify("compare", old, new, "--threshold", "30%").returncode == 0
     assert clverify("compare", old, new, "--out", old).returncode == 2
+
+
+def test_what_bench_was_told_holds_for_compare(tmp_path):
+    old = run(row(plan="old"), row("gone"), timed=[timings([100] * 5), ()])
+    known = [{"case": "*", "status": "lost", "reason": "removed"}]
+    new = run(row(), timed=[timings([250] * 5, [200] * 5)], threshold=0.3, known=known)
+    paths = saved(old, tmp_path / "old.db"), saved(new, tmp_path / "new.db")
+    assert clverify("compare", *paths).returncode == 0

@@ -57,6 +57,14 @@ def test_each_device_gets_every_case(device):
     assert sorted(found) == sorted((d.id, c.id, "pass") for d in (device, *gpus) for c in cases)
 
 
+@pytest.mark.parametrize("address", ["foo://127.0.0.1:1", "127.0.0.1"])
+def test_a_bad_address_is_refused_before_the_run_file_is_touched(tmp_path, address):
+    pytest.importorskip("distributed")
+    (path := tmp_path / "run.db").write_text("mine")
+    done = clverify(*SWEEP, "--scheduler", address, "--out", path, "--overwrite")
+    assert (done.returncode, len(done.stderr.splitlines()), path.read_text()) == (2, 1, "mine")
+
+
 class Cluster(ExitStack):
     """A scheduler and workers on loopback."""
 

@@ -7,6 +7,7 @@ from contextlib import closing
 from dataclasses import replace
 from pathlib import Path
 
+import made_runs
 import pytest
 
 from clverify.harness.api import InputError, read_rows
@@ -135,6 +136,14 @@ def foreign_with_a_log(path):
         (lambda path: path.write_bytes(FORMAT_1.read_bytes()[:-1]), "damaged or truncated"),
         (lambda path: path.write_bytes(FORMAT_1.read_bytes()[:90]), "damaged or truncated"),
         (lambda path: with_pragma(path, "user_version = 3"), "no such column"),
+        (
+            lambda path: made_runs.saved(made_runs.run(made_runs.row(), kernels=None), path),
+            "its kernels is None",
+        ),
+        (
+            lambda path: made_runs.saved(made_runs.run(made_runs.row(), shard="1/2"), path),
+            "damaged",
+        ),
         (foreign_with_a_log, "not a clverify run file"),
         (lambda path: with_pragma(path, "application_id = 5"), "not a clverify run file"),
         (lambda path: with_pragma(path, "user_version = 99"), "upgrade clverify"),

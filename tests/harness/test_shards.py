@@ -1,5 +1,8 @@
 import random
+import sqlite3
+from contextlib import closing
 from dataclasses import replace
+from pathlib import Path
 
 import pytest
 from made_runs import CPU, GPU, row, run, saved
@@ -64,6 +67,13 @@ def merged(tmp_path, *runs):
         ([shard(1), shard(2), shard(3, seed=5)], r"differ in seed \(0 and 5\)"),
         ([shard(1), shard(2), shard(3, [*IDS[:2], "softmax:input=4x4"])], "different sweeps"),
         ([shard(1), shard(2, IDS[1::-1] + IDS[2:]), shard(3)], "do not add up"),
+        (
+            [
+                shard(1, IDS[:2]),
+                replace(shard(2, IDS[:2]), cases=[Planned(IDS[0], 0), Planned(IDS[1], 2, 2)]),
+            ],
+            "numbers of devices",
+        ),
         ([shard(1), run(row())], "is no shard"),
         ([run(row()), run(row())], "on intel is doubled"),
     ],
@@ -84,3 +94,20 @@ def test_different_devices_with_one_id_stay_apart(tmp_path):
     whole = merged(tmp_path, shard(1), replace(shard(2), devices={"intel": GPU}), shard(3))
     assert [each.device for each in whole.rows] == ["intel", "intel/2", "intel"]
     assert whole.devices == {"intel": CPU, "intel/2": GPU}
+
+
+@pytest.mark.parametrize(("device", "unfinished"), [(CPU, []), (GPU, IDS[1:2])])
+def test_a_stopped_run_is_made_whole_by_the_rest_on_the_same_device(tmp_path, device, unfinished):
+    stopped = run(row(case=IDS[0]), cases=[Planned(IDS[0], 1, 1), Planned(IDS[1], 1, 0)])
+    rest = run(row(case=IDS[1]), devices={"intel": device})
+    assert merged(tmp_path, stopped, rest).unfinished_cases == unfinished
+
+
+def test_the_journal_of_a_killed_run_does_not_reach_its_replacement(tmp_path):
+    out = saved(run(*(row(f"kernel{n}") for n in range(500))), tmp_path / "out.db")
+    with closing(sqlite3.connect(out)) as database:
+        database.executescript("PRAGMA cache_size = 1; BEGIN; UPDATE results SET message = 'x'")
+        journal = Path(f"{out}-journal").read_bytes()
+    Path(f"{out}-journal").write_bytes(journal)
+    merge([read_run(saved(run(row()), tmp_path / "one.db"))], out, overwrite=True)
+    assert read_run(out).rows == [row()]

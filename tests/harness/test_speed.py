@@ -74,7 +74,7 @@ def test_stored_samples_allow_for_drift_and_for_a_busier_machine():
 @pytest.mark.parametrize(
     ("old", "why"),
     [
-        ([], "use `clverify bench`"),
+        ([], "with `clverify bench`"),
         (timings(STEADY, cache="cold"), "cold, and then warm"),
         (timings(STEADY, timer="clock"), "by the clock, and then by the device"),
     ],

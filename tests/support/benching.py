@@ -32,17 +32,20 @@ def with_kernels(*kernels):
     return list(by_name.values())
 
 
-def stored(path, results, cases, device, settings, cache=None):
+def stored(path, results, cases, device, settings, **facts):
     planned = [Planned(case.id, 1) for case in cases]
     devices = [(device.id, device.capabilities)]
-    facts = new_facts(settings, cache=cache)
-    with create_run(path, facts, planned, devices) as writer, closing(results):
+    with (
+        create_run(path, new_facts(settings, **facts), planned, devices) as writer,
+        closing(results),
+    ):
         for result in results:
             writer.add(result)
     return read_run(path)
 
 
 def benched(path, cases, device, settings, old=None, rules=None, **options):
-    baseline = Baseline(old, rules, [device]) if old else None
+    baseline = Baseline(old, rules, [device], cases) if old else None
     bench = Bench(device=device, settings=settings, baseline=baseline, **options)
-    return stored(path, bench.results(cases), cases, device, settings, bench.cache)
+    results = bench.results(cases)
+    return stored(path, results, cases, device, settings, command="bench", cache=bench.cache)
