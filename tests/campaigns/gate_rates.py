@@ -4,6 +4,7 @@ Every comparison has the same-code shortcut off. See docs/gate.md.
 """
 
 import argparse
+import os
 import random
 import sys
 import time
@@ -19,6 +20,8 @@ import numpy as np
 sys.path.insert(0, str(Path(__file__).parents[1] / "support"))
 
 from benching import benched, repeated, with_kernels
+from planted import Planted
+from running import clverify
 
 from clverify.device.selector import Selector
 from clverify.harness.cases import parse_case
@@ -104,6 +107,30 @@ class Campaign:
         )
         return not alarms
 
+    def doubled_by_the_driver(self):
+        """The plan stays, and the driver's build options double its work."""
+
+        def run(name, spins):
+            os.environ["PYOPENCL_BUILD_OPTIONS"] = f"-DSPINS={spins}"
+            try:
+                device, path = find_device(self.device.id), self.folder / f"{name}.db"
+                settings = Settings(selector=Selector(kernels=[Planted("spins")]))
+                return path, benched(path, [parse_case("reorder:input=64x64")], device, settings)
+            finally:
+                del os.environ["PYOPENCL_BUILD_OPTIONS"]
+
+        caught, ratios = 0, []
+        for number in range(self.tries):
+            old_path, old = run(f"single_{number}", 2000)
+            new_path, new = run(f"double_{number}", 4000)
+            caught += clverify("compare", old_path, new_path).returncode == 3
+            ratios.append(new.rows[0].time_us / old.rows[0].time_us)
+        print(
+            f"twice the work by build options, stored samples: exit 3 in {caught} of {self.tries} "
+            f"tries. The median ratio was {median(ratios):.2f}"
+        )
+        return caught > self.tries / 2
+
     def slowed(self):
         """In each try, one of the kernels runs once more than it did."""
         times = 5 if self.device.capabilities.is_cpu else 20
@@ -128,9 +155,9 @@ class Campaign:
 
 
 def main():
-    parts = ("unchanged_stored", "unchanged_replayed", "slowed")
+    parts = ("unchanged_stored", "unchanged_replayed", "doubled_by_the_driver", "slowed")
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--part", action="append", choices=parts, help="by default all three")
+    parser.add_argument("--part", action="append", choices=parts, help="by default all")
     parser.add_argument("--device")
     parser.add_argument("--tries", type=int, default=20)
     parser.add_argument("--noisy", action="store_true", help="add a busy neighbour for each core")

@@ -23,6 +23,12 @@ KERNEL(copy)(BUFFERS)
 #elif FAULT_SLOW
     for (int i = 0; i < (item ? 0 : 1 << 26); ++i)
         target[0] = target[0] + 1.0f;
+#elif FAULT_SPINS
+    /* Each step waits for the last, so the time goes with SPINS, which the driver's options set. */
+    uint state = item;
+    for (int i = 0; i < SPINS; ++i)
+        state = state * state + 1u;
+    target[item] = state;
 #elif FAULT_WRONG_IN_A_BATCH && defined(load_halves_2)
     /* A batch renames each function with a macro. */
     return;
