@@ -84,7 +84,7 @@ def create_run(
     # check, the tables cannot be created a second time.
     require_vacant(path)
     try:
-        with closing(sqlite3.connect(path.resolve(), _READER_WAIT_SECONDS)) as database:
+        with closing(sqlite3.connect(path.resolve(), timeout=_READER_WAIT_SECONDS)) as database:
             writer = RunWriter(database, cases)
             with database:
                 database.executescript(SCHEMA)

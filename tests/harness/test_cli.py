@@ -18,6 +18,8 @@ from clverify.harness.runs.reading import read_run
 from clverify.reference.layouts import ALL_LAYOUTS
 from clverify.reference.tensor import DATA_TYPES
 
+pytestmark = pytest.mark.one_driver
+
 CASE = "softmax:input=3x33"
 
 
@@ -27,7 +29,6 @@ def assert_one_line(done, code, advice):
     assert advice in done.stderr
 
 
-@pytest.mark.one_driver
 def test_smoke_passes_and_reaches_everything(device, tmp_path):
     done = clverify("sweep", "--strict", "--profile", "--out", tmp_path / "run.db")
     assert done.returncode == 0, done.stdout
