@@ -66,6 +66,9 @@ class Launches:
     @staticmethod
     def require_success(launches: list[tuple[Launch, cl.Kernel]], events: list[cl.Event]) -> None:
         for (launch, _), event in zip(launches, events, strict=True):
+            # rusticl 22.3 can return from clFinish while a launch is still pending.
+            if event.command_execution_status > cl.command_execution_status.COMPLETE:
+                event.wait()
             # Some drivers report a failed launch nowhere else.
             if status := event.command_execution_status:
                 raise DriverError(f"{launch.entry_point} ended with status {status}")
