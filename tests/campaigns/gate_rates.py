@@ -129,6 +129,7 @@ class Campaign:
             f"twice the work by build options, stored samples: exit 3 in {caught} of {self.tries} "
             f"tries. The median ratio was {median(ratios):.2f}"
         )
+        # Noise widens these intervals by design, so a busy machine leaves some inconclusive.
         return caught > self.tries / 2
 
     def slowed(self):
