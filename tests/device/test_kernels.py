@@ -56,6 +56,7 @@ def test_random_cases(name, device, request):
         "fully_connected_grad_input:input=4x8:outputs=4100:layout=each",
     ],
 )
+@pytest.mark.one_driver
 def test_work_sizes_of_a_gpu(case, device):
     rows = rows_of(CasePattern.parse(case).cases(), as_gpu(device), selected_only=True)
     assert rows
@@ -168,6 +169,7 @@ def test_poison_reaches_the_end_of_a_large_output(device):
 
 
 @pytest.mark.skipif(not FILE.exists(), reason=f"{FILE} is absent")
+@pytest.mark.one_driver
 def test_every_eligible_kernel_gives_the_known_answers(device):
     def check(seat, parameter):
         (answer,) = parameter.values

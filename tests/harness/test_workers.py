@@ -57,6 +57,7 @@ def test_each_fault_costs_one_row(cpu):
     ]
 
 
+@pytest.mark.one_driver
 def test_a_hang_costs_one_row(cpu):
     assert rows_of([COPY], cpu)[0].status == "pass"  # so that its build need not beat the limit
     rows = rows_of([COPY], cpu, selector=Selector(kernels=(Planted("hangs"), *KERNELS)), timeout=12)
