@@ -3,7 +3,6 @@ from typing import Annotated
 
 import typer
 
-from ..reports.tables import unfinished_note
 from ..runs.merging import merge
 from ..runs.reading import read_run
 from ..summary import Summary, counted
@@ -23,7 +22,5 @@ def merge_command(
     print(f"{out}, from {counted(len(runs), 'run')}: {Summary(whole.rows)}")
     if any("/" in name for name in whole.devices):
         note(f"one id stood for different devices or drivers, now {', '.join(whole.devices)}")
-    if whole.unfinished_cases:
-        note(unfinished_note(whole))
-    elif doubt := whole.doubt():
+    if doubt := whole.doubt():
         note(doubt)

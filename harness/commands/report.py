@@ -4,7 +4,6 @@ from typing import Annotated
 import typer
 
 from ..reports.formats import RUN_FORMATS
-from ..reports.tables import unfinished_note
 from ..runs.reading import read_run
 from .gate_options import ExpectOption, expectations_of
 from .options import note, require_writable
@@ -27,4 +26,4 @@ def report_command(
     with destination(out) as file:
         write(known.marked_run(stored) if known else stored, file)
     if stored.unfinished_cases:
-        note(unfinished_note(stored))
+        note(str(stored.doubt()))

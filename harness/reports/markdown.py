@@ -18,7 +18,6 @@ from .tables import (
     run_heading,
     speed_table,
     time_table,
-    unfinished_note,
 )
 
 # GitHub shows no summary of over 1 MiB.
@@ -84,7 +83,7 @@ def _counts(rows: Sequence[Row]) -> Table:
 
 def _run_parts(run: Run) -> Iterator[str]:
     summary, several = Summary(run.rows), len(run.devices) > 1
-    doubt = unfinished_note(run) if run.unfinished_cases else run.doubt()
+    doubt = run.doubt()
     verdict = "failed" if summary.failed else "not established" if doubt else "passed"
     yield f"## clverify: {verdict}"
     yield f"{summary}." + (f" Note: {_code(doubt)}." if doubt else "")

@@ -9,7 +9,7 @@ from typing import TextIO
 from ..rows import Row, Status
 from ..runs.run import Run
 from ..summary import Summary, declaration, duration, explanation
-from .tables import run_heading, time_table, unfinished_note
+from .tables import run_heading, time_table
 
 
 def write_text(run: Run, out: TextIO) -> None:
@@ -31,7 +31,7 @@ def write_text(run: Run, out: TextIO) -> None:
             print(f"\n{explanation(row, with_device=several)}", file=out)
     print(f"\n{Summary(run.rows)}", file=out)
     if run.unfinished_cases:
-        print(unfinished_note(run), file=out)
+        print(run.doubt(), file=out)
 
 
 def write_jsonl(run: Run, out: TextIO) -> None:

@@ -7,7 +7,7 @@ from ..gate.comparison import Comparison, Race
 from ..gate.speed import Pace
 from ..rows import Row
 from ..runs.run import Run
-from ..summary import counted, duration
+from ..summary import duration
 
 
 def aligned(table: Sequence[Sequence[str]], right: Sequence[int] = ()) -> Iterator[str]:
@@ -29,10 +29,6 @@ class Table(NamedTuple):
 
     def plain(self) -> Iterator[str]:
         return aligned([self.heading, *self.lines], self.figures)
-
-
-def unfinished_note(run: Run) -> str:
-    return f"this run is incomplete: {counted(len(run.unfinished_cases), 'case')} never ran"
 
 
 def run_heading(run: Run) -> Iterator[str]:

@@ -11,7 +11,7 @@ from ...device.capabilities import Capabilities
 from ..fleet.shards import Shard
 from ..rows import Row
 from ..settings import Settings
-from ..summary import Summary
+from ..summary import Summary, counted
 from ..timings import Calibration, Timing
 from .schema import LATER_FACTS
 
@@ -79,6 +79,8 @@ class Run:
     def doubt(self) -> str | None:
         """Why the run establishes nothing, even if no row failed."""
         if self.unfinished_cases:
-            return "it is incomplete"
+            return (
+                f"this run is incomplete: {counted(len(self.unfinished_cases), 'case')} never ran"
+            )
         kernels = () if self.shard else self.facts["kernels"]
         return Summary(self.rows).doubt(kernels=kernels, devices=self.devices)
