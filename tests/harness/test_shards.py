@@ -96,10 +96,10 @@ def test_different_devices_with_one_id_stay_apart(tmp_path):
     assert whole.devices == {"intel": CPU, "intel/2": GPU}
 
 
-@pytest.mark.parametrize(("device", "unfinished"), [(CPU, []), (GPU, IDS[1:2])])
-def test_a_stopped_run_is_made_whole_by_the_rest_on_the_same_device(tmp_path, device, unfinished):
+@pytest.mark.parametrize(("kind", "unfinished"), [(CPU, []), (GPU, IDS[1:2])])
+def test_a_stopped_run_is_made_whole_by_the_rest_on_the_same_device(tmp_path, kind, unfinished):
     stopped = run(row(case=IDS[0]), cases=[Planned(IDS[0], 1, 1), Planned(IDS[1], 1, 0)])
-    rest = run(row(case=IDS[1]), devices={"intel": device})
+    rest = run(row(case=IDS[1]), devices={"intel": kind})
     assert merged(tmp_path, stopped, rest).unfinished_cases == unfinished
 
 

@@ -26,7 +26,7 @@ def speed(new, old=None, device=CPU, new_device=None, plan="new", count=1, **rul
 
 
 @pytest.mark.parametrize(
-    ("factor", "device", "rules", "pace"),
+    ("factor", "hardware", "rules", "pace"),
     [
         (1.2, CPU, {}, "slower"),
         (1.2, CPU, {"threshold": 0.3}, "same"),
@@ -36,8 +36,8 @@ def speed(new, old=None, device=CPU, new_device=None, plan="new", count=1, **rul
         (0.8, CPU, {}, "faster"),
     ],
 )
-def test_paired_samples_need_a_least_effect(factor, device, rules, pace):
-    found = speed(timings(scaled(factor), STEADY[::-1]), device=device, **rules)
+def test_paired_samples_need_a_least_effect(factor, hardware, rules, pace):
+    found = speed(timings(scaled(factor), STEADY[::-1]), device=hardware, **rules)
     assert (found.pace, found.basis) == (pace, "paired")
     assert found.interval[0] < factor < found.interval[1]
 
