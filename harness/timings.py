@@ -21,6 +21,8 @@ class Timing:
     yardstick_us: float | None = None
     # It was taken because earlier ones suggested a slowdown.
     again: bool = False
+    # In one sample.
+    launches: int = 1
 
     @property
     def median_us(self) -> float:

@@ -75,6 +75,7 @@ class Timekeeper:
                 cache=self._cache,
                 yardstick_us=yardstick,
                 again=again,
+                launches=sum(not launch.setup for launch in subject.plan.launches),
             )
         )
 

@@ -22,6 +22,8 @@ _DEFAULT_THRESHOLDS = {"cpu": 0.05, "gpu": 0.02}
 _LEAST_CHANGE_US = 2
 # What can lie between two jobs, and shows in neither's own spread.
 _DRIFT = {"cpu": 1.25, "gpu": 1.05}
+# On an H200, all of a process's launches take about 2.5 us longer than another's, or none do.
+_DRIFT_US_PER_LAUNCH = {"cpu": 0, "gpu": 3}
 # A coarse timer can make every process agree.
 _LEAST_VARIANCE = 1e-6
 
@@ -112,8 +114,10 @@ def judge_speed(old: Timed, new: Timed, rules: Rules, comparisons: int) -> Speed
         ratio = new_time / old_time if old_time and new_time else None
         return Speed(Pace.INCONCLUSIVE, obstacle, ratio, old_us=old_time, new_us=new_time)
     else:
-        estimate = _unpaired(old.timings, timings, log(_DRIFT[_kind(new.device)]))
         basis, old_us = "stored samples", median(t.median_us for t in old.timings)
+        kind = _kind(new.device)
+        drift = _DRIFT[kind] + _DRIFT_US_PER_LAUNCH[kind] * timings[0].launches / old_us
+        estimate = _unpaired(old.timings, timings, log(drift))
     again = timings[0].again
     least = log(1 + max(rules.threshold_on(new.device), _LEAST_CHANGE_US / old_us))
     speed = _concluded(estimate, least, comparisons * (MOST_LOOKS if again else 1))

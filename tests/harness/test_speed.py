@@ -46,6 +46,12 @@ def test_a_change_of_under_two_microseconds_is_none():
     assert speed(timings([6.0] * 5, [5.0] * 5), device=GPU).pace == "same"
 
 
+@pytest.mark.parametrize(("launches", "pace"), [(20, "inconclusive"), (1, "slower")])
+def test_stored_samples_on_a_gpu_allow_for_each_launch(launches, pace):
+    old, new = (timings([time] * 5, launches=launches) for time in (94.0, 140.0))
+    assert speed(new, old, device=GPU).pace == pace
+
+
 def test_pairing_cancels_a_machine_that_has_become_slower():
     assert speed(timings(scaled(3), scaled(3))).pace == "same"
 
