@@ -53,6 +53,12 @@ class Builder:
                 return self._load(key, program.options)
         return self._compiled_alone(program)[0]
 
+    def uncached(self, program: Program) -> tuple[cl.Program, str]:
+        """Compiled now, with what the compiler said."""
+        built = self._from_source(program)
+        log = built.get_build_info(self._context.devices[0], cl.program_build_info.LOG)
+        return self._retargeted(built, program), log
+
     def seconds_to_build(self, program: Program) -> float:
         """What compiling it alone took, when that was last done."""
         kept = self._cache.get(f"seconds for {self._key(program)}")
@@ -107,9 +113,20 @@ class Builder:
         return program
 
     def _compiled(self, program: Program) -> tuple[cl.Program, bytes]:
+        built = self._from_source(program)
+        return self._retargeted(built, program), _binary(built, program)
+
+    def _from_source(self, program: Program) -> cl.Program:
         built = cl.Program(self._context, program.source)
         built.build(program.options)
+        return built
+
+    def _retargeted(self, built: cl.Program, program: Program) -> cl.Program:
         if ptx.HOPPER_OPTION not in program.options:
-            return built, built.binaries[0]
-        binary = ptx.for_hopper(built.binaries[0])
-        return self._from_binary(binary, program.options), binary
+            return built
+        return self._from_binary(_binary(built, program), program.options)
+
+
+def _binary(built: cl.Program, program: Program) -> bytes:
+    binary: bytes = built.binaries[0]
+    return ptx.for_hopper(binary) if ptx.HOPPER_OPTION in program.options else binary

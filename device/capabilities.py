@@ -30,10 +30,17 @@ class Capabilities:
     build_environment: tuple[str, ...] = ()
     # Of NVIDIA's own driver, which takes inline PTX: 90 for 9.0. Otherwise 0.
     compute_capability: int = 0
+    # Of f32: those of "denorm", "inf_nan" and "round_to_nearest" that it claims.
+    float_features: tuple[str, ...] = ("inf_nan", "round_to_nearest")
+    constant_bytes: int = 1 << 10
 
     @property
     def is_cpu(self) -> bool:
         return self.kind == "cpu"
+
+    @property
+    def is_embedded(self) -> bool:
+        return self.profile == "EMBEDDED_PROFILE"
 
     @property
     def is_oclgrind(self) -> bool:

@@ -8,6 +8,13 @@ from importlib.util import find_spec
 from pathlib import Path
 
 _SYSTEM_VENDORS = Path("/etc/OpenCL/vendors")
+# Of NVIDIA's, Mesa's, Intel's and AMD's GPU drivers.
+_NO_DRIVER_CACHES = {
+    "CUDA_CACHE_DISABLE": "1",
+    "MESA_SHADER_CACHE_DISABLE": "true",
+    "NEO_CACHE_PERSISTENT": "0",
+    "AMD_COMGR_CACHE": "0",
+}
 
 
 @dataclass(frozen=True)
@@ -15,6 +22,10 @@ class Driver:
     """An `.icd` file or a library. None stands for whatever the system's loader finds."""
 
     path: str | None
+    # The user named it, so it need not be installed.
+    given: bool = False
+    # A folder to use in place of every cache of compiled programs.
+    cold_cache: str | None = None
 
     def __str__(self) -> str:
         return self.path or "of the system"
@@ -32,6 +43,9 @@ class Driver:
     def environment(self) -> dict[str, str]:
         """The environment of a process that is to load this driver and no other."""
         environment = dict(os.environ)
+        if self.cold_cache:
+            environment |= _NO_DRIVER_CACHES | {"CLVERIFY_CACHE": self.cold_cache}
+            environment.pop("POCL_CACHE_DIR", None)
         if self.path is not None:
             # Two drivers in one process can crash it or hide each other's devices.
             environment.pop("OCL_ICD_FILENAMES", None)
@@ -51,6 +65,12 @@ def installed_drivers() -> list[Driver]:
     else:
         found = [*_embedded(), None]
     return [Driver(path) for path in dict.fromkeys([*added, *found])]
+
+
+def drivers_at(path: Path) -> list[Driver]:
+    """A library, an `.icd` file, or a folder of those files."""
+    files = _icd_files(path) if path.is_dir() else [str(path)] * path.exists()
+    return [Driver(str(Path(file).absolute()), given=True) for file in files]
 
 
 def _icd_files(folder: Path) -> list[str]:

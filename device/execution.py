@@ -1,6 +1,7 @@
 """Runs a built Plan on its buffers. Importing this module loads OpenCL, so only workers do."""
 
 from collections.abc import Callable, Mapping
+from time import perf_counter
 from typing import Any, NamedTuple
 
 import pyopencl as cl
@@ -9,6 +10,7 @@ from ..reference.tensor import Array
 from . import oclgrind
 from .buffers import BareBuffer
 from .plan import Argument, Buffer, Launch, LocalMemory, Plan, Scalar
+from .timing import Reading
 
 
 class DriverError(Exception):
@@ -21,6 +23,19 @@ class Finished(NamedTuple):
     # Each output buffer as it lies in memory, padding included.
     outputs: dict[str, Array]
     stray_accesses: list[str]
+
+
+def wait_if_pending(event: cl.Event) -> None:
+    # rusticl 22.3 can return from clFinish while a launch is still pending.
+    if event.command_execution_status > cl.command_execution_status.COMPLETE:
+        event.wait()
+
+
+def reading_of(event: cl.Event, clock_us: float) -> Reading:
+    try:
+        return Reading(clock_us, (event.profile.queued, event.profile.start, event.profile.end))
+    except cl.Error:
+        return Reading(clock_us, None)
 
 
 class Launches:
@@ -66,9 +81,7 @@ class Launches:
     @staticmethod
     def require_success(launches: list[tuple[Launch, cl.Kernel]], events: list[cl.Event]) -> None:
         for (launch, _), event in zip(launches, events, strict=True):
-            # rusticl 22.3 can return from clFinish while a launch is still pending.
-            if event.command_execution_status > cl.command_execution_status.COMPLETE:
-                event.wait()
+            wait_if_pending(event)
             # Some drivers report a failed launch nowhere else.
             if status := event.command_execution_status:
                 raise DriverError(f"{launch.entry_point} ended with status {status}")
@@ -84,6 +97,11 @@ class Launches:
         events = self.execute()
         return float(sum(event.profile.end - event.profile.start for event in events)) / 1000
 
+    def run_by_the_clock(self) -> float:
+        start = perf_counter()
+        self.execute()
+        return (perf_counter() - start) * 1e6
+
 
 class Execution(Launches):
     """A plan with its buffers in place, ready to run any number of times."""
@@ -95,11 +113,13 @@ class Execution(Launches):
         kernels: list[cl.Kernel],
         buffers: Mapping[str, BareBuffer],
         inputs: Mapping[str, Array],
+        fills_scratch: bool = True,
     ) -> None:
         super().__init__(queue, plan, kernels, {name: b.memory for name, b in buffers.items()})
         self._plan = plan
         self._buffers = buffers
         self._inputs = inputs
+        self._fills_scratch = fills_scratch
         for name, values in inputs.items():
             buffers[name].write(values)
         self.reset()
@@ -111,7 +131,7 @@ class Execution(Launches):
         self.set_up()
 
     def _is_poisoned(self, buffer: Buffer) -> bool:
-        return buffer.role != "input"
+        return buffer.role == "output" or (buffer.role == "scratch" and self._fills_scratch)
 
     def read_outputs(self) -> dict[str, Array]:
         """Each output buffer as it lies in memory, padding included."""

@@ -11,6 +11,7 @@ import pyopencl as cl
 from .buffers import BareBuffer
 from .builder import Builder
 from .capabilities import Capabilities
+from .execution import reading_of, wait_if_pending
 from .plan import Program
 from .timing import Reading, Timer
 
@@ -56,12 +57,8 @@ class Instruments:
         start = perf_counter()
         event = cl.enqueue_nd_range_kernel(self._queue, kernel, (items,), None)
         self._queue.finish()
-        clock_us = (perf_counter() - start) * 1e6
-        try:
-            stamps = event.profile.queued, event.profile.start, event.profile.end
-        except cl.Error:
-            return Reading(clock_us, None)
-        return Reading(clock_us, stamps)
+        wait_if_pending(event)
+        return reading_of(event, (perf_counter() - start) * 1e6)
 
     @cached_property
     def flush(self) -> Callable[[], object]:

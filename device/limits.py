@@ -1,10 +1,19 @@
 """Whether a device can launch a plan."""
 
 from math import prod
+from typing import NamedTuple
 
 from .capabilities import Capabilities
 from .plan import Plan
 from .ptx import local_limit
+
+
+class BuiltLimit(NamedTuple):
+    """Why kernels cannot be launched as they were built."""
+
+    text: str
+    # If their work-groups are too large, the size that is allowed.
+    most_items: int | None = None
 
 
 def exceeded_limit(plan: Plan, local_bytes: int, device: Capabilities) -> str | None:

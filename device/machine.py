@@ -10,6 +10,8 @@ from . import ptx
 from .capabilities import Capabilities
 
 LANES = 16
+# Only NVIDIA's own driver, which takes inline PTX, advertises it.
+PTX_EXTENSION = "cl_nv_device_attribute_query"
 
 
 class Machine(Flag):
@@ -22,6 +24,12 @@ class Machine(Flag):
 def _major_version(device: Capabilities) -> int:
     found = re.match(r"OpenCL ([0-9]+)", device.version)
     return int(found[1]) if found else 1
+
+
+def latest_language(device: Capabilities) -> str:
+    """The version of OpenCL C in which its compiler declares the most."""
+    major = _major_version(device)
+    return f"{min(3, major)}.0" if major > 1 else "1.2"
 
 
 def _sub_groups(device: Capabilities) -> str:
@@ -67,7 +75,7 @@ def build_options(needs: Machine, device: Capabilities) -> tuple[str, ...]:
     # Compilers declare the functions of Khronos's extensions only in later versions of OpenCL C.
     later = Machine.SUB_GROUPS in needs and _sub_groups(device) == "KHRONOS"
     later |= Machine.INTEGER_DOT in needs and integer_dot(device) == "KHRONOS"
-    language = f"-cl-std=CL{min(3, _major_version(device))}.0" if later else "-cl-std=CL1.2"
+    language = f"-cl-std=CL{latest_language(device) if later else '1.2'}"
     if Machine.MATRIX_UNIT in needs and matrix_unit(device) == "WGMMA":
         return language, ptx.HOPPER_OPTION
     # Oclgrind cannot create a kernel from what its optimiser makes of these.

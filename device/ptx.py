@@ -11,14 +11,14 @@ HOPPER = 90
 # Marks such a program. To the compiler it only defines a macro.
 HOPPER_OPTION = "-DTARGET_SM_90A"
 _HOPPER_LOCAL_BYTES = 227 * 1024
-_LATE = b"// late: "
+LATE = b"// late: "
 
 
 def for_hopper(binary: bytes) -> bytes:
     retargeted, found = re.subn(rb"(\.target\s+sm_90)\b", rb"\1a", binary, count=1)
-    if not found or _LATE not in binary:
+    if not found or LATE not in binary:
         raise ValueError("the driver's binary is not PTX text for sm_90 with its comments kept")
-    return retargeted.replace(_LATE, b"")
+    return retargeted.replace(LATE, b"")
 
 
 def local_limit(options: Collection[str], reported: int) -> int:

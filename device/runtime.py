@@ -18,6 +18,7 @@ from .builder import Builder
 from .capabilities import Capabilities, Kind
 from .execution import Execution, Launches, OclgrindExecution
 from .instruments import Instruments
+from .limits import BuiltLimit
 from .plan import Buffer, LocalMemory, Plan
 from .staging import Staging
 
@@ -83,7 +84,17 @@ def capabilities_of(device: cl.Device) -> Capabilities:
             if name.startswith(_BUILD_VARIABLES) and name != "POCL_CACHE_DIR"
         ),
         compute_capability=_compute_capability(device),
+        float_features=tuple(
+            name
+            for name in ("denorm", "inf_nan", "round_to_nearest")
+            if device.single_fp_config & getattr(cl.device_fp_config, name.upper())
+        ),
+        constant_bytes=device.max_constant_buffer_size,
     )
+
+
+def kernels_of(plan: Plan, programs: Sequence[cl.Program]) -> list[cl.Kernel]:
+    return [cl.Kernel(programs[each.program], each.entry_point) for each in plan.launches]
 
 
 class Runtime:
@@ -111,10 +122,13 @@ class Runtime:
 
     def build(self, plan: Plan, *, alone: bool = False) -> list[cl.Kernel]:
         """One kernel object for each launch of the plan."""
-        programs = [self.builder.program(program, alone=alone) for program in plan.programs]
-        return [cl.Kernel(programs[each.program], each.entry_point) for each in plan.launches]
+        return kernels_of(plan, [self.builder.program(p, alone=alone) for p in plan.programs])
 
-    def exceeded_limit(self, plan: Plan, kernels: list[cl.Kernel]) -> str | None:
+    def answer(self, query: str) -> int:
+        """To the device query of that name, less its CL_DEVICE_."""
+        return int(getattr(self._device, query.lower()))
+
+    def exceeded_limit(self, plan: Plan, kernels: list[cl.Kernel]) -> BuiltLimit | None:
         """Why the built kernels cannot be launched: their limits may be below the device's."""
         device, facts = self._device, cl.kernel_work_group_info
         for launch, kernel in zip(plan.launches, kernels, strict=True):
@@ -125,17 +139,26 @@ class Runtime:
                 required = kernel.get_work_group_info(facts.COMPILE_WORK_GROUP_SIZE, device)
                 most = max(most, prod(required))
             if size > most:
-                return f"needs work-groups of {size}, but as built it allows {most}"
+                return BuiltLimit(
+                    f"needs work-groups of {size}, but as built it allows {most}", most
+                )
             used = kernel.get_work_group_info(facts.LOCAL_MEM_SIZE, device)
             used += sum(each.size for each in launch.arguments if isinstance(each, LocalMemory))
             room = ptx.local_limit(plan.programs[launch.program].options, device.local_mem_size)
             if used > room:
-                return f"needs {used} bytes of local memory as built, but the device has {room}"
+                return BuiltLimit(
+                    f"needs {used} bytes of local memory as built, but the device has {room}"
+                )
         return None
 
     @contextmanager
     def load(
-        self, plan: Plan, kernels: list[cl.Kernel], inputs: Mapping[str, Array], fill_byte: int
+        self,
+        plan: Plan,
+        kernels: list[cl.Kernel],
+        inputs: Mapping[str, Array],
+        fill_byte: int,
+        fills_scratch: bool = True,
     ) -> Iterator[Execution]:
         """Upload packed inputs, fill every other buffer with `fill_byte`, and run the set-up."""
         with ExitStack() as allocated:
@@ -144,7 +167,7 @@ class Runtime:
                 memory = GuardedBuffer(self._queue, buffer.tensor.stored_bytes, fill_byte)
                 allocated.callback(memory.release)
                 buffers[buffer.name] = memory
-            yield Execution(self._queue, plan, kernels, buffers, inputs)
+            yield Execution(self._queue, plan, kernels, buffers, inputs, fills_scratch)
 
     @contextmanager
     def load_sharing(
@@ -200,7 +223,12 @@ class OclgrindRuntime(Runtime):
 
     @contextmanager
     def load(
-        self, plan: Plan, kernels: list[cl.Kernel], inputs: Mapping[str, Array], fill_byte: int
+        self,
+        plan: Plan,
+        kernels: list[cl.Kernel],
+        inputs: Mapping[str, Array],
+        fill_byte: int,
+        fills_scratch: bool = True,
     ) -> Iterator[Execution]:
         queue = self._queue
         buffers = {

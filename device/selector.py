@@ -44,6 +44,12 @@ class Candidate:
         return self.rank == 0
 
 
+def _of_profile(device: Capabilities) -> Arithmetic:
+    if device.is_embedded:
+        return Arithmetic.EMBEDDED | Arithmetic.FLUSH_TO_ZERO
+    return Arithmetic.STANDARD
+
+
 @dataclass(frozen=True, kw_only=True)
 class Selector:
     kernels: Sequence[Kernel[Any]] = KERNELS
@@ -107,6 +113,13 @@ class Selector:
                         plans.add(candidate.plan)
                         yield candidate
 
+    def alike(self, candidate: Candidate, op: Op, device: Capabilities) -> Candidate | None:
+        """Its kernel on another case or device, if eligible there; in its variant, if that is."""
+        variants = (each for each in self.variants(op, device, candidate.kernel) if each.eligible)
+        if not (default := next(variants, None)) or default.variant == candidate.variant:
+            return default
+        return next((each for each in variants if each.variant == candidate.variant), default)
+
     def no_kernel(self, op: Op, candidates: Sequence[Candidate]) -> str:
         """The error for a case that nothing survives."""
         listed = (op.dtype, op.layout) in self.implementations(type(op))
@@ -150,7 +163,7 @@ class Selector:
                         reorders=needed,
                         dispatch=dispatch,
                         plan=plan,
-                        arithmetic=kernel.declared(seen, device),
+                        arithmetic=kernel.declared(seen, device) | _of_profile(device),
                     )
         except Exception as error:
             # One kernel's fault must not cost the others their turn.

@@ -25,7 +25,7 @@ _ERROR_PER_SPREAD = 0.93
 _SHORTEST_US = 1e-3
 
 # A sound timer shows at least this share of a long launch, and hardly more than all of it.
-_LEAST_SHARE, _MOST_SHARE = 0.8, 1.05
+LEAST_SHARE, MOST_SHARE = 0.8, 1.05
 
 
 class Timer(StrEnum):
@@ -63,7 +63,7 @@ def timer_fault(readings: Sequence[Reading]) -> str | None:
             return "the driver's profiling timestamps are out of order"
     # The host can be late, and only that way, so the launch that agrees best is the witness.
     best = max(readings, key=lambda reading: reading.by(Timer.DEVICE) / reading.clock_us)
-    if _LEAST_SHARE <= best.by(Timer.DEVICE) / best.clock_us <= _MOST_SHARE:
+    if LEAST_SHARE <= best.by(Timer.DEVICE) / best.clock_us <= MOST_SHARE:
         return None
     return (
         f"the driver's profiling timer gave {best.by(Timer.DEVICE):.6g} us "

@@ -4,19 +4,23 @@ import shlex
 from collections import defaultdict
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
+from functools import partial
 from statistics import median
 
 from ..device.plan import Plan
 from ..device.selector import Candidate
+from ..device.timing import Timer
 from ..reference.arithmetic import Arithmetic
 from ..reference.op import Op
+from ..reference.patterns import TYPICAL
 from .devices import Device
+from .launch_limit import launch_excess
 from .rows import FAILURES, Row, Status
 from .settings import Settings
 from .timings import Calibration, Timing
 from .verdict import NOT_INFORMATIVE
-from .workers.messages import GIVEN_INPUTS, Job, Outcome
-from .workers.pool import Lost, Seat
+from .workers.messages import GIVEN_INPUTS, Job, Lost, Outcome
+from .workers.seat import Seat
 
 # Past either size a case is large, and runs only its op's essential patterns.
 LARGE_FLOPS = 2 * 10**9
@@ -100,14 +104,52 @@ class CaseCheck:
     def unrun(self, candidate: Candidate | None, status: Status, message: str) -> Checked:
         return self._checked(candidate, status, message, Outcome())
 
-    def excess(self) -> str | None:
-        """Why the device is not given this case, if it is not."""
-        return oclgrind_excess(self.op) if self.device.capabilities.is_oclgrind else None
+    def excess(self, candidate: Candidate) -> str | None:
+        """Why the device is not given this kernel and case, if it is not."""
+        device, selector = self.device.capabilities, self.settings.selector
+        if device.is_oclgrind:
+            return oclgrind_excess(self.op)
+        if not (limit := self.settings.max_launch_ms):
+            return None
+
+        def takes(op: Op) -> bool:
+            return any(each.eligible for each in selector.variants(op, device, candidate.kernel))
+
+        return launch_excess(self.op, limit, takes, partial(self._clock_us, candidate))
+
+    def _clock_us(self, candidate: Candidate, op: Op) -> float | None:
+        """The kernel's time on another case. A driver's own timer may be wrong."""
+        other = self.settings.selector.alike(candidate, op, self.device.capabilities)
+        while other and other.plan:
+            declared = op.declaring(other.arithmetic)
+            job = Job(declared, (other.plan,), (TYPICAL,), self.settings.seed, timer=Timer.CLOCK)
+            if isinstance(result := self.seat.run(job)[0], Lost):
+                break
+            if result.samples_us:
+                return min(result.samples_us)
+            other = self._refitted(other, op, result)
+        return None
+
+    def _refitted(self, candidate: Candidate, op: Op, outcome: Outcome) -> Candidate | None:
+        """The kernel with smaller work-groups, if as built it allows only those."""
+        if not (limit := outcome.exceeded_limit) or not limit.most_items:
+            return None
+        device = replace(self.device.capabilities, max_group_size=limit.most_items)
+        smaller = self.settings.selector.alike(candidate, op, device)
+        return smaller and replace(smaller, rank=candidate.rank)
 
     def concluded(self, candidate: Candidate, result: Outcome | Lost) -> Checked:
         if isinstance(result, Lost):
             return self.unrun(candidate, result.status, result.message)
         return self._checked(candidate, *self._conclusion(result), result)
+
+    def within_limits(self, check: Checked) -> Checked:
+        """The check itself, or that of its kernel planned for the limits that a build showed."""
+        smaller = check.candidate and self._refitted(check.candidate, self.op, check.outcome)
+        # A variant that was asked for must not give way to another.
+        if not smaller or (self.settings.variant and smaller.variant != check.row.variant):
+            return check
+        return self.within_limits(self.run([smaller])[0])
 
     def job(self, ops: tuple[Op, ...], plans: tuple[Plan, ...], timing_rounds: int) -> Job:
         """`ops` has each plan's case: this one, in any layouts."""
@@ -125,6 +167,8 @@ class CaseCheck:
             repeats=0 if once else repeats if settings.repeats is None else settings.repeats,
             once=once,
             laid_out=ops,
+            spares_worker=settings.spares_workers,
+            retried=settings.retried and not once,
         )
 
     def _patterns(self) -> tuple[str, ...]:
@@ -138,7 +182,7 @@ class CaseCheck:
 
     def _conclusion(self, outcome: Outcome) -> tuple[Status, str]:
         if outcome.exceeded_limit:
-            return Status.SKIPPED, outcome.exceeded_limit
+            return Status.SKIPPED, outcome.exceeded_limit.text
         if pattern := _pattern_to_show(outcome):
             others = ", ".join(name for name in outcome.failures if name != pattern)
             also = f"\nalso wrong on: {others}" if others else ""
@@ -188,7 +232,7 @@ class CaseCheck:
             words += ["--variant", candidate.variant]
         if settings.selector.reorder_inputs:
             words.append("--input-reorder")
-        words += ["--device", self.device.id]
+        words += self.device.options
         if settings.given:
             words += ["--inputs", str(settings.given.path)]
         else:
@@ -213,7 +257,7 @@ def run_together(
     alike: dict[Arithmetic, dict[tuple[int, int], tuple[Op, Plan]]] = defaultdict(dict)
     for number, (case, candidates) in enumerate(cases):
         for index, candidate in enumerate(candidates):
-            if excess := case.excess():
+            if excess := case.excess(candidate):
                 results[number, index] = Lost(Status.SKIPPED, excess)
             elif candidate.plan:
                 op = case.op.declaring(candidate.arithmetic)

@@ -20,10 +20,12 @@ from .commands.inputs import inputs_command
 from .commands.judge import judge_command
 from .commands.kernels import kernels_command
 from .commands.merge import merge_command
+from .commands.qualify import qualify_command
 from .commands.report import report_command
 from .commands.run import run_command
 from .commands.selftest import selftest_command
 from .commands.sweep import sweep_command
+from .commands.triage import triage_command
 from .commands.tune import tune_command
 from .summary import ExitCode, NotEstablishedError
 
@@ -62,6 +64,8 @@ _add("run", run_command)
 _add("inputs", inputs_command)
 _add("judge", judge_command)
 _add("tune", tune_command)
+_add("qualify", qualify_command)
+_add("triage", triage_command)
 _add("selftest", selftest_command)
 _add("explain", explain_command)
 _add("kernels", kernels_command)

@@ -7,9 +7,10 @@ from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
 from dataclasses import dataclass
+from pathlib import Path
 
 from ..device.capabilities import Capabilities
-from ..device.drivers import Driver, installed_drivers
+from ..device.drivers import Driver, drivers_at, installed_drivers
 from ..reference.errors import InputError, quoted, suggestion
 from .cases import alternatives
 from .summary import NotEstablishedError
@@ -42,6 +43,11 @@ class Device:
 
     def __str__(self) -> str:
         return f"{self.id} ({self.capabilities.name}, driver {self.capabilities.driver_version})"
+
+    @property
+    def options(self) -> list[str]:
+        """The words that name it on a command line."""
+        return [*["--driver", str(self.driver)] * self.driver.given, "--device", self.id]
 
 
 @dataclass(frozen=True)
@@ -108,9 +114,21 @@ def _list(driver: Driver, worker: WorkerProcess) -> list[Capabilities] | str:
     return found
 
 
-def discover() -> Inventory:
-    """Ask each driver for its devices, in a process of its own."""
-    drivers = installed_drivers()
+def discover(path: Path | None = None) -> Inventory:
+    """Ask each driver for its devices, in a process of its own: all, or only that at `path`."""
+    if path is None:
+        return _inventory(installed_drivers())
+    if not (drivers := drivers_at(path)):
+        raise InputError(
+            f"there is no driver at {path}; name a library, or an .icd file or its folder"
+        )
+    if not (found := _inventory(drivers)).devices:
+        silent = f"the driver {path} did not load, or has no device; check its own libraries"
+        raise NotEstablishedError("; ".join(found.problems) or silent)
+    return found
+
+
+def _inventory(drivers: Sequence[Driver]) -> Inventory:
     with ExitStack() as stack:
         workers = [stack.enter_context(WorkerProcess(driver)) for driver in drivers]
         pool = stack.enter_context(ThreadPoolExecutor())
@@ -138,18 +156,19 @@ def discover() -> Inventory:
     )
 
 
-def wanted_device(option: str | None) -> str | None:
-    return option or os.environ.get("CLVERIFY_DEVICE")
+def wanted_device(option: str | None, driver: Path | None = None) -> str | None:
+    """CLVERIFY_DEVICE names one of the installed drivers' devices."""
+    return option or (None if driver else os.environ.get("CLVERIFY_DEVICE"))
 
 
-def find_device(wanted: str | None = None) -> Device:
-    return discover().choose(wanted_device(wanted))
+def find_device(wanted: str | None = None, driver: Path | None = None) -> Device:
+    return discover(driver).choose(wanted_device(wanted, driver))
 
 
-def find_devices(options: Sequence[str] | None) -> list[Device]:
+def find_devices(options: Sequence[str] | None, driver: Path | None = None) -> list[Device]:
     """Those of some lists with commas, in which `all` is every device but the simulators."""
-    inventory, devices = discover(), []
-    wanted = wanted_device(",".join(options or ()))
+    inventory, devices = discover(driver), []
+    wanted = wanted_device(",".join(options or ()), driver)
     for name in alternatives("--device", wanted) if wanted and wanted.strip() else [""]:
         if name == _ALL:
             inventory.choose(None)  # refuses to go on without a driver that failed

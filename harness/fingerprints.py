@@ -1,5 +1,11 @@
-"""What makes two devices, or two drivers, the same."""
+"""What makes two devices, two drivers, or two copies of clverify the same."""
 
+from functools import cache
+from hashlib import sha256
+from pathlib import Path
+
+from .. import device as device_package
+from .. import harness, reference
 from ..device.capabilities import Capabilities
 
 
@@ -15,3 +21,14 @@ def driver_key(device: Capabilities) -> str:
 def fingerprint(device: Capabilities) -> tuple[str, str]:
     """Where this is equal, one plan is the same machine code on the same kind of hardware."""
     return device_key(device), driver_key(device)
+
+
+@cache
+def source_digest() -> str:
+    """Unlike the version number, this tells two commits apart."""
+    digest = sha256()
+    for package in (reference, device_package, harness):
+        for file in sorted(Path(package.__path__[0]).rglob("*"), key=Path.as_posix):
+            if file.suffix in (".py", ".cl", ".h", ".suite"):
+                digest.update(file.read_text(encoding="utf-8").encode())
+    return digest.hexdigest()

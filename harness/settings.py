@@ -7,6 +7,7 @@ from pathlib import Path
 from ..device.selector import Selector
 from ..reference.patterns import Arrays
 from .tuning_file import TuningFile
+from .workers.launch_log import LaunchLog
 
 MAX_SEED = 2**32 - 1
 
@@ -41,3 +42,12 @@ class Settings:
     tuning: TuningFile | None = None
     # Whether a case that `tuning` has no usable entry for is tuned first.
     tunes_misses: bool = False
+    # Whether a failure is tried again, to tell a kernel that always fails from a flaky one.
+    retried: bool = True
+    # Whether a worker is used again after a wrong result, which is quick but proves less.
+    spares_workers: bool = False
+    max_launch_ms: float | None = None
+    # Where launches are marked as started, if the run is stored.
+    launch_log: LaunchLog | None = None
+    # By `time.monotonic`. Past it, work is given up with an OutOfTimeError.
+    deadline: float | None = None

@@ -15,9 +15,11 @@ from .rows import FAILURES, Status
 from .settings import Settings
 from .tuner import tune_case
 from .workers.crews import Crew, results_of
-from .workers.pool import Pool, Seat
+from .workers.health import was_not_run
+from .workers.pool import Pool
 from .workers.profile import Profile
 from .workers.resources import default_memory, usable_cores
+from .workers.seat import Seat
 
 _MOST_DEFAULT_JOBS = 16
 
@@ -38,7 +40,16 @@ def open_pool(
     jobs = min(settings.jobs or default_jobs(), tasks)
     memory = settings.memory or default_memory()
     batches = settings.batch_builds and _gains_by_batches(device.capabilities)
-    return Pool(device, jobs, memory, settings.timeout, uses_batches=batches, profile=profile)
+    return Pool(
+        device,
+        jobs,
+        memory,
+        settings.timeout,
+        uses_batches=batches,
+        profile=profile,
+        launch_log=settings.launch_log,
+        deadline=settings.deadline,
+    )
 
 
 def map_cases(
@@ -61,7 +72,7 @@ def sweep(
     cases: Sequence[Op], device: Device, settings: Settings, profile: Profile | None = None
 ) -> Generator[CaseResult, None, None]:
     """Each case's result as it arrives. Closing the iterator ends the workers."""
-    return results_of([sweep_crew(cases, device, settings, profile)])
+    return results_of([sweep_crew(cases, device, settings, profile)], settings.deadline)
 
 
 def sweep_crew(
@@ -83,6 +94,8 @@ def _check_chunk(
             cases = [(CaseCheck(each.op, device, settings, seat), each.first) for each in family]
             for lineup, (case, _), checks in zip(family, cases, run_together(cases), strict=True):
                 result = _result(case, lineup, checks)
+                if checks and all(was_not_run(check.row) for check in checks):
+                    continue
                 yield replace(result, warnings=[*result.warnings, warning]) if warning else result
                 warning = None
 
@@ -113,13 +126,13 @@ def _result(case: CaseCheck, lineup: Lineup, first: Sequence[Checked]) -> CaseRe
 def _rows(case: CaseCheck, lineup: Lineup, first: Sequence[Checked]) -> list[Checked]:
     settings, candidates = case.settings, lineup.candidates
     named, ranking = lineup.named, lineup.ranking
-    checks = {check.row.kernel: check for check in first}
+    checks = {check.row.kernel: case.within_limits(check) for check in first}
 
     # Only a build shows a kernel's own limits, so the choice may still pass down the ranking.
     passed_over: list[str] = []
     for candidate in ranking:
         if settings.selected_only and candidate in named and candidate.kernel not in checks:
-            (checks[candidate.kernel],) = case.run([candidate])
+            checks[candidate.kernel] = case.within_limits(case.run([candidate])[0])
         if not (check := checks.get(candidate.kernel)):
             break
         if not check.outcome.exceeded_limit:
@@ -129,7 +142,7 @@ def _rows(case: CaseCheck, lineup: Lineup, first: Sequence[Checked]) -> list[Che
                 checks = {candidate.kernel: checks[candidate.kernel]}
             break
         checks[candidate.kernel] = check.with_row(selected=False)
-        passed_over.append(f"{candidate.kernel} {check.outcome.exceeded_limit}")
+        passed_over.append(f"{candidate.kernel} {check.outcome.exceeded_limit.text}")
 
     rows = list(checks.values())
     for candidate in named:

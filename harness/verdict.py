@@ -41,7 +41,7 @@ class Verdict:
     coverage: float = 1
 
 
-class _Allowed:
+class Rounded:
     """One block's interval, rounded to the output's type."""
 
     def __init__(self, interval: Interval, dtype: DType, truncates: bool) -> None:
@@ -115,7 +115,7 @@ class _Tally:
         self._kinds: Counter[str] = Counter()
         self._first: list[_WrongElement] = []
 
-    def add(self, region: Region, allowed: _Allowed) -> None:
+    def add(self, region: Region, allowed: Rounded) -> None:
         stored = self._values[region]
         got = stored.astype(np.float32)
         admitted = allowed.admits(got)
@@ -155,7 +155,7 @@ class _Tally:
         return "\n".join([summary, *shown])
 
 
-def _describe(got: float, allowed: _Allowed, index: Shape) -> str:
+def _describe(got: float, allowed: Rounded, index: Shape) -> str:
     interval = allowed.interval
     text = f"got {got:.9g}, expected {allowed.expected[index]:.9g}"
     if not interval.low[index] < interval.high[index]:
@@ -188,7 +188,7 @@ def judge(
     size = pinned = telling = 0
     for name, region, interval in op.expected(inputs):
         with np.errstate(all="ignore"):
-            allowed = _Allowed(interval, tensors[name].dtype, op.truncates)
+            allowed = Rounded(interval, tensors[name].dtype, op.truncates)
             for tally in (each[name] for each in tallies if name in each):
                 tally.add(region, allowed)
             if name == "output":

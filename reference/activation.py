@@ -107,7 +107,9 @@ class Activation:
         """Results, other than 0, that say nothing about the argument."""
         return self.parameters if self.name == "clamp" else ()
 
-    def of_interval(self, argument: Interval, *, native: bool = False) -> Interval:
+    def of_interval(
+        self, argument: Interval, *, native: bool = False, embedded: bool = False
+    ) -> Interval:
         """Everything that a conforming device may compute from an argument in that interval."""
         if not self:
             return argument
@@ -121,7 +123,7 @@ class Activation:
             if function.cancelling:
                 size = np.maximum(np.abs(argument.low), np.abs(argument.high))
                 cancelling = function.cancelling(size, *self.parameters)
-            relative = function.ulps * ULP
+            relative = function.ulps * ULP * (2 if embedded else 1)
             image = image.widened(relative, relative * cancelling + SMALLEST_NORMAL)
         return image
 

@@ -19,6 +19,8 @@ class Arithmetic(Flag):
     UNORDERED = auto()
     # Products are aligned for adding as if an f16 denormal were as large as the smallest normal.
     TENSOR_CORES = auto()
+    # OpenCL's embedded profile: any rounding or function may err twice as much.
+    EMBEDDED = auto()
 
     @property
     def names(self) -> tuple[str, ...]:

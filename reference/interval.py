@@ -104,6 +104,14 @@ class Interval:
 
         return Interval(self.value, moved(self.low, -1), moved(self.high, 1), self.may_be_nan)
 
+    def doubled(self) -> "Interval":
+        """With twice the error, and a last rounding that may be toward zero."""
+        value, finite = self.value, np.isfinite(self.value)
+        low, high = (np.where(finite, 2 * end - value, end) for end in (self.low, self.high))
+        nearest = value.astype(np.float32)
+        cut = np.where(np.abs(nearest) > np.abs(value), np.nextafter(nearest, np.float32(0)), value)
+        return Interval(value, np.minimum(low, cut), np.maximum(high, cut), self.may_be_nan)
+
     def unbounded_where(self, undefined: Array) -> "Interval":
         """Allow anything, NaN included, where f32 arithmetic has no right answer."""
         if not undefined.any():

@@ -155,7 +155,11 @@ class Op(ABC):
         return self.native_error + 2.0**-11 * (Arithmetic.F16_SUMS in self.arithmetic)
 
     def activated(self, argument: Interval) -> Interval:
-        return self.activation.of_interval(argument, native=bool(self.native_error))
+        if embedded := bool(self.activation) and Arithmetic.EMBEDDED in self.arithmetic:
+            argument = argument.doubled()
+        return self.activation.of_interval(
+            argument, native=bool(self.native_error), embedded=embedded
+        )
 
     def validate(self) -> None:
         """Raise InputError if the keys do not go together."""
@@ -249,6 +253,10 @@ class Op(ABC):
             # Infinities and NaN are results like any other here.
             with np.errstate(all="ignore"):
                 block = next(remaining, None)
+                # An activation has seen to its own result.
+                is_activated = block and block.output == "output" and self.activation
+                if block and Arithmetic.EMBEDDED in self.arithmetic and not is_activated:
+                    block = block._replace(interval=block.interval.doubled())
             if block is None:
                 return
             if Arithmetic.FLUSH_TO_ZERO in self.arithmetic:

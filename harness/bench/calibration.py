@@ -16,8 +16,8 @@ from ..summary import NotEstablishedError
 from ..sweep import sweep
 from ..timings import Calibration
 from ..workers.messages import Calibrate
-from ..workers.pool import open_device
 from ..workers.process import WorkerLostError, WorkerProcess
+from ..workers.seat import open_device
 from .timekeeper import Subject, Timekeeper
 
 _CALIBRATION_SECONDS = 120
@@ -38,7 +38,15 @@ def calibrated(
             raise NotEstablishedError(f"measuring the ceilings of {device} {ending}") from None
     narrow = {op.dtype for op in cases if isinstance(op, DotProduct)} - {DType.F32}
     rates = {"f32": found.gflop_per_s["f32"]}
-    plain = Settings(jobs=1, memory=settings.memory, batch_builds=False, timed=False)
+    plain = Settings(
+        jobs=1,
+        memory=settings.memory,
+        batch_builds=False,
+        timed=False,
+        max_launch_ms=settings.max_launch_ms,
+        launch_log=settings.launch_log,
+        deadline=settings.deadline,
+    )
     for dtype in sorted(narrow):
         rates[dtype.value] = max(rates["f32"], _product_rate(dtype, device, plain, found))
     return replace(found, gflop_per_s=rates)

@@ -20,8 +20,6 @@ from .calibration import calibrated
 from .timekeeper import Subject, Timekeeper
 
 DEFAULT_PROCESSES = 5
-# Their plans are held in memory, and their rows are stored together.
-_CASES_AT_A_TIME = 64
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -32,6 +30,8 @@ class Bench:
     timer: Timer = Timer.DEVICE
     cache: Cache = Cache.WARM
     baseline: Baseline | None = None
+    # Their plans are held in memory, and their rows are stored together.
+    cases_at_a_time: int = 64
     # Told what is going on.
     say: Callable[[str], None] = lambda _: None
 
@@ -41,8 +41,8 @@ class Bench:
         calibration = calibrated(self.device, cases, self.settings, self.timer)
         self.say(f"{self.device.id}: {calibration}")
         keeper = Timekeeper(self.device, self.settings, calibration.timer, self.cache)
-        for first in range(0, len(cases), _CASES_AT_A_TIME):
-            part = cases[first : first + _CASES_AT_A_TIME]
+        for first in range(0, len(cases), self.cases_at_a_time):
+            part = cases[first : first + self.cases_at_a_time]
             self.say(f"verifying cases {first + 1} to {first + len(part)} of {len(cases)}")
             verified = self._verified(part)
             subjects = {id(c): s for r in verified for c in r.checks if (s := self._subject(r, c))}

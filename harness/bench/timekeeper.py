@@ -14,9 +14,10 @@ from ..devices import Device
 from ..rows import Status
 from ..settings import Settings
 from ..timings import Timing
-from ..workers.messages import Measure, Measured, Yardstick
-from ..workers.pool import Lost, generous_seconds, open_device
+from ..workers.crews import seconds_until
+from ..workers.messages import Lost, Measure, Measured, Yardstick
 from ..workers.process import WorkerLostError, WorkerProcess
+from ..workers.seat import generous_seconds, open_device
 
 _YARDSTICK_SECONDS = 60
 # Suspects are few, and where a machine is busy, more turns help as much as more processes.
@@ -120,8 +121,17 @@ class Timekeeper:
         )
         # The limit is for one build or run, and a slow plan gets a build and up to five runs.
         seconds = (settings.timeout or generous_seconds(op)) * 6 * len(plans)
-        reply: Measured | Lost = self._ask(request, seconds)
+        seconds_until(settings.deadline)
+        self._mark(plans[0])
+        try:
+            reply: Measured | Lost = self._ask(request, seconds)
+        finally:
+            self._mark(None)
         return reply
+
+    def _mark(self, plan: Plan | None) -> None:
+        if log := self._settings.launch_log:
+            log.mark(self, self._device.id, plan)
 
     def _ask(self, request: object, seconds: float) -> Any:
         if not self._worker:

@@ -181,14 +181,14 @@ def bench_command(
         new = read_run(path)
     if (times := time_table(new.rows, with_devices=len(devices) > 1)).lines:
         print(*times.plain(), sep="\n")
-    for details in recording.summary.remarks():
+    for details in recording.remarks():
         print(details)
     print(f"{recording.summary}, in {monotonic() - start:.1f} s on {', '.join(new.devices)}")
     for name, calibration in new.calibrations.items():
         if calibration.timer_fault:
             warn(f"on {name} the times are the clock's, as {calibration.timer_fault}")
     warn_if_unused(settings.tuning, recording.tuned_cases > 0, devices)
-    if old:
+    if old and not recording.device_lost:
         comparison = compare(old, new, rules, known)
         print(f"\nAgainst {baseline}:")
         write_text(comparison, sys.stdout)

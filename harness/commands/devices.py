@@ -1,12 +1,12 @@
 from ..devices import discover
 from ..reports.tables import aligned
 from ..workers.resources import size_text
-from .options import note
+from .options import DriverOption, note
 
 
-def devices_command() -> None:
+def devices_command(driver: DriverOption = None) -> None:
     """List the OpenCL devices, with the ids that --device takes."""
-    inventory = discover()
+    inventory = discover(driver)
     inventory.require_any()
     table = [("id", "kind", "name", "driver", "units", "memory", "")]
     for device in inventory.devices:
@@ -25,5 +25,5 @@ def devices_command() -> None:
     print(*aligned(table, right=(4, 5)), sep="\n")
     for problem in inventory.problems:
         note(problem)
-    for driver in inventory.drivers_without_devices:
-        note(f"the driver {driver} did not load, or has no device")
+    for silent in inventory.drivers_without_devices:
+        note(f"the driver {silent} did not load, or has no device")

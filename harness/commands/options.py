@@ -25,6 +25,14 @@ def _checked_timeout(seconds: float | None) -> float | None:
     return seconds
 
 
+def _checked_launch_limit(milliseconds: float | None) -> float | None:
+    if milliseconds is not None and not 0 < milliseconds <= 1000 * _MAX_TIMEOUT_SECONDS:
+        raise InputError(
+            f"--max-launch-ms {milliseconds:g} is not possible; use above 0, up to 1e9"
+        )
+    return milliseconds
+
+
 CaseArgument = Annotated[
     str, typer.Argument(metavar="CASE", help="One case, such as softmax:input=8x1000.")
 ]
@@ -49,6 +57,20 @@ DevicesOption = Annotated[
         metavar="ID,...",
         help="Ids from `clverify devices`, gpu, cpu or all. Every case runs on each. "
         "[default: $CLVERIFY_DEVICE, else a GPU, else a CPU]",
+    ),
+]
+DriverOption = Annotated[
+    Path | None,
+    typer.Option(
+        metavar="PATH", help="Use this library or .icd file, which need not be installed."
+    ),
+]
+MaxLaunchOption = Annotated[
+    float | None,
+    typer.Option(
+        metavar="MS",
+        callback=_checked_launch_limit,
+        help="Skip a launch that may take longer, and so trip a display's watchdog.",
     ),
 ]
 StrictOption = Annotated[bool, typer.Option("--strict", help="Exit 4 on any unverified row.")]
@@ -100,6 +122,15 @@ def memory_bytes(text: str | None) -> int | None:
     return max(1, int(float(size[1]) * 1024 ** (1 + "kmgt".index(size[2]))))
 
 
+def budget_seconds(text: str | None) -> float | None:
+    if text is None:
+        return None
+    found = re.fullmatch(r"([0-9]{1,9}(?:\.[0-9]+)?) ?(s|sec|m|min|h|)", text.strip().lower())
+    if not found or not float(found[1]):
+        raise InputError(f"--budget {quoted(text)} is not a time; write one like 90, 10m or 2h")
+    return min(_MAX_TIMEOUT_SECONDS, float(found[1]) * {"m": 60, "h": 3600}.get(found[2][:1], 1))
+
+
 def _same_file(first: Path, second: Path) -> bool:
     if first.exists() and second.exists():
         return first.samefile(second)
@@ -121,6 +152,17 @@ def require_writable(
         raise InputError(f"{option} would overwrite {path}, which is being read; name another file")
     if not may_replace_run and is_database(path):
         raise InputError(f"{option} would overwrite the run file {path}; name another file")
+
+
+def require_folder(folder: Path, own_files: Iterable[str], *, may_replace: bool) -> None:
+    """For an --out that gets several files or folders. Others in it are left alone."""
+    if folder.exists() and not folder.is_dir():
+        raise InputError(f"--out {folder} is a file; name a folder")
+    require_writable(folder / "a file", "--out")
+    if not may_replace and (taken := [name for name in own_files if (folder / name).exists()]):
+        raise InputError(
+            f"{folder / taken[0]} exists already; name another folder, or add --overwrite"
+        )
 
 
 def note(text: str) -> None:

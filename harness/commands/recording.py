@@ -1,6 +1,6 @@
 """What `sweep` and `bench` do with results: store them, show them and count them."""
 
-from collections.abc import Generator, Iterable, Sequence
+from collections.abc import Generator, Iterable, Iterator, Sequence
 from contextlib import ExitStack, closing
 from dataclasses import dataclass
 from functools import partial
@@ -11,17 +11,26 @@ import typer
 
 from ..case_check import CaseResult
 from ..devices import Device
+from ..findings import finding_lines, findings_of
 from ..gate.expectations import Expectations
-from ..runs.run import Facts, Planned
-from ..runs.writing import create_run, require_vacant
+from ..rows import FAILURES, Row
+from ..runs.resuming import finished_rows, missing_cases
+from ..runs.run import Facts, Planned, Run
+from ..runs.writing import create_run, reopen_run, require_vacant
 from ..settings import Settings
 from ..summary import Summary
+from ..workers.health import DeviceLostError
 from .case_options import Share
 from .options import conclude, note, require_writable
 from .progress import sweep_progress
 
 OutOption = Annotated[Path | None, typer.Option(metavar="RUN", help="Store the run here.")]
 OverwriteOption = Annotated[bool, typer.Option("--overwrite", help="Let --out replace a file.")]
+
+
+ResumeOption = Annotated[
+    bool, typer.Option("--resume", help="Run only what a stopped run in --out still lacks.")
+]
 
 
 def require_run_path(out: Path, reading: Iterable[Path | None], *, overwrite: bool) -> None:
@@ -36,10 +45,26 @@ class Recording:
     # Empty on a cluster, where they are known only as results come in.
     devices: Sequence[Device]
     known: Expectations | None
+    # The run that this one goes on with.
+    stopped: Run | None = None
     tuned_cases: int = 0
+    device_lost: DeviceLostError | None = None
 
     def __post_init__(self) -> None:
         self.summary = Summary(several_devices=len(self.devices) != 1)
+        self._failures: list[Row] = []
+        self._count(finished_rows(self.stopped) if self.stopped else ())
+
+    def _count(self, rows: Iterable[Row]) -> None:
+        for row in rows:
+            self.summary.add(row)
+            if row.status in FAILURES:
+                self._failures.append(row)
+
+    def remarks(self) -> Iterator[str]:
+        """What follows the rows' failures, which were shown as they came unless before a stop."""
+        yield from self.summary.remarks()
+        yield from finding_lines(findings_of(self._failures), with_examples=bool(self.stopped))
 
     def take(
         self,
@@ -55,25 +80,35 @@ class Recording:
         planned = [Planned(op.id, passes * (op.id in own)) for op in self.share.listed]
         devices = [(device.id, device.capabilities) for device in self.devices]
         facts = {**facts, "known": self.known.entries if self.known else []}
+        total, run = passes * len(own), None
         try:
             with ExitStack() as stack:
-                run = out and stack.enter_context(
-                    create_run(out, facts, planned, devices, overwrite=overwrite)
-                )
-                progress = sweep_progress(passes * len(own), with_devices=len(self.devices) != 1)
+                if self.stopped:
+                    total = sum(map(len, missing_cases(self.stopped).values()))
+                    run = stack.enter_context(reopen_run(self.stopped))
+                elif out:
+                    run = stack.enter_context(
+                        create_run(out, facts, planned, devices, overwrite=overwrite)
+                    )
+                progress = sweep_progress(total, with_devices=len(self.devices) != 1)
                 show = stack.enter_context(progress)
                 for result in map(self._marked, stack.enter_context(closing(results))):
                     if run:
                         run.add(result)
-                    for row in result.rows:
-                        self.summary.add(row)
+                    self._count(result.rows)
                     self.tuned_cases += result.tuned
                     show(result)
+        except DeviceLostError as error:
+            self.device_lost = error
         except KeyboardInterrupt:
             note(f"stopped after {self.summary}" + f"; {out} holds these rows" * bool(out and kept))
             raise
 
     def conclude(self, settings: Settings, *, strict: bool) -> None:
+        if self.device_lost and not self.summary.failed:
+            raise self.device_lost
+        if self.device_lost:
+            note(f"stopped, since {self.device_lost}")
         # A kernel that one shard never runs may run in another.
         kernels = () if self.share.shard else settings.kernels
         conclude(self.summary, strict=strict, kernels=kernels, devices=[d.id for d in self.devices])

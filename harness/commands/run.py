@@ -1,25 +1,26 @@
 from collections.abc import Iterator
+from dataclasses import replace
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from ...device.registry import KERNELS
-from ...reference.errors import InputError, choose
+from ...reference.errors import InputError
 from ...reference.op import Op
 from ...reference.tensor import shape_text
 from ..case_check import Checked
-from ..cases import alternatives, parse_case
+from ..cases import parse_case
 from ..devices import find_device
 from ..npz import read_tensors, write_tensors
 from ..reports.tables import aligned
 from ..rows import Status
-from ..settings import GivenInputs, Settings
+from ..settings import GivenInputs
 from ..summary import Summary, counted, declaration, duration, explanation
 from ..sweep import sweep
 from .options import (
     CaseArgument,
     DeviceOption,
+    DriverOption,
     MemoryOption,
     RepeatsOption,
     SeedOption,
@@ -34,9 +35,13 @@ from .selection import (
     DenyOption,
     ForceOption,
     InputReorderOption,
+    OneKernelOption,
+    PatternOption,
     TuningModeOption,
     TuningOption,
+    VariantOption,
     WeightsReorderOption,
+    narrowed_to,
     open_tuning,
     selector_of,
     warn_if_unused,
@@ -45,16 +50,9 @@ from .selection import (
 
 def run_command(
     case: CaseArgument,
-    kernel: Annotated[
-        str | None, typer.Option(metavar="NAME", help="Run this kernel, not the selected one.")
-    ] = None,
-    variant: Annotated[
-        str | None,
-        typer.Option(metavar="NAME", help="Run this variant of --kernel; `explain` lists them."),
-    ] = None,
-    pattern: Annotated[
-        str | None, typer.Option(metavar="NAME,...", help="Run only these data patterns.")
-    ] = None,
+    kernel: OneKernelOption = None,
+    variant: VariantOption = None,
+    pattern: PatternOption = None,
     inputs: Annotated[
         Path | None, typer.Option(metavar="IN.npz", help="Run on these tensors, not the patterns.")
     ] = None,
@@ -71,6 +69,7 @@ def run_command(
     tuning: TuningOption = None,
     tuning_mode: TuningModeOption = None,
     device: DeviceOption = None,
+    driver: DriverOption = None,
     seed: SeedOption = 0,
     repeats: RepeatsOption = None,
     timeout: TimeoutOption = None,
@@ -80,32 +79,24 @@ def run_command(
     op = parse_case(case)
     if pattern is not None and inputs:
         raise InputError("--pattern and --inputs both give the data; use one of them")
-    if variant is not None and kernel is None:
-        raise InputError("--variant belongs to one kernel; add --kernel NAME")
+    chosen = narrowed_to(op, kernel, variant, pattern)
     if outputs:
         require_writable(outputs, "--outputs", reading=filter(None, (inputs, tuning)))
     tuning_file, tunes_misses = open_tuning(tuning, tuning_mode)
-    known_kernels = [each.name for each in KERNELS if each.op is type(op)]
-    known_patterns = [each.name for each in op.patterns()]
-    patterns = () if pattern is None else alternatives("--pattern", pattern)
-    settings = Settings(
+    settings = replace(
+        chosen,
         seed=seed,
         repeats=repeats,
         timeout=timeout,
         memory=memory_bytes(memory),
-        kernels=[]
-        if kernel is None
-        else [choose(kernel.lower(), known_kernels, f"{op.name} kernel")],
         selected_only=kernel is None,
-        patterns=[choose(name, known_patterns, f"{op.name} pattern") for name in patterns],
         given=_given(inputs, op) if inputs else None,
         keep_arrays=outputs is not None,
         selector=selector_of(force, deny, weights_reorder, input_reorder),
-        variant=variant and "".join(variant.lower().split()),
         tuning=tuning_file,
         tunes_misses=tunes_misses,
     )
-    target = find_device(device)
+    target = find_device(device, driver)
     (result,) = sweep([op], target, settings)
     summary = Summary()
     for text in result.warnings:

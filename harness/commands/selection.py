@@ -9,10 +9,12 @@ import typer
 from ...device.registry import KERNELS
 from ...device.selector import Selector
 from ...reference.errors import InputError, choose
+from ...reference.op import Op
 from ..cases import alternatives
 from ..devices import Device
 from ..fingerprints import device_key
 from ..runs.reading import is_database
+from ..settings import Settings
 from ..tuning_file import TuningFile
 from .options import require_writable, warn
 
@@ -20,6 +22,14 @@ _MODES = ("off", "use", "tune")
 
 KernelOption = Annotated[
     list[str] | None, typer.Option(metavar="NAME,...", help="Check only these kernels.")
+]
+OneKernelOption = Annotated[str | None, typer.Option(metavar="NAME", help="Run this kernel.")]
+VariantOption = Annotated[
+    str | None,
+    typer.Option(metavar="NAME", help="Run this variant of --kernel; `explain` lists them."),
+]
+PatternOption = Annotated[
+    str | None, typer.Option(metavar="NAME,...", help="Run only these data patterns.")
 ]
 SelectedOnlyOption = Annotated[
     bool, typer.Option("--selected-only", help="Check only each case's selected kernel.")
@@ -65,6 +75,20 @@ def kernel_names(option: str, texts: Sequence[str] | None) -> list[str]:
     """Read an option's values, each one name or several with commas."""
     known = [kernel.name for kernel in KERNELS]
     return [choose(name, known, "kernel") for t in texts or () for name in alternatives(option, t)]
+
+
+def narrowed_to(op: Op, kernel: str | None, variant: str | None, pattern: str | None) -> Settings:
+    """For a command that takes one case."""
+    if variant is not None and kernel is None:
+        raise InputError("--variant belongs to one kernel; add --kernel NAME")
+    kernels = [each.name for each in KERNELS if each.op is type(op)]
+    patterns = [each.name for each in op.patterns()]
+    named = () if pattern is None else alternatives("--pattern", pattern)
+    return Settings(
+        kernels=[] if kernel is None else [choose(kernel.lower(), kernels, f"{op.name} kernel")],
+        variant=variant and "".join(variant.lower().split()),
+        patterns=[choose(name, patterns, f"{op.name} pattern") for name in named],
+    )
 
 
 def selector_of(

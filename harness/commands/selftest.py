@@ -65,7 +65,9 @@ def selftest_command(
     scope = Scope(
         kernels=[each for each in KERNELS if each.name in names or not names],
         cases=gather(sources or ["smoke", "full"], Overrides()).cases,
-        settings=Settings(seed=seed, jobs=jobs, timeout=timeout, memory=memory_bytes(memory)),
+        settings=Settings(
+            seed=seed, jobs=jobs, timeout=timeout, memory=memory_bytes(memory), retried=False
+        ),
         devices=_devices(device, with_oclgrind=oclgrind),
         cases_per_mutant=cases,
         seconds=budget,

@@ -1,18 +1,32 @@
 import sys
-from collections.abc import Generator
+from collections.abc import Generator, Sequence
+from contextlib import ExitStack
+from dataclasses import replace
 from importlib.util import find_spec
+from pathlib import Path
 from time import monotonic
 from typing import Annotated
 
 import typer
 
 from ...reference.errors import InputError
+from ...reference.op import Op
 from ..case_check import CaseResult
-from ..devices import find_devices, wanted_device
+from ..devices import Device, find_devices, wanted_device
 from ..fleet.machine import sweep_devices
-from ..runs.run import new_facts
+from ..fleet.shards import Shard
+from ..gate.expectations import Expectations
+from ..runs.resuming import (
+    missing_cases,
+    require_same_cases,
+    require_same_devices,
+    settings_of,
+    stopped_run,
+)
+from ..runs.run import Run, new_facts
 from ..settings import Settings
 from ..summary import counted
+from ..workers.launch_log import open_launch_log
 from ..workers.profile import Profile
 from .case_options import (
     BatchOption,
@@ -27,7 +41,9 @@ from .case_options import (
 from .gate_options import ExpectOption, expectations_of
 from .options import (
     DevicesOption,
+    DriverOption,
     JobsOption,
+    MaxLaunchOption,
     MemoryOption,
     RepeatsOption,
     SeedOption,
@@ -36,7 +52,7 @@ from .options import (
     memory_bytes,
     note,
 )
-from .recording import OutOption, OverwriteOption, Recording, require_run_path
+from .recording import OutOption, OverwriteOption, Recording, ResumeOption, require_run_path
 from .selection import (
     DenyOption,
     ForceOption,
@@ -56,8 +72,10 @@ from .selection import (
 def sweep_command(
     sources: SourcesArgument = None,
     device: DevicesOption = None,
+    driver: DriverOption = None,
     out: OutOption = None,
     overwrite: OverwriteOption = False,
+    resume: ResumeOption = False,
     expect: ExpectOption = None,
     dtype: DTypeOption = None,
     layout: LayoutOption = None,
@@ -85,6 +103,7 @@ def sweep_command(
     seed: SeedOption = 0,
     repeats: RepeatsOption = None,
     timeout: TimeoutOption = None,
+    max_launch_ms: MaxLaunchOption = None,
     memory: MemoryOption = None,
     strict: StrictOption = False,
     show_profile: Annotated[
@@ -100,6 +119,7 @@ def sweep_command(
         jobs=jobs,
         batch_builds=batch_builds,
         timeout=timeout,
+        max_launch_ms=max_launch_ms,
         memory=memory_bytes(memory),
         kernels=kernel_names("--kernel", kernel),
         selected_only=selected_only,
@@ -107,47 +127,89 @@ def sweep_command(
         tuning=tuning_file,
         tunes_misses=tunes_misses,
     )
-    share = listed_cases(sources, dtype, layout, batch, shard, list_only=list_only)
     known, profile = expectations_of(expect), Profile()
+    if scheduler is not None:
+        _require_cluster(device, settings, resume=resume, driver=driver, profile=show_profile)
+    stopped = _stopped(out, settings, shard, known, overwrite=overwrite) if resume else None
+    if stopped:
+        settings = settings_of(stopped, settings)
+        shard = str(stopped.shard) if stopped.shard else None
+        sources = sources or [each.case for each in stopped.cases]
+        known = Expectations(stopped.facts["known"], stopped.path)
+        device = device or list(stopped.devices)
+    share = listed_cases(sources, dtype, layout, batch, shard, list_only=list_only)
     if out:
-        require_run_path(out, [*share.files, tuning, expect], overwrite=overwrite)
-    if scheduler is None:
-        devices = find_devices(device)
-        results = sweep_devices(share.cases, devices, settings, profile)
-    else:
-        devices, results = [], _on_cluster(scheduler, share, device, settings, show_profile)
-    print(f"Sweeping {share} on {', '.join(map(str, devices)) or scheduler}", file=sys.stderr)
+        require_run_path(out, [*share.files, tuning, expect], overwrite=overwrite or resume)
+    devices = find_devices(device, driver) if scheduler is None else []
+    cases = _missing(stopped, share, devices) if stopped else dict.fromkeys(devices, share.cases)
 
-    recording, start = Recording(share, devices, known), monotonic()
-    recording.take(results, new_facts(settings, share.shard), out, overwrite=overwrite)
+    recording, start = Recording(share, devices, known, stopped), monotonic()
+    with ExitStack() as stack:
+        if scheduler is None:
+            log = stack.enter_context(open_launch_log(out, resuming=bool(stopped))) if out else None
+            results = sweep_devices(cases, replace(settings, launch_log=log), profile)
+        else:
+            log, results = None, _on_cluster(scheduler, share, device, settings)
+        print(f"Sweeping {share} on {', '.join(map(str, devices)) or scheduler}", file=sys.stderr)
+        recording.take(results, new_facts(settings, share.shard), out, overwrite=overwrite)
+        if log and not recording.device_lost:
+            log.barred.clear()
     summary, tuned, names = recording.summary, recording.tuned_cases, [d.id for d in devices]
-    for details in summary.remarks():
+    for details in recording.remarks():
         print(details)
     print(f"{summary}, in {monotonic() - start:.1f} s on {', '.join(names) or scheduler}")
     if show_profile:
         note(str(profile))
     warn_if_unused(tuning_file, tuned > 0, devices)
     if tuned:
-        cases = counted(len(share.cases) * max(1, len(devices)), "case")
-        note(f"{tuned} of {cases} had a tuned choice in {tuning}")
+        total = counted(len(share.cases) * max(1, len(devices)), "case")
+        note(f"{tuned} of {total} had a tuned choice in {tuning}")
     if selected_only and settings.kernels:
         note("with --selected-only, a --kernel runs only where the selector chooses it")
     recording.conclude(settings, strict=strict)
 
 
-def _on_cluster(
-    address: str, share: Share, devices: list[str] | None, settings: Settings, profiled: bool
-) -> Generator[CaseResult, None, None]:
+def _stopped(
+    out: Path | None,
+    settings: Settings,
+    shard: str | None,
+    known: Expectations | None,
+    *,
+    overwrite: bool,
+) -> Run | None:
+    if not out or overwrite:
+        raise InputError("--resume goes on with a stored run; give --out RUN, and no --overwrite")
+    part = None if shard is None else Shard.parse(shard)
+    stopped = stopped_run(out, new_facts(settings, part, known=known.entries if known else []))
+    if not stopped:
+        note(f"{out} holds no run yet, so this one starts from the beginning")
+    return stopped
+
+
+def _missing(stopped: Run, share: Share, devices: list[Device]) -> dict[Device, Sequence[Op]]:
+    require_same_cases(stopped, share.listed)
+    require_same_devices(stopped, devices)
+    missing = missing_cases(stopped)
+    note(f"resuming {stopped.path}, which lacks {counted(len(stopped.unfinished_cases), 'case')}")
+    return {each: [op for op in share.cases if op.id in missing[each.id]] for each in devices}
+
+
+def _require_cluster(devices: list[str] | None, settings: Settings, **local_only: object) -> None:
     wanted = wanted_device(",".join(devices or ()))
     for refused, what in (
         (settings.tunes_misses, "--tuning-mode tune"),
-        (profiled, "--profile"),
+        *((given, f"--{option}") for option, given in local_only.items()),
         (wanted and ("," in wanted or wanted.strip().lower() == "all"), "several devices"),
     ):
         if refused:
             raise InputError(f"--scheduler does not go with {what}")
     if not find_spec("distributed"):
         raise InputError("--scheduler needs Dask; pip install '.[dask]' in the clverify checkout")
+
+
+def _on_cluster(
+    address: str, share: Share, devices: list[str] | None, settings: Settings
+) -> Generator[CaseResult, None, None]:
     from ..fleet.cluster import sweep_cluster
 
-    return sweep_cluster(address, share.cases, wanted, settings)
+    return sweep_cluster(address, share.cases, wanted_device(",".join(devices or ())), settings)

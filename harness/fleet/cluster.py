@@ -5,8 +5,6 @@ from concurrent.futures import CancelledError
 from contextlib import suppress
 from dataclasses import replace
 from functools import cache, partial
-from hashlib import sha256
-from pathlib import Path
 from threading import Lock
 from time import monotonic, sleep
 from typing import Any
@@ -14,13 +12,12 @@ from typing import Any
 import distributed
 from distributed.comm.addressing import get_address_host_port
 
-from ... import device as device_package
-from ... import harness, reference
 from ...device.sizes import ceil_div
 from ...reference.errors import InputError, quoted
 from ...reference.op import Op
 from ..case_check import CaseResult
 from ..devices import find_device
+from ..fingerprints import source_digest
 from ..settings import Settings
 from ..summary import NotEstablishedError
 from ..sweep import sweep
@@ -52,7 +49,7 @@ def sweep_cluster(
         ) from None
     except OSError:
         raise NotEstablishedError(f"no Dask scheduler answers at {quoted(address)}") from None
-    task = partial(_sweep_here, _source_digest(), device, settings)
+    task = partial(_sweep_here, source_digest(), device, settings)
     return _tagged(client, address, task, cases)
 
 
@@ -104,7 +101,7 @@ def _sweep_here(
     name = str(distributed.get_worker().name)
     with _ONE_TASK:
         try:
-            if digest != _source_digest():
+            if digest != source_digest():
                 raise NotEstablishedError("it has another version of clverify; install this one")
             results = list(sweep(cases, _device_here(wanted), settings))
         except (InputError, NotEstablishedError) as error:
@@ -113,14 +110,3 @@ def _sweep_here(
         replace(result, position=first + result.position).with_rows(partial(replace, worker=name))
         for result in results
     ]
-
-
-@cache
-def _source_digest() -> str:
-    """Unlike the version number, this tells two commits apart."""
-    digest = sha256()
-    for package in (reference, device_package, harness):
-        for file in sorted(Path(package.__path__[0]).rglob("*"), key=Path.as_posix):
-            if file.suffix in (".py", ".cl", ".h"):
-                digest.update(file.read_text(encoding="utf-8").encode())
-    return digest.hexdigest()

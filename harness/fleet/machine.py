@@ -1,6 +1,6 @@
 """Sweeps on several devices of one machine."""
 
-from collections.abc import Generator, Sequence
+from collections.abc import Generator, Mapping, Sequence
 from dataclasses import replace
 
 from ...reference.op import Op
@@ -14,20 +14,20 @@ from ..workers.resources import default_memory
 
 
 def sweep_devices(
-    cases: Sequence[Op], devices: Sequence[Device], settings: Settings, profile: Profile
+    cases: Mapping[Device, Sequence[Op]], settings: Settings, profile: Profile
 ) -> Generator[CaseResult, None, None]:
-    """Every case on every device.
+    """Each device on its cases.
 
     GPUs work at the same time, and share the workers and the memory. Any other device has the
     machine to itself, since all work on the host would show in its times.
     """
-    if gpus := [device for device in devices if device.capabilities.kind == "gpu"]:
+    if gpus := [device for device in cases if device.capabilities.kind == "gpu"]:
         share = replace(
             settings,
             jobs=max(1, (settings.jobs or default_jobs(len(gpus))) // len(gpus)),
             memory=(settings.memory or default_memory()) // len(gpus),
         )
-        yield from results_of([sweep_crew(cases, gpu, share, profile) for gpu in gpus])
-    for device in devices:
+        yield from results_of([sweep_crew(cases[gpu], gpu, share, profile) for gpu in gpus])
+    for device, own in cases.items():
         if device not in gpus:
-            yield from sweep(cases, device, settings, profile)
+            yield from sweep(own, device, settings, profile)

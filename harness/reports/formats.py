@@ -5,7 +5,7 @@ from typing import TextIO
 
 from ..gate.comparison import Comparison
 from ..runs.run import Run
-from . import changes, junit, markdown, plain
+from . import changes, html, junit, markdown, plain
 
 RUN_FORMATS: dict[str, Callable[[Run, TextIO], None]] = {
     "text": plain.write_text,
@@ -13,12 +13,14 @@ RUN_FORMATS: dict[str, Callable[[Run, TextIO], None]] = {
     "csv": plain.write_csv,
     "junit": junit.write_run,
     "markdown": markdown.write_run,
+    "html": html.write_run,
 }
 COMPARISON_FORMATS: dict[str, Callable[[Comparison, TextIO], None]] = {
     "text": changes.write_text,
     "json": changes.write_json,
     "junit": junit.write_comparison,
     "markdown": markdown.write_comparison,
+    "html": html.write_comparison,
 }
 # File endings and short names.
-ALIASES = {"xml": "junit", "md": "markdown"}
+ALIASES = {"xml": "junit", "md": "markdown", "htm": "html"}

@@ -11,6 +11,8 @@ from junitparser import Error, Failure, JUnitXml, Skipped, TestCase, TestSuite
 
 from ..gate.comparison import Comparison
 from ..gate.speed import Pace
+from ..probes.results import ProbeResult
+from ..qualify.assessment import assess
 from ..rows import FAILURES, UNVERIFIED, Row, Status
 from ..runs.run import Run
 from ..summary import ExitCode, Summary, explanation
@@ -69,6 +71,15 @@ def _test_of(row: Row) -> _Test:
     return test
 
 
+def _test_of_probe(probe: ProbeResult) -> _Test:
+    test = _Test("probes", probe.name)
+    if probe.status is Status.PASS:
+        return test
+    return test.conclude(
+        Failure if probe.failed else Skipped, probe.standing, probe.message, str(probe)
+    )
+
+
 def _not_established(reason: str) -> _Test:
     """A report with no failure must not look green when nothing was shown."""
     return _Test("clverify", "the run as a whole").conclude(Error, "not established", reason)
@@ -89,7 +100,12 @@ def write_run(run: Run, out: TextIO) -> None:
     tests: dict[str, list[_Test]] = defaultdict(list)
     for row in run.rows:
         tests[row.device].append(_test_of(row))
-    if (reason := run.doubt()) and (run.unfinished_cases or not Summary(run.rows).failed):
+    for probe in run.probes:
+        tests["probes"].append(_test_of_probe(probe))
+    if run.is_qualification:
+        if (assessment := assess(run)).code is ExitCode.NOT_ESTABLISHED:
+            tests["clverify"].append(_not_established("; ".join(assessment.reasons)))
+    elif (reason := run.doubt()) and (run.unfinished_cases or not Summary(run.rows).failed):
         tests["clverify"].append(_not_established(reason))
     _write(tests, out)
 

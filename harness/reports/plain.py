@@ -6,9 +6,12 @@ from dataclasses import fields
 from itertools import groupby
 from typing import TextIO
 
+from ..findings import finding_lines, findings_of
+from ..qualify.assessment import assess
 from ..rows import Row, Status
 from ..runs.run import Run
 from ..summary import Summary, declaration, duration, explanation
+from .qualification import qualification_lines
 from .tables import run_heading, time_table
 
 
@@ -29,6 +32,11 @@ def write_text(run: Run, out: TextIO) -> None:
     for row in run.rows:
         if row.status is not Status.PASS or row.expected:
             print(f"\n{explanation(row, with_device=several)}", file=out)
+    if run.is_qualification:
+        print("", *qualification_lines(assess(run)), sep="\n", file=out)
+        return
+    if findings := findings_of(run.rows):
+        print("", *finding_lines(findings, with_examples=False), sep="\n", file=out)
     print(f"\n{Summary(run.rows)}", file=out)
     if run.unfinished_cases:
         print(run.doubt(), file=out)

@@ -12,7 +12,7 @@ from .reading import stored_plans
 from .run import Planned, Run
 from .writing import create_run, require_vacant
 
-_MAY_DIFFER = ("started", "shard", "tuning")
+_MAY_DIFFER = ("started", "shard", "tuning", "source", "repeats", "max_launch_ms")
 
 
 def merge(runs: Sequence[Run], out: Path, *, overwrite: bool) -> None:
@@ -24,6 +24,8 @@ def merge(runs: Sequence[Run], out: Path, *, overwrite: bool) -> None:
         _require_no_overlap(runs)
     runs = sorted(runs, key=lambda run: run.shard.number if run.shard else 0)
     facts = {**runs[0].facts, "shard": None, "started": min(run.started for run in runs)}
+    if any(run.facts["source"] != facts["source"] for run in runs):
+        facts["source"] = None
     out.parent.mkdir(parents=True, exist_ok=True)
     with TemporaryDirectory(dir=out.resolve().parent) as folder:
         draft, tags = Path(folder, "merged"), DeviceTags()
@@ -58,6 +60,8 @@ def _all_cases(runs: Sequence[Run]) -> list[Planned]:
 def _require_alike(runs: Sequence[Run]) -> None:
     first = runs[0]
     for run in runs:
+        if run.is_qualification:
+            raise InputError(f"{run.path} is a qualification, which stands alone; leave it out")
         for name, value in first.facts.items():
             if name not in _MAY_DIFFER and run.facts.get(name) != value:
                 values = f"{value!s:.60} and {run.facts.get(name)!s:.60}"

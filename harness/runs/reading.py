@@ -25,10 +25,13 @@ _SQLITE_HEADER = b"SQLite format 3\0"
 _USER_VERSION_BYTES, _APPLICATION_ID_BYTES = slice(60, 64), slice(68, 72)
 _FACT_TYPES: dict[str, type | UnionType] = {
     **dict.fromkeys(("clverify_version", "started", "command"), str),
-    **dict.fromkeys(("kernels", "force", "deny", "known"), list),
+    **dict.fromkeys(("kernels", "force", "deny", "known", "probes"), list),
     **dict.fromkeys(("selected_only", "same_code", "different_devices"), bool),
     "seed": int,
-    "tuning": str | None,
+    **dict.fromkeys(("tuning", "source", "device_lost"), str | None),
+    "repeats": int | None,
+    "max_launch_ms": float | None,
+    "stages": dict,
     "threshold": float | None,
 }
 # A plan is a few programs of some tens of kilobytes.
@@ -99,6 +102,8 @@ def read_run(path: Path) -> Run:
         cases = {each.case for each in run.cases}
         if any(row.device not in run.devices or row.case not in cases for row in run.rows):
             raise ValueError("a row names a device or a case that the file lacks")
+        if len(run.probes) > run.facts["stages"].get("probes", 0):
+            raise ValueError("it has more probes than it planned")
         return run
 
 

@@ -3,13 +3,16 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime
+from functools import cached_property
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any, NamedTuple, TypeAlias
 
 from ...device.capabilities import Capabilities
+from ..fingerprints import source_digest
 from ..fleet.shards import Shard
-from ..rows import Row
+from ..probes.results import ProbeResult
+from ..rows import Row, Status
 from ..settings import Settings
 from ..summary import Summary, counted
 from ..timings import Calibration, Timing
@@ -40,6 +43,9 @@ def new_facts(settings: Settings, shard: Shard | None = None, **more: object) ->
         "input_reorder": settings.selector.reorder_inputs,
         "tuning": settings.tuning and str(settings.tuning.path),
         "shard": shard and [shard.number, shard.count],
+        "source": source_digest(),
+        "repeats": settings.repeats,
+        "max_launch_ms": settings.max_launch_ms,
         **more,
     }
 
@@ -72,6 +78,15 @@ class Run:
         return Shard(*shard) if (shard := self.facts["shard"]) else None
 
     @property
+    def is_qualification(self) -> bool:
+        return bool(self.facts["stages"])
+
+    @cached_property
+    def probes(self) -> list[ProbeResult]:
+        records = self.facts["probes"]
+        return [ProbeResult(**each | {"status": Status(each["status"])}) for each in records]
+
+    @property
     def unfinished_cases(self) -> list[str]:
         """Those that were planned but not reached, because the run was stopped."""
         return [each.case for each in self.cases if each.done < each.wanted]
@@ -82,5 +97,7 @@ class Run:
             return (
                 f"this run is incomplete: {counted(len(self.unfinished_cases), 'case')} never ran"
             )
+        if self.is_qualification and not self.cases:
+            return None if self.probes else "no probe ran"
         kernels = () if self.shard else self.facts["kernels"]
         return Summary(self.rows).doubt(kernels=kernels, devices=self.devices)

@@ -4,7 +4,7 @@ from dataclasses import fields
 
 from ..rows import Row
 
-RUN_FORMAT = 3
+RUN_FORMAT = 4
 APPLICATION_ID = int.from_bytes(b"clvr")
 
 SCHEMA = f"""
@@ -79,6 +79,15 @@ LATER_FACTS: dict[str, object] = {
     "threshold": None,
     "same_code": True,
     "different_devices": False,
+    # The digest of clverify's own source, and options that a resumed run takes over.
+    "source": None,
+    "repeats": None,
+    "max_launch_ms": None,
+    # Of a qualification: each stage's number of cases or probes, the probes' results, and why the
+    # device was given up, if it was.
+    "stages": {},
+    "probes": [],
+    "device_lost": None,
 }
 
 

@@ -3,6 +3,7 @@
 import json
 import sqlite3
 import zlib
+from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import closing, contextmanager
 from dataclasses import asdict
@@ -14,7 +15,9 @@ from ...reference.errors import InputError
 from ..case_check import CaseResult
 from ..rows import Row
 from ..timings import Calibration, Timing
-from .run import Facts, Planned
+from ..workers.health import was_not_run
+from .resuming import missing_cases
+from .run import Facts, Planned, Run
 from .schema import JSON_FIELDS, ROW_FIELDS, SCHEMA, columns
 
 # A reader blocks commits. The sweep goes on meanwhile, and its rows wait in memory.
@@ -26,7 +29,7 @@ _INSERT_ROW = (
 
 
 class RunWriter:
-    """`add` commits; the other methods leave that to it, or to the end of the run."""
+    """`add` and `set_fact` commit; other methods leave that to them, or to the end of the run."""
 
     def __init__(self, database: sqlite3.Connection, cases: Sequence[Planned]) -> None:
         self._database = database
@@ -38,8 +41,13 @@ class RunWriter:
             self.add_plans(result.plans)
             for check in result.checks:
                 self.add_row(check.row, check.timings)
-            position = self._positions[result.op.id]
-            database.execute("UPDATE cases SET done = done + 1 WHERE position = ?", (position,))
+            if not any(map(was_not_run, result.rows)):
+                position = self._positions[result.op.id]
+                database.execute("UPDATE cases SET done = done + 1 WHERE position = ?", (position,))
+
+    def set_fact(self, name: str, value: object) -> None:
+        with self._database as database:
+            database.execute("REPLACE INTO run VALUES (?, ?)", (name, json.dumps(value)))
 
     def add_device(self, name: str, device: Capabilities, calibration: Calibration | None) -> None:
         self._database.execute(
@@ -83,21 +91,43 @@ def create_run(
     # Another command may have taken the name since this one started. If one takes it after this
     # check, the tables cannot be created a second time.
     require_vacant(path)
+    with _writing(path) as database:
+        writer = RunWriter(database, cases)
+        with database:
+            database.executescript(SCHEMA)
+            database.executemany(
+                "INSERT INTO run VALUES (?, ?)", ((k, json.dumps(v)) for k, v in facts.items())
+            )
+            database.executemany(
+                "INSERT INTO cases VALUES (?, ?, ?, ?)",
+                ((position, *each) for position, each in enumerate(cases)),
+            )
+            for name, device in devices:
+                writer.add_device(name, device, None)
+        yield writer
+
+
+@contextmanager
+def reopen_run(run: Run) -> Iterator[RunWriter]:
+    """To add its missing cases. What rows those have is removed."""
+    missing = missing_cases(run)
+    counts = Counter(case for cases in missing.values() for case in cases)
+    cut = {(row.case, row.device) for row in run.rows if row.case in missing[row.device]}
+    with _writing(run.path) as database:
+        with database:
+            database.executemany('DELETE FROM results WHERE "case" = ? AND device = ?', cut)
+            database.executemany(
+                "UPDATE cases SET done = wanted - ? WHERE position = ?",
+                ((counts[each.case], place) for place, each in enumerate(run.cases)),
+            )
+        yield RunWriter(database, run.cases)
+
+
+@contextmanager
+def _writing(path: Path) -> Iterator[sqlite3.Connection]:
     try:
-        with closing(sqlite3.connect(path.resolve(), timeout=_READER_WAIT_SECONDS)) as database:
-            writer = RunWriter(database, cases)
-            with database:
-                database.executescript(SCHEMA)
-                database.executemany(
-                    "INSERT INTO run VALUES (?, ?)", ((k, json.dumps(v)) for k, v in facts.items())
-                )
-                database.executemany(
-                    "INSERT INTO cases VALUES (?, ?, ?, ?)",
-                    ((position, *each) for position, each in enumerate(cases)),
-                )
-                for name, device in devices:
-                    writer.add_device(name, device, None)
-            with database:
-                yield writer
+        database = sqlite3.connect(path.resolve(), timeout=_READER_WAIT_SECONDS)
+        with closing(database), database:
+            yield database
     except sqlite3.Error as error:
         raise InputError(f"cannot write the run file {path}: {error}") from None

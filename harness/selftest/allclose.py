@@ -9,8 +9,8 @@ from ...reference.interval import round_to
 from ...reference.op import Op
 from ...reference.patterns import TYPICAL, Arrays, fill, uniform
 from ...reference.tensor import DType
-from ..workers.messages import GIVEN_INPUTS, Job
-from ..workers.pool import Lost, Seat
+from ..workers.messages import GIVEN_INPUTS, Job, Lost
+from ..workers.seat import Seat
 
 # The others, such as a variance or a scale, keep their typical values, so that results are finite.
 _UNIFORM_INPUTS = ("input", "weights", "bias", "output_grad")

@@ -14,7 +14,7 @@ from ...reference.op import Op
 from ..devices import Device
 from ..settings import Settings
 from ..sweep import open_pool
-from ..workers.pool import Seat
+from ..workers.seat import Seat
 from .mutants import Mutant
 from .targets import Targets
 from .trial import COUNTED, Bench, Fate, Trial

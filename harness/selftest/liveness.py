@@ -44,6 +44,13 @@ def live_columns(plan: Plan) -> dict[tuple[str, int], set[int]]:
     return dict(columns)
 
 
+def compiled_words(source: str) -> set[str]:
+    """Those that are left after preprocessing."""
+    lines = without_comments(source).split("\n")
+    text = "\n".join(line for line in lines if not line.startswith("#line"))
+    return {token.text for token in _preprocessed(text)}
+
+
 def _preprocessed(source: str) -> Iterator[_Token]:
     preprocessor = pcpp.Preprocessor()
     preprocessor.parse(source)

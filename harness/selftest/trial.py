@@ -12,7 +12,7 @@ from ..case_check import CaseCheck
 from ..rows import FAILURES, Row, Status
 from ..settings import Settings
 from ..workers.messages import Activity
-from ..workers.pool import Seat
+from ..workers.seat import Seat
 from .allclose import passes_allclose
 from .mutants import Mutant
 from .targets import Target, Targets, aimed_at

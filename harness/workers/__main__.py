@@ -1,7 +1,11 @@
-"""A worker: loads one driver, and answers pickled requests from its parent."""
+"""A worker: loads one driver, and answers pickled requests from its parent.
+
+Its argument is its scratch folder, which it removes if the parent was killed.
+"""
 
 import os
 import pickle
+import shutil
 import sys
 import warnings
 from queue import SimpleQueue
@@ -18,6 +22,7 @@ from .messages import (
     ListDevices,
     Measure,
     OpenDevice,
+    Perform,
     Raised,
     Stage,
     Yardstick,
@@ -44,6 +49,7 @@ class _Parent:
                 self._requests.put(pickle.load(sys.stdin.buffer))
         finally:
             # The parent is gone. Leave now, even from inside a hung kernel.
+            shutil.rmtree(sys.argv[1], ignore_errors=True)
             os._exit(0)
 
     def receive(self) -> Any:
@@ -66,6 +72,7 @@ def _serve(parent: _Parent) -> None:
     from ...device.runtime import capabilities_of, open_runtime, visible_devices
     from .check import Check
     from .measure import calibrate, measure, yardstick_us
+    from .perform import perform
 
     runtime = None
     while True:
@@ -81,6 +88,8 @@ def _serve(parent: _Parent) -> None:
                 parent.send(None)
             case Job() as job if runtime:
                 parent.send(Check(job, runtime, parent.enter).outcomes())
+            case Perform() as request if runtime:
+                parent.send(perform(request, runtime, parent.enter))
             case Calibrate() as calibration if runtime:
                 parent.send(calibrate(calibration, runtime))
             case Measure() as measurement if runtime:

@@ -5,19 +5,16 @@ from dataclasses import replace
 from functools import partial
 
 from ...device.runtime import Runtime
-from ...device.timing import sample_times
+from ...device.timing import Timer, sample_times
 from ...reference.op import Op
 from ...reference.packing import pack
 from ...reference.patterns import TYPICAL, Arrays
 from ..verdict import UNBOUNDED_RATIO, UNWRITTEN, Verdict, judge
-from .messages import Activity, Job, Outcome, Stage
+from .messages import POISONS, Activity, Job, Outcome, Stage
 from .runner import Packed, Runner
 from .runs import Observed, Runs
 
-# Outputs, scratch and padding are poisoned before a run. There are two poisons, because either can
-# be the right answer, or be lost in a comparison.
-_NAN_BYTE = 0xFF
-_HUGE_BYTE = 0x7B
+_NAN_BYTE, _HUGE_BYTE = POISONS
 # Patterns run together while their inputs and outputs take no more than about this.
 _HELD_BYTES = 8 << 20
 
@@ -123,8 +120,9 @@ class Check:
             for index in right * job.timing_rounds:
                 self._enter(Stage(Activity.TIMING, index))
                 with self._runners[index].load(packed, _HUGE_BYTE) as launches:
-                    self._outcomes[index].samples_us += sample_times(launches.run)
-            del packed, launches
+                    run = launches.run_by_the_clock if job.timer is Timer.CLOCK else launches.run
+                    self._outcomes[index].samples_us += sample_times(run)
+            del packed, launches, run
 
 
 def _packed(op: Op, inputs: Arrays, poisons: Sequence[int]) -> Packed:

@@ -41,15 +41,9 @@ def measure(request: Measure, runtime: Runtime) -> Measured:
     flush = runtime.instruments.flush if request.cache is Cache.COLD else None
     inputs, shuffler = _typical_inputs(request.op, request.seed), Random(request.order_seed)
     with runtime.load_sharing(request.plans, kernels, inputs, shuffler) as loaded:
-        timed = _by_the_clock if request.timer is Timer.CLOCK else Launches.run
+        timed = Launches.run_by_the_clock if request.timer is Timer.CLOCK else Launches.run
         executions: list[Callable[[], float]] = [partial(timed, each) for each in loaded]
         return Measured(sample_in_turns(executions, shuffler, flush, request.patience), build_ms)
-
-
-def _by_the_clock(launches: Launches) -> float:
-    start = perf_counter()
-    launches.execute()
-    return (perf_counter() - start) * 1e6
 
 
 # A case's kernels come one after another.

@@ -4,14 +4,20 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 from enum import StrEnum
 
+from ...device.limits import BuiltLimit
 from ...device.plan import Plan
 from ...device.timing import Cache, Timer
 from ...reference.op import Op
 from ...reference.patterns import Arrays
+from ..experiment import Experiment
+from ..rows import Status
 from ..verdict import Verdict
 
 # The name under which the user's own inputs stand among the patterns.
 GIVEN_INPUTS = "given"
+# Outputs, scratch and padding are filled with a byte that makes NaN, or a huge number. There are
+# two, because either can be the right answer, or be lost in a comparison.
+POISONS = (0xFF, 0x7B)
 
 
 @dataclass(frozen=True)
@@ -55,6 +61,11 @@ class Job:
     laid_out: tuple[Op, ...] = ()
     # No program comes from a batch.
     built_alone: bool = False
+    # A plan that fails is tried again in a fresh worker, to tell whether it always does.
+    retried: bool = False
+    # The worker is used again after a wrong result.
+    spares_worker: bool = False
+    timer: Timer = Timer.DEVICE
 
     def op_of(self, plan: int) -> Op:
         return self.laid_out[plan] if self.laid_out else self.op
@@ -77,8 +88,7 @@ class Outcome:
     samples_us: tuple[float, ...] = ()
     # With `keep_arrays`: the inputs and outputs of the first failing pattern, else of the last.
     arrays: Arrays | None = None
-    # Why the plan, once built, could not be launched.
-    exceeded_limit: str | None = None
+    exceeded_limit: BuiltLimit | None = None
     from_batch: bool = False
 
     @property
@@ -88,6 +98,37 @@ class Outcome:
     @property
     def flaky(self) -> bool:
         return any(verdict.flaky for verdict in self.verdicts.values())
+
+
+@dataclass(frozen=True)
+class Lost:
+    """Why a plan has no outcome."""
+
+    status: Status
+    message: str
+
+
+@dataclass(frozen=True)
+class Perform:
+    """Answered with Performed."""
+
+    experiment: Experiment
+    # Whether a binary from the cache will do.
+    cached: bool = False
+
+
+@dataclass
+class Performed:
+    build_log: str = ""
+    # The build failed.
+    refused: bool = False
+    exceeded_limit: BuiltLimit | None = None
+    # Of the first round that was wrong, else of the first.
+    outputs: Arrays = field(default_factory=dict)
+    faults: list[str] = field(default_factory=list)
+    flaky: bool = False
+    # If the timer was checked, the quickest round by the clock.
+    shortest_us: float = 0
 
 
 @dataclass(frozen=True)

@@ -44,7 +44,7 @@ class WorkerProcess:
             "PYOPENCL_NO_CACHE": "1",
         }
         self._process = subprocess.Popen(
-            [sys.executable, "-P", "-m", str(__package__)],
+            [sys.executable, "-P", "-m", str(__package__), scratch],
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             stderr=self._log,

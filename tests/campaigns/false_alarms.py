@@ -16,12 +16,11 @@ from time import monotonic
 
 sys.path.append(str(Path(__file__).parents[1] / "support"))
 
-from random_cases import random_cases
-
 from clverify.harness.case_check import CaseResult
 from clverify.harness.devices import find_device
 from clverify.harness.rows import FAILURES, Status
 from clverify.harness.settings import Settings
+from clverify.harness.suites.random_cases import random_cases
 from clverify.harness.sweep import map_cases
 from clverify.reference.ops import OPS
 

@@ -4,7 +4,6 @@ from math import inf
 
 import pytest
 from known_answers import FILE, known_answers
-from random_cases import random_case
 from recorded import H200
 from running import (
     assert_right,
@@ -22,6 +21,7 @@ from clverify.device.jit import make_plan
 from clverify.device.plan import Launch, LocalMemory, Plan, Program, Scalar
 from clverify.device.selector import Selector
 from clverify.harness.cases import CasePattern, parse_case
+from clverify.harness.suites.random_cases import random_case
 from clverify.harness.workers.messages import GIVEN_INPUTS, Job
 from clverify.harness.workers.pool import Pool
 from clverify.reference.ops import OPS

@@ -9,7 +9,6 @@ from pathlib import Path
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from random_cases import random_case, random_cases
 from recorded import H200, RECORDED
 
 from clverify.device import jit
@@ -20,6 +19,7 @@ from clverify.device.softmax.softmax_ref import SoftmaxRef
 from clverify.device.support import Feature, Key
 from clverify.harness.cases import parse_case
 from clverify.harness.sources import Overrides, gather
+from clverify.harness.suites.random_cases import random_case, random_cases
 from clverify.reference.fully_connected import FullyConnected
 from clverify.reference.ops import OPS
 from clverify.reference.tensor import FLOATS, DType

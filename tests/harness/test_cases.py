@@ -3,10 +3,10 @@ from contextlib import suppress
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from random_cases import random_cases
 
 from clverify.harness.api import InputError, case_ids
 from clverify.harness.cases import CasePattern, parse_case
+from clverify.harness.suites.random_cases import random_cases
 from clverify.reference.ops import OPS
 
 CONVOLUTION = "convolution:input=1x4x8x8:filters=4:window=3x3"

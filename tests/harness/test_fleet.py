@@ -52,7 +52,7 @@ def test_merged_shards_are_the_plain_sweep(plain, tmp_path):
 def test_each_device_gets_every_case(device):
     gpus = [replace(with_capabilities(device, kind="gpu"), id=f"gpu:{n}") for n in range(2)]
     cases = [parse_case(case) for case in case_ids("reorder:input=2x9,3x9")]
-    results = sweep_devices(cases, [device, *gpus], Settings(jobs=2), Profile())
+    results = sweep_devices(dict.fromkeys([device, *gpus], cases), Settings(jobs=2), Profile())
     found = [(row.device, row.case, row.status) for result in results for row in result.rows]
     assert sorted(found) == sorted((d.id, c.id, "pass") for d in (device, *gpus) for c in cases)
 

@@ -5,11 +5,11 @@ from collections import Counter
 import numpy as np
 import pytest
 import torch
-from random_cases import random_case
 from torch.nn import functional
 
 from clverify.harness import api
 from clverify.harness.cases import CasePattern
+from clverify.harness.suites.random_cases import random_case
 
 
 def convolution(op, input, weights, bias=None):

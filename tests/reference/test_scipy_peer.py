@@ -2,9 +2,9 @@
 
 import numpy as np
 import pytest
-from random_cases import random_case
 from scipy import signal, special, stats
 
+from clverify.harness.suites.random_cases import random_case
 from clverify.reference import blocks, fully_connected_grad_input, fully_connected_grad_weights
 
 

@@ -1,21 +1,23 @@
 """Seeded random cases that use every key of every op."""
 
-import random
+from collections.abc import Iterable
+from random import Random
 
-from clverify.harness.cases import each_value
-from clverify.reference.errors import InputError
-from clverify.reference.ops import OPS
+from ...reference.errors import InputError
+from ...reference.op import Op
+from ...reference.ops import OPS
+from ..cases import each_value
 
 # Around the widths of vectors and tiles.
 SIZES = (1, 2, 3, 4, 5, 7, 8, 12, 16, 17, 31, 32, 33, 64, 65)
 SMALL = (1, 2, 3, 4, 5, 8)
 
 
-def _joined(values):
+def _joined(values: Iterable[int]) -> str:
     return "x".join(map(str, values))
 
 
-def _shape(rng, least_rank=2):
+def _shape(rng: Random, least_rank: int = 2) -> list[int]:
     rank = rng.choice([rank for rank in (2, 3, 4, 4, 4, 5) if rank >= least_rank])
     if rank == 2:
         return [rng.choice((*SIZES, 130)), rng.choice((*SIZES, 128, 300, 1100))]
@@ -23,10 +25,10 @@ def _shape(rng, least_rank=2):
     return [rng.choice(SMALL), rng.choice(SIZES), *(rng.choice(spatial) for _ in range(rank - 2))]
 
 
-def _convolution(rng):
+def _convolution(rng: Random) -> dict[str, object]:
     shape = _shape(rng, least_rank=3)
     axes = range(len(shape) - 2)
-    values = {"filters": rng.choice((*SIZES, 130)), "window": 1}
+    values: dict[str, object] = {"filters": rng.choice((*SIZES, 130)), "window": 1}
     if rng.random() < 0.75:
         values["window"] = _joined(rng.choice((1, 2, 3, 3, 5)) for _ in axes)
         for name, choices in (("stride", (1, 2, 3)), ("dilation", (1, 2, 3))):
@@ -42,10 +44,10 @@ def _convolution(rng):
     return values | {"input": _joined(shape)}
 
 
-def _own_values(name, rng):
+def _own_values(name: str, rng: Random) -> dict[str, object]:
     if name == "convolution":
         return _convolution(rng)
-    values = {"input": _joined(_shape(rng))}
+    values: dict[str, object] = {"input": _joined(_shape(rng))}
     if name.startswith("fully_connected"):
         values["outputs"] = rng.choice((*SIZES, 130, 300))
     if name == "batch_norm_grad" and rng.random() < 0.3:
@@ -53,7 +55,7 @@ def _own_values(name, rng):
     return values
 
 
-def _with(case, **values):
+def _with(case: Op, **values: str) -> Op:
     """The case with those values, if they make sense there."""
     try:
         return case.from_text(case.to_text() | values)
@@ -61,8 +63,8 @@ def _with(case, **values):
         return case
 
 
-def random_case(name, seed, *, activations=True):
-    rng = random.Random(f"{name}:{seed}")
+def random_case(name: str, seed: int, *, activations: bool = True) -> Op:
+    rng = Random(f"{name}:{seed}")
     op, case = OPS[name], None
     while case is None:
         values = _own_values(name, rng) | {"dtype": rng.choice(op.dtypes)}
@@ -92,7 +94,7 @@ def random_case(name, seed, *, activations=True):
     return case
 
 
-def random_cases(count, *, first_seed=0):
+def random_cases(count: int, *, first_seed: int = 0) -> list[Op]:
     """`count` cases of each op."""
     seeds = range(first_seed, first_seed + count)
     return [random_case(name, seed) for seed in seeds for name in OPS]

@@ -1,0 +1,1 @@
+"""Small kernels that hold a driver to the OpenCL specification."""

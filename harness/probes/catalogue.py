@@ -1,0 +1,17 @@
+"""Every probe that applies to a device."""
+
+from ...device.capabilities import Capabilities
+from . import conversions, extensions, functions, groups, limits, sub_groups
+from .probe import Probe
+
+
+def probes_of(device: Capabilities) -> dict[str, Probe]:
+    listed = (
+        *limits.probes(),
+        *conversions.probes(),
+        *functions.probes(),
+        *groups.probes(),
+        *sub_groups.probes(device),
+        *extensions.probes(device),
+    )
+    return {probe.name: probe for probe in listed}

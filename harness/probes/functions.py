@@ -1,0 +1,151 @@
+"""Probes of float arithmetic: operators, math functions and denormals."""
+
+from collections.abc import Callable, Iterator
+from functools import partial
+from typing import NamedTuple
+
+import numpy as np
+
+from ...device.capabilities import Capabilities
+from ...reference.interval import SMALLEST_NORMAL
+from ...reference.patterns import Arrays
+from ...reference.tensor import Array
+from ..experiment import Allowed, Experiment
+from .conversions import elementwise, vector
+from .probe import Probe
+from .rounding import anything_at, as_taken, correctly_rounded, flushable, sticky_sum, ulp, within
+
+_SAMPLES = 1 << 14
+_SPECIAL = (0, 1, 0.5, 1.5, 2.5, 2**23 + 1, 2.0**-126, 2.0**-149, 3.4028235e38, np.inf, np.nan)
+
+
+class _Function(NamedTuple):
+    exact: Callable[..., Array]
+    # The specification's limits for the full and the embedded profile.
+    ulps: float = 0
+    embedded_ulps: float = 0
+
+
+def _half_away(values: Array) -> Array:
+    return np.asarray(np.copysign(np.floor(np.abs(values) + 0.5), values))
+
+
+_FUNCTIONS = {
+    "exp": _Function(np.exp, 3, 4),
+    "expm1": _Function(np.expm1, 3, 4),
+    "log": _Function(np.log, 3, 4),
+    "log2": _Function(np.log2, 3, 4),
+    "log1p": _Function(np.log1p, 2, 4),
+    "sqrt": _Function(np.sqrt, 3, 4),
+    "rsqrt": _Function(lambda v: 1 / np.sqrt(v), 2, 4),
+    "sin": _Function(np.sin, 4, 4),
+    "cos": _Function(np.cos, 4, 4),
+    "tan": _Function(np.tan, 5, 5),
+    "asin": _Function(np.arcsin, 4, 4),
+    "acos": _Function(np.arccos, 4, 4),
+    "atan": _Function(np.arctan, 5, 5),
+    "sinh": _Function(np.sinh, 4, 4),
+    "cosh": _Function(np.cosh, 4, 4),
+    "tanh": _Function(np.tanh, 5, 5),
+    "floor": _Function(np.floor),
+    "ceil": _Function(np.ceil),
+    "round": _Function(_half_away),
+}
+_OPERATORS = {
+    "add": ("a + b", _Function(lambda a, b, _: sticky_sum(a, b))),
+    "multiply": ("a * b", _Function(lambda a, b, _: a * b)),
+    "divide": ("a / b", _Function(lambda a, b, _: a / b, 2.5, 3)),
+    "fma": ("fma(a, b, c)", _Function(lambda a, b, c: sticky_sum(a * b, c))),
+}
+
+
+def _floats(seed: int, device: Capabilities) -> Array:
+    """Of every size, and shuffled, so that the components of a vector differ widely."""
+    random, share = np.random.default_rng(seed), _SAMPLES // 8
+    sizes = [
+        np.exp2(random.uniform(-149, 128, 2 * share)),
+        np.exp2(random.uniform(-12, 7, 2 * share)),
+        random.uniform(0, 1, share),
+        random.uniform(0, 105, share),
+        # Near the zeros and poles of the trigonometric functions, and near 1.
+        random.integers(1, 1 << 12, share // 2) * np.pi / 2,
+        1 + random.integers(-64, 64, share // 2) * 2.0**-24,
+        np.resize(_SPECIAL, share),
+    ]
+    values = random.permutation(np.concatenate(sizes)) * random.choice([-1, 1], _SAMPLES)
+    return as_taken(values, device)
+
+
+def _exact(function: _Function, inputs: Arrays) -> Array:
+    return function.exact(*(values.astype(np.float64) for values in inputs.values()))
+
+
+def _allowed(function: _Function, inputs: Arrays, device: Capabilities) -> Allowed:
+    exact = _exact(function, inputs)
+    ulps = function.embedded_ulps if device.is_embedded else function.ulps
+    allowed = within(exact, ulps) if ulps else correctly_rounded(exact, device)
+    return allowed if "denorm" in device.float_features else flushable(allowed, SMALLEST_NORMAL)
+
+
+def _function(name: str, width: int, device: Capabilities) -> Experiment:
+    inputs, kind = {"x": _floats(0, device)}, vector("float", width)
+    allowed = _allowed(_FUNCTIONS[name], inputs, device)
+    return elementwise(
+        device, "unary", inputs, allowed, width, IN=kind, OUT=kind, RESULT=f"{name}(v)"
+    )
+
+
+def _operator(name: str, device: Capabilities) -> Experiment:
+    text, function = _OPERATORS[name]
+    inputs = {each: _floats(seed, device) for seed, each in enumerate("xyz")}
+    allowed = _allowed(function, inputs, device)
+    if "inf_nan" not in device.float_features:
+        parts = [*inputs.values(), _exact(function, inputs).astype(np.float32)]
+        allowed = anything_at(allowed, np.asarray(~np.isfinite(parts).all(0)))
+    return elementwise(device, "ternary", inputs, allowed, TYPE="float", RESULT=text)
+
+
+def _worst_error(function: _Function, made: Experiment, outputs: Arrays) -> str:
+    exact = _exact(function, made.inputs)
+    errors = np.abs(outputs["out"] - exact) / ulp(exact)
+    counted = np.isfinite(errors) & (np.abs(exact) >= SMALLEST_NORMAL) & (np.abs(exact) < 2.0**128)
+    return f"at most {errors[counted].max(initial=0):.3g} ulp"
+
+
+def _denormals(device: Capabilities) -> Experiment:
+    """Normal operands whose results are not."""
+    steps = np.arange(1, 513)
+    x, y = ((1 + steps * 2.0**-23) * 2.0**-120).astype(np.float32), np.full(512, 0.5, np.float32)
+    inputs = {"x": x, "y": y, "z": np.full(512, 2.0**-120, np.float32)}
+    allowed = _allowed(_Function(lambda a, b, c: (a - c) * b), inputs, device)
+    return elementwise(device, "ternary", inputs, allowed, TYPE="float", RESULT="(a - c) * b")
+
+
+def _flushing(_: Experiment, outputs: Arrays) -> str:
+    return "kept" if outputs["out"].all() else "flushed to zero"
+
+
+def _limit(function: _Function) -> str:
+    if not function.ulps:
+        return "is correctly rounded"
+    embedded = f" ({function.embedded_ulps:g} if embedded)" * (
+        function.embedded_ulps > function.ulps
+    )
+    return f"errs by at most {function.ulps:g} ulp{embedded}"
+
+
+def probes() -> Iterator[Probe]:
+    for name, (text, function) in _OPERATORS.items():
+        rule, figure = f"{text} {_limit(function)}", partial(_worst_error, function)
+        yield Probe(
+            f"math/{name}", "float operators", rule, partial(_operator, name), figure=figure
+        )
+    for name, function in _FUNCTIONS.items():
+        rule, figure = f"{name} {_limit(function)}", partial(_worst_error, function)
+        # They differ in how they reduce an argument, and so in how they fail.
+        family = "trigonometric" if name in ("sin", "cos", "tan") else "math"
+        for width, form in ((1, "scalar"), (8, "vector")):
+            made, topic = partial(_function, name, width), f"{form} {family} functions"
+            yield Probe(f"math/{name}/{form}", topic, rule, made, figure=figure)
+    rule = "a device that claims CL_FP_DENORM keeps denormal results"
+    yield Probe("math/denormals", "denormals", rule, _denormals, figure=_flushing)

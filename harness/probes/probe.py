@@ -1,0 +1,98 @@
+"""What a probe declares, and how its experiment is put together."""
+
+import re
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+
+import numpy as np
+
+from ...device.capabilities import Capabilities
+from ...device.plan import Argument, Buffer, Launch, Plan, Program
+from ...reference.patterns import Arrays
+from ...reference.tensor import Array, DType, Shape, Tensor
+from ..experiment import Allowed, Experiment
+
+# As `probe:NAME`, a probe stands wherever `triage` takes a case.
+PREFIX = "probe:"
+_DTYPES = {dtype.numpy: dtype for dtype in DType}
+
+
+@dataclass(frozen=True)
+class Probe:
+    name: str
+    # Probes of one topic that fail alike are one finding.
+    topic: str
+    # What the specification asks.
+    rule: str
+    experiment: Callable[[Capabilities], Experiment]
+    # It binds only a device that advertises this.
+    extension: str | None = None
+    # The specification says "should", so a failure is only a remark.
+    advisory: bool = False
+    # What was measured, from the experiment and its outputs.
+    figure: Callable[[Experiment, Arrays], str] | None = None
+
+    def binds(self, device: Capabilities) -> bool:
+        return not self.advisory and self.extension in (None, *device.extensions)
+
+
+@cache
+def _kernels() -> dict[str, str]:
+    """By name, each kernel of the `.cl` files here with the comment above it."""
+    texts = (file.read_text(encoding="utf-8") for file in Path(__file__).parent.glob("*.cl"))
+    paragraphs = (paragraph for text in texts for paragraph in text.split("\n\n"))
+    return {found[1]: each for each in paragraphs if (found := re.search(r"void (\w+)\(", each))}
+
+
+def random_integers(count: int, least: int = -1000, most: int = 1000) -> Array:
+    return np.random.default_rng(count).integers(least, most, count, np.int32, endpoint=True)
+
+
+def experiment(
+    kernels: str,
+    inputs: Arrays,
+    allowed: Allowed | Array | None,
+    items: int | Shape,
+    group: int | Shape,
+    macros: Mapping[str, object] | None = None,
+    *,
+    enables: Sequence[str] = (),
+    language: str = "1.2",
+    scratch: Tensor | None = None,
+    more_arguments: Sequence[Argument] = (),
+) -> Experiment:
+    """Launches the kernels in turn, on the inputs, `out`, and then any scratch.
+
+    Without `allowed`, the kernel also writes `wanted`, an int an item, which `out` must equal.
+    """
+    global_size, local_size = (
+        (each,) if isinstance(each, int) else each for each in (items, group)
+    )
+    source = [
+        *(f"#pragma OPENCL EXTENSION {name} : enable" for name in enables),
+        *(f"#define {name} {value}" for name, value in (macros or {}).items()),
+        *(f"\n{_kernels()[name].strip()}" for name in kernels.split()),
+    ]
+    rule = Allowed.exactly(allowed) if isinstance(allowed, np.ndarray) else allowed
+    wanted = np.empty(global_size, np.int32)
+    outputs = {"out": rule.low} if rule else {"out": wanted, "wanted": wanted}
+    buffers = (
+        *(Buffer(name, "input", _tensor(values)) for name, values in inputs.items()),
+        *(Buffer(name, "output", _tensor(values)) for name, values in outputs.items()),
+        *([Buffer("scratch", "scratch", scratch)] if scratch else []),
+    )
+    arguments = (*(buffer.name for buffer in buffers), *more_arguments)
+    launches = (Launch(0, n, global_size, local_size, arguments, False) for n in kernels.split())
+    program = Program("\n".join(source).lstrip() + "\n", (f"-cl-std=CL{language}",))
+    return Experiment(
+        Plan(kernels.split()[0], (program,), buffers, tuple(launches)),
+        {name: values.ravel() for name, values in inputs.items()},
+        {"out": rule or "wanted"},
+        needs=tuple(enables),
+    )
+
+
+def _tensor(values: Array) -> Tensor:
+    return Tensor((values.size,), _DTYPES[values.dtype])

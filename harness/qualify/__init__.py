@@ -1,0 +1,1 @@
+"""Driver qualification: probes and stages of cases, within a budget, to one verdict."""

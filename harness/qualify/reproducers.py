@@ -1,0 +1,74 @@
+"""Gives each finding of a qualification its bug report."""
+
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from time import monotonic
+from typing import NamedTuple
+
+import numpy as np
+
+from ..findings import Finding
+from ..probes.catalogue import probes_of
+from ..runs.reading import read_plan
+from ..runs.run import Run
+from ..summary import NotEstablishedError
+from ..triage.bug_report import Filed, file_report
+from ..triage.evidence import Evidence
+from ..triage.of_cases import row_evidence
+from ..triage.of_probes import probe_evidence, result_evidence
+from ..triage.surroundings import Surroundings
+from ..workers.blame import NO_RECOVERY
+from ..workers.launch_log import NEVER_ENDED
+
+FOLDER = "findings"
+_MOST_REPRODUCERS = 20
+
+
+class Reproducer(NamedTuple):
+    # The finding's, from 1.
+    number: int
+    # Relative to the qualification's folder.
+    folder: str
+    filed: Filed
+
+
+def _evidence(finding: Finding, run: Run, around: Surroundings) -> Evidence | None:
+    if finding.rows:
+        row = finding.rows[0]
+        return row_evidence(row, read_plan(run.path, row.plan), around) if row.plan else None
+    result, device = finding.probes[0], around.device.capabilities
+    probe = probes_of(device)[result.name]
+    if around.may_launch and isinstance(found := probe_evidence(probe, around), Evidence):
+        return found
+    with np.errstate(all="ignore"):
+        return result_evidence(result, probe.experiment(device), around)
+
+
+def reproducers(
+    findings: Sequence[Finding], run: Run, around: Surroundings, last_good: str | None
+) -> Iterator[Reproducer]:
+    """They share the time that is left. Past it, one is still written and run, as it was found."""
+    chosen, names = findings[:_MOST_REPRODUCERS], list[str]()
+    for number, finding in enumerate(chosen, 1):
+        around.say(f"finding {number}: {finding.title}")
+        names.append(name := re.sub("[^a-z0-9_]+", "-", finding.title.lower())[:80].strip("-"))
+        folder = f"{FOLDER}/{name}" + f"-{names.count(name)}" * (names.count(name) > 1)
+        is_lethal = NO_RECOVERY in finding.example or NEVER_ENDED in finding.example
+        share = (around.tries_until - monotonic()) / (len(chosen) - number + 1)
+        own = replace(
+            around,
+            shrinking_seconds=min(around.shrinking_seconds, share / 2),
+            tries_until=monotonic() + share,
+            may_launch=not is_lethal and not run.facts["device_lost"],
+        )
+        try:
+            evidence = _evidence(finding, run, own)
+        except NotEstablishedError as error:
+            around.say(str(error))
+            evidence = _evidence(finding, run, own := replace(own, may_launch=False))
+        if evidence:
+            filed = file_report(
+                evidence, run.path.parent / folder, last_good, may_launch=own.may_launch
+            )
+            yield Reproducer(number, folder, filed)

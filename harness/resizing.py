@@ -1,0 +1,71 @@
+"""Cases like a given one, but smaller or simpler. This works from the keys of any op."""
+
+from collections.abc import Iterator, Mapping
+from contextlib import suppress
+from typing import NamedTuple
+
+from ..reference.errors import InputError
+from ..reference.keys import BothSides, Count, InputShape, PerAxis
+from ..reference.op import Op
+from ..reference.tensor import Padding, Shape, shape_text
+
+
+class Size(NamedTuple):
+    """One of the numbers in a key's value."""
+
+    key: str
+    place: int
+
+
+_FEATURES = Size("input", 1)
+
+
+def _numbers(op: Op, key: str) -> Shape:
+    value = getattr(op, key)
+    if isinstance(value, Padding):
+        return value.lower + value.upper
+    return value if isinstance(value, tuple) else (value,)
+
+
+def sizes_of(op: Op, *kinds: type) -> dict[Size, int]:
+    """Those of the keys with these kinds of syntax, or of all that hold whole numbers."""
+    return {
+        Size(key, place): number
+        for key, syntax in op.keys().items()
+        if isinstance(syntax, kinds or (InputShape, Count, PerAxis, BothSides))
+        for place, number in enumerate(_numbers(op, key))
+    }
+
+
+def least_of(op: Op, size: Size) -> int:
+    return 0 if isinstance(op.keys()[size.key], BothSides) else 1
+
+
+def _with_sizes(op: Op, changes: Mapping[Size, int]) -> Iterator[Op]:
+    texts = {
+        key: shape_text(
+            tuple(changes.get(Size(key, i), n) for i, n in enumerate(_numbers(op, key)))
+        )
+        for key, _ in changes
+    }
+    with suppress(InputError):
+        yield op.from_text(op.to_text() | texts)
+
+
+def resized(op: Op, size: Size, value: int) -> Iterator[Op]:
+    """With that size changed; then also with the counts that are its multiples, as of groups."""
+    yield from _with_sizes(op, {size: value})
+    counts = {_FEATURES: op.input[1], **sizes_of(op, Count)}
+    if old := counts.get(size):
+        multiples = {each: n // old * value for each, n in counts.items() if n % old == 0}
+        yield from _with_sizes(op, multiples) if len(multiples) > 1 else ()
+
+
+def without(op: Op, *keys: str) -> Iterator[Op]:
+    """With those keys at their defaults, if that is a case."""
+    with suppress(InputError):
+        yield op.from_text({key: text for key, text in op.to_text().items() if key not in keys})
+
+
+def elements(op: Op) -> int:
+    return sum(tensor.size for tensor in op.tensors.values())

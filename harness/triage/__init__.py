@@ -1,0 +1,1 @@
+"""Turns one failure into a bug report."""

@@ -1,0 +1,152 @@
+"""Writes the evidence on a failure as a folder that a vendor can act on."""
+
+import platform
+from collections.abc import Iterator
+from importlib.metadata import version
+from pathlib import Path
+from textwrap import fill
+from typing import NamedTuple
+
+import numpy as np
+
+from ...reference.tensor import shape_text
+from ..experiment import Allowed
+from ..reports.markup import block, code, table
+from ..reports.tables import Table
+from ..rows import Status
+from .c_program import DATA_FOLDER, PROGRAM, ProgramRun, run_program, write_program
+from .evidence import Evidence, Trial
+from .privacy import anonymous
+
+REPORT = "report.md"
+_KERNEL, _DATA, _LOG = "kernel.cl", "data.npz", "build.log"
+FILES = (REPORT, PROGRAM, _KERNEL, _DATA, _LOG, DATA_FOLDER)
+_MOST_CELL_CHARACTERS = 160
+_MOST_QUOTED_CHARACTERS = 2000
+
+
+class Filed(NamedTuple):
+    conclusion: str
+    program: ProgramRun
+
+    @property
+    def confirmation(self) -> str:
+        if self.program.exit_code is None:
+            return f"{PROGRAM} was not tried: {self.program.output.splitlines()[0]}"
+        shown = "shows" if self.program.shows_fault else "does NOT show"
+        ending = self.program.output.rpartition("\n")[2]
+        return f"{PROGRAM} {shown} the fault (exit {self.program.exit_code}; {ending})"
+
+
+def file_report(
+    evidence: Evidence, folder: Path, last_good: str | None = None, *, may_launch: bool = True
+) -> Filed:
+    experiment, device = evidence.experiment, evidence.device
+    folder.mkdir(parents=True, exist_ok=True)
+    for stale in (folder / DATA_FOLDER).glob("*_*.bin"):
+        stale.unlink()
+    write_program(experiment, device.capabilities, evidence.title, evidence.seconds, folder)
+    sources = (program.source for program in experiment.plan.programs)
+    (folder / _KERNEL).write_text(
+        "\n/* ---- The next program ---- */\n".join(sources), encoding="utf-8"
+    )
+    # A build that failed or died has its log in the failure.
+    is_of_build = evidence.failure.message.startswith("build")
+    log = evidence.failure.message if is_of_build else evidence.build_log
+    (folder / _LOG).write_text(anonymous(log or "(empty)") + "\n", encoding="utf-8")
+    arrays = dict(experiment.inputs)
+    for name, rule in experiment.allowed.items():
+        if isinstance(rule, Allowed):
+            arrays |= {f"{name}_lowest": rule.low, f"{name}_highest": rule.high}
+    np.savez_compressed(folder / _DATA, allow_pickle=False, **arrays)
+    program = ProgramRun(None, "it could take the device or the machine down again")
+    if may_launch:
+        seconds = evidence.seconds * (len(experiment.plan.programs) + 3)
+        program = run_program(folder, device, seconds)
+    filed = Filed(evidence.conclusion(), program._replace(output=anonymous(program.output)))
+    (folder / REPORT).write_text(
+        "\n\n".join(_parts(evidence, filed, last_good)) + "\n", encoding="utf-8"
+    )
+    return filed
+
+
+def trials(evidence: Evidence) -> Table:
+    def line(what: str, trial: Trial | None, otherwise: str = "not tried") -> list[str]:
+        if not trial:
+            return [what, otherwise]
+        detail = "" if trial.passed else anonymous(trial.message).partition("\n")[0]
+        return [what, f"{trial.status}: {detail[:_MOST_CELL_CHARACTERS]}".rstrip(": ")]
+
+    lines = [
+        line("with -cl-opt-disable", evidence.unoptimised),
+        *(line(f"the kernel {each.name}", each) for each in evidence.other_kernels),
+        *(line(f"on {each.name}", each) for each in evidence.other_drivers),
+        line("under Oclgrind", evidence.oclgrind),
+    ]
+    return Table(("tried", "result"), lines, ())
+
+
+def _system(evidence: Evidence, last_good: str | None) -> Table:
+    device = evidence.device.capabilities
+    facts = {
+        "device": f"{device.name} ({device.vendor}, {device.compute_units} compute units)",
+        "driver": device.driver_version,
+        "OpenCL": f"{device.version}, {device.profile}",
+        "platform": f"{device.platform}, {device.platform_version}",
+        "system": f"{platform.system()} {platform.release()}, {platform.machine()}",
+        "build variables": anonymous(" ".join(device.build_environment)) or "none",
+        "last good driver": last_good or "not known",
+        "found by": f"clverify {version('clverify')}",
+    }
+    return Table(("what", "is"), [list(fact) for fact in facts.items()], ())
+
+
+def _launches(evidence: Evidence) -> Table:
+    plan = evidence.experiment.plan
+    lines = [
+        [
+            launch.entry_point,
+            shape_text(launch.global_size),
+            shape_text(launch.local_size),
+            " ".join(plan.programs[launch.program].options),
+        ]
+        for launch in sorted(plan.launches, key=lambda launch: not launch.setup)
+    ]
+    return Table(("kernel", "global size", "local size", "build options"), lines, ())
+
+
+def _bounds(evidence: Evidence) -> str:
+    if evidence.oclgrind and "Oclgrind: " in evidence.oclgrind.message:
+        return f"Oclgrind reports:\n\n{block(anonymous(evidence.oclgrind.message))}"
+    if evidence.oclgrind and evidence.oclgrind.status in (Status.PASS, Status.FAIL):
+        return "Oclgrind finds no access out of bounds, no race and no uninitialised value."
+    return (
+        "Oclgrind gave no verdict, so only guard zones around each buffer check for stray writes."
+    )
+
+
+def _parts(evidence: Evidence, filed: Filed, last_good: str | None) -> Iterator[str]:
+    yield f"# {code(evidence.subject)} {evidence.failure.symptom}"
+    yield from table(_system(evidence, last_good), plain=[0])
+    yield "## What happens"
+    yield block(anonymous("\n".join([evidence.failure.message, "", *evidence.background])))
+    yield "## To reproduce"
+    yield block(f"cc {PROGRAM} -lOpenCL && ./a.out")
+    yield f"It exits 1 on the fault, and 0 on a good driver. Here, {code(filed.confirmation)}."
+    if filed.program.exit_code is not None:
+        yield block(filed.program.output)
+    yield from table(_launches(evidence))
+    if (
+        len(source := evidence.experiment.plan.programs[-1].source.strip())
+        <= _MOST_QUOTED_CHARACTERS
+    ):
+        yield block(source)
+    yield (
+        f"`{PROGRAM}` holds the kernel, and its data unless that is in `{DATA_FOLDER}/`. They are "
+        f"also in `{_KERNEL}` and `{_DATA}`, and the build log is `{_LOG}`. With clverify:"
+    )
+    yield block(anonymous(evidence.replay))
+    yield "## What it points to"
+    yield block(fill(f"It points to {filed.conclusion}", 100))
+    yield from table(trials(evidence))
+    yield _bounds(evidence)

@@ -1,0 +1,208 @@
+"""Gathers the evidence on a kernel that fails a case."""
+
+import re
+from dataclasses import replace
+from functools import partial
+from time import monotonic
+
+from ...device.capabilities import Capabilities
+from ...device.plan import Plan
+from ...device.selector import Candidate
+from ...reference.arithmetic import Arithmetic
+from ...reference.op import Op
+from ..case_check import CaseCheck, Checked, is_large
+from ..cases import parse_case
+from ..devices import Device
+from ..experiment import Experiment
+from ..lineup import line_up
+from ..probes.probing import conclusion
+from ..resizing import elements
+from ..rows import FAILURES, Row, Status
+from ..settings import Settings
+from ..workers.messages import POISONS, Performed
+from ..workers.seat import Seat, generous_seconds
+from .as_experiment import as_experiment
+from .evidence import Evidence, Trial
+from .shrinking import Shrinker
+from .surroundings import Surroundings, unoptimised
+
+_ROUNDS, _LARGE_CASE_ROUNDS, _FLAKY_ROUNDS = 20, 3, 200
+
+
+def _trial(check: Checked) -> Trial:
+    return Trial(check.row.kernel or "no kernel", check.row.status, check.row.message)
+
+
+def _checked(
+    candidate: Candidate | None, op: Op, device: Device, settings: Settings, seat: Seat
+) -> Checked:
+    case = CaseCheck(op, device, replace(settings, timed=False), seat)
+    if not candidate:
+        return case.unrun(None, Status.UNSUPPORTED, "the kernel does not take the case there")
+    return case.within_limits(case.run([candidate])[0])
+
+
+def case_evidence(op: Op, around: Surroundings) -> Evidence | Trial:
+    """Or the selected kernel's result, if no kernel fails."""
+    device, settings = around.device, around.settings
+    lineup = line_up(0, op, device.capabilities, settings)
+    with around.seat_on(device) as seat:
+        checks = []
+        for candidate in sorted(lineup.first, key=lambda each: each.rank or 0):
+            checks.append(_checked(candidate, op, device, settings, seat))
+            if checks[-1].row.status in FAILURES:
+                return _Inquiry(around, seat, op, checks[-1]).evidence()
+    if checks:
+        return _trial(max(checks, key=lambda check: check.row.status is Status.PASS))
+    return Trial(op.id, Status.UNSUPPORTED, settings.selector.no_kernel(op, lineup.named))
+
+
+def row_evidence(row: Row, plan: Plan, around: Surroundings) -> Evidence:
+    """On a stored failure, which is not run again first."""
+    op = parse_case(row.case)
+    arithmetic = Arithmetic.parse(row.arithmetic)
+    candidate = Candidate(plan.kernel, variant=row.variant, plan=plan, arithmetic=arithmetic)
+    with around.seat_on(around.device) as seat:
+        return _Inquiry(around, seat, op, Checked(row, candidate)).evidence()
+
+
+def _failing_pattern(check: Checked) -> list[str]:
+    return re.findall(r"\Apattern (\w+):", check.row.message)
+
+
+class _Inquiry:
+    def __init__(self, around: Surroundings, seat: Seat, op: Op, failed: Checked) -> None:
+        assert failed.candidate
+        self._around = around
+        self._seat = seat
+        self._op = op
+        self._failed = failed
+        self._candidate = failed.candidate
+        self._is_flaky = failed.row.status is Status.FLAKY
+        self._settings = replace(around.settings, retried=False, variant=None)
+        if self._is_flaky and not is_large(op):
+            self._settings = replace(
+                self._settings, repeats=max(_FLAKY_ROUNDS, around.settings.repeats or 0)
+            )
+
+    def evidence(self) -> Evidence:
+        around, original = self._around, self._op
+        around.say(f"{self._candidate.kernel} {_trial(self._failed).symptom}; shrinking the case")
+        background = [self._shrink()]
+        op, candidate, failure = self._op, self._candidate, _trial(self._failed)
+        assert candidate.plan
+        experiment, log = self._experiment()
+        variant = f" ({candidate.variant})" * bool(candidate.variant)
+        evidence = Evidence(
+            device=around.device,
+            subject=f"{candidate.kernel}{variant} on {op.id}",
+            failure=failure,
+            experiment=experiment,
+            seconds=around.settings.timeout or generous_seconds(original),
+            replay=self._failed.row.replay or "",
+            background=background,
+            build_log=log,
+        )
+        if around.has_time:
+            around.say("trying it unoptimised, and with the other kernels")
+            evidence.unoptimised = _trial(
+                self._here(replace(candidate, plan=unoptimised(candidate.plan)), op)
+            )
+        for other in self._settings.selector.select(op, around.device.capabilities):
+            if other.eligible and other.kernel != candidate.kernel and around.has_time:
+                evidence.other_kernels.append(_trial(self._here(other, op)))
+        around.try_elsewhere(evidence, self._elsewhere)
+        return evidence
+
+    def _here(
+        self, candidate: Candidate | None, op: Op, settings: Settings | None = None
+    ) -> Checked:
+        return _checked(candidate, op, self._around.device, settings or self._settings, self._seat)
+
+    def _alike(self, op: Op, device: Capabilities) -> Candidate | None:
+        return self._settings.selector.alike(self._candidate, op, device)
+
+    def _fails_alike(self, check: Checked) -> bool:
+        return _trial(check).failed and _trial(check).symptom == _trial(self._failed).symptom
+
+    def _shrink(self) -> str:
+        """Take the smallest case that fails alike in a fresh worker, and say how it was found."""
+        original, device = self._op, self._around.device.capabilities
+        failing: list[Op] = []
+        patterns = _failing_pattern(self._failed)
+        quick = self._settings
+        if not self._is_flaky:
+            keeps_in_bounds = _trial(self._failed).symptom == "gives wrong values"
+            quick = replace(quick, repeats=0, spares_workers=keeps_in_bounds)
+
+        def fails(op: Op) -> bool | None:
+            if not (candidate := self._alike(op, device)):
+                return None
+            has_pattern = set(patterns) <= {pattern.name for pattern in op.patterns()}
+            check = self._here(candidate, op, replace(quick, patterns=patterns * has_pattern))
+            failing.extend([op] * self._fails_alike(check))
+            return self._fails_alike(check)
+
+        seconds = self._around.shrinking_seconds if self._around.has_time else -1
+        deadline = min(monotonic() + seconds, self._around.tries_until)
+        shrinker = Shrinker(original, fails, deadline)
+        shrinker.shrink()
+        for op in reversed(failing):
+            self._seat.end_worker()
+            if (
+                self._fails_alike(check := self._here(self._alike(op, device), op))
+                and check.candidate
+            ):
+                self._op, self._failed, self._candidate = op, check, check.candidate
+                break
+        tried = (
+            f"{shrinker.tried} smaller cases were tried"
+            + ", until time ran out" * shrinker.cut_short
+        )
+        if not shrinker.tried and shrinker.cut_short:
+            return "No smaller case was tried."
+        if self._op == original:
+            return f"{tried}; none failed in the same way."
+        return (
+            f"Shrunk from {elements(original):,} elements to {elements(self._op):,}; {tried}. "
+            f"It was found on {original.id}."
+        )
+
+    def _experiment(self) -> tuple[Experiment, str]:
+        """On a pattern that failed, with the fill that shows the fault; and the build's log."""
+        op, plan = self._op.declaring(self._candidate.arithmetic), self._candidate.plan
+        assert plan
+        names = [*_failing_pattern(self._failed), *self._settings.patterns]
+        pattern = next(
+            (p for name in names for p in op.patterns() if p.name == name), op.patterns()[0]
+        )
+        rounds = (
+            _LARGE_CASE_ROUNDS if is_large(op) else _FLAKY_ROUNDS if self._is_flaky else _ROUNDS
+        )
+        made = partial(
+            as_experiment, op, plan, op.generate(pattern, self._settings.seed), rounds=rounds
+        )
+        # Neither would give a log, and a hang would be waited for once more.
+        is_lost = self._failed.row.status in (Status.CRASH, Status.TIMEOUT)
+        if is_lost or not self._around.may_launch:
+            return made(POISONS[0]), ""
+        for fill in POISONS:
+            performed = self._seat.perform(experiment := made(fill), generous_seconds(op))
+            if conclusion(performed)[0] in FAILURES:
+                break
+        return experiment, performed.build_log if isinstance(performed, Performed) else ""
+
+    def _elsewhere(self, device: Device, seat: Seat) -> tuple[Status, str]:
+        """Planned as for the device that failed, less what this one lacks: mostly one source."""
+        own, other = self._around.device.capabilities, device.capabilities
+        as_if = replace(
+            own,
+            platform=other.platform,
+            version=other.version,
+            profile=other.profile,
+            extensions=tuple(name for name in own.extensions if name in other.extensions),
+            compute_capability=own.compute_capability
+            * (own.compute_capability == other.compute_capability),
+        )
+        check = _checked(self._alike(self._op, as_if), self._op, device, self._settings, seat)
+        return check.row.status, check.row.message

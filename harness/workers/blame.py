@@ -1,0 +1,123 @@
+"""Runs a job so that a crash, a hang, an error or a lost device costs one plan's result."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import replace
+from typing import TYPE_CHECKING, TypeAlias
+
+from ..rows import FAILURES, Status
+from .health import NOT_RUN, DeviceLostError
+from .messages import Activity, Job, Lost, Outcome
+from .process import WorkerLostError
+
+if TYPE_CHECKING:
+    from .seat import Seat
+
+Result: TypeAlias = Outcome | Lost
+
+# A worker on Oclgrind never releases a buffer.
+_MOST_OCLGRIND_JOBS = 50
+NO_RECOVERY = "the device did not recover from this"
+PASSED_AGAIN = "tried again in a fresh worker, it passed"
+
+
+def is_right(result: Result) -> bool:
+    return isinstance(result, Outcome) and not result.failures
+
+
+def settled(seat: "Seat", job: Job) -> list[Result]:
+    """A result for each of the job's plans."""
+    pool, count = seat.pool, len(job.plans)
+    if not count or pool.health.death:
+        return [NOT_RUN] * count
+    if barred := {i: lost for i, plan in enumerate(job.plans) if (lost := seat.barring(plan))}:
+        return _with_the_rest(seat, job, barred)
+    if pool.device.capabilities.is_oclgrind:
+        if count > 1:
+            # One plan's findings could use up the log, and silence the next one's.
+            return [each for index in range(count) for each in settled(seat, job.only([index]))]
+        if seat.jobs_of_worker >= _MOST_OCLGRIND_JOBS:
+            seat.end_worker()
+    if shortage := pool.shortage(job):
+        return _in_parts(seat, job) if count > 1 else [Lost(Status.SKIPPED, shortage)]
+    was_alone = not seat.jobs_of_worker and count == 1
+    was_alone &= job.built_alone or not pool.uses_batches
+    try:
+        outcomes = seat.attempt(job)
+    except DeviceLostError:
+        return [NOT_RUN] * count
+    except WorkerLostError as error:
+        return _after_loss(
+            seat, job, Lost(error.status, f"{seat.stage.activity} {error}"), was_alone
+        )
+    return [_confirmed(seat, job, *each) for each in enumerate(outcomes)]
+
+
+def _with_the_rest(seat: "Seat", job: Job, known: Mapping[int, Result]) -> list[Result]:
+    indices = range(len(job.plans))
+    rest = iter(settled(seat, job.only(index for index in indices if index not in known)))
+    return [known[index] if index in known else next(rest) for index in indices]
+
+
+def _in_parts(seat: "Seat", job: Job) -> list[Result]:
+    """For a job that is too large: by layout, or else plan by plan."""
+    if len(by_op := job.plans_by_op()) == 1:
+        return _alone(seat, job, range(len(job.plans)))
+    apart: dict[int, Result] = {}
+    for indices in by_op.values():
+        apart.update(zip(indices, settled(seat, job.only(indices)), strict=True))
+    return [apart[index] for index in sorted(apart)]
+
+
+def _alone(seat: "Seat", job: Job, indices: Iterable[int]) -> list[Result]:
+    """Build and run each of those plans alone, in a worker that has run nothing else."""
+    results = []
+    for index in indices:
+        seat.end_worker()
+        results += settled(seat, replace(job.only([index]), built_alone=True))
+    return results
+
+
+def _again(seat: "Seat", job: Job, index: int, first: Lost) -> Result:
+    """A second and last try of a plan that failed as `first` says."""
+    (second,) = _alone(seat, replace(job, retried=False), [index])
+    plan, pool = job.plans[index], seat.pool
+    if second != NOT_RUN or plan is not pool.health.first_to_fail or seat.cancelled:
+        return second
+    lost = replace(first, message=f"{first.message}\n{NO_RECOVERY}")
+    if pool.launch_log:
+        pool.launch_log.bar(pool.device.id, plan, lost)
+    return lost
+
+
+def _after_loss(seat: "Seat", job: Job, lost: Lost, was_alone: bool) -> list[Result]:
+    activity, suspect, count = seat.stage.activity, seat.stage.plan, len(job.plans)
+    if suspect is None and lost.status in (Status.ERROR, Status.TIMEOUT):
+        # The harness is at fault, so nothing is known about the kernels.
+        return [replace(lost, status=Status.INCONCLUSIVE)] * count
+    is_refusal = activity is Activity.BUILD and lost.status is Status.ERROR
+    stands = was_alone or lost.status is Status.TIMEOUT
+    suspect = suspect or 0
+    if is_refusal or (stands and not job.retried):
+        return _with_the_rest(seat, job, {suspect: lost})
+    if not is_right(second := _again(seat, job, suspect, lost)):
+        return _with_the_rest(seat, job, {suspect: second})
+    # Any kernel that the worker ever ran may have damaged it.
+    results = _alone(seat, job, (index for index in range(count) if index != suspect))
+    if lost.status in FAILURES and all(map(is_right, results)):
+        doubt = "this was in a worker that had built or run other kernels; alone, this one passed"
+        second = Lost(Status.FLAKY, f"{lost.message}\n{PASSED_AGAIN if was_alone else doubt}")
+    results.insert(suspect, second)
+    return results
+
+
+def _confirmed(seat: "Seat", job: Job, index: int, outcome: Outcome) -> Result:
+    """A replay builds the program alone, so a failure from a batch is always tried that way too."""
+    retried = job.retried and not outcome.flaky
+    if not outcome.failures or not (retried or outcome.from_batch):
+        return outcome
+    pattern, failure = next(iter(outcome.failures.items()))
+    first = Lost(Status.FAIL, f"pattern {pattern}: {failure}")
+    if not is_right(second := _again(seat, job, index, first)):
+        return second
+    doubt = "this was in a batch build; built alone, it passed"
+    return Lost(Status.FLAKY, f"{first.message}\n{doubt if outcome.from_batch else PASSED_AGAIN}")

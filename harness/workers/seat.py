@@ -1,0 +1,250 @@
+"""One place in a pool. Its worker is replaced whenever it can no longer be trusted."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, contextmanager
+from threading import Event
+from typing import TYPE_CHECKING, Any
+
+from ...device.plan import Plan
+from ...reference.op import Op
+from ..devices import Device
+from ..experiment import Experiment
+from ..rows import Status
+from ..summary import NotEstablishedError
+from . import health
+from .blame import is_right, settled
+from .health import NOT_RUN, DeviceLostError
+from .messages import (
+    Activity,
+    BuildTogether,
+    Job,
+    Lost,
+    OpenDevice,
+    Outcome,
+    Perform,
+    Performed,
+    Stage,
+)
+from .process import WorkerLostError, WorkerProcess
+from .profile import PARENT, STARTING, WAITING, Stopwatch
+from .resources import device_bytes, host_bytes, usable_cores
+from .sharing import Use
+
+if TYPE_CHECKING:
+    from .pool import Pool
+
+_START_SECONDS = 120
+BASE_TIMEOUT_SECONDS = 60
+# The default timeout lets a kernel be this slow, in operations or bytes a second.
+SLOWEST_RATE = 1e8
+# A tiled kernel may do a hundred times the work of a thin case.
+_OCLGRIND_TIMEOUT_SECONDS = 600
+
+
+def generous_seconds(op: Op) -> int:
+    """The default time limit for one stage of a case."""
+    return round(BASE_TIMEOUT_SECONDS + (op.flops + op.bytes_moved) / SLOWEST_RATE)
+
+
+def open_device(worker: WorkerProcess, device: Device, *, uses_batches: bool) -> None:
+    try:
+        worker.ask(OpenDevice(device.index, device.driver.stamp(), uses_batches), _START_SECONDS)
+    except WorkerLostError as error:
+        raise NotEstablishedError(f"opening {device} {' '.join(str(error).split())}") from None
+
+
+class Seat:
+    def __init__(self, pool: "Pool") -> None:
+        self.pool = pool
+        # What its worker is doing, or was when it was lost.
+        self.stage = Stage(Activity.REFERENCE)
+        self.jobs_of_worker = 0
+        self._worker: WorkerProcess | None = None
+        self._stopwatch = Stopwatch(pool.profile)
+        self._cancellation = Event()
+
+    @property
+    def cancelled(self) -> bool:
+        return self._cancellation.is_set()
+
+    @contextmanager
+    def busy_on_host(self) -> Iterator[None]:
+        """For work in the parent, which on a CPU would disturb another worker's timing."""
+        self._enter(Stage(Activity.REFERENCE))
+        self._stopwatch.turn_to(PARENT)
+        try:
+            yield
+        finally:
+            self._leave()
+
+    @contextmanager
+    def built_together(self, plans: Sequence[Plan]) -> Iterator[str | None]:
+        """Build in batches the programs of the jobs that run inside.
+
+        If that fails, each job builds its own, and so the fault goes to the right row. A crash or a
+        hang may not come again, so it is described in what this yields.
+        """
+        pool, built, warning = self.pool, False, None
+        in_rounds = pool.device.capabilities.kind != "gpu"
+        try:
+            if pool.uses_batches and plans:
+                self._enter(Stage(Activity.REFERENCE))
+                worker = self._worker or self._start_worker()
+                reply = worker.ask(BuildTogether(tuple(plans)), BASE_TIMEOUT_SECONDS)
+                if (built := isinstance(reply, Stage)) and in_rounds:
+                    self._leave(WAITING)
+                    pool.rounds.wait_to_build()
+                while isinstance(reply, Stage):
+                    self._enter(reply)
+                    pool.profile.count_batch()
+                    reply = worker.ask(None, pool.timeout or BASE_TIMEOUT_SECONDS)
+        except WorkerLostError as error:
+            self.end_worker()
+            pool.profile.count_failed_batch()
+            pool.health.failed(None)
+            if error.status is not Status.ERROR:
+                ending = str(error).splitlines()[0]
+                warning = f"a batch build {ending}; its programs were built one by one"
+        except DeviceLostError:
+            self.end_worker()
+        finally:
+            self._leave()
+        with ExitStack() as stack:
+            if built and in_rounds:
+                stack.enter_context(pool.rounds.checking(self))
+            yield warning
+
+    def run(self, job: Job) -> list[Outcome | Lost]:
+        """A result for each of the job's plans."""
+        return settled(self, job)
+
+    def barring(self, plan: Plan) -> Lost | None:
+        """What became of the plan in an earlier attempt, if it must not be launched again."""
+        log = self.pool.launch_log
+        return log.barring(self.pool.device.id, plan) if log else None
+
+    def attempt(self, job: Job) -> list[Outcome]:
+        """One try of a job that fits in memory. It raises if the worker or the device is lost."""
+        pool = self.pool
+        self._stopwatch.turn_to(WAITING)
+        with (
+            pool.host_budget.borrow(host_bytes(job, pool.device.capabilities)),
+            pool.device_budget.borrow(device_bytes(job)),
+        ):
+            outcomes: list[Outcome] = self._exchange(job, job.plans, generous_seconds(job.op))
+            wrong = [p for p, each in zip(job.plans, outcomes, strict=True) if not is_right(each)]
+            if wrong and not job.spares_worker:
+                # A wrong kernel may have written anywhere in the process.
+                self._distrust(wrong[0])
+            return outcomes
+
+    def perform(
+        self, experiment: Experiment, seconds: float = BASE_TIMEOUT_SECONDS
+    ) -> Performed | Lost:
+        if barred := self.barring(experiment.plan):
+            return barred
+        if self.pool.device.capabilities.is_oclgrind:
+            self.end_worker()  # see `settled`
+        try:
+            done: Performed = self._exchange(Perform(experiment), [experiment.plan], seconds)
+        except WorkerLostError as error:
+            return Lost(error.status, f"{self.stage.activity} {error}")
+        except DeviceLostError:
+            return NOT_RUN
+        if done.faults:
+            self._distrust(experiment.plan)
+        return done
+
+    def _exchange(self, request: object, plans: Sequence[Plan], generous: float) -> Any:
+        pool = self.pool
+        if pool.device.capabilities.is_oclgrind:
+            generous = _OCLGRIND_TIMEOUT_SECONDS
+        try:
+            self._enter(Stage(Activity.REFERENCE))
+            worker = self._worker or self._start_worker()
+            self.jobs_of_worker += 1
+            reply = worker.ask(request, generous)
+            while isinstance(reply, Stage):
+                self._enter(reply)
+                launches = reply.plan is not None and reply.activity is not Activity.BUILD
+                self._mark(plans[reply.plan or 0] if launches else None)
+                # The user's limit is for the driver, not for the reference.
+                limit = pool.timeout if reply.plan is not None else None
+                reply = worker.ask(None, limit or generous)
+        except WorkerLostError:
+            self._distrust(None if self.stage.plan is None else plans[self.stage.plan])
+            raise
+        finally:
+            self._leave()
+            self._mark(None)
+        return reply
+
+    def _distrust(self, plan: Plan | None) -> None:
+        self.end_worker()
+        self.pool.health.failed(plan)
+
+    def _mark(self, plan: Plan | None) -> None:
+        if log := self.pool.launch_log:
+            log.mark(self, self.pool.device.id, plan)
+
+    def _enter(self, stage: Stage) -> None:
+        self.stage = stage
+        if stage.activity is Activity.TIMING:
+            use = Use.ALONE
+        elif stage.activity is Activity.RUN or self.pool.device.capabilities.kind != "gpu":
+            use = Use.SHARED  # on a CPU, building and judging use the device too
+        else:
+            use = Use.NONE
+        self._stopwatch.turn_to(WAITING)
+        self.pool.gate.switch(self, use)
+        self._stopwatch.turn_to(stage.activity)
+
+    def _leave(self, doing_next: str = PARENT) -> None:
+        self.pool.gate.switch(self, Use.NONE)
+        self._stopwatch.turn_to(doing_next)
+
+    def _start_worker(self) -> WorkerProcess:
+        self._stopwatch.turn_to(STARTING)
+        in_doubt = self.pool.health.in_doubt and not self.pool.device.capabilities.is_oclgrind
+        worker = self._revived() if in_doubt else self._opened()
+        self._stopwatch.turn_to(self.stage.activity)
+        return worker
+
+    def _opened(self) -> WorkerProcess:
+        device = self.pool.device
+        self._worker = WorkerProcess(device.driver, max(1, usable_cores() // self.pool.size))
+        if self.cancelled:
+            self._worker.kill()
+        open_device(self._worker, device, uses_batches=self.pool.uses_batches)
+        return self._worker
+
+    def _revived(self) -> WorkerProcess:
+        """A worker that has shown the device to work."""
+        state, symptom = self.pool.health, ""
+        for seconds in health.RECOVERY_WAITS_SECONDS:
+            if self._cancellation.wait(seconds) or state.death:
+                break
+            try:
+                worker = self._opened()
+                reply = worker.ask(Perform(health.pulse(), cached=True), BASE_TIMEOUT_SECONDS)
+                while isinstance(reply, Stage):
+                    reply = worker.ask(None, BASE_TIMEOUT_SECONDS)
+                symptom = reply.build_log if reply.refused else " ".join(reply.faults)
+            except (WorkerLostError, NotEstablishedError) as error:
+                symptom = str(error)
+            if not symptom:
+                state.answered()
+                return worker
+            self.end_worker()
+        raise state.died(self.pool.device.id, symptom)
+
+    def end_worker(self) -> None:
+        if worker := self._worker:
+            self._worker, self.jobs_of_worker = None, 0
+            worker.close()
+
+    def cancel(self) -> None:
+        """From another thread: make the present job, and any after it, end at once."""
+        self._cancellation.set()
+        if worker := self._worker:
+            worker.kill()
