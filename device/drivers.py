@@ -40,18 +40,33 @@ class Driver:
             return ""
         return f"{status.st_size}:{status.st_mtime_ns}" if library.is_absolute() else ""
 
-    def environment(self) -> dict[str, str]:
-        """The environment of a process that is to load this driver and no other."""
-        environment = dict(os.environ)
+    def environment(self, scratch: Path) -> dict[str, str]:
+        """That of a process that is to load this driver and no other, and has that empty folder."""
+        # PoCL fails to start unless it can write a cache. Ours outlasts this one.
+        environment = {"POCL_CACHE_DIR": str(scratch), **os.environ}
         if self.cold_cache:
-            environment |= _NO_DRIVER_CACHES | {"CLVERIFY_CACHE": self.cold_cache}
-            environment.pop("POCL_CACHE_DIR", None)
+            environment |= _NO_DRIVER_CACHES
+            environment |= {"CLVERIFY_CACHE": self.cold_cache, "POCL_CACHE_DIR": str(scratch)}
         if self.path is not None:
             # Two drivers in one process can crash it or hide each other's devices.
             environment.pop("OCL_ICD_FILENAMES", None)
-            variable = "OCL_ICD_VENDORS" if sys.platform == "linux" else "OCL_ICD_FILENAMES"
-            environment[variable] = self.path
+            if sys.platform == "linux":
+                environment["OCL_ICD_VENDORS"] = _vendors_folder(self.path, scratch)
+            else:
+                environment["OCL_ICD_FILENAMES"] = self.path
         return environment
+
+
+def _vendors_folder(driver: str, scratch: Path) -> str:
+    """Khronos's loader, which CUDA ships, takes a folder and no single file."""
+    (folder := scratch / "vendors").mkdir()
+    if driver.endswith(".icd"):
+        # As for the ocl-icd loader, a bare name may be one of the system's.
+        named = Path(driver) if Path(driver).exists() else _SYSTEM_VENDORS / driver
+        (folder / "driver.icd").symlink_to(named.absolute())
+    else:
+        (folder / "driver.icd").write_bytes(os.fsencode(driver) + b"\n")
+    return f"{folder}/"
 
 
 def installed_drivers() -> list[Driver]:

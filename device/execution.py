@@ -1,6 +1,6 @@
 """Runs a built Plan on its buffers. Importing this module loads OpenCL, so only workers do."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Collection, Mapping
 from time import perf_counter
 from typing import Any, NamedTuple
 
@@ -9,7 +9,7 @@ import pyopencl as cl
 from ..reference.tensor import Array
 from . import oclgrind
 from .buffers import BareBuffer
-from .plan import Argument, Buffer, Launch, LocalMemory, Plan, Scalar
+from .plan import Argument, Buffer, Launch, LocalMemory, Plan, Role, Scalar
 from .timing import Reading
 
 
@@ -113,25 +113,26 @@ class Execution(Launches):
         kernels: list[cl.Kernel],
         buffers: Mapping[str, BareBuffer],
         inputs: Mapping[str, Array],
-        fills_scratch: bool = True,
+        filled: Collection[Role] | None = None,
     ) -> None:
         super().__init__(queue, plan, kernels, {name: b.memory for name, b in buffers.items()})
         self._plan = plan
         self._buffers = buffers
         self._inputs = inputs
-        self._fills_scratch = fills_scratch
+        self._filled = filled
         for name, values in inputs.items():
             buffers[name].write(values)
         self.reset()
 
     def reset(self) -> None:
         """Poison the outputs and scratch, and run the set-up."""
-        for buffer in filter(self._is_poisoned, self._plan.buffers):
-            self._buffers[buffer.name].poison()
+        for buffer in self._plan.buffers:
+            if buffer.role in self._filled if self._filled else self._is_poisoned(buffer):
+                self._buffers[buffer.name].poison()
         self.set_up()
 
     def _is_poisoned(self, buffer: Buffer) -> bool:
-        return buffer.role == "output" or (buffer.role == "scratch" and self._fills_scratch)
+        return buffer.role != "input"
 
     def read_outputs(self) -> dict[str, Array]:
         """Each output buffer as it lies in memory, padding included."""
@@ -158,8 +159,9 @@ class OclgrindExecution(Execution):
         buffers: Mapping[str, BareBuffer],
         inputs: Mapping[str, Array],
         read_log: Callable[[], str],
+        filled: Collection[Role] | None,
     ) -> None:
-        super().__init__(queue, plan, kernels, buffers, inputs)
+        super().__init__(queue, plan, kernels, buffers, inputs, filled)
         self._read_log = read_log
 
     def _is_poisoned(self, buffer: Buffer) -> bool:

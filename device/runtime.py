@@ -1,7 +1,7 @@
 """Builds and loads Plans. Importing this module loads OpenCL, so only workers do."""
 
 import os
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from functools import cached_property
 from math import prod
@@ -19,7 +19,7 @@ from .capabilities import Capabilities, Kind
 from .execution import Execution, Launches, OclgrindExecution
 from .instruments import Instruments
 from .limits import BuiltLimit
-from .plan import Buffer, LocalMemory, Plan
+from .plan import Buffer, LocalMemory, Plan, Role
 from .staging import Staging
 
 # Variables through which a user changes what the same source and options compile to.
@@ -158,16 +158,19 @@ class Runtime:
         kernels: list[cl.Kernel],
         inputs: Mapping[str, Array],
         fill_byte: int,
-        fills_scratch: bool = True,
+        filled: Collection[Role] | None = None,
     ) -> Iterator[Execution]:
-        """Upload packed inputs, fill every other buffer with `fill_byte`, and run the set-up."""
+        """Upload packed inputs, fill other buffers with `fill_byte`, and run the set-up.
+
+        `filled` has the roles of those to fill, where that is not left to the device.
+        """
         with ExitStack() as allocated:
             buffers = {}
             for buffer in plan.buffers:
                 memory = GuardedBuffer(self._queue, buffer.tensor.stored_bytes, fill_byte)
                 allocated.callback(memory.release)
                 buffers[buffer.name] = memory
-            yield Execution(self._queue, plan, kernels, buffers, inputs, fills_scratch)
+            yield Execution(self._queue, plan, kernels, buffers, inputs, filled)
 
     @contextmanager
     def load_sharing(
@@ -228,14 +231,14 @@ class OclgrindRuntime(Runtime):
         kernels: list[cl.Kernel],
         inputs: Mapping[str, Array],
         fill_byte: int,
-        fills_scratch: bool = True,
+        filled: Collection[Role] | None = None,
     ) -> Iterator[Execution]:
         queue = self._queue
         buffers = {
             b.name: BareBuffer(queue, b.tensor.stored_bytes, fill_byte) for b in plan.buffers
         }
         self._kept += buffers.values()
-        yield OclgrindExecution(queue, plan, kernels, buffers, inputs, self._log.read)
+        yield OclgrindExecution(queue, plan, kernels, buffers, inputs, self._log.read, filled)
 
 
 def open_runtime(

@@ -67,5 +67,10 @@ def without(op: Op, *keys: str) -> Iterator[Op]:
         yield op.from_text({key: text for key, text in op.to_text().items() if key not in keys})
 
 
+def pointwise(op: Op) -> Iterator[Op]:
+    """With every window and padding at its least, which one at a time may be no case."""
+    return _with_sizes(op, {size: least_of(op, size) for size in sizes_of(op, PerAxis, BothSides)})
+
+
 def elements(op: Op) -> int:
     return sum(tensor.size for tensor in op.tensors.values())

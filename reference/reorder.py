@@ -7,6 +7,7 @@ from typing import ClassVar
 
 import numpy as np
 
+from .arithmetic import Arithmetic
 from .blocks import Region, blocks
 from .errors import InputError
 from .interval import Expected, Interval
@@ -82,7 +83,8 @@ class Reorder(Op):
             else:
                 # OpenCL rounds a subtraction correctly, so only denormals leave any freedom.
                 mean = self._mean_of(inputs["mean"], region)
-                difference = (values - mean).astype(np.float64)
+                rounding = np.float64 if Arithmetic.EMBEDDED in self.arithmetic else np.float32
+                difference = (values.astype(rounding) - mean).astype(np.float64)
                 smallest = np.minimum(_nonzero_size(values), _nonzero_size(mean))
                 flushable = np.minimum(smallest, _nonzero_size(difference)) < tiny
                 result = Interval.around(difference, flushable * 4 * tiny)

@@ -71,7 +71,7 @@ void guarded_tile(__global const TYPE* restrict x, __global float* restrict out)
         out[(first + row) * GROUP + lane] = shared[row * GROUP + GROUP - 1 - lane];
 }
 
-/* Generated code has loops that run once, and work-items that leave early. */
+/* Generated code has loops that run once, offsets, and work-items that leave early. */
 #define EACH for (int b = row; b < row + 1; ++b) for (int f = 0; f < 16; ++f) \
     for (int z = 0; z < 1; ++z) for (int y = 0; y < 1; ++y) for (int x = 0; x < 1; ++x)
 __kernel void nested_loops(__global const float* restrict in, __global float* restrict out)
@@ -80,9 +80,9 @@ __kernel void nested_loops(__global const float* restrict in, __global float* re
     if (row >= ROWS)
         return;
     float sum = 0, top = -INFINITY;
-    EACH top = fmax(top, in[b * 16 + f]);
-    EACH sum += exp(in[b * 16 + f] - top);
-    EACH out[b * 16 + f] = exp(in[b * 16 + f] - top) / sum;
+    EACH top = fmax(top, in[OFFSET + b * 16 + f]);
+    EACH sum += exp(in[OFFSET + b * 16 + f] - top);
+    EACH out[OFFSET + b * 16 + f] = exp(in[OFFSET + b * 16 + f] - top) / sum;
 }
 
 __kernel void count_steps(__global const int* steps, __global uint* out)

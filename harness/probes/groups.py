@@ -62,15 +62,16 @@ def _guarded_tile(name: str, device: Capabilities) -> Experiment:
 
 
 def _nested_loops(device: Capabilities) -> Experiment:
-    rows = 17
-    x = random_integers(rows * 16, -4, 4).reshape(rows, 16).astype(np.float32)
+    rows, skipped = 17, 4
+    x = random_integers((skipped + rows) * 16, -4, 4).reshape(-1, 16).astype(np.float32)
     powers = np.exp(x - x.max(1, keepdims=True), dtype=np.float64)
+    results = powers / powers.sum(1, keepdims=True)
+    results[:skipped] = np.nan  # the fill stays
     # Two exps, 15 additions and a division, at the embedded profile's limits; an ulp of each may be
     # two of the result's.
-    allowed = within((powers / powers.sum(1, keepdims=True)).ravel(), 2 * (4 + 4 + 15 + 3))
-    return experiment(
-        "nested_loops", {"in": x}, allowed, 128, device.group_size(128), {"ROWS": rows}
-    )
+    allowed = within(results.ravel(), 2 * (4 + 4 + 15 + 3))
+    macros = {"ROWS": rows, "OFFSET": skipped * 16}
+    return experiment("nested_loops", {"in": x}, allowed, 128, device.group_size(128), macros)
 
 
 def _long_loops(device: Capabilities) -> Experiment:

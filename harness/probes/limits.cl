@@ -38,7 +38,7 @@ __kernel void read_far_apart(__global int* out, __global int* scratch)
 __kernel void keep_busy(__global const uint* x, __global uint* out)
 {
     uint state = 2 * (uint)get_global_id(0) + x[1];
-    for (int step = 0; step < 1000; ++step)
+    for (int step = 0; step < 10000; ++step)
         state = state * state + 2u;
     if (state == x[0] || get_global_id(0) == 0)
         out[0] = state & 1;

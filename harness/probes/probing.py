@@ -20,7 +20,7 @@ from .results import ProbeResult
 
 # A launch's overhead does not show in one this long.
 _BUSY_US = 20_000
-_MOST_BUSY_ITEMS = 1 << 28
+_MOST_BUSY_ITEMS = 1 << 30
 
 
 @dataclass(frozen=True)

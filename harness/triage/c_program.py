@@ -114,6 +114,12 @@ def _c_argument(plan: Plan, argument: Argument) -> str:
     return f"sizeof(cl_mem), &buffers[{_place(plan, argument)}].memory"
 
 
+def _added_options(device: Capabilities) -> list[str]:
+    """pyopencl adds these to every build."""
+    variables = (text.partition("=") for text in device.build_environment)
+    return [value for name, _, value in variables if name == "PYOPENCL_BUILD_OPTIONS"]
+
+
 def write_program(
     experiment: Experiment, device: Capabilities, title: str, seconds: float, folder: Path
 ) -> None:
@@ -146,6 +152,7 @@ def write_program(
         seconds=ceil(seconds),
         guard_bytes=_GUARD_BYTES,
         retargeted=[i for i, each in enumerate(plan.programs) if ptx.HOPPER_OPTION in each.options],
+        added_options=_added_options(device),
         late_mark=ptx.LATE.decode(),
         timer_shares=(LEAST_SHARE, MOST_SHARE),
     )
@@ -171,8 +178,7 @@ def run_program(folder: Path, device: Device, seconds: float) -> ProgramRun:
         made = _run([compiler, PROGRAM, "-o", program, *library], folder, None, _COMPILE_SECONDS)
         if made.exit_code != 0:
             return ProgramRun(None, made.output)
-        driver = replace(device.driver, cold_cache=scratch)
-        environment = driver.environment() | {"POCL_CACHE_DIR": scratch}
+        environment = replace(device.driver, cold_cache=scratch).environment(Path(scratch))
         return _run([program, device.capabilities.name], folder, environment, seconds)
 
 

@@ -41,6 +41,8 @@ class Evidence:
     replay: str
     # How the subject was come to, or what it tests.
     background: Sequence[str] = ()
+    # For a probe, what the specification asks.
+    rule: str | None = None
     build_log: str = ""
     unoptimised: Trial | None = None
     other_kernels: list[Trial] = field(default_factory=list)
@@ -87,11 +89,15 @@ class Evidence:
             )
         if alike:
             return f"the kernel: it fails in the same way on {alike}."
-        sensitive = self.unoptimised and self.unoptimised.passed
+        if self.rule:
+            return "the driver, which breaks the probe's rule. No other driver gave a verdict."
+        if not self.unoptimised:
+            return "the kernel or the driver: nothing else was tried. `clverify triage` does that."
+        sensitive = self.unoptimised.passed
         return (
             "the kernel or the driver: no other driver gave a verdict. "
             + "It is sensitive to optimisation, as are both a miscompile and undefined behaviour. "
-            * bool(sensitive)
+            * sensitive
             + "Install Oclgrind or a CPU driver to tell them apart."
         )
 

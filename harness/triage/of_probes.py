@@ -48,6 +48,7 @@ def result_evidence(result: ProbeResult, experiment: Experiment, around: Surroun
         experiment=replace(experiment, rounds=max(_ROUNDS, experiment.rounds)),
         seconds=around.settings.timeout or BASE_TIMEOUT_SECONDS,
         replay=result.replay or "",
+        rule=result.rule,
         background=[f"The rule: {result.rule}."],
     )
 

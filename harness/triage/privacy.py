@@ -6,7 +6,9 @@ import re
 from contextlib import suppress
 
 # The folders of an absolute path, where a home folder's name would be.
-_FOLDERS = re.compile(r"(?<![\w.:/)\]])(?:[A-Za-z]:\\|/)(?:[\w.@+~$-]+(?: [\w.@+~$-]+)*[\\/])+")
+_FOLDERS = re.compile(
+    r"(?:(?<=-[IL])|(?<![\w.:/)\]]))(?:[A-Za-z]:\\|/)(?:[\w.@+~$-]+(?: [\w.@+~$-]+)*[\\/])+"
+)
 
 
 def anonymous(text: str) -> str:

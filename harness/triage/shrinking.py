@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable
 from time import monotonic
 
 from ...reference.op import Op
-from ..resizing import Size, elements, least_of, resized, sizes_of, without
+from ..resizing import Size, elements, least_of, pointwise, resized, sizes_of, without
 
 # A fault in a tail stays while a size keeps its remainder.
 _BLOCKS = (8, 32)
@@ -69,6 +69,7 @@ class Shrinker:
         return elements(case) <= elements(self.smallest)
 
     def _simplify(self) -> None:
+        self._adopt(filter(self._is_no_larger, pointwise(self.smallest)))
         for key in self.smallest.to_text():
             self._adopt(filter(self._is_no_larger, without(self.smallest, key)))
 

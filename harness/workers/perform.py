@@ -6,6 +6,7 @@ from time import perf_counter
 import pyopencl as cl
 
 from ...device.execution import Execution, reading_of
+from ...device.plan import Role
 from ...device.runtime import Runtime, kernels_of
 from ...device.timing import timer_fault
 from ..experiment import Experiment
@@ -30,9 +31,8 @@ def perform(request: Perform, runtime: Runtime, enter: Callable[[Stage], None]) 
         return done
     stage = Stage(Activity.TIMING if experiment.checks_timer else Activity.RUN, 0)
     enter(stage)
-    with runtime.load(
-        plan, kernels, experiment.inputs, experiment.fill, experiment.fills_scratch
-    ) as execution:
+    filled: list[Role] = ["output", "scratch"] if experiment.fills_scratch else ["output"]
+    with runtime.load(plan, kernels, experiment.inputs, experiment.fill, filled) as execution:
         _run_rounds(experiment, execution, done, lambda: enter(stage))
     done.faults += [
         f"CL_DEVICE_{query} is {runtime.answer(query)}, and must be at least {least}"

@@ -35,10 +35,8 @@ class WorkerProcess:
         self._log = self._resources.enter_context(TemporaryFile())  # noqa: SIM115
         scratch = self._resources.enter_context(TemporaryDirectory(ignore_cleanup_errors=True))
         environment = {
-            # PoCL fails to start unless it can write a cache. Ours outlasts this one.
-            "POCL_CACHE_DIR": scratch,
             "OPENBLAS_NUM_THREADS": str(threads),
-            **driver.environment(),
+            **driver.environment(Path(scratch)),
             **checking_environment(Path(scratch, "oclgrind.log")),
             # pyopencl's cache takes locks that a killed process leaves behind.
             "PYOPENCL_NO_CACHE": "1",

@@ -29,6 +29,7 @@ from ctypes.util import find_library
 from functools import partial
 from pathlib import Path
 from statistics import median
+from tempfile import TemporaryDirectory
 from typing import NamedTuple
 
 import numpy as np
@@ -272,7 +273,8 @@ def main():
 
     # Like a worker, this process loads the one driver.
     os.environ.pop("OCL_ICD_FILENAMES", None)
-    os.environ.update(device.driver.environment())
+    scratch = TemporaryDirectory()
+    os.environ.update(device.driver.environment(Path(scratch.name)))
     cl_device = visible_devices()[device.index]
     runtime = open_runtime(cl_device, BinaryCache(cache_folder()), device.driver.stamp())
     clblast_context = cl.Context([cl_device])

@@ -4,7 +4,9 @@ import os
 import warnings
 from contextlib import ExitStack
 from functools import cache
+from pathlib import Path
 from statistics import median
+from tempfile import TemporaryDirectory
 
 import numpy as np
 
@@ -40,7 +42,8 @@ def random_inputs(plan):
 class OpenCLSide(ExitStack):
     def __init__(self, device):
         super().__init__()
-        os.environ.update(device.driver.environment(), PYOPENCL_NO_CACHE="1")
+        scratch = Path(self.enter_context(TemporaryDirectory()))
+        os.environ.update(device.driver.environment(scratch), PYOPENCL_NO_CACHE="1")
         warnings.filterwarnings("ignore", module="pyopencl")
         self._capabilities = device.capabilities
         self._runtime = open_runtime(

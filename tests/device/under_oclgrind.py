@@ -1,6 +1,7 @@
 """The kernels under Oclgrind. `tox -e oclgrind` runs this file."""
 
 from dataclasses import replace
+from functools import partial
 from itertools import islice
 
 import pytest
@@ -12,9 +13,13 @@ from clverify.device.registry import KERNELS
 from clverify.device.selector import Selector
 from clverify.harness.cases import parse_case
 from clverify.harness.devices import find_device
+from clverify.harness.probes.catalogue import probes_of
+from clverify.harness.probes.probing import run_probes
 from clverify.harness.selftest.mutants import mutants_of
 from clverify.harness.selftest.targets import Targets
+from clverify.harness.settings import Settings
 from clverify.harness.sources import Overrides, gather
+from clverify.harness.triage.surroundings import unoptimised
 
 # Of the cases whose work is small, each kernel gets those whose JIT constants differ most.
 MOST_FLOPS, MOST_ELEMENTS = 30_000, 6_000
@@ -86,3 +91,18 @@ def test_a_mutant_that_only_reads_too_far_is_caught_there(cpu):
 def test_a_case_over_the_work_budget_is_skipped(oclgrind):
     (row,) = rows_of([parse_case("reorder:input=1000x1000")], oclgrind)
     assert (row.status, row.message.endswith("use a smaller case")) == ("skipped", True)
+
+
+def test_the_probes_of_barriers_loops_and_atomics_are_sound(oclgrind):
+    """Or a driver would be blamed for a probe's own race."""
+    probes = probes_of(oclgrind.capabilities).values()
+    chosen = [each for each in probes if each.topic in ("barriers", "nested loops", "atomics")]
+    once = [replace(p, experiment=partial(one_round, p)) for p in chosen]
+    results = [each.result for each in run_probes(once, oclgrind, Settings())]
+    assert [(each.name, each.message) for each in results if each.status != "pass"] == []
+    assert len(results) == 11
+
+
+def one_round(probe, facts):
+    experiment = probe.experiment(facts)
+    return replace(experiment, plan=unoptimised(experiment.plan), rounds=1)

@@ -150,6 +150,7 @@ def test_a_stopped_sweep_keeps_its_rows_and_leaves_no_worker(device, tmp_path, s
     run = read_run(tmp_path / "run.db")
     assert {row.status for row in run.rows} == {"pass"}
     assert len(run.rows) + len(run.unfinished_cases) == 499
+    assert (tmp_path / "run.db-launches").exists() == (stop == signal.SIGKILL)
 
 
 def test_a_terminal_gets_a_bar(device):

@@ -19,6 +19,7 @@ from clverify.harness.runs.writing import create_run
 FORMAT_1 = Path(__file__).parent / "stored" / "format_1.db"
 FORMAT_2 = FORMAT_1.with_name("format_2.db")
 FORMAT_3 = FORMAT_1.with_name("format_3.db")
+FORMAT_4 = FORMAT_1.with_name("format_4.db")
 
 
 def written(write, run):
@@ -70,6 +71,20 @@ def test_format_3_opens_whole_and_adds_what_bench_measures():
         assert min(row.build_ms, row.gbyte_per_s, row.ceiling_share, len(timings)) > 0
         assert read_plan(FORMAT_3, row.plan).kernel == row.kernel
     assert read_run(FORMAT_2).timings == [[], [], []]
+
+
+def test_format_4_opens_whole_and_adds_a_qualification():
+    run = read_run(FORMAT_4)
+    assert run.facts["stages"] == {"probes": 3, "full": 2, "soak": 1, "speed": 1}
+    assert [(probe.name, probe.standing) for probe in run.probes] == [
+        ("math/exp/scalar", "pass"),
+        ("loops/nested", "fail"),
+        ("extensions/cl_khr_fp16", "pass"),
+    ]
+    assert [timing.launches for timing in run.timings[-1]] == [1] * 5
+    assert "denorm" in run.devices["intel"].float_features
+    assert "not qualified: " in written(write_text, run)
+    assert not read_run(FORMAT_3).is_qualification
 
 
 def test_a_plan_that_was_changed_is_not_given_out(tmp_path):

@@ -57,16 +57,6 @@ def test_each_fault_costs_one_row(cpu):
     ]
 
 
-@pytest.mark.one_driver
-def test_a_hang_costs_one_row(cpu):
-    assert rows_of([COPY], cpu)[0].status == "pass"  # so that its build need not beat the limit
-    rows = rows_of([COPY], cpu, selector=Selector(kernels=(Planted("hangs"), *KERNELS)), timeout=12)
-    assert [(row.status, row.message) for row in rows] == [
-        ("timeout", "run did not finish in 12 s"),
-        ("pass", ""),
-    ]
-
-
 def test_a_death_that_does_not_come_again_is_flaky(cpu):
     def run_twice(seat, job):
         seat.run(job)

@@ -56,6 +56,9 @@ KERNEL(copy)(BUFFERS)
     return;
 #elif FAULT_RACES
     target[0] = input[item];
+#elif FAULT_AT_TIMES
+    if (item == 3 && (uint)__builtin_readcyclecounter() * 2654435761u / 65536 % 5 == 0)
+        return;
 #elif FAULT_DIVERGES
     if (item == 1)
         barrier(CLK_LOCAL_MEM_FENCE);

@@ -1,13 +1,17 @@
 """Ways for tests to run the real thing."""
 
 import os
+import shutil
 import subprocess
 import sys
 import time
 from contextlib import suppress
 from dataclasses import replace
+from functools import cache
+from pathlib import Path
 
 import psutil
+import pytest
 
 from clverify.device.plan import Program
 from clverify.device.selector import Selector
@@ -20,14 +24,35 @@ COMMAND = [sys.executable, "-P", "-m", "clverify.harness"]
 NO_DRIVER = {"OCL_ICD_VENDORS": "/no/such/folder", "OCL_ICD_FILENAMES": ""}
 
 
-def clverify(*words, **environment):
+@cache
+def _compiles_opencl():
+    program = "#include <CL/cl.h>\nint main(void) { return !&clFinish; }"
+    words = ["cc", "-xc", "-", "-o", os.devnull, "-lOpenCL"]
+    return (
+        shutil.which("cc")
+        and not subprocess.run(words, input=program, text=True, capture_output=True).returncode
+    )
+
+
+def needs_compiler(test):
+    """.ci/run installs one."""
+    reason = "needs cc, with OpenCL's headers and loader (apt install gcc ocl-icd-opencl-dev)"
+    return pytest.mark.skipif(not _compiles_opencl(), reason=reason)(test)
+
+
+def clverify(*words, command=COMMAND, **environment):
     return subprocess.run(
-        [*COMMAND, *map(str, words)],
+        [*command, *map(str, words)],
         capture_output=True,
         text=True,
         env=os.environ | environment,
         check=False,
     )
+
+
+def spoilt(old, new):
+    """The command, with a fault planted in the built-in kernels' source."""
+    return [sys.executable, str(Path(__file__).with_name("spoilt.py")), old, new]
 
 
 def rows_of(cases, device, **settings):

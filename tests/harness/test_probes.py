@@ -1,0 +1,109 @@
+"""The probes' rules, without a device. test_qualify.py runs them."""
+
+from dataclasses import replace
+from fractions import Fraction
+
+import numpy as np
+import pytest
+from recorded import RECORDED
+
+from clverify.harness.experiment import Allowed
+from clverify.harness.probes.catalogue import probes_of
+from clverify.harness.probes.results import ProbeResult, extensions_of
+from clverify.harness.probes.rounding import rounded, sticky_sum, within
+from clverify.harness.rows import Status
+
+FULL = replace(RECORDED["intel_cpu"], float_features=("denorm", "inf_nan", "round_to_nearest"))
+EMBEDDED = replace(FULL, profile="EMBEDDED_PROFILE", float_features=(), max_group_size=8)
+
+
+@pytest.fixture(autouse=True)
+def _quiet_floats():
+    with np.errstate(all="ignore"):
+        yield
+
+
+def made(name, facts=FULL):
+    return probes_of(facts)[name].experiment(facts)
+
+
+@pytest.mark.parametrize("facts", [FULL, EMBEDDED, RECORDED["nvidia_h200"]])
+def test_every_probe_admits_its_answer_and_refuses_a_kernel_that_does_nothing(facts):
+    for name, probe in probes_of(facts).items():
+        experiment = probe.experiment(facts)
+        if isinstance(rule := experiment.allowed["out"], Allowed):
+            assert not list(experiment.wrong_values({"out": rule.low})), name
+            untouched = np.full(rule.low.nbytes, experiment.fill, np.uint8).view(rule.low.dtype)
+            assert list(experiment.wrong_values({"out": untouched})), name
+        else:
+            assert list(experiment.wrong_values({"out": np.ones(4), rule: np.arange(4)})), name
+
+
+def steps_up(values, count):
+    return (values.astype(np.float32).view(np.int32) + count).view(np.float32)
+
+
+def test_a_limit_in_ulps_is_the_profiles_own():
+    for facts, most in ((FULL, 3), (EMBEDDED, 4)):
+        experiment = made("math/exp/scalar", facts)
+        x = experiment.inputs["x"].astype(np.float64)
+        plain = (x > 0.1) & (x < 0.6)
+        below = rounded(np.exp(x), np.float32, "rtn")
+        assert experiment.allowed["out"].admits(steps_up(below, most))[plain].all()
+        assert not experiment.allowed["out"].admits(steps_up(below, most + 1))[plain].any()
+
+
+def test_only_an_embedded_device_may_flush_halves_and_round_toward_zero():
+    for facts in (FULL, EMBEDDED):
+        load, add = made("half/load", facts), made("math/add", facts)
+        halves = load.inputs["x"].astype(np.float32)
+        flushed = np.where(np.abs(halves) < 2.0**-14, np.float32(0), halves)
+        cut = rounded(sticky_sum(*(add.inputs[n].astype(np.float64) for n in "xy")), "f4", "rtz")
+        assert load.allowed["out"].admits(flushed).all() == facts.is_embedded
+        assert add.allowed["out"].admits(cut).all() == facts.is_embedded
+    assert made("limits/minimums", EMBEDDED).claims["LOCAL_MEM_SIZE"] == 1024
+
+
+def test_special_values_must_be_matched():
+    allowed = within(np.array([np.inf, np.nan, 1e39, 1.0]), 3)
+    assert allowed.admits(np.array([np.inf, np.nan, np.inf, 1], np.float32)).all()
+    assert not allowed.admits(np.array([3.4e38, 0, 3.4e38, np.nan], np.float32)).any()
+    assert not Allowed.exactly(np.array([-0.0])).admits(np.array([0.0])).any()
+
+
+def test_a_fused_sum_is_rounded_once():
+    """The product is a tie, which only the tiny addend breaks."""
+    product, tiny = np.array([1.5 * (1 + 2.0**-23)]), np.array([-1e-30])
+    once = float(sticky_sum(product, tiny).astype(np.float32)[0])
+    twice = float((product + tiny).astype(np.float32)[0])
+    exact = Fraction(product[0]) + Fraction(tiny[0])
+    assert abs(Fraction(once) - exact) < abs(Fraction(twice) - exact)
+
+
+def test_a_failure_narrows_to_its_work_group():
+    experiment = made("math/sin/vector")
+    outputs = {"out": experiment.allowed["out"].low.copy()}
+    outputs["out"][1000] = 7
+    part = experiment.narrowed(outputs)
+    assert part.plan.launches[0].global_size == (32,)
+    assert part.inputs["x"].tobytes() == experiment.inputs["x"][768:1024].tobytes()
+    assert "at 232, x=" in list(part.wrong_values({"out": outputs["out"][768:1024]}))[1]
+
+
+def test_an_extension_is_advertised_builds_and_computes_apart():
+    def result(extension, built, status):
+        names = dict.fromkeys(("name", "topic", "rule", "message"), "")
+        return ProbeResult(**names, extension=extension, binding=False, built=built, status=status)
+
+    results = [
+        result("hidden", True, Status.PASS),
+        result("refused", False, Status.ERROR),
+        result("wrong", True, Status.FAIL),
+        result("wrong", True, Status.PASS),
+    ]
+    assert extensions_of(replace(FULL, extensions=("other", "refused", "wrong")), results) == [
+        ("hidden", False, True, True),
+        ("refused", True, False, False),
+        ("wrong", True, True, False),
+        ("other", True, None, None),
+    ]

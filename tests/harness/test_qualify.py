@@ -1,0 +1,150 @@
+import json
+from dataclasses import replace
+from pathlib import Path
+from xml.etree import ElementTree
+
+import made_runs
+import pytest
+from made_runs import row, timings
+from running import NO_DRIVER, clverify, needs_compiler
+from typer.testing import CliRunner
+
+from clverify.harness.cases import parse_case
+from clverify.harness.cli import app
+from clverify.harness.commands import qualify
+from clverify.harness.gate.comparison import compare
+from clverify.harness.gate.speed import Rules
+from clverify.harness.probes.catalogue import probes_of
+from clverify.harness.qualify import session
+from clverify.harness.qualify.assessment import assess, driver_changes, without_unrun
+from clverify.harness.runs.reading import read_run
+from clverify.harness.runs.run import Planned
+
+pytestmark = pytest.mark.one_driver
+
+
+def record_in(folder):
+    return json.loads((folder / "qualification.json").read_text())
+
+
+@needs_compiler
+def test_the_probes_pass_but_for_a_planted_fault_which_its_c_program_confirms(cpu, tmp_path):
+    """To the probes, a function that the build options redefine is a fault of the driver."""
+    words = ("qualify", "--probes-only", "--driver", cpu.driver.path, "--out", tmp_path)
+    done = clverify(*words, **NO_DRIVER, PYOPENCL_BUILD_OPTIONS="-Dlog2=log")
+    record = record_in(tmp_path)
+    assert (done.returncode, record["verdict"]) == (1, "not qualified"), done.stderr
+    # Intel's runtime really fails this one, on processors with AVX-512.
+    findings = [each for each in record["findings"] if each["probes"] != ["loops/nested"]]
+    assert [each["probes"] for each in findings] == [["math/log2/scalar"], ["math/log2/vector"]]
+    assert all(each["confirmed"] for each in record["findings"])
+    assert record["stages"][0]["done"] == len(probes_of(cpu.capabilities))
+    assert record["stages"][0]["unverified"] == 0
+    assert findings[0]["folder"] + "/repro.c" in (tmp_path / "report.html").read_text()
+    junit = ElementTree.fromstring(
+        clverify("report", tmp_path / "run.db", "--format", "junit").stdout
+    )
+    assert int(junit.get("failures")) == len(record["findings"])
+    assert "--resume or --overwrite" in clverify(*words).stderr
+
+
+def test_a_budget_leaves_it_incomplete_and_resuming_makes_it_qualified(cpu, tmp_path, monkeypatch):
+    def few_probes(facts):
+        return {"math/add": probes_of(facts)["math/add"]}
+
+    stages = {
+        "full": "softmax:input=2x8",
+        "soak": "reorder:input=2x8",
+        "speed": "reorder:input=9x9",
+    }
+    monkeypatch.setattr(
+        qualify, "stage_cases", lambda *_: {n: [parse_case(c)] for n, c in stages.items()}
+    )
+    for module in (qualify, session):
+        monkeypatch.setattr(module, "probes_of", few_probes)
+    monkeypatch.setenv("CLVERIFY_CACHE", str(tmp_path / "cache"))
+    words = ["qualify", "--device", cpu.id, "--out", str(tmp_path)]
+
+    assert CliRunner().invoke(app, [*words, "--budget", "0.01"]).exit_code == 4
+    assert record_in(tmp_path)["reasons"] == [
+        "left out: 1 of 1 in probes, 1 of 1 in full, 1 of 1 in soak, 1 of 1 in speed; "
+        "--resume runs them"
+    ]
+    done = CliRunner().invoke(app, [*words, "--resume"])
+    assert (done.exit_code, done.stdout.splitlines()[-1][:10]) == (0, "qualified:")
+    run = read_run(tmp_path / "run.db")
+    assert [each.status for each in run.rows] == ["pass"] * 5
+    assert run.rows[-1].ceiling_share > 0
+    assert not (tmp_path / "cache").exists(), "every build is cold"
+
+
+def probe(name="math/add", status="pass", **fields):
+    usual = {"topic": "sums", "rule": "it adds", "extension": None, "binding": True, "built": True}
+    return usual | {"name": name, "status": status, "message": "out is wrong at 1"} | fields
+
+
+def qualification(*rows, probes=(), **more):
+    cases = more.get("cases") or {each.case for each in rows}
+    stages = {"probes": len(probes), "full": len(cases)}
+    return made_runs.run(*rows, command="qualify", stages=stages, probes=list(probes), **more)
+
+
+HALF_DONE = [Planned(made_runs.CASE, 1, 1), Planned("softmax:input=1x1", 1, 0)]
+
+
+@pytest.mark.parametrize(
+    ("run", "verdict", "code"),
+    [
+        (qualification(row(), probes=[probe()]), "qualified", 0),
+        (qualification(row(), probes=[probe(status="fail", binding=False)]), "qualified", 0),
+        (qualification(row(), probes=[probe(status="fail")]), "not qualified", 1),
+        (qualification(row(status="flaky"), cases=HALF_DONE), "not qualified", 1),
+        (qualification(row(), device_lost="it stays dead"), "not qualified", 1),
+        (qualification(row(), cases=HALF_DONE), "incomplete", 4),
+        (qualification(row(), row("other", "skipped")), "incomplete", 4),
+        (qualification(row(), probes=[probe(status="inconclusive")]), "incomplete", 4),
+    ],
+)
+def test_the_verdict(run, verdict, code):
+    assessment = assess(run)
+    assert (assessment.verdict, assessment.code) == (verdict, code)
+    assert bool(assessment.reasons) == bool(code)
+
+
+def test_the_difference_from_the_last_driver():
+    times = [1000, 1004, 998, 1001, 997]
+    newer = replace(made_runs.CPU, driver_version="next", extensions=made_runs.CPU.extensions[1:])
+    rows = row(), row(case="softmax:input=1x1")
+    old = qualification(*rows, probes=[probe(status="fail")], timed=[timings(times), ()])
+    new = qualification(
+        rows[0],
+        probes=[probe()],
+        devices={"intel": newer},
+        cases=HALF_DONE,
+        timed=[timings([3 * time for time in times])],
+    )
+    assessment = assess(new, without_unrun(compare(old, new, Rules(same_code=False))))
+    assert (assessment.code, assessment.reasons[0]) == (3, "slower than the baseline in 1 row")
+    assert not assessment.comparison.findings
+    assert list(driver_changes(old, new)) == [
+        f"{made_runs.CPU.extensions[0]} is no longer advertised",
+        "probe math/add was fail, and is now pass",
+    ]
+
+
+@pytest.mark.parametrize(
+    ("words", "advice"),
+    [
+        ("--budget soon", "not a time"),
+        ("--driver absent.so", "there is no driver at"),
+        ("--baseline absent", "there is no run file"),
+        ("--resume --overwrite", "use one of them"),
+        ("--max-launch-ms 0", "is not possible"),
+    ],
+)
+def test_bad_usage_is_refused_before_anything_is_written(tmp_path, words, advice):
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("OCL_ICD_VENDORS", "/no/such/folder")
+        done = CliRunner().invoke(app, ["qualify", "--out", str(tmp_path / "out"), *words.split()])
+    assert advice in str(done.exception)
+    assert not list(Path(tmp_path).iterdir())

@@ -1,0 +1,232 @@
+"""What a fault of a kernel, a driver or the machine costs, and how a run goes on after it."""
+
+import json
+import os
+import subprocess
+from dataclasses import replace
+from pathlib import Path
+
+import made_runs
+import psutil
+import pytest
+from planted import Planted
+from running import COMMAND, clverify, eventually, plan_of, rows_of, spoilt, with_capabilities
+
+from clverify.device.drivers import Driver
+from clverify.device.registry import KERNELS
+from clverify.device.selector import Selector
+from clverify.harness.api import InputError
+from clverify.harness.cases import parse_case
+from clverify.harness.launch_limit import launch_excess
+from clverify.harness.runs.reading import read_run
+from clverify.harness.runs.resuming import require_same_cases, require_same_devices, stopped_run
+from clverify.harness.runs.run import Planned, new_facts
+from clverify.harness.runs.writing import create_run, reopen_run
+from clverify.harness.settings import Settings
+from clverify.harness.sweep import sweep
+from clverify.harness.workers import health
+from clverify.harness.workers.launch_log import log_path, open_launch_log
+from clverify.harness.workers.messages import Job
+from clverify.harness.workers.pool import Pool
+
+pytestmark = pytest.mark.one_driver
+COPY = parse_case("reorder:input=2x8")
+
+
+def test_five_kinds_of_fault_in_one_sweep(cpu):
+    faults = ("crashes", "hangs", "unbuildable", "overruns", "at_times")
+    selector = Selector(kernels=(*map(Planted, faults), *KERNELS))
+    cases = [COPY, parse_case("softmax:input=2x8")]
+    rows = rows_of(cases, cpu, selector=selector, timeout=6, repeats=100, batch_builds=False)
+    assert [(row.kernel, row.status) for row in rows[:5]] == list(
+        zip(faults, ("crash", "timeout", "error", "fail", "flaky"), strict=True)
+    )
+    assert rows[1].message == "run did not finish in 6 s"
+    assert [(row.status, row.message) for row in rows[5:]] == [("pass", "")] * 4
+
+
+def test_a_wrong_result_that_does_not_come_again_is_flaky(cpu, monkeypatch):
+    def run_twice(seat, job):
+        seat.run(replace(job, plans=(plan_of(COPY, "reorder_ref", cpu),)))
+        monkeypatch.delenv("PYOPENCL_BUILD_OPTIONS")
+        return seat.run(job)
+
+    monkeypatch.setenv("PYOPENCL_BUILD_OPTIONS", "-DFAULT_SKIPS_LAST")
+    (right,) = Selector(kernels=[Planted("nothing")]).select(COPY, cpu.capabilities)
+    job = Job(COPY, (right.plan,), ("normal",), 0, retried=True)
+    ((lost,),) = Pool(cpu, 1, 4 << 30, None).map(run_twice, [job])
+    assert lost.status == "flaky"
+    assert "never written" in lost.message
+    assert lost.message.endswith("tried again in a fresh worker, it passed")
+
+
+def test_a_device_that_stays_dead_stops_the_run_which_then_resumes(cpu, tmp_path, monkeypatch):
+    """The driver's file vanishes as one kernel crashes."""
+    monkeypatch.setattr(health, "RECOVERY_WAITS_SECONDS", (0, 0))
+    link, path = tmp_path / "driver.icd", tmp_path / "run.db"
+    library = Path(cpu.driver.path)
+    entry = library.read_text() if library.suffix == ".icd" else str(library)
+    link.write_text(entry)
+    fragile = replace(cpu, driver=Driver(str(link)))
+    cases = [parse_case("softmax:input=2x8"), COPY, parse_case("softmax:input=3x8")]
+    selector = Selector(kernels=(Planted("crashes"), *KERNELS))
+
+    def record(writer, cases, log):
+        mark = log.mark
+
+        def vanish(holder, name, plan):
+            mark(holder, name, plan)
+            if plan and plan.kernel == "crashes":
+                link.unlink()
+
+        log.mark = vanish
+        settings = Settings(jobs=1, selector=selector, launch_log=log, batch_builds=False)
+        for result in sweep(cases, fragile, settings):
+            writer.add(result)
+
+    planned = [Planned(case.id, 1) for case in cases]
+    with (
+        pytest.raises(health.DeviceLostError, match="stays dead after crashes failed"),
+        open_launch_log(path, resuming=False) as log,
+        create_run(path, new_facts(Settings()), planned, [(cpu.id, cpu.capabilities)]) as writer,
+    ):
+        record(writer, cases, log)
+    run = read_run(path)
+    assert [row.status for row in run.rows] == ["pass"] * 3 + ["crash", "inconclusive"]
+    assert run.rows[3].message.endswith("the device did not recover from this")
+    assert run.unfinished_cases == [case.id for case in cases[1:]]
+
+    link.write_text(entry)
+    with open_launch_log(path, resuming=True) as log, reopen_run(run) as writer:
+        record(writer, cases[1:], log)
+    whole = read_run(path)
+    assert [row.status for row in whole.rows] == ["pass"] * 3 + ["crash"] + ["pass"] * 4
+    assert (whole.rows[3], whole.unfinished_cases) == (run.rows[3], [])
+
+
+def edit_heading(run, **changes):
+    heading, *marks = log_path(run).read_text().splitlines(keepends=True)
+    log_path(run).write_text(json.dumps(json.loads(heading) | changes) + "\n" + "".join(marks))
+
+
+def as_after_a_reboot(run):
+    edit_heading(run, boot=psutil.boot_time() - 3600)
+
+
+def test_a_launch_that_froze_the_machine_is_not_repeated(cpu, tmp_path):
+    path = tmp_path / "run.db"
+    hang = "while (OUTPUT_SIZE == 16 && *(volatile __global float*)output != 5); UNRAVEL(OUTPUT"
+    command = spoilt("UNRAVEL(OUTPUT", hang)
+    words = ["sweep", "reorder:input=2x7,2x8,2x9", "--device", cpu.id, "--jobs", "1", "--seed", "3"]
+    with subprocess.Popen([*command, *words, "--out", path], stderr=subprocess.PIPE) as sweeping:
+        try:
+            next(line for line in sweeping.stderr if b"/3] pass" in line)
+            eventually(lambda: log_path(path).read_text().splitlines()[-1].strip())
+            assert "still being written" in clverify("sweep", "--out", path, "--resume").stderr
+        finally:
+            sweeping.kill()
+    (before,) = read_run(path).rows
+    as_after_a_reboot(path)
+    resumed = clverify("sweep", "--out", path, "--resume", command=command)
+    first, frozen, last = read_run(path).rows
+    assert (resumed.returncode, first, frozen.status, last.status) == (1, before, "crash", "pass")
+    assert "the machine went down" in frozen.message
+    assert "--seed 3" in frozen.replay
+    assert "3 rows of 3 cases: 2 passed, 1 failed" in resumed.stdout
+    assert list(tmp_path.iterdir()) == [path]
+
+
+def test_a_kill_bars_a_launch_only_the_second_time_and_several_share_the_doubt(tmp_path):
+    path, on = tmp_path / "run.db", made_runs.CPU
+    plans = [c.plan for c in Selector().select(parse_case("softmax:input=2x8"), on) if c.plan]
+
+    def killed_during(launches, *, resuming):
+        with open_launch_log(path, resuming=resuming) as log:
+            for holder, plan in enumerate(plans):
+                log.mark(holder, "intel", plan)
+                log.mark(holder, "intel", plan if plan in launches else None)
+            barred = [lost and lost.status for lost in (log.barring("intel", p) for p in plans)]
+            left = log_path(path).read_text()
+        log_path(path).write_text(left)
+        edit_heading(path, writer=[os.getpid(), 0])  # another process, long gone
+        return barred
+
+    assert killed_during(plans[:1], resuming=False) == [None] * 3
+    assert killed_during(plans[:1], resuming=True) == [None] * 3
+    assert killed_during(plans[1:], resuming=True) == ["crash", None, None]
+    as_after_a_reboot(path)
+    assert killed_during([], resuming=True) == ["crash", "inconclusive", "inconclusive"]
+    assert killed_during([], resuming=False) == [None] * 3
+
+
+def test_a_full_disk_leaves_a_run_that_resumes(device, tmp_path):
+    resource = pytest.importorskip("resource")
+    path, cases = tmp_path / "run.db", [f"reorder:input=3x{n}" for n in range(1, 25)]
+    words = [*COMMAND, "sweep", *cases, "--out", path]
+    with subprocess.Popen(words, stderr=subprocess.PIPE, text=True) as sweeping:
+        next(line for line in sweeping.stderr if "/24] pass" in line)
+        resource.prlimit(sweeping.pid, resource.RLIMIT_FSIZE, (path.stat().st_size,) * 2)
+        assert "cannot write the run file" in sweeping.stderr.read()
+    stopped = read_run(path)
+    assert (sweeping.returncode, bool(stopped.rows), bool(stopped.unfinished_cases)) == (2, 1, 1)
+    assert clverify("sweep", *cases, "--out", path, "--resume").returncode == 0
+    whole = read_run(path)
+    assert [(row.case, row.status) for row in whole.rows] == [(case, "pass") for case in cases]
+    assert set(stopped.rows) < set(whole.rows), "a row that ran again would have other times"
+
+
+@pytest.mark.parametrize(
+    ("stored", "given", "advice"),
+    [
+        ({"source": "another"}, {}, "another version or build"),
+        ({"command": "bench"}, {}, "from `clverify bench`"),
+        ({"seed": 1}, {"seed": 2}, "another --seed"),
+        ({}, {"kernels": ["softmax_ref"]}, "another --kernel"),
+    ],
+)
+def test_resuming_refuses_other_code_and_options(tmp_path, stored, given, advice):
+    path = made_runs.saved(made_runs.run(made_runs.row(), **stored), tmp_path / "run.db")
+    with pytest.raises(InputError, match=advice):
+        stopped_run(path, new_facts(Settings(**given)))
+
+
+def test_resuming_refuses_other_cases_and_drivers(device):
+    run = made_runs.run(made_runs.row(device=device.id), devices={device.id: device.capabilities})
+    require_same_devices(run, [device])
+    with pytest.raises(InputError, match=r"another device or driver.*next"):
+        require_same_devices(run, [with_capabilities(device, driver_version="next")])
+    with pytest.raises(InputError, match="other cases"):
+        require_same_cases(run, [COPY])
+
+
+@pytest.mark.parametrize(("rate", "is_skipped"), [(1e8, True), (1e10, True), (1e12, False)])
+def test_a_launch_is_estimated_with_no_launch_over_the_limit(rate, is_skipped):
+    case = parse_case("convolution:input=8x256x56x56:filters=256:groups=4:window=3:padding=1")
+    launches_ms = []
+
+    def time_us(op):
+        launches_ms.append((op.flops + op.bytes_moved) / rate * 1000)
+        return 1000 * launches_ms[-1]
+
+    assert bool(launch_excess(case, 100, lambda _: True, time_us)) is is_skipped
+    assert 0 < max(launches_ms) <= 100
+
+
+def test_a_launch_that_may_be_too_long_is_skipped(cpu):
+    cases = [parse_case(f"fully_connected:input={n}x{n}:outputs={n}") for n in (128, 4096)]
+    quick, slow = rows_of(cases, cpu, kernels=["fully_connected_ref"], max_launch_ms=40)
+    assert (quick.status, slow.status) == ("pass", "skipped")
+    assert "--max-launch-ms is 40; it took " in slow.message
+
+
+def test_a_kernel_is_planned_again_for_the_work_groups_that_its_build_allows(device):
+    class Widest(Planted):
+        def dispatch(self, op, facts):
+            self.group_size = facts.max_group_size
+            return super().dispatch(op, facts)
+
+    most = device.capabilities.max_group_size
+    boastful = with_capabilities(device, max_group_size=2 * most, max_group_extents=(2 * most,) * 3)
+    case = parse_case(f"reorder:input=2x{most}")
+    (row,) = rows_of([case], boastful, selector=Selector(kernels=[Widest("nothing")]))
+    assert (row.status, row.selected) == ("pass", True)

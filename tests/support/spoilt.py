@@ -1,0 +1,14 @@
+"""The clverify command, with a fault planted in the built-in kernels' source.
+
+python spoilt.py OLD NEW COMMAND...
+"""
+
+import sys
+
+from clverify.device import jit
+from clverify.harness.cli import main
+
+if __name__ == "__main__":
+    old, new, intact = sys.argv.pop(1), sys.argv.pop(1), jit._expanded_source
+    jit._expanded_source = lambda files: intact(files).replace(old, new)
+    main()
