@@ -128,8 +128,11 @@ class Execution(Launches):
         """Poison the outputs and scratch, and run the set-up."""
         for buffer in self._plan.buffers:
             if buffer.role in self._filled if self._filled else self._is_poisoned(buffer):
-                self._buffers[buffer.name].poison()
+                self._poison(self._buffers[buffer.name])
         self.set_up()
+
+    def _poison(self, memory: BareBuffer) -> None:
+        memory.poison()
 
     def _is_poisoned(self, buffer: Buffer) -> bool:
         return buffer.role != "input"
@@ -163,6 +166,12 @@ class OclgrindExecution(Execution):
     ) -> None:
         super().__init__(queue, plan, kernels, buffers, inputs, filled)
         self._read_log = read_log
+
+    def _poison(self, memory: BareBuffer) -> None:
+        """To Oclgrind, filled memory is still uninitialised. A fill that was asked for is data."""
+        memory.poison()
+        if self._filled:
+            memory.write(memory.read())
 
     def _is_poisoned(self, buffer: Buffer) -> bool:
         """Only poison shows that an output's padding was written."""

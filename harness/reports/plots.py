@@ -41,7 +41,7 @@ class _LogAxis(NamedTuple):
     def ticks(self) -> dict[float, str]:
         powers = range(self.low, self.high + 1, ceil((self.high - self.low) / 10))
         return {
-            self.at(10.0**n): f"{10.0**n:,.0f}" if 0 <= n < 7 else f"{10.0**n:g}" for n in powers
+            self.at(10.0**n): f"{10.0**n:,.0f}" if 0 <= n < 8 else f"{10.0**n:g}" for n in powers
         }
 
 
@@ -114,7 +114,7 @@ def roofline(run: Run, device: str) -> Plot | None:
     if not (points := list(_rates([row for row in run.rows if row.device == device]))):
         return None
     plot, calibration = (
-        Plot(380, 80, "operations for each byte", "GFLOP/s"),
+        Plot(380, 96, "operations for each byte", "GFLOP/s"),
         run.calibrations.get(device),
     )
     roofs: dict[float, list[str]] = {}
@@ -150,7 +150,7 @@ def old_against_new(comparison: Comparison) -> Plot | None:
     ]
     if not timed:
         return None
-    plot = Plot(380, 80, "old time, in microseconds", "new time")
+    plot = Plot(380, 96, "old time, in microseconds", "new time")
     times = [time for _, *pair in timed for time in pair]
     across, up = (
         _LogAxis.around(times, *ends) for ends in ((plot.left, plot.right), (plot.bottom, plot.top))

@@ -33,7 +33,7 @@ class Table(NamedTuple):
 
 def run_heading(run: Run) -> Iterator[str]:
     shard = f", shard {run.shard}" * bool(run.shard)
-    cache = f", {run.facts['cache']} cache" * bool(run.facts["cache"])
+    cache = f", {run.facts['cache']} cache" * (run.facts["command"] == "bench")
     yield f"clverify {run.clverify_version}, seed {run.seed}, started {run.started}{shard}{cache}"
     for name, device in run.devices.items():
         yield f"{name}: {device.name}, driver {device.driver_version}"
