@@ -15,6 +15,8 @@ from ..reference.tensor import Array
 
 # Flags of an allowed element. For an integer, NaN stands for zero.
 MAY_BE_NAN, KEEPS_SIGN = 1, 2
+# A launch that checks the timer grows until it is long enough, or has this many items.
+MOST_BUSY_ITEMS = 1 << 30
 _WRONG_ELEMENTS_SHOWN = 3
 
 
@@ -58,6 +60,8 @@ class Experiment:
     steady: bool = True
     # The extensions without which it cannot run.
     needs: tuple[str, ...] = ()
+    # Whether its allowed values hold only on a device that claims CL_FP_DENORM.
+    needs_denormals: bool = False
     # Each work-group of its one launch has its own share of every buffer.
     separable: bool = False
     # Whether the profiling timer is held against the clock.

@@ -7,6 +7,7 @@ from pathlib import Path
 from ..device.selector import Selector
 from ..reference.patterns import Arrays
 from .tuning_file import TuningFile
+from .workers.health import Health
 from .workers.launch_log import LaunchLog
 
 MAX_SEED = 2**32 - 1
@@ -49,5 +50,7 @@ class Settings:
     max_launch_ms: float | None = None
     # Where launches are marked as started, if the run is stored.
     launch_log: LaunchLog | None = None
+    # For work on one device that spans several pools.
+    health: Health | None = None
     # By `time.monotonic`. Past it, work is given up with an OutOfTimeError.
     deadline: float | None = None

@@ -1,6 +1,7 @@
 """A sweep: select kernels for each case, and check them on a pool of workers."""
 
 from collections.abc import Callable, Generator, Iterator, Sequence
+from contextlib import closing
 from dataclasses import replace
 from functools import partial
 
@@ -15,7 +16,7 @@ from .rows import FAILURES, Status
 from .settings import Settings
 from .tuner import tune_case
 from .workers.crews import Crew, results_of
-from .workers.health import was_not_run
+from .workers.health import DeviceLostError, was_not_run
 from .workers.pool import Pool
 from .workers.profile import Profile
 from .workers.resources import default_memory, usable_cores
@@ -49,6 +50,7 @@ def open_pool(
         profile=profile,
         launch_log=settings.launch_log,
         deadline=settings.deadline,
+        health=settings.health,
     )
 
 
@@ -73,6 +75,20 @@ def sweep(
 ) -> Generator[CaseResult, None, None]:
     """Each case's result as it arrives. Closing the iterator ends the workers."""
     return results_of([sweep_crew(cases, device, settings, profile)], settings.deadline)
+
+
+def sweep_whole(
+    cases: Sequence[Op], device: Device, settings: Settings
+) -> tuple[list[CaseResult], DeviceLostError | None]:
+    """The results in order. If the device was lost, those up to then, and that error."""
+    results, loss = [], None
+    try:
+        with closing(sweep(cases, device, settings)) as arriving:
+            for result in arriving:
+                results.append(result)
+    except DeviceLostError as error:
+        loss = error
+    return sorted(results, key=lambda result: result.position), loss
 
 
 def sweep_crew(

@@ -8,6 +8,7 @@ from ..reference.patterns import TYPICAL
 from .case_check import CaseCheck, Checked
 from .rows import FAILURES, Status
 from .tuning_file import TuningFile
+from .workers.health import was_not_run
 
 # Variants that share one pass of the reference. The host holds all of their outputs.
 _BATCH = 12
@@ -42,6 +43,8 @@ def tune_case(case: CaseCheck, tuning: TuningFile) -> list[Checked]:
         for index, again in zip(finalists, final.run(rerun, _FINAL_ROUNDS), strict=True):
             checks[index] = _retimed(checks[index], again)
 
+    if any(was_not_run(check.row) for check in checks):
+        return checks
     if standing := sorted(passing(finalists), key=time_of) or passing(ranked):
         best = standing[0]
         checks[best] = checks[best].with_row(selected=True)

@@ -45,6 +45,7 @@ def calibrated(
         timed=False,
         max_launch_ms=settings.max_launch_ms,
         launch_log=settings.launch_log,
+        health=settings.health,
         deadline=settings.deadline,
     )
     for dtype in sorted(narrow):

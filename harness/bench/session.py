@@ -1,7 +1,6 @@
 """A benchmark: verifies cases, times the rows that passed, and looks again at any slowdown."""
 
 from collections.abc import Callable, Generator, Sequence
-from contextlib import closing
 from dataclasses import dataclass, replace
 from statistics import median
 
@@ -13,8 +12,9 @@ from ..gate.speed import MOST_LOOKS, Pace, Speed, Timed, judge_speed
 from ..rows import FAILURES, Status
 from ..settings import Settings
 from ..summary import counted
-from ..sweep import sweep
+from ..sweep import sweep_whole
 from ..timings import Calibration
+from ..workers.health import DeviceLostError
 from .baseline import Baseline
 from .calibration import calibrated
 from .timekeeper import Subject, Timekeeper
@@ -44,26 +44,30 @@ class Bench:
         for first in range(0, len(cases), self.cases_at_a_time):
             part = cases[first : first + self.cases_at_a_time]
             self.say(f"verifying cases {first + 1} to {first + len(part)} of {len(cases)}")
-            verified = self._verified(part)
+            # Built alone, so that the binary that was verified is the one that is timed.
+            untimed = replace(self.settings, batch_builds=False, timed=False)
+            verified, loss = sweep_whole(part, self.device, untimed)
             subjects = {id(c): s for r in verified for c in r.checks if (s := self._subject(r, c))}
             checks = {subjects[id(c)]: c for r in verified for c in r.checks if id(c) in subjects}
-            self._time(keeper, checks, len(cases) / len(part))
+            try:
+                self._time(keeper, {} if loss else checks, len(cases) / len(part))
+            except DeviceLostError as error:
+                loss = error
             for result in verified:
                 own = [subjects.get(id(check)) for check in result.checks]
                 timed = zip(result.checks, own, strict=True)
-                yield replace(
+                result = replace(
                     result,
                     position=first + result.position,
                     checks=[self._completed(c, s, calibration) if s else c for c, s in timed],
                     warnings=[*result.warnings, *(w for s in own if s for w in s.warnings)],
                     calibration=calibration,
                 )
-
-    def _verified(self, cases: Sequence[Op]) -> list[CaseResult]:
-        # Built alone, so that the binary that was verified is the one that is timed.
-        settings = replace(self.settings, batch_builds=False, timed=False)
-        with closing(sweep(cases, self.device, settings)) as results:
-            return sorted(results, key=lambda result: result.position)
+                # After a loss, the other cases lack their times, and so count as not done.
+                if not loss or any(row.status in FAILURES for row in result.rows):
+                    yield result
+            if loss:
+                raise loss
 
     def _subject(self, result: CaseResult, check: Checked) -> Subject | None:
         if check.row.status is not Status.PASS or not (check.candidate and check.candidate.plan):
@@ -110,6 +114,8 @@ class Bench:
             return replace(
                 check, row=replace(row, replay=replay) if row.status in FAILURES else row
             )
+        if not subject.timings:
+            return check
         by_process = tuple(timing.median_us for timing in subject.timings)
         time_us = median(by_process)
         row = replace(

@@ -1,6 +1,7 @@
 """Times rows in fresh processes, one at a time, so that a fault costs one row."""
 
 from collections.abc import Sequence
+from contextlib import nullcontext
 from dataclasses import dataclass, field
 from functools import partial
 from itertools import groupby
@@ -13,11 +14,13 @@ from ...reference.op import Op
 from ..devices import Device
 from ..rows import Status
 from ..settings import Settings
+from ..sweep import open_pool
 from ..timings import Timing
 from ..workers.crews import seconds_until
+from ..workers.health import DeviceLostError
 from ..workers.messages import Lost, Measure, Measured, Yardstick
 from ..workers.process import WorkerLostError, WorkerProcess
-from ..workers.seat import generous_seconds, open_device
+from ..workers.seat import Seat, generous_seconds, open_device
 
 _YARDSTICK_SECONDS = 60
 # Suspects are few, and where a machine is busy, more turns help as much as more processes.
@@ -92,6 +95,7 @@ class Timekeeper:
         first = measure([subject.plan, *subject.replays.values()])
         if not isinstance(first, Lost):
             return first
+        self._require_alive(subject, first)
         if isinstance(alone := measure([subject.plan]), Lost):
             subject.lost = alone
             return None
@@ -114,6 +118,15 @@ class Timekeeper:
             )
         return alone
 
+    def _require_alive(self, subject: Subject, lost: Lost) -> None:
+        seat = Seat(open_pool(self._device, self._settings, 1))
+        seat.distrust(subject.plan, lost)
+        try:
+            seat.require_alive()
+        except DeviceLostError:
+            subject.lost = seat.pool.health.fate_of(subject.plan)
+            raise
+
     def _measure(self, op: Op, patience: int, plans: Sequence[Plan]) -> Measured | Lost:
         settings, order_seed = self._settings, self._shuffler.getrandbits(32)
         request = Measure(
@@ -122,16 +135,10 @@ class Timekeeper:
         # The limit is for one build or run, and a slow plan gets a build and up to five runs.
         seconds = (settings.timeout or generous_seconds(op)) * 6 * len(plans)
         seconds_until(settings.deadline)
-        self._mark(plans[0])
-        try:
+        log = settings.launch_log
+        with log.marked(self._device.id, plans[0]) if log else nullcontext():
             reply: Measured | Lost = self._ask(request, seconds)
-        finally:
-            self._mark(None)
         return reply
-
-    def _mark(self, plan: Plan | None) -> None:
-        if log := self._settings.launch_log:
-            log.mark(self, self._device.id, plan)
 
     def _ask(self, request: object, seconds: float) -> Any:
         if not self._worker:

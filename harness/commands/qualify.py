@@ -23,7 +23,7 @@ from ..qualify.stages import stage_cases
 from ..reports.html import write_page
 from ..reports.qualification import qualification_lines, write_json
 from ..runs.reading import read_run
-from ..runs.resuming import require_same_devices, settings_of, stopped_run
+from ..runs.resuming import driver_facts, require_same_devices, settings_of, stopped_run
 from ..runs.run import Facts, Planned, Run, new_facts
 from ..runs.writing import create_run, reopen_run
 from ..settings import Settings
@@ -102,8 +102,11 @@ def qualify_command(
     facts = new_facts(settings, command="qualify", cache=Cache.WARM, same_code=False)
     if stopped := stopped_run(path, facts) if resume else None:
         settings, device = settings_of(stopped, settings), device or next(iter(stopped.devices))
-        if probes_only and stopped.cases:
-            raise InputError(f"{path} is a whole qualification; resume it without --probes-only")
+        if probes_only == bool(stopped.cases):
+            how = "without" if probes_only else "with"
+            raise InputError(
+                f"{path} was begun {how} --probes-only; resume it so, or use --overwrite"
+            )
     installed = discover()
     target = (discover(driver) if driver else installed).choose(wanted_device(device, driver))
     if target.capabilities.kind == "simulator":
@@ -147,8 +150,6 @@ def qualify_command(
         except KeyboardInterrupt:
             note(f"stopped; {path} holds what was done, and --resume goes on from there")
             raise
-        if all(stage.done == stage.planned for stage in assessment.stages):
-            log.barred.clear()
     _say(f"wrote {out / _PAGE}, in {monotonic() - start:.0f} s")
     print(*qualification_lines(assessment, filed), sep="\n")
     raise typer.Exit(assessment.code)
@@ -179,7 +180,9 @@ def _begin(path: Path, facts: Facts, device: Device, *, probes_only: bool) -> No
     for name in (_PAGE, _RECORD):
         path.with_name(name).unlink(missing_ok=True)
     devices = [(device.id, device.capabilities)]
-    with create_run(path, {**facts, "stages": counts}, cases, devices, overwrite=True):
+    with create_run(
+        path, {**facts, **driver_facts([device]), "stages": counts}, cases, devices, overwrite=True
+    ):
         pass
 
 

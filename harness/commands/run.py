@@ -16,7 +16,7 @@ from ..reports.tables import aligned
 from ..rows import Status
 from ..settings import GivenInputs
 from ..summary import Summary, counted, declaration, duration, explanation
-from ..sweep import sweep
+from ..sweep import sweep_whole
 from .options import (
     CaseArgument,
     DeviceOption,
@@ -97,7 +97,12 @@ def run_command(
         tunes_misses=tunes_misses,
     )
     target = find_device(device, driver)
-    (result,) = sweep([op], target, settings)
+    results, loss = sweep_whole([op], target, settings)
+    if loss and not results:
+        raise loss
+    (result,) = results
+    if loss:
+        warn(str(loss))
     summary = Summary()
     for text in result.warnings:
         warn(text)

@@ -17,6 +17,7 @@ from ..fleet.machine import sweep_devices
 from ..fleet.shards import Shard
 from ..gate.expectations import Expectations
 from ..runs.resuming import (
+    driver_facts,
     missing_cases,
     require_same_cases,
     require_same_devices,
@@ -151,7 +152,12 @@ def sweep_command(
         else:
             log, results = None, _on_cluster(scheduler, share, device, settings)
         print(f"Sweeping {share} on {', '.join(map(str, devices)) or scheduler}", file=sys.stderr)
-        recording.take(results, new_facts(settings, share.shard), out, overwrite=overwrite)
+        recording.take(
+            results,
+            new_facts(settings, share.shard, **driver_facts(devices)),
+            out,
+            overwrite=overwrite,
+        )
         if log and not recording.device_lost:
             log.barred.clear()
     summary, tuned, names = recording.summary, recording.tuned_cases, [d.id for d in devices]
@@ -190,7 +196,8 @@ def _missing(stopped: Run, share: Share, devices: list[Device]) -> dict[Device, 
     require_same_cases(stopped, share.listed)
     require_same_devices(stopped, devices)
     missing = missing_cases(stopped)
-    note(f"resuming {stopped.path}, which lacks {counted(len(stopped.unfinished_cases), 'case')}")
+    lacking = counted(len(stopped.unfinished_cases), "case")
+    note(f"resuming {stopped.path}, with its seed {stopped.seed}; it lacks {lacking}")
     return {each: [op for op in share.cases if op.id in missing[each.id]] for each in devices}
 
 

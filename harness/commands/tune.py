@@ -14,6 +14,7 @@ from ..summary import Summary, counted, duration
 from ..sweep import map_cases
 from ..tuner import tune_case
 from ..tuning_file import Entry, TuningFile
+from ..workers.health import DeviceLostError
 from .case_options import (
     BatchOption,
     DTypeOption,
@@ -99,6 +100,10 @@ def tune_command(
                     if row.selected:
                         stored.append(tuning.entries(result.op, target.capabilities)[0])
                         print(_choice(stored[-1]), flush=True)
+    except DeviceLostError as error:
+        if not summary.failed:
+            raise
+        note(f"stopped, since {error}")
     except KeyboardInterrupt:
         resuming = "" if retune else ", and the same command goes on from there"
         note(f"stopped; {path} keeps what was found{resuming}")

@@ -7,7 +7,7 @@ from dataclasses import replace
 from functools import cache, partial
 from threading import Lock
 from time import monotonic, sleep
-from typing import Any
+from typing import Any, TypeAlias
 
 import distributed
 from distributed.comm.addressing import get_address_host_port
@@ -20,7 +20,8 @@ from ..devices import find_device
 from ..fingerprints import source_digest
 from ..settings import Settings
 from ..summary import NotEstablishedError
-from ..sweep import sweep
+from ..sweep import sweep_whole
+from ..workers.health import DeviceLostError
 from .tags import DeviceTags
 
 _CONNECT_SECONDS = 15
@@ -29,6 +30,8 @@ _PATIENCE_SECONDS = 60
 _POLL_SECONDS = 0.5
 # A task starts its own worker processes, and all of it is lost with its Dask worker.
 _FEWEST_IN_A_TASK, _MOST_IN_A_TASK = 4, 256
+
+_Swept: TypeAlias = tuple[list[CaseResult], DeviceLostError | None]
 
 # A Dask worker with several threads must not time one task's kernels beside another's work.
 _ONE_TASK = Lock()
@@ -69,7 +72,7 @@ def _tagged(
 
 def _dealt(client: Any, task: Any, cases: Sequence[Op]) -> Generator[CaseResult, None, None]:
     """Keep one task on each worker. Dask runs that of a worker that dies again, elsewhere."""
-    running: dict[distributed.Future[list[CaseResult]], str] = {}
+    running: dict[distributed.Future[_Swept], str] = {}
     dealt, last_staffed = 0, monotonic()
     while dealt < len(cases) or running:
         if client.status != "running":
@@ -90,23 +93,25 @@ def _dealt(client: Any, task: Any, cases: Sequence[Op]) -> Generator[CaseResult,
         for future in finished:
             # The result may have gone with its worker, and is then computed again.
             with suppress(TimeoutError):
-                results = future.result(_CONNECT_SECONDS)
+                results, loss = future.result(_CONNECT_SECONDS)
                 del running[future]
                 yield from results
+                if loss:
+                    raise loss
 
 
 def _sweep_here(
     digest: str, wanted: str | None, settings: Settings, cases: Sequence[Op], first: int
-) -> list[CaseResult]:
+) -> _Swept:
     name = str(distributed.get_worker().name)
     with _ONE_TASK:
         try:
             if digest != source_digest():
                 raise NotEstablishedError("it has another version of clverify; install this one")
-            results = list(sweep(cases, _device_here(wanted), settings))
+            results, loss = sweep_whole(cases, _device_here(wanted), settings)
         except (InputError, NotEstablishedError) as error:
             raise type(error)(f"on the Dask worker {name}: {error}") from None
     return [
         replace(result, position=first + result.position).with_rows(partial(replace, worker=name))
         for result in results
-    ]
+    ], loss and DeviceLostError(f"on the Dask worker {name}: {loss}")

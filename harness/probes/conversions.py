@@ -32,7 +32,7 @@ def elementwise(
 ) -> Experiment:
     items = next(iter(inputs.values())).size // width
     made = experiment(kernel, inputs, allowed, items, device.group_size(32), macros)
-    return replace(made, separable=True)
+    return replace(made, separable=True, needs_denormals="denorm" in device.float_features)
 
 
 def vector(name: str, width: int) -> str:

@@ -13,7 +13,16 @@ from ...reference.tensor import Array
 from ..experiment import Allowed, Experiment
 from .conversions import elementwise, vector
 from .probe import Probe
-from .rounding import anything_at, as_taken, correctly_rounded, flushable, sticky_sum, ulp, within
+from .rounding import (
+    anything_at,
+    as_taken,
+    correctly_rounded,
+    flushable,
+    sticky_sum,
+    ulp,
+    within,
+    without_overflow,
+)
 
 _SAMPLES = 1 << 14
 _SPECIAL = (0, 1, 0.5, 1.5, 2.5, 2**23 + 1, 2.0**-126, 2.0**-149, 3.4028235e38, np.inf, np.nan)
@@ -84,6 +93,8 @@ def _allowed(function: _Function, inputs: Arrays, device: Capabilities) -> Allow
     exact = _exact(function, inputs)
     ulps = function.embedded_ulps if device.is_embedded else function.ulps
     allowed = within(exact, ulps) if ulps else correctly_rounded(exact, device)
+    if "round_to_nearest" not in device.float_features:
+        allowed = without_overflow(allowed, exact)
     return allowed if "denorm" in device.float_features else flushable(allowed, SMALLEST_NORMAL)
 
 

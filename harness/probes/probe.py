@@ -29,7 +29,7 @@ class Probe:
     experiment: Callable[[Capabilities], Experiment]
     # It binds only a device that advertises this.
     extension: str | None = None
-    # The specification says "should", so a failure is only a remark.
+    # The specification does not insist, so a failure is only a remark.
     advisory: bool = False
     # What was measured, from the experiment and its outputs.
     figure: Callable[[Experiment, Arrays], str] | None = None
@@ -89,9 +89,15 @@ def experiment(
     return Experiment(
         Plan(kernels.split()[0], (program,), buffers, tuple(launches)),
         {name: values.ravel() for name, values in inputs.items()},
-        {"out": rule or "wanted"},
+        {"out": rule} if rule else {"out": "wanted", "wanted": _not_negative(wanted.size)},
         needs=tuple(enables),
     )
+
+
+def _not_negative(count: int) -> Allowed:
+    """So that two outputs which both still hold the fill do not pass for equal."""
+    low = np.zeros(count, np.int32)
+    return Allowed(low, low + np.iinfo(np.int32).max, low.astype(np.uint8))
 
 
 def _tensor(values: Array) -> Tensor:

@@ -8,7 +8,7 @@ from functools import partial
 import numpy as np
 
 from ..devices import Device
-from ..experiment import Experiment
+from ..experiment import MOST_BUSY_ITEMS, Experiment
 from ..rows import FAILURES, Status
 from ..settings import Settings
 from ..sweep import open_pool
@@ -20,7 +20,6 @@ from .results import ProbeResult
 
 # A launch's overhead does not show in one this long.
 _BUSY_US = 20_000
-_MOST_BUSY_ITEMS = 1 << 30
 
 
 @dataclass(frozen=True)
@@ -52,12 +51,17 @@ def conclusion(performed: Performed | Lost) -> tuple[Status, str]:
 
 @np.errstate(all="ignore")
 def run_probe(device: Device, seat: Seat, probe: Probe) -> Probed:
+    losses_before = seat.others_lost_launches
     experiment, performed, remarks = _fitted(device, seat, probe)
     status, message = conclusion(performed)
     refused = isinstance(performed, Performed) and performed.refused
-    is_retried = status in FAILURES and status is not Status.FLAKY and not refused
-    if is_retried and conclusion(seat.perform(experiment))[0] is Status.PASS:
-        status, message = Status.FLAKY, f"{message}\n{PASSED_AGAIN}"
+    if status in FAILURES and status is not Status.FLAKY and not refused:
+        with seat.undisturbed():
+            second = seat.perform(experiment)
+        if conclusion(second)[0] is Status.PASS and not seat.was_disturbed(losses_before):
+            status, message = Status.FLAKY, f"{message}\n{PASSED_AGAIN}"
+        else:
+            performed, (status, message) = second, conclusion(second)
     if probe.figure and isinstance(performed, Performed) and performed.outputs:
         remarks.append(probe.figure(experiment, performed.outputs))
     words = ["clverify", "triage", PREFIX + probe.name, *device.options, "--out", "triage"]
@@ -92,7 +96,7 @@ def _fitted(
         remarks.append(f"as built, it allows work-groups of only {limit.most_items}")
     while isinstance(performed, Performed) and 0 < performed.shortest_us < _BUSY_US:
         (launch,) = experiment.plan.launches
-        if launch.global_size[0] >= _MOST_BUSY_ITEMS:
+        if launch.global_size[0] >= MOST_BUSY_ITEMS:
             return experiment, Lost(Status.INCONCLUSIVE, "no launch took long enough"), remarks
         longer = replace(launch, global_size=(4 * launch.global_size[0],))
         experiment = replace(experiment, plan=replace(experiment.plan, launches=(longer,)))

@@ -60,6 +60,15 @@ def flushable(allowed: Allowed, below: float) -> Allowed:
     )
 
 
+def without_overflow(allowed: Allowed, exact: Array) -> Allowed:
+    """Rounding toward zero stops at the largest float."""
+    most, is_number = np.finfo(np.float32).max, ~np.isnan(exact)
+    low = np.where(is_number, np.minimum(allowed.low, most), allowed.low)
+    return Allowed(
+        low, np.where(is_number, np.maximum(allowed.high, -most), allowed.high), allowed.flags
+    )
+
+
 def anything_at(allowed: Allowed, undefined: Array) -> Allowed:
     return Allowed(
         np.where(undefined, np.float32(-np.inf), allowed.low),

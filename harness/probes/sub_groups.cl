@@ -14,15 +14,16 @@ void collective(__global const int* x, __global int* out, __global int* wanted, 
     if (TAKES_PART)
         out[item] = RESULT;
     else
-        out[item] = -1;
+        out[item] = LEFT_OUT;
 }
 
-/* What each item should have got. In the same kernel, one miscompiled branch could spoil both. */
+/* What each item should have got; never -1, unless it noted no place. In the same kernel, one
+   miscompiled branch could spoil both. */
 __kernel void predict(__global const int* x, __global int* out, __global int* wanted, __global int4* places)
 {
     const size_t item = get_global_id(1) * get_global_size(0) + get_global_id(0);
     const int lane = places[item].x, lanes = places[item].y, which = places[item].z, first = places[item].w;
-    wanted[item] = TAKES_PART ? WANTED : -1;
+    wanted[item] = lanes < 1 ? -1 : TAKES_PART ? WANTED : LEFT_OUT;
 }
 
 /* The sub-groups' sizes add up to the work-group's, and each has one first lane. */

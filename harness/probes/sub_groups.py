@@ -54,18 +54,19 @@ _APART = (
 )
 _BLOCKS = "sub-group block reads", "in a block read, each lane gets the element at its own place"
 _QUERIES = "sub-group queries"
-_ALL, _ODD_SUB_GROUPS, _ODD_LANES = "1", "(which % 2 == 1)", "(lane % 2 == 1)"
+_ALL, _ODD_SUB_GROUPS, _ODD_LANES = "1", "((which + get_group_id(0)) % 2 == 1)", "(lane % 2 == 1)"
 
 
 def _collective(
     extension: str, operation: tuple[str, str], takes_part: str, sized: bool, device: Capabilities
 ) -> Experiment:
     """Without a size, a CPU makes a sub-group of each row, and a GPU of some rows."""
-    items = device.group_size(32 if sized else 128)
+    items = device.group_size(32 if sized else 256)
     group = (items, 1) if sized else (min(16, items), max(1, items // 16))
     macros = {
         "ATTRIBUTES": "__attribute__((intel_reqd_sub_group_size(16)))" * sized,
         "TAKES_PART": takes_part,
+        "LEFT_OUT": 0,
         "RESULT": f"({operation[0]})",
         "WANTED": f"({operation[1]})",
     }
@@ -123,5 +124,7 @@ def probes(device: Capabilities) -> Iterator[Probe]:
     yield Probe(f"extensions/{_NON_UNIFORM}", _APART[0], rule, made, _NON_UNIFORM)
     made = partial(_collective, _INTEL, ("lanes", "16"), _ALL, True)
     rule = "a kernel gets the sub-group size that it asks for"
-    yield Probe(f"extensions/{_SIZED}", _QUERIES, rule, made, _SIZED)
-    yield Probe(f"extensions/{_SHORT}", *_BLOCKS, partial(_block_read, True), _SHORT)
+    # No device need offer 16 lanes, but the kernels count on them where it has both extensions.
+    optional = not {_INTEL, _SIZED} <= set(device.extensions)
+    yield Probe(f"extensions/{_SIZED}", _QUERIES, rule, made, _SIZED, optional)
+    yield Probe(f"extensions/{_SHORT}", *_BLOCKS, partial(_block_read, True), _SHORT, optional)

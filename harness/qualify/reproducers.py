@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator, Sequence
+from contextlib import nullcontext
 from dataclasses import replace
 from time import monotonic
 from typing import NamedTuple
@@ -18,7 +19,7 @@ from ..triage.evidence import Evidence
 from ..triage.of_cases import row_evidence
 from ..triage.of_probes import probe_evidence, result_evidence
 from ..triage.surroundings import Surroundings
-from ..workers.blame import NO_RECOVERY
+from ..workers.health import NO_RECOVERY
 from ..workers.launch_log import NEVER_ENDED
 
 FOLDER = "findings"
@@ -45,6 +46,19 @@ def _evidence(finding: Finding, run: Run, around: Surroundings) -> Evidence | No
         return result_evidence(result, probe.experiment(device), around)
 
 
+def _is_lethal(finding: Finding, run: Run, around: Surroundings) -> bool:
+    """Whether it took the device or the machine down, in its row or after."""
+    log, digests = around.settings.launch_log, (row.plan for row in finding.rows if row.plan)
+    if (
+        log
+        and log.barred
+        and any(log.barring(around.device.id, read_plan(run.path, d)) for d in digests)
+    ):
+        return True
+    messages = [each.message for each in finding.rows] + [each.message for each in finding.probes]
+    return any(NO_RECOVERY in message or NEVER_ENDED in message for message in messages)
+
+
 def reproducers(
     findings: Sequence[Finding], run: Run, around: Surroundings, last_good: str | None
 ) -> Iterator[Reproducer]:
@@ -54,7 +68,7 @@ def reproducers(
         around.say(f"finding {number}: {finding.title}")
         names.append(name := re.sub("[^a-z0-9_]+", "-", finding.title.lower())[:80].strip("-"))
         folder = f"{FOLDER}/{name}" + f"-{names.count(name)}" * (names.count(name) > 1)
-        is_lethal = NO_RECOVERY in finding.example or NEVER_ENDED in finding.example
+        is_lethal = _is_lethal(finding, run, around)
         share = (around.tries_until - monotonic()) / (len(chosen) - number + 1)
         own = replace(
             around,
@@ -67,8 +81,13 @@ def reproducers(
         except NotEstablishedError as error:
             around.say(str(error))
             evidence = _evidence(finding, run, own := replace(own, may_launch=False))
-        if evidence:
+        if not evidence:
+            continue
+        # The C program is a launch like any other.
+        log, name, plan = around.settings.launch_log, around.device.id, evidence.experiment.plan
+        may_launch = own.may_launch and not (log and log.barring(name, plan))
+        with log.marked(name, plan) if log and may_launch else nullcontext():
             filed = file_report(
-                evidence, run.path.parent / folder, last_good, may_launch=own.may_launch
+                evidence, run.path.parent / folder, last_good, may_launch=may_launch
             )
-            yield Reproducer(number, folder, filed)
+        yield Reproducer(number, folder, filed)

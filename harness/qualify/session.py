@@ -20,7 +20,7 @@ from ..settings import Settings
 from ..summary import NotEstablishedError, Summary, counted
 from ..sweep import sweep
 from ..workers.crews import OutOfTimeError
-from ..workers.health import NOT_RUN, DeviceLostError
+from ..workers.health import NOT_RUN, Health
 from .assessment import stage_of_cases
 from .stages import SHARES, SOAK, SPEED, soak_repeats
 
@@ -47,7 +47,7 @@ class Session:
     progress: Callable[[int], AbstractContextManager[Callable[[CaseResult], None]]]
 
     def __post_init__(self) -> None:
-        run = self.run
+        run, self._health = self.run, Health(in_doubt=True)
         self._has_failures = any(p.failed for p in run.probes) or Summary(run.rows).failed
         self._missing: dict[str, dict[str, Op]] = {name: {} for name in SHARES}
         stages = stage_of_cases(run)
@@ -66,11 +66,14 @@ class Session:
                 waiting = [name for name, cases in self._missing.items() if cases]
                 for place, name in enumerate(waiting):
                     self._stage(name, SHARES[name] / sum(SHARES[each] for each in waiting[place:]))
-        except DeviceLostError as error:
+        except NotEstablishedError as error:
+            # A device that was listed is dead, or fails as its ceilings are measured.
             self.writer.set_fact("device_lost", str(error))
 
     def _within(self, deadline: float) -> Settings:
-        return replace(self.settings, deadline=deadline if self.budget else None)
+        return replace(
+            self.settings, deadline=deadline if self.budget else None, health=self._health
+        )
 
     def _probe(self) -> None:
         probes = probes_of(self.device.capabilities)
@@ -112,14 +115,9 @@ class Session:
             # Only the speed stage's times count, and timing makes the other workers wait.
             yield from sweep(cases, self.device, replace(settings, timed=False))
             return
-        bench = Bench(
-            device=self.device, settings=replace(settings, selected_only=True), say=self.say
-        )
-        try:
-            yield from replace(
-                bench, cases_at_a_time=_TIMED_AT_A_TIME if self.budget else len(cases)
-            ).results(cases)
-        except DeviceLostError:
-            raise
-        except NotEstablishedError as error:
-            self.say(f"{name}: {error}")
+        yield from Bench(
+            device=self.device,
+            settings=replace(settings, selected_only=True),
+            cases_at_a_time=_TIMED_AT_A_TIME if self.budget else len(cases),
+            say=self.say,
+        ).results(cases)

@@ -103,7 +103,8 @@ def write_run(run: Run, out: TextIO) -> None:
     for probe in run.probes:
         tests["probes"].append(_test_of_probe(probe))
     if run.is_qualification:
-        if (assessment := assess(run)).code is ExitCode.NOT_ESTABLISHED:
+        assessment = assess(run)
+        if assessment.code is ExitCode.NOT_ESTABLISHED or run.facts["device_lost"]:
             tests["clverify"].append(_not_established("; ".join(assessment.reasons)))
     elif (reason := run.doubt()) and (run.unfinished_cases or not Summary(run.rows).failed):
         tests["clverify"].append(_not_established(reason))

@@ -31,7 +31,7 @@ _FACT_TYPES: dict[str, type | UnionType] = {
     **dict.fromkeys(("tuning", "source", "device_lost"), str | None),
     "repeats": int | None,
     "max_launch_ms": float | None,
-    "stages": dict,
+    **dict.fromkeys(("stages", "given_drivers"), dict),
     "threshold": float | None,
 }
 # A plan is a few programs of some tens of kilobytes.

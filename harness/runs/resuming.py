@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 from ...device.selector import Selector
 from ...reference.errors import InputError
@@ -92,6 +93,13 @@ def require_same_devices(run: Run, devices: Sequence[Device]) -> None:
             f"{run.path} was begun on another device or driver: {described(then)}, "
             f"not {described(now)}; {_AFRESH}"
         )
+    if run.facts["given_drivers"] != driver_facts(devices)["given_drivers"]:
+        raise InputError(f"{run.path} was begun with another --driver, or build of it; {_AFRESH}")
+
+
+def driver_facts(devices: Sequence[Device]) -> dict[str, Any]:
+    """A driver that is being worked on keeps its version, so its file's size and date count."""
+    return {"given_drivers": {d.id: d.driver.stamp() for d in devices if d.driver.given}}
 
 
 def finished_rows(run: Run) -> list[Row]:

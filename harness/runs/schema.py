@@ -81,6 +81,7 @@ LATER_FACTS: dict[str, object] = {
     "different_devices": False,
     # The digest of clverify's own source, and options that a resumed run takes over.
     "source": None,
+    "given_drivers": {},
     "repeats": None,
     "max_launch_ms": None,
     # Of a qualification: each stage's number of cases or probes, the probes' results, and why the

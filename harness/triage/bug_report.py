@@ -131,7 +131,10 @@ def _parts(evidence: Evidence, filed: Filed, last_good: str | None) -> Iterator[
     yield "## What happens"
     yield block(anonymous("\n".join([evidence.failure.message, "", *evidence.background])))
     yield "## To reproduce"
-    yield block(f"cc {PROGRAM} -lOpenCL && ./a.out")
+    given = evidence.device.driver.given
+    yield block(f"cc {PROGRAM} -lOpenCL && {'OCL_ICD_VENDORS=FOLDER/ ' * given}./a.out")
+    if given:
+        yield "The driver was not installed. FOLDER holds an `.icd` file with its library's path."
     yield f"It exits 1 on the fault, and 0 on a good driver. Here, {code(filed.confirmation)}."
     if filed.program.exit_code is not None:
         yield block(filed.program.output)

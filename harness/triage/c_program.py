@@ -20,7 +20,8 @@ from ...device.plan import Argument, Buffer, LocalMemory, Plan, Scalar
 from ...device.timing import LEAST_SHARE, MOST_SHARE
 from ...reference.tensor import Array
 from ..devices import Device
-from ..experiment import MAY_BE_NAN, Allowed, Experiment
+from ..experiment import MAY_BE_NAN, MOST_BUSY_ITEMS, Allowed, Experiment
+from .privacy import anonymous
 
 PROGRAM, DATA_FOLDER = "repro.c", "data"
 # Larger arrays go to files beside the program.
@@ -117,7 +118,7 @@ def _c_argument(plan: Plan, argument: Argument) -> str:
 def _added_options(device: Capabilities) -> list[str]:
     """pyopencl adds these to every build."""
     variables = (text.partition("=") for text in device.build_environment)
-    return [value for name, _, value in variables if name == "PYOPENCL_BUILD_OPTIONS"]
+    return [anonymous(value) for name, _, value in variables if name == "PYOPENCL_BUILD_OPTIONS"]
 
 
 def write_program(
@@ -154,6 +155,7 @@ def write_program(
         retargeted=[i for i, each in enumerate(plan.programs) if ptx.HOPPER_OPTION in each.options],
         added_options=_added_options(device),
         late_mark=ptx.LATE.decode(),
+        most_busy_items=MOST_BUSY_ITEMS,
         timer_shares=(LEAST_SHARE, MOST_SHARE),
     )
     (folder / PROGRAM).write_text(text, encoding="utf-8")
@@ -177,7 +179,7 @@ def run_program(folder: Path, device: Device, seconds: float) -> ProgramRun:
         program = str(Path(scratch, "repro"))
         made = _run([compiler, PROGRAM, "-o", program, *library], folder, None, _COMPILE_SECONDS)
         if made.exit_code != 0:
-            return ProgramRun(None, made.output)
+            return ProgramRun(None, made.output or f"{compiler} failed")
         environment = replace(device.driver, cold_cache=scratch).environment(Path(scratch))
         return _run([program, device.capabilities.name], folder, environment, seconds)
 

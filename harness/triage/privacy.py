@@ -7,7 +7,7 @@ from contextlib import suppress
 
 # The folders of an absolute path, where a home folder's name would be.
 _FOLDERS = re.compile(
-    r"(?:(?<=-[IL])|(?<![\w.:/)\]]))(?:[A-Za-z]:\\|/)(?:[\w.@+~$-]+(?: [\w.@+~$-]+)*[\\/])+"
+    r"(?:(?<=-[IL])|(?<![\w.)\]]))(?:[A-Za-z]:\\|/)(?:[\w.@+~$-]+(?: [\w.@+~$-]+)*[\\/])+"
 )
 
 

@@ -3,7 +3,9 @@
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
+from threading import TIMEOUT_MAX, Timer
 from time import monotonic
+from typing import TypeAlias
 
 from ...device.plan import Plan, Program
 from ..devices import Device
@@ -16,6 +18,8 @@ from ..workers.seat import Seat
 from .evidence import Evidence, Trial
 
 SHRINKING_SECONDS = 45
+_MOST_SIMULATED_SECONDS = 30
+_Trying: TypeAlias = Callable[[Device, Seat], tuple[Status, str]]
 _UNOPTIMISED = "-cl-opt-disable"
 # A GPU that hangs can take the machine with it, so another is not put at risk.
 _DANGEROUS = (Status.CRASH, Status.TIMEOUT)
@@ -46,30 +50,38 @@ class Surroundings:
         finally:
             seat.end_worker()
 
-    def try_elsewhere(
-        self, evidence: Evidence, trial: Callable[[Device, Seat], tuple[Status, str]]
-    ) -> None:
+    def try_elsewhere(self, evidence: Evidence, trial: _Trying) -> None:
         own, is_dangerous = (
             fingerprint(self.device.capabilities),
             evidence.failure.status in _DANGEROUS,
         )
-        for other in self.installed:
+        for other in sorted(self.installed, key=lambda each: each.capabilities.is_oclgrind):
             facts = other.capabilities
-            if fingerprint(facts) == own or (is_dangerous and facts.kind == "gpu"):
+            is_spared = is_dangerous and facts.kind == "gpu"
+            if fingerprint(facts) == own or is_spared or not self.has_time:
                 continue
-            if not self.has_time:
-                return
             name = "Oclgrind" if facts.is_oclgrind else f"{other.id} {facts.driver_version}"
             self.say(f"trying it on {name}")
-            try:
-                with self.seat_on(other) as seat:
-                    result = Trial(name, *trial(other, seat))
-            except NotEstablishedError as error:
-                result = Trial(name, Status.SKIPPED, str(error))
+            result = Trial(name, *self._in_time(other, trial))
             if facts.is_oclgrind:
                 evidence.oclgrind = result
             else:
                 evidence.other_drivers.append(result)
+
+    def _in_time(self, device: Device, trial: _Trying) -> tuple[Status, str]:
+        seconds = self.tries_until - monotonic()
+        if device.capabilities.is_oclgrind:
+            seconds = min(seconds, _MOST_SIMULATED_SECONDS)
+        with self.seat_on(device) as seat:
+            alarm = Timer(min(seconds, TIMEOUT_MAX), seat.cancel)
+            alarm.start()
+            try:
+                result = trial(device, seat)
+            except NotEstablishedError as error:
+                result = Status.SKIPPED, str(error)
+            finally:
+                alarm.cancel()
+        return (Status.SKIPPED, f"it took over {seconds:.0f} s") if seat.cancelled else result
 
 
 def unoptimised(plan: Plan) -> Plan:

@@ -5,7 +5,7 @@ from dataclasses import replace
 from typing import TYPE_CHECKING, TypeAlias
 
 from ..rows import FAILURES, Status
-from .health import NOT_RUN, DeviceLostError
+from .health import DeviceLostError
 from .messages import Activity, Job, Lost, Outcome
 from .process import WorkerLostError
 
@@ -16,7 +16,6 @@ Result: TypeAlias = Outcome | Lost
 
 # A worker on Oclgrind never releases a buffer.
 _MOST_OCLGRIND_JOBS = 50
-NO_RECOVERY = "the device did not recover from this"
 PASSED_AGAIN = "tried again in a fresh worker, it passed"
 
 
@@ -24,11 +23,16 @@ def is_right(result: Result) -> bool:
     return isinstance(result, Outcome) and not result.failures
 
 
+def wrong(outcome: Outcome) -> Lost:
+    pattern, failure = next(iter(outcome.failures.items()))
+    return Lost(Status.FAIL, f"pattern {pattern}: {failure}")
+
+
 def settled(seat: "Seat", job: Job) -> list[Result]:
     """A result for each of the job's plans."""
     pool, count = seat.pool, len(job.plans)
     if not count or pool.health.death:
-        return [NOT_RUN] * count
+        return list(map(pool.health.fate_of, job.plans))
     if barred := {i: lost for i, plan in enumerate(job.plans) if (lost := seat.barring(plan))}:
         return _with_the_rest(seat, job, barred)
     if pool.device.capabilities.is_oclgrind:
@@ -41,14 +45,13 @@ def settled(seat: "Seat", job: Job) -> list[Result]:
         return _in_parts(seat, job) if count > 1 else [Lost(Status.SKIPPED, shortage)]
     was_alone = not seat.jobs_of_worker and count == 1
     was_alone &= job.built_alone or not pool.uses_batches
+    losses_before = seat.others_lost_launches
     try:
         outcomes = seat.attempt(job)
     except DeviceLostError:
-        return [NOT_RUN] * count
+        return list(map(pool.health.fate_of, job.plans))
     except WorkerLostError as error:
-        return _after_loss(
-            seat, job, Lost(error.status, f"{seat.stage.activity} {error}"), was_alone
-        )
+        return _after_loss(seat, job, seat.loss(error), was_alone, losses_before)
     return [_confirmed(seat, job, *each) for each in enumerate(outcomes)]
 
 
@@ -77,19 +80,15 @@ def _alone(seat: "Seat", job: Job, indices: Iterable[int]) -> list[Result]:
     return results
 
 
-def _again(seat: "Seat", job: Job, index: int, first: Lost) -> Result:
-    """A second and last try of a plan that failed as `first` says."""
-    (second,) = _alone(seat, replace(job, retried=False), [index])
-    plan, pool = job.plans[index], seat.pool
-    if second != NOT_RUN or plan is not pool.health.first_to_fail or seat.cancelled:
-        return second
-    lost = replace(first, message=f"{first.message}\n{NO_RECOVERY}")
-    if pool.launch_log:
-        pool.launch_log.bar(pool.device.id, plan, lost)
-    return lost
+def _again(seat: "Seat", job: Job, index: int) -> Result:
+    """A second and last try."""
+    with seat.undisturbed():
+        return _alone(seat, replace(job, retried=False), [index])[0]
 
 
-def _after_loss(seat: "Seat", job: Job, lost: Lost, was_alone: bool) -> list[Result]:
+def _after_loss(
+    seat: "Seat", job: Job, lost: Lost, was_alone: bool, losses_before: int
+) -> list[Result]:
     activity, suspect, count = seat.stage.activity, seat.stage.plan, len(job.plans)
     if suspect is None and lost.status in (Status.ERROR, Status.TIMEOUT):
         # The harness is at fault, so nothing is known about the kernels.
@@ -99,7 +98,7 @@ def _after_loss(seat: "Seat", job: Job, lost: Lost, was_alone: bool) -> list[Res
     suspect = suspect or 0
     if is_refusal or (stands and not job.retried):
         return _with_the_rest(seat, job, {suspect: lost})
-    if not is_right(second := _again(seat, job, suspect, lost)):
+    if not is_right(second := _again(seat, job, suspect)) or seat.was_disturbed(losses_before):
         return _with_the_rest(seat, job, {suspect: second})
     # Any kernel that the worker ever ran may have damaged it.
     results = _alone(seat, job, (index for index in range(count) if index != suspect))
@@ -115,9 +114,9 @@ def _confirmed(seat: "Seat", job: Job, index: int, outcome: Outcome) -> Result:
     retried = job.retried and not outcome.flaky
     if not outcome.failures or not (retried or outcome.from_batch):
         return outcome
-    pattern, failure = next(iter(outcome.failures.items()))
-    first = Lost(Status.FAIL, f"pattern {pattern}: {failure}")
-    if not is_right(second := _again(seat, job, index, first)):
+    if not is_right(second := _again(seat, job, index)):
         return second
     doubt = "this was in a batch build; built alone, it passed"
-    return Lost(Status.FLAKY, f"{first.message}\n{doubt if outcome.from_batch else PASSED_AGAIN}")
+    return Lost(
+        Status.FLAKY, f"{wrong(outcome).message}\n{doubt if outcome.from_batch else PASSED_AGAIN}"
+    )

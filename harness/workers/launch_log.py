@@ -53,6 +53,15 @@ class LaunchLog:
         if plan:
             os.fsync(self._file.fileno())
 
+    @contextmanager
+    def marked(self, device: str, plan: Plan) -> Iterator[None]:
+        """For a launch outside a pool, one at a time."""
+        self.mark(self, device, plan)
+        try:
+            yield
+        finally:
+            self.mark(self, device, None)
+
     def bar(self, device: str, plan: Plan, lost: Lost) -> None:
         self.barred[_key(device, plan)] = lost
 

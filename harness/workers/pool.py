@@ -31,6 +31,7 @@ class Pool:
         profile: Profile | None = None,
         launch_log: LaunchLog | None = None,
         deadline: float | None = None,
+        health: Health | None = None,
     ) -> None:
         self.device = device
         self.timeout = timeout
@@ -45,7 +46,7 @@ class Pool:
         self.device_budget = Budget(int(0.9 * device.capabilities.global_bytes))
         self.gate = DeviceGate()
         self.rounds = Rounds()
-        self.health = Health()
+        self.health = health or Health()
 
     def map(
         self, work: Callable[[Seat, Item], Result], items: Iterable[Item]

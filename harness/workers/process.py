@@ -2,12 +2,15 @@
 
 import os
 import pickle
+import select
 import signal
 import subprocess
 import sys
 from contextlib import ExitStack, suppress
+from math import inf
 from pathlib import Path
 from tempfile import TemporaryDirectory, TemporaryFile
+from time import monotonic
 from typing import IO, Any, Self, cast
 
 from ...device.drivers import Driver
@@ -17,6 +20,7 @@ from .messages import Raised
 from .watchdog import Watchdog
 
 _LOST = object()
+_DYING_SECONDS = 20
 _LOG_TAIL_BYTES = 1000
 _MOST_MESSAGE_CHARACTERS = 8000
 
@@ -52,6 +56,7 @@ class WorkerProcess:
         )
         self._requests = cast(IO[bytes], self._process.stdin)
         self._replies = cast(IO[bytes], self._process.stdout)
+        self._given_up_at = inf
         self._watchdog = Watchdog(self.kill)
         self._resources.callback(self._watchdog.close)
 
@@ -61,10 +66,11 @@ class WorkerProcess:
         try:
             pickle.dump(request, self._requests, pickle.HIGHEST_PROTOCOL)
             self._requests.flush()
+            self._await_reply()
             reply = pickle.load(self._replies)
         except (EOFError, OSError, pickle.UnpicklingError):
             reply = _LOST
-            self._process.wait()
+            self._await_end()
         finally:
             expired = self._watchdog.stop()
         if expired:
@@ -76,8 +82,22 @@ class WorkerProcess:
             raise WorkerLostError(status, f"failed: {reply.text}")
         return reply
 
+    def _await_reply(self) -> None:
+        """A process that is stuck in a GPU's kernel driver cannot die, and keeps its pipe open."""
+        if sys.platform == "win32":
+            return
+        (poller := select.poll()).register(self._replies, select.POLLIN)
+        while not poller.poll(1000):
+            if monotonic() > self._given_up_at:
+                raise EOFError
+
+    def _await_end(self) -> None:
+        with suppress(subprocess.TimeoutExpired):
+            self._process.wait(max(0, min(_DYING_SECONDS, self._given_up_at - monotonic())))
+
     def _ending(self) -> str:
-        code = self._process.returncode
+        if (code := self._process.returncode) is None:
+            return "stopped answering"
         if -code in tuple(signal.Signals):
             return f"crashed with {signal.Signals(-code).name}"
         return f"ended its process with exit code {code}"
@@ -88,11 +108,16 @@ class WorkerProcess:
 
     def kill(self) -> None:
         """Safe from any thread; whoever is waiting for the worker sees it crash."""
+        self._given_up_at = min(self._given_up_at, monotonic() + _DYING_SECONDS)
+        if sys.platform != "win32" and self._process.returncode is None:
+            # With any compiler or linker that the driver started.
+            with suppress(OSError):
+                os.killpg(self._process.pid, signal.SIGKILL)
         self._process.kill()
 
     def close(self) -> None:
         self.kill()
-        self._process.wait()
+        self._await_end()
         with suppress(OSError):
             self._requests.close()
         self._replies.close()

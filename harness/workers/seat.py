@@ -12,8 +12,8 @@ from ..experiment import Experiment
 from ..rows import Status
 from ..summary import NotEstablishedError
 from . import health
-from .blame import is_right, settled
-from .health import NOT_RUN, DeviceLostError
+from .blame import settled, wrong
+from .health import DeviceLostError
 from .messages import (
     Activity,
     BuildTogether,
@@ -62,6 +62,8 @@ class Seat:
         self._worker: WorkerProcess | None = None
         self._stopwatch = Stopwatch(pool.profile)
         self._cancellation = Event()
+        self._is_alone = False
+        self._lost_launches = 0
 
     @property
     def cancelled(self) -> bool:
@@ -99,9 +101,8 @@ class Seat:
                     pool.profile.count_batch()
                     reply = worker.ask(None, pool.timeout or BASE_TIMEOUT_SECONDS)
         except WorkerLostError as error:
-            self.end_worker()
+            self.distrust(None, self.loss(error))
             pool.profile.count_failed_batch()
-            pool.health.failed(None)
             if error.status is not Status.ERROR:
                 ending = str(error).splitlines()[0]
                 warning = f"a batch build {ending}; its programs were built one by one"
@@ -132,10 +133,10 @@ class Seat:
             pool.device_budget.borrow(device_bytes(job)),
         ):
             outcomes: list[Outcome] = self._exchange(job, job.plans, generous_seconds(job.op))
-            wrong = [p for p, each in zip(job.plans, outcomes, strict=True) if not is_right(each)]
-            if wrong and not job.spares_worker:
-                # A wrong kernel may have written anywhere in the process.
-                self._distrust(wrong[0])
+            for plan, outcome in zip(job.plans, outcomes, strict=True):
+                if outcome.failures and not job.spares_worker:
+                    # A wrong kernel may have written anywhere in the process.
+                    self.distrust(plan, wrong(outcome))
             return outcomes
 
     def perform(
@@ -148,12 +149,33 @@ class Seat:
         try:
             done: Performed = self._exchange(Perform(experiment), [experiment.plan], seconds)
         except WorkerLostError as error:
-            return Lost(error.status, f"{self.stage.activity} {error}")
+            return self.loss(error)
         except DeviceLostError:
-            return NOT_RUN
+            return self.pool.health.fate_of(experiment.plan)
         if done.faults:
-            self._distrust(experiment.plan)
+            self.distrust(experiment.plan, Lost(Status.FAIL, "\n".join(done.faults)))
         return done
+
+    def loss(self, error: WorkerLostError) -> Lost:
+        return Lost(error.status, f"{self.stage.activity} {error}")
+
+    @contextmanager
+    def undisturbed(self) -> Iterator[None]:
+        """Launches inside have a GPU to themselves, since another's hang would stall them."""
+        before, self._is_alone = self._is_alone, self.pool.device.capabilities.kind == "gpu"
+        try:
+            yield
+        finally:
+            self._is_alone = before
+
+    @property
+    def others_lost_launches(self) -> int:
+        return self.pool.health.lost_launches - self._lost_launches
+
+    def was_disturbed(self, losses_before: int) -> bool:
+        """Whether, since then, another worker's launch may have stalled or reset the GPU."""
+        is_gpu = self.pool.device.capabilities.kind == "gpu"
+        return is_gpu and self.others_lost_launches > losses_before
 
     def _exchange(self, request: object, plans: Sequence[Plan], generous: float) -> Any:
         pool = self.pool
@@ -171,17 +193,29 @@ class Seat:
                 # The user's limit is for the driver, not for the reference.
                 limit = pool.timeout if reply.plan is not None else None
                 reply = worker.ask(None, limit or generous)
-        except WorkerLostError:
-            self._distrust(None if self.stage.plan is None else plans[self.stage.plan])
+        except WorkerLostError as error:
+            plan = None if self.stage.plan is None else plans[self.stage.plan]
+            is_launch = self.stage.activity in (Activity.RUN, Activity.TIMING)
+            self.distrust(plan, self.loss(error), lost_launch=is_launch)
             raise
         finally:
             self._leave()
             self._mark(None)
         return reply
 
-    def _distrust(self, plan: Plan | None) -> None:
+    def distrust(self, plan: Plan | None, lost: Lost, *, lost_launch: bool = False) -> None:
         self.end_worker()
-        self.pool.health.failed(plan)
+        if not self.cancelled:
+            self._lost_launches += lost_launch
+            self.pool.health.failed(plan, lost, lost_launch=lost_launch)
+
+    def require_alive(self) -> None:
+        """For a device that is used outside the pool."""
+        try:
+            self._start_worker()
+        finally:
+            self.end_worker()
+            self._leave()
 
     def _mark(self, plan: Plan | None) -> None:
         if log := self.pool.launch_log:
@@ -189,7 +223,7 @@ class Seat:
 
     def _enter(self, stage: Stage) -> None:
         self.stage = stage
-        if stage.activity is Activity.TIMING:
+        if stage.activity is Activity.TIMING or (stage.activity is Activity.RUN and self._is_alone):
             use = Use.ALONE
         elif stage.activity is Activity.RUN or self.pool.device.capabilities.kind != "gpu":
             use = Use.SHARED  # on a CPU, building and judging use the device too
@@ -205,8 +239,15 @@ class Seat:
 
     def _start_worker(self) -> WorkerProcess:
         self._stopwatch.turn_to(STARTING)
-        in_doubt = self.pool.health.in_doubt and not self.pool.device.capabilities.is_oclgrind
-        worker = self._revived() if in_doubt else self._opened()
+        state = self.pool.health
+        try:
+            in_doubt = state.in_doubt and not self.pool.device.capabilities.is_oclgrind
+            worker = self._revived() if in_doubt else self._opened()
+        except NotEstablishedError as error:
+            if isinstance(error, DeviceLostError) or not state.has_opened:
+                raise
+            self.end_worker()
+            worker = self._revived()
         self._stopwatch.turn_to(self.stage.activity)
         return worker
 
@@ -216,27 +257,39 @@ class Seat:
         if self.cancelled:
             self._worker.kill()
         open_device(self._worker, device, uses_batches=self.pool.uses_batches)
+        self.pool.health.has_opened = True
         return self._worker
 
     def _revived(self) -> WorkerProcess:
         """A worker that has shown the device to work."""
-        state, symptom = self.pool.health, ""
+        pool, symptom = self.pool, ""
         for seconds in health.RECOVERY_WAITS_SECONDS:
-            if self._cancellation.wait(seconds) or state.death:
+            if self._cancellation.wait(seconds) or pool.health.death:
                 break
+            failures = pool.health.failures
             try:
                 worker = self._opened()
-                reply = worker.ask(Perform(health.pulse(), cached=True), BASE_TIMEOUT_SECONDS)
-                while isinstance(reply, Stage):
-                    reply = worker.ask(None, BASE_TIMEOUT_SECONDS)
-                symptom = reply.build_log if reply.refused else " ".join(reply.faults)
+                symptom = self._pulse(worker)
             except (WorkerLostError, NotEstablishedError) as error:
                 symptom = str(error)
             if not symptom:
-                state.answered()
+                pool.health.answered(failures)
                 return worker
             self.end_worker()
-        raise state.died(self.pool.device.id, symptom)
+        if self.cancelled:
+            raise DeviceLostError("the work was given up")
+        death = pool.health.died(pool.device.id, symptom)
+        if pool.launch_log and pool.health.culprit:
+            pool.launch_log.bar(pool.device.id, *pool.health.culprit)
+        raise death
+
+    def _pulse(self, worker: WorkerProcess) -> str:
+        """What went wrong, if anything did."""
+        self.pool.gate.switch(self, Use.SHARED)
+        reply = worker.ask(Perform(health.pulse(), cached=True), BASE_TIMEOUT_SECONDS)
+        while isinstance(reply, Stage):
+            reply = worker.ask(None, BASE_TIMEOUT_SECONDS)
+        return str(reply.build_log) if reply.refused else " ".join(reply.faults)
 
     def end_worker(self) -> None:
         if worker := self._worker:

@@ -36,7 +36,10 @@ def test_every_probe_admits_its_answer_and_refuses_a_kernel_that_does_nothing(fa
             untouched = np.full(rule.low.nbytes, experiment.fill, np.uint8).view(rule.low.dtype)
             assert list(experiment.wrong_values({"out": untouched})), name
         else:
-            assert list(experiment.wrong_values({"out": np.ones(4), rule: np.arange(4)})), name
+            filled = np.full(experiment.allowed[rule].low.size, -1, np.int32)
+            for out, wanted, is_wrong in ((-1, -1, True), (1, 2, True), (2, 2, False)):
+                outputs = {"out": -out * filled, rule: -wanted * filled}
+                assert bool(list(experiment.wrong_values(outputs))) is is_wrong, name
 
 
 def steps_up(values, count):
@@ -61,6 +64,9 @@ def test_only_an_embedded_device_may_flush_halves_and_round_toward_zero():
         cut = rounded(sticky_sum(*(add.inputs[n].astype(np.float64) for n in "xy")), "f4", "rtz")
         assert load.allowed["out"].admits(flushed).all() == facts.is_embedded
         assert add.allowed["out"].admits(cut).all() == facts.is_embedded
+        divide = made("math/divide", facts)
+        cut = rounded(np.float64(divide.inputs["x"]) / divide.inputs["y"], "f4", "rtz")
+        assert divide.allowed["out"].admits(cut).all() == facts.is_embedded
     assert made("limits/minimums", EMBEDDED).claims["LOCAL_MEM_SIZE"] == 1024
 
 

@@ -19,6 +19,8 @@ from clverify.harness.qualify import session
 from clverify.harness.qualify.assessment import assess, driver_changes, without_unrun
 from clverify.harness.runs.reading import read_run
 from clverify.harness.runs.run import Planned
+from clverify.harness.workers import health
+from clverify.harness.workers.launch_log import LaunchLog
 
 pytestmark = pytest.mark.one_driver
 
@@ -76,6 +78,37 @@ def test_a_budget_leaves_it_incomplete_and_resuming_makes_it_qualified(cpu, tmp_
     assert [each.status for each in run.rows] == ["pass"] * 5
     assert run.rows[-1].ceiling_share > 0
     assert not (tmp_path / "cache").exists(), "every build is cold"
+
+
+def test_a_probe_that_kills_the_device_gets_a_verdict_and_no_further_launch(
+    cpu, tmp_path, monkeypatch
+):
+    """The driver's file vanishes as the probe, made wrong by a macro, is launched."""
+    link, library, launches = tmp_path / "driver.icd", Path(cpu.driver.path), []
+    entry = library.read_text() if library.suffix == ".icd" else str(library)
+
+    def vanish(log, holder, name, plan):
+        if plan and "log2" in plan.programs[0].source:
+            launches.append(plan)
+            link.unlink(missing_ok=True)
+
+    def two_probes(facts):
+        return {name: probes_of(facts)[name] for name in ("math/log2/scalar", "math/add")}
+
+    monkeypatch.setattr(LaunchLog, "mark", vanish)
+    monkeypatch.setattr(health, "RECOVERY_WAITS_SECONDS", (0,))
+    for module in (qualify, session):
+        monkeypatch.setattr(module, "probes_of", two_probes)
+    monkeypatch.setenv("PYOPENCL_BUILD_OPTIONS", "-Dlog2=log")
+    monkeypatch.setenv("OCL_ICD_VENDORS", NO_DRIVER["OCL_ICD_VENDORS"])
+    words = f"qualify --probes-only --jobs 1 --resume --driver {link} --out {tmp_path}".split()
+    for probes_done, first_reason in ((1, "stays dead after"), (2, "gives wrong values")):
+        link.write_text(entry)
+        assert CliRunner().invoke(app, words).exit_code == 1
+        record = record_in(tmp_path)
+        assert (record["stages"][0]["done"], len(launches)) == (probes_done, 1)
+        assert first_reason in record["reasons"][0]
+        assert (tmp_path / record["findings"][0]["folder"] / "repro.c").exists()
 
 
 def probe(name="math/add", status="pass", **fields):

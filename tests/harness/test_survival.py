@@ -28,6 +28,7 @@ from clverify.harness.workers import health
 from clverify.harness.workers.launch_log import log_path, open_launch_log
 from clverify.harness.workers.messages import Job
 from clverify.harness.workers.pool import Pool
+from clverify.harness.workers.seat import Seat
 
 pytestmark = pytest.mark.one_driver
 COPY = parse_case("reorder:input=2x8")
@@ -102,6 +103,29 @@ def test_a_device_that_stays_dead_stops_the_run_which_then_resumes(cpu, tmp_path
     whole = read_run(path)
     assert [row.status for row in whole.rows] == ["pass"] * 3 + ["crash"] + ["pass"] * 4
     assert (whole.rows[3], whole.unfinished_cases) == (run.rows[3], [])
+
+
+def test_on_a_gpu_a_launch_that_another_workers_fault_took_down_is_not_blamed(cpu):
+    pool = Pool(with_capabilities(cpu, kind="gpu"), 2, 4 << 30, None)
+    victim, culprit = Seat(pool), Seat(pool)
+    (crashing,) = Selector(kernels=[Planted("crashes")]).select(COPY, cpu.capabilities)
+    job = Job(COPY, (plan_of(COPY, "reorder_ref", cpu),), ("normal",), 0, retried=True)
+    mark, results = victim._mark, []
+
+    def reset_by_the_other(plan):
+        if plan and not results:
+            results.extend(culprit.run(replace(job, plans=(crashing.plan,), retried=False)))
+            victim._worker.kill()
+        mark(plan)
+
+    victim._mark = reset_by_the_other
+    (outcome,) = victim.run(job)
+    victim.end_worker()
+    assert (results[0].status, list(outcome.verdicts), outcome.failures) == (
+        "crash",
+        ["normal"],
+        {},
+    )
 
 
 def edit_heading(run, **changes):
@@ -195,6 +219,8 @@ def test_resuming_refuses_other_cases_and_drivers(device):
     require_same_devices(run, [device])
     with pytest.raises(InputError, match=r"another device or driver.*next"):
         require_same_devices(run, [with_capabilities(device, driver_version="next")])
+    with pytest.raises(InputError, match="another --driver"):
+        require_same_devices(run, [replace(device, driver=replace(device.driver, given=True))])
     with pytest.raises(InputError, match="other cases"):
         require_same_cases(run, [COPY])
 

@@ -11,6 +11,7 @@ from running import clverify, needs_compiler, spoilt
 
 from clverify.device.selector import Selector
 from clverify.harness.cases import parse_case
+from clverify.harness.probes.catalogue import probes_of
 from clverify.harness.rows import Status
 from clverify.harness.triage.as_experiment import as_experiment
 from clverify.harness.triage.c_program import c_comment, c_string, run_program, write_program
@@ -107,6 +108,15 @@ def test_the_c_program_tells_cannot_run_from_a_fault(device, tmp_path):
 
 
 @needs_compiler
+def test_the_c_program_lengthens_its_launch_to_judge_the_timer(device, tmp_path):
+    experiment = probes_of(device.capabilities)["timer/profiling"].experiment(device.capabilities)
+    write_program(experiment, device.capabilities, "timer", 60, tmp_path)
+    done = run_program(tmp_path, device, 120)
+    assert done.exit_code == 0, done.output
+    assert min(map(int, re.findall(r"took (\d+) ns", done.output))) >= 2e7
+
+
+@needs_compiler
 def test_text_stays_text_in_c(tmp_path):
     text = 'a"); evil(); ("\\ */ ??/ ???) \n%s é\x017\t'
     main = f"int main(void) {{ fputs({c_string(text)}, stdout); }}"
@@ -122,6 +132,7 @@ def test_names_of_the_machine_and_its_user_are_taken_out(monkeypatch):
     monkeypatch.setattr(platform, "node", lambda: "lab-7.example.org")
     log = "/home/kim/a b/x.cl:3: error on lab-7 for kim; skim (a)/b/c -I/opt/kim/inc"
     log += r" C:\Users\kim\y.cl"
+    assert "kim2" not in anonymous("PATH=/usr/bin:/home/kim2/lib/x file:///home/kim2/x.cl")
     assert anonymous(log) == ".../x.cl:3: error on HOST for USER; skim (a)/b/c -I.../inc .../y.cl"
 
 
