@@ -50,23 +50,26 @@ class Driver:
         if self.path is not None:
             # Two drivers in one process can crash it or hide each other's devices.
             environment.pop("OCL_ICD_FILENAMES", None)
-            if sys.platform == "linux":
-                environment["OCL_ICD_VENDORS"] = _vendors_folder(self.path, scratch)
-            else:
-                environment["OCL_ICD_FILENAMES"] = self.path
+            variable = "OCL_ICD_VENDORS" if sys.platform == "linux" else "OCL_ICD_FILENAMES"
+            environment[variable] = self.path
         return environment
 
+    def environment_for_any_loader(self, scratch: Path) -> dict[str, str]:
+        """For a C program. Khronos's loader, which CUDA ships, takes a folder and no single file.
 
-def _vendors_folder(driver: str, scratch: Path) -> str:
-    """Khronos's loader, which CUDA ships, takes a folder and no single file."""
-    (folder := scratch / "vendors").mkdir()
-    if driver.endswith(".icd"):
-        # As for the ocl-icd loader, a bare name may be one of the system's.
-        named = Path(driver) if Path(driver).exists() else _SYSTEM_VENDORS / driver
-        (folder / "driver.icd").symlink_to(named.absolute())
-    else:
-        (folder / "driver.icd").write_bytes(os.fsencode(driver) + b"\n")
-    return f"{folder}/"
+        This does not suit a worker: given a folder, pyopencl's loader adds its own drivers.
+        """
+        environment = self.environment(scratch)
+        if self.path and sys.platform == "linux":
+            (folder := scratch / "vendors").mkdir()
+            if self.path.endswith(".icd"):
+                # A bare name may be one of the system's.
+                named = Path(self.path) if Path(self.path).exists() else _SYSTEM_VENDORS / self.path
+                (folder / "driver.icd").symlink_to(named.absolute())
+            else:
+                (folder / "driver.icd").write_bytes(os.fsencode(self.path) + b"\n")
+            environment["OCL_ICD_VENDORS"] = f"{folder}/"
+        return environment
 
 
 def installed_drivers() -> list[Driver]:

@@ -105,13 +105,14 @@ def assess(run: Run, comparison: Comparison | None = None) -> Assessment:
 
 
 def without_unrun(comparison: Comparison) -> Comparison:
-    """What a qualification left out is said once, and not as lost coverage in each row."""
+    """What a qualification left out is no lost coverage, and what it did not time has no speed."""
     reached = {row.case for row in comparison.new.rows}
     comparison.findings = [
         each
         for each in comparison.findings
         if each.change is not Change.LOST or each.row.case in reached
     ]
+    comparison.races = [race for race in comparison.races if race.new.time_us]
     return comparison
 
 

@@ -180,7 +180,8 @@ def run_program(folder: Path, device: Device, seconds: float) -> ProgramRun:
         made = _run([compiler, PROGRAM, "-o", program, *library], folder, None, _COMPILE_SECONDS)
         if made.exit_code != 0:
             return ProgramRun(None, made.output or f"{compiler} failed")
-        environment = replace(device.driver, cold_cache=scratch).environment(Path(scratch))
+        cold = replace(device.driver, cold_cache=scratch)
+        environment = cold.environment_for_any_loader(Path(scratch))
         return _run([program, device.capabilities.name], folder, environment, seconds)
 
 

@@ -12,7 +12,7 @@ from clverify.device.plan import Program
 from clverify.device.registry import KERNELS
 from clverify.device.selector import Selector
 from clverify.harness.cases import parse_case
-from clverify.harness.devices import find_device
+from clverify.harness.devices import discover, find_device
 from clverify.harness.probes.catalogue import probes_of
 from clverify.harness.probes.probing import run_probes
 from clverify.harness.selftest.mutants import mutants_of
@@ -106,3 +106,8 @@ def test_the_probes_of_barriers_loops_and_atomics_are_sound(oclgrind):
 def one_round(probe, facts):
     experiment = probe.experiment(facts)
     return replace(experiment, plan=unoptimised(experiment.plan), rounds=1)
+
+
+def test_no_other_drivers_worker_loads_it_too(oclgrind):
+    found = [each.driver for each in discover().devices if each.capabilities.is_oclgrind]
+    assert found == [oclgrind.driver]
