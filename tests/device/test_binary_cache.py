@@ -50,6 +50,7 @@ def test_trimming_keeps_the_newest(tmp_path):
     assert (cache.get("old"), cache.get("new")) == (None, bytes(100))
 
 
+@pytest.mark.long
 def test_concurrent_runs_fill_one_cache_and_later_ones_reuse_or_repair_it(tmp_path, device):
     def sweep(**environment):
         return clverify(

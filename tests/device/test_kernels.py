@@ -57,6 +57,7 @@ def test_random_cases(name, device, request):
     ],
 )
 @pytest.mark.one_driver
+@pytest.mark.long
 def test_work_sizes_of_a_gpu(case, device):
     rows = rows_of(CasePattern.parse(case).cases(), as_gpu(device), selected_only=True)
     assert rows

@@ -24,7 +24,6 @@ from clverify.reference.fully_connected import FullyConnected
 from clverify.reference.ops import OPS
 from clverify.reference.tensor import FLOATS, DType
 
-pytestmark = pytest.mark.one_python
 TINY = replace(H200, max_group_size=1, max_group_extents=(1, 1, 1), local_bytes=1024)
 DEVICES = pytest.mark.parametrize(
     "capabilities", [*RECORDED.values(), TINY], ids=[*RECORDED, "tiny"]

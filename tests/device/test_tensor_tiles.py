@@ -69,6 +69,7 @@ def test_a_binary_for_hopper_gets_its_target_and_its_instructions():
         ("convolution:input=1x85x17x18:filters=67:window=3:padding=0x1x2x0:dtype=u8", 2, 2),
     ],
 )
+@pytest.mark.long
 def test_every_tile_shape(case, stages, slices, device):
     op, kernel = parse_case(case), ConvolutionTensorTiles()
     offered = pipelines(kernel.contraction(op), op.dtype, device.capabilities)

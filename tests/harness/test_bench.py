@@ -29,6 +29,7 @@ CASE = "fully_connected:input=64x256:outputs=256"
 KERNEL = "fully_connected_register_tiles"
 
 
+@pytest.mark.long
 def test_bench_stores_what_it_measured_and_sees_a_slower_driver(cpu, tmp_path):
     old, new = tmp_path / "old.db", tmp_path / "new.db"
     done = clverify("bench", CASE, "--kernel", KERNEL, "--device", cpu.id, "--out", old)
@@ -68,6 +69,7 @@ def test_a_sweeps_plans_are_replayed_unless_they_are_the_same_code(device, tmp_p
     assert [timing.replays_us for timing in new.timings[1]] == [{}] * 3
 
 
+@pytest.mark.long
 def test_a_baseline_is_repeated_with_its_selector_options_and_its_shard(device, tmp_path):
     old, new = tmp_path / "old.db", tmp_path / "new.db"
     options = ("--selected-only", "--force", "softmax_ref", "--shard", "1/2")
@@ -103,6 +105,7 @@ def test_a_crash_while_timing_goes_to_the_plan_that_caused_it(cpu):
     assert "is not replayed, as its timing crashed" in baselines.warnings[0]
 
 
+@pytest.mark.long
 def test_pytest_benchmark_saves_device_times(device, tmp_path):
     pytest.importorskip("pytest_benchmark")
     tests, saved = Path(__file__).parents[1], tmp_path / "saved.json"

@@ -9,6 +9,8 @@ from clverify.harness.cases import CasePattern, parse_case
 from clverify.harness.suites.random_cases import random_cases
 from clverify.reference.ops import OPS
 
+pytestmark = pytest.mark.slice
+
 CONVOLUTION = "convolution:input=1x4x8x8:filters=4:window=3x3"
 
 

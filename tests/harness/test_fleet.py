@@ -92,6 +92,7 @@ class Cluster(ExitStack):
         return json.loads(self._file.read_text())["address"]
 
 
+@pytest.mark.long
 def test_a_cluster_that_loses_a_worker_gives_the_plain_sweep(plain, tmp_path):
     distributed = pytest.importorskip("distributed")
     path = tmp_path / "run.db"

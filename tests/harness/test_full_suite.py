@@ -15,8 +15,6 @@ from clverify.device.support import Feature, required_features, required_values
 from clverify.harness.sources import Overrides, gather
 from clverify.harness.suites.full import boundary_cases, generate
 
-pytestmark = pytest.mark.one_python
-
 
 @pytest.fixture(scope="module")
 def full():

@@ -11,6 +11,8 @@ import pytest
 from clverify.harness.reports.html import write_run
 from clverify.harness.runs.reading import read_run
 
+pytestmark = pytest.mark.slice
+
 STORED = sorted((Path(__file__).parent / "stored").glob("*.db"))
 
 

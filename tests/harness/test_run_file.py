@@ -15,6 +15,8 @@ from clverify.harness.reports.plain import write_csv, write_jsonl, write_text
 from clverify.harness.runs.reading import read_plan, read_run
 from clverify.harness.runs.writing import create_run
 
+pytestmark = pytest.mark.slice
+
 # Each must open, unchanged, in every later release.
 FORMAT_1 = Path(__file__).parent / "stored" / "format_1.db"
 FORMAT_2 = FORMAT_1.with_name("format_2.db")

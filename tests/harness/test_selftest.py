@@ -112,6 +112,7 @@ def test_a_score_from_a_run_cut_short_establishes_nothing(cpu):
     assert done.returncode == 4, done.stdout
 
 
+@pytest.mark.long
 def test_the_sample_follows_the_seed(cpu):
     def sample(seed):
         words = ("--kernel", "softmax_ref", "--mutants", 3, "--cases", 1, "--no-oclgrind")

@@ -10,6 +10,8 @@ from clverify.harness.sources import Overrides, gather
 from clverify.harness.suites.resnet50 import resnet50
 from clverify.reference.ops import OPS
 
+pytestmark = pytest.mark.slice
+
 
 def test_resnet50_has_the_published_size():
     layers = Counter({parse_case(text): count for text, count in resnet50().items()})

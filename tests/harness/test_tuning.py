@@ -158,6 +158,7 @@ def test_cases_of_other_ops_are_not_tuned_for_one_kernel(device, tmp_path):
     assert not tuning.path.exists()
 
 
+@pytest.mark.long
 def test_tune_then_use_then_go_stale(device, tmp_path):
     path, run = tmp_path / "tuning.jsonl", tmp_path / "run.db"
     assert clverify("tune", CASE, "--tuning", path).returncode == 0

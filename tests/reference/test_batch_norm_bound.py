@@ -7,7 +7,6 @@ from clverify.harness.case_check import is_large
 from clverify.harness.cases import parse_case
 from clverify.harness.verdict import judge
 
-pytestmark = pytest.mark.one_python
 # A shape, and the lanes that share a feature. The last has ResNet-50's longest sums at batch 256.
 SMALL = [("7x3", 1), ("4x3x8x8", 16), ("4x2x32x32", 1), ("32x2x28x28", 256)]
 NETWORK = ("256x1x112x112", 1024)

@@ -3,6 +3,8 @@ from known_answers import known_answers
 
 from clverify.reference.interval import round_to
 
+pytestmark = pytest.mark.slice
+
 
 @pytest.mark.parametrize("answer", known_answers())
 def test_reference_gives_the_known_answer(answer):

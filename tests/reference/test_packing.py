@@ -6,6 +6,8 @@ from random_tensors import tensors
 from clverify.reference.packing import alignment_slabs, pack, padding_slabs, unpack
 from clverify.reference.tensor import DType, Padding, Tensor
 
+pytestmark = pytest.mark.slice
+
 
 @pytest.mark.parametrize(
     ("layout", "expected"),

@@ -7,8 +7,6 @@ from scipy import signal, special, stats
 from clverify.harness.suites.random_cases import random_case
 from clverify.reference import blocks, fully_connected_grad_input, fully_connected_grad_weights
 
-pytestmark = pytest.mark.one_python
-
 
 def per_feature(values, rank):
     return values if values.ndim > 1 else values.reshape(-1, *(1,) * (rank - 2))
