@@ -88,6 +88,9 @@ class Finding:
         layouts = _listed(sorted({row.layout for row in self.rows}))
         return f"{counted(len(self.rows), 'row')} on {self.rows[0].device} ({dtypes}; {layouts})"
 
+    def __str__(self) -> str:
+        return f"{self.title}, in {self.extent}"
+
     @property
     def example(self) -> str:
         return str(self.probes[0]) if self.probes else explanation(self.rows[0])
@@ -134,7 +137,7 @@ def findings_of(rows: Iterable[Row], probes: Iterable[ProbeResult] = ()) -> list
 
 def finding_lines(findings: Sequence[Finding], *, with_examples: bool) -> Iterator[str]:
     for number, finding in enumerate(findings, 1):
-        yield f"FINDING {number}: {finding.title}, in {finding.extent}"
+        yield f"FINDING {number}: {finding}"
         if with_examples:
             yield indent(finding.example, "  ")
         if finding.triage:

@@ -66,7 +66,7 @@ def _gaps(stages: list[StageTally]) -> Iterator[str]:
 
 def _qualification(run: Run, findings: list[Finding], comparison: Comparison | None) -> Assessment:
     stages, lost = list(_tallies(run)), run.facts["device_lost"]
-    faults = [*[lost] * bool(lost), *(f"{each.title}, in {each.extent}" for each in findings)]
+    faults = [*[lost] * bool(lost), *map(str, findings)]
     slower = sum(race.blocks for race in comparison.races) if comparison else 0
     gaps = list(_gaps(stages))
     reasons = [
@@ -100,7 +100,7 @@ def assess(run: Run, comparison: Comparison | None = None) -> Assessment:
         verdict, code = (
             ("not established", ExitCode.NOT_ESTABLISHED) if doubt else ("passed", ExitCode.PASSED)
         )
-    reasons = [*(f"{each.title}, in {each.extent}" for each in findings), *filter(None, [doubt])]
+    reasons = [*map(str, findings), *filter(None, [doubt])]
     return Assessment(run, verdict, code, reasons, findings, comparison=comparison)
 
 

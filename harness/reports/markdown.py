@@ -54,7 +54,7 @@ def _run_parts(run: Run) -> Iterator[str]:
     if run.rows:
         yield from table(_counts(run.rows))
     findings = assessment.findings
-    yield from _details("Findings", [f"{each.title}, in {each.extent}" for each in findings])
+    yield from _details("Findings", list(map(str, findings)))
     yield from _details("Probes", [str(probe) for probe in run.probes if probe.failed])
     for title, rows in (
         ("Failures", [r for r in run.rows if r.status in FAILURES and not r.expected]),

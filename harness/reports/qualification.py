@@ -79,7 +79,7 @@ def qualification_lines(assessment: Assessment, filed: Sequence[Reproducer] = ()
     if assessment.comparison:
         yield from _against(assessment.comparison)
     for number, finding in enumerate(assessment.findings, 1):
-        yield f"\nFINDING {number}: {finding.title}, in {finding.extent}"
+        yield f"\nFINDING {number}: {finding}"
         yield indent(finding.example, "  ")
         if own := by_number.get(number):
             yield f"  it points to {own.filed.conclusion}"

@@ -71,9 +71,9 @@ def file_report(
 
 
 def trials(evidence: Evidence) -> Table:
-    def line(what: str, trial: Trial | None, otherwise: str = "not tried") -> list[str]:
+    def line(what: str, trial: Trial | None) -> list[str]:
         if not trial:
-            return [what, otherwise]
+            return [what, "not tried"]
         detail = "" if trial.passed else anonymous(trial.message).partition("\n")[0]
         return [what, f"{trial.status}: {detail[:_MOST_CELL_CHARACTERS]}".rstrip(": ")]
 

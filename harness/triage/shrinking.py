@@ -5,13 +5,10 @@ from time import monotonic
 
 from ...reference.op import Op
 from ..resizing import Size, elements, least_of, pointwise, resized, sizes_of, without
+from ..workers.crews import OutOfTimeError
 
 # A fault in a tail stays while a size keeps its remainder.
 _BLOCKS = (8, 32)
-
-
-class _OutOfTimeError(Exception):
-    pass
 
 
 class Shrinker:
@@ -39,7 +36,7 @@ class Shrinker:
                 self._simplify()
                 for size in self._sizes():
                     self._search(size)
-        except _OutOfTimeError:
+        except OutOfTimeError:
             self.cut_short = True
         return self.smallest
 
@@ -51,7 +48,7 @@ class Shrinker:
         for case in cases:
             if case not in self._verdicts:
                 if monotonic() > self._deadline:
-                    raise _OutOfTimeError
+                    raise OutOfTimeError
                 self._verdicts[case] = self._fails(case)
                 if self._verdicts[case]:
                     self.smallest = case

@@ -31,10 +31,10 @@ def _key(device: str, plan: Plan) -> str:
 
 
 class LaunchLog:
-    def __init__(self, file: BinaryIO, barred: Mapping[str, Lost], suspects: list[str]) -> None:
+    def __init__(self, file: BinaryIO, barred: Mapping[str, Lost]) -> None:
         self._file = file
-        # Launches that are not made again, and those that were under way at one kill.
-        self.barred, self.suspects = dict(barred), suspects
+        # Launches that are not made again.
+        self.barred = dict(barred)
         self._lock = Lock()
         self._lines: dict[object, int] = {}
         self._marks: dict[object, str] = {}
@@ -143,7 +143,7 @@ def open_launch_log(run: Path, *, resuming: bool) -> Iterator[LaunchLog]:
     path.parent.mkdir(parents=True, exist_ok=True)
     _replace(path, _heading(barred, suspects, running=True))
     with path.open("r+b", buffering=0) as file:
-        log = LaunchLog(file, barred, suspects)
+        log = LaunchLog(file, barred)
         try:
             yield log
         finally:
