@@ -7,7 +7,8 @@ from typing import NamedTuple
 from ..reference.errors import InputError
 from ..reference.keys import BothSides, Count, InputShape, PerAxis
 from ..reference.op import Op
-from ..reference.tensor import Padding, Shape, shape_text
+from ..reference.several_inputs import shapes_text
+from ..reference.tensor import Padding, Shape
 
 
 class Size(NamedTuple):
@@ -21,6 +22,8 @@ _FEATURES = Size("input", 1)
 
 
 def _numbers(op: Op, key: str) -> Shape:
+    if key == "input":
+        return sum(op.input_shapes, ())
     value = getattr(op, key)
     if isinstance(value, Padding):
         return value.lower + value.upper
@@ -42,19 +45,31 @@ def least_of(op: Op, size: Size) -> int:
 
 
 def _with_sizes(op: Op, changes: Mapping[Size, int]) -> Iterator[Op]:
-    texts = {
-        key: shape_text(
-            tuple(changes.get(Size(key, i), n) for i, n in enumerate(_numbers(op, key)))
-        )
-        for key, _ in changes
-    }
+    texts = {}
+    for key in {size.key for size in changes}:
+        numbers = tuple(changes.get(Size(key, i), n) for i, n in enumerate(_numbers(op, key)))
+        step = len(op.input) if key == "input" else len(numbers)
+        texts[key] = shapes_text(numbers[i : i + step] for i in range(0, len(numbers), step))
     with suppress(InputError):
         yield op.from_text(op.to_text() | texts)
 
 
+def _tied(op: Op, size: Size) -> list[tuple[Size, ...]]:
+    """The size alone; then with equal extents of the other inputs, which may have to follow it."""
+    sizes, rank = sizes_of(op, InputShape), len(op.input)
+    equal = [
+        other
+        for other, number in sizes.items()
+        if number == sizes.get(size) and other.place // rank != size.place // rank
+    ]
+    along_axis = [other for other in equal if other.place % rank == size.place % rank]
+    return list(dict.fromkeys([(size,), (size, *along_axis), *((size, each) for each in equal)]))
+
+
 def resized(op: Op, size: Size, value: int) -> Iterator[Op]:
     """With that size changed; then also with the counts that are its multiples, as of groups."""
-    yield from _with_sizes(op, {size: value})
+    for together in _tied(op, size):
+        yield from _with_sizes(op, dict.fromkeys(together, value))
     counts = {_FEATURES: op.input[1], **sizes_of(op, Count)}
     if old := counts.get(size):
         multiples = {each: n // old * value for each, n in counts.items() if n % old == 0}

@@ -46,8 +46,8 @@ class Overrides:
         pattern = pattern.with_values(self.values)
         if not self.batches or "input" not in pattern.values:
             return pattern
-        items = ("".join(shape.partition("x")[1:]) for shape in pattern.values["input"])
-        shapes = [f"{batch}{item}" for item in items for batch in self.batches]
+        given = pattern.values["input"]
+        shapes = [pattern.op.with_batch(text, batch) for text in given for batch in self.batches]
         return pattern.with_values({"input": shapes})
 
 

@@ -47,7 +47,7 @@ class ActivationLayer(Op):
     def flops(self) -> int:
         return prod(self.input)
 
-    def _expected(self, inputs: Arrays) -> Iterator[Expected]:
+    def reference(self, inputs: Arrays) -> Iterator[Expected]:
         for region in self.sampled(blocks(self.input)):
             values = inputs["input"][region].astype(np.float64)
             if self.activation.is_gradient:

@@ -82,7 +82,7 @@ class BatchNorm(Op):
     def flops(self) -> int:
         return (7 if self.stats == "computed" else 3) * prod(self.input)
 
-    def _expected(self, inputs: Arrays) -> Iterator[Expected]:
+    def reference(self, inputs: Arrays) -> Iterator[Expected]:
         for sets in self.sampled(Sets.covering(inputs["input"], self._reduced_axes)):
             features = sets.region[1]
             vectors = {

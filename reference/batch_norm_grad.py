@@ -25,6 +25,7 @@ from .patterns import (
     normal,
     uniform,
 )
+from .random_shapes import Dice
 from .tensor import Array, Tensor
 
 
@@ -35,6 +36,10 @@ class BatchNormGrad(Op):
     name: ClassVar[str] = "batch_norm_grad"
 
     clip: float = key(Real("inf", sample="1.5"))
+
+    @classmethod
+    def random_keys(cls, rng: Dice) -> dict[str, object]:
+        return super().random_keys(rng) | {"clip": 1.5 if rng.random() < 0.3 else inf}
 
     def validate(self) -> None:
         super().validate()
@@ -57,7 +62,7 @@ class BatchNormGrad(Op):
     def flops(self) -> int:
         return 7 * prod(self.input)
 
-    def _expected(self, inputs: Arrays) -> Iterator[Expected]:
+    def reference(self, inputs: Arrays) -> Iterator[Expected]:
         axes = (0, *range(2, len(self.input)))
         tiny = self.flushed_below(self.dtype)
         rounding = 16 * UNIT_ROUNDOFF + self.statistic_error

@@ -12,6 +12,7 @@ from .blocks import Region, extents, product_blocks
 from .dot_product import Product
 from .errors import InputError
 from .keys import BothSides, Count, PerAxis, key
+from .random_shapes import SIZES, Dice, joined, random_shape
 from .tensor import AXES, Array, Padding, Shape, shape_text
 from .weighted_layer import WeightedLayer
 
@@ -35,6 +36,25 @@ class Convolution(WeightedLayer):
     padding: Padding = key(BothSides(_spatial_rank, spatial=True))
     groups: int = key(Count("1"))
     split: int = key(Count("1"))
+
+    @classmethod
+    def random_keys(cls, rng: Dice) -> dict[str, object]:
+        shape = random_shape(rng, least_rank=3)
+        axes = range(len(shape) - 2)
+        values: dict[str, object] = {"filters": rng.choice((*SIZES, 130)), "window": 1}
+        if rng.random() < 0.75:
+            values["window"] = joined(rng.choice((1, 2, 3, 3, 5)) for _ in axes)
+            for name, choices in (("stride", (1, 2, 3)), ("dilation", (1, 2, 3))):
+                if rng.random() < 0.3:
+                    values[name] = joined(rng.choice(choices) for _ in axes)
+            if rng.random() < 0.7:
+                values["padding"] = joined(rng.choice((-1, 0, 1, 1, 2, 4)) for _ in (*axes, *axes))
+        if rng.random() < 0.3:
+            parts = values[rng.choice(("groups", "split"))] = rng.choice((2, 3, 4))
+            shape[1], values["filters"] = (parts * rng.choice(SIZES[:10]) for _ in range(2))
+        elif rng.random() < 0.2:
+            values["groups"], values["filters"] = shape[1], shape[1] * rng.choice((1, 1, 2))
+        return values | {"input": joined(shape)}
 
     @property
     def parts(self) -> int:

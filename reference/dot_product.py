@@ -10,7 +10,6 @@ import numpy as np
 
 from .arithmetic import Arithmetic
 from .blocks import OPERAND_ELEMENTS, Region
-from .errors import InputError
 from .interval import (
     EXACT_STEPS,
     SMALLEST_NORMAL,
@@ -78,14 +77,7 @@ class DotProduct(Op):
         operand = min(max(OPERAND_ELEMENTS, self.terms), self.flops)
         return super().working_bytes + 6 * 8 * operand
 
-    def validate(self) -> None:
-        super().validate()
-        if self.dtype.is_float and not self.out_dtype.is_float:
-            raise InputError(
-                f"out_dtype={self.out_dtype} needs an 8-bit input; use dtype=i8 or dtype=u8"
-            )
-
-    def _expected(self, inputs: Arrays) -> Iterator[Expected]:
+    def reference(self, inputs: Arrays) -> Iterator[Expected]:
         data, weights, bias = inputs[self.source], inputs[self.factor], inputs.get("bias")
         bias_step = inf if bias is None else grid_step(bias)
         step = min(grid_step(data) * grid_step(weights), bias_step) if self.dtype.is_float else 1

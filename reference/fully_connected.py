@@ -11,6 +11,7 @@ from .blocks import product_blocks
 from .dot_product import Product
 from .keys import Count, key
 from .layouts import nearest_layout
+from .random_shapes import OUTPUT_COUNTS, Dice
 from .tensor import Array, Shape
 from .weighted_layer import WeightedLayer
 
@@ -20,6 +21,10 @@ class FullyConnected(WeightedLayer):
     name: ClassVar[str] = "fully_connected"
 
     outputs: int = key(Count())
+
+    @classmethod
+    def random_keys(cls, rng: Dice) -> dict[str, object]:
+        return super().random_keys(rng) | {"outputs": rng.choice(OUTPUT_COUNTS)}
 
     @property
     def output_rank(self) -> int:

@@ -13,6 +13,7 @@ from .dot_product_data import dot_product_patterns
 from .keys import Count, key
 from .layouts import nearest_layout
 from .patterns import Pattern
+from .random_shapes import OUTPUT_COUNTS, Dice
 from .tensor import Array, Shape, Tensor
 from .weighted_layer import WEIGHTS_LAYOUT, require_weights_layout
 
@@ -26,6 +27,10 @@ class FullyConnectedGradInput(DotProduct):
 
     outputs: int = key(Count())
     weights_layout: str = key(WEIGHTS_LAYOUT)
+
+    @classmethod
+    def random_keys(cls, rng: Dice) -> dict[str, object]:
+        return super().random_keys(rng) | {"outputs": rng.choice(OUTPUT_COUNTS)}
 
     def validate(self) -> None:
         super().validate()

@@ -16,6 +16,7 @@ from .keys import Count, Word, key
 from .layouts import nearest_layout
 from .op import logical_order
 from .patterns import Arrays, Pattern
+from .random_shapes import OUTPUT_COUNTS, Dice
 from .tensor import Array, Shape, Tensor
 from .weighted_layer import WEIGHTS_LAYOUT, require_weights_layout
 
@@ -30,6 +31,10 @@ class FullyConnectedGradWeights(DotProduct):
     outputs: int = key(Count())
     bias: str = key(Word("feature", "none"))
     weights_layout: str = key(WEIGHTS_LAYOUT)
+
+    @classmethod
+    def random_keys(cls, rng: Dice) -> dict[str, object]:
+        return super().random_keys(rng) | {"outputs": rng.choice(OUTPUT_COUNTS)}
 
     def validate(self) -> None:
         super().validate()
@@ -87,8 +92,8 @@ class FullyConnectedGradWeights(DotProduct):
                 right = data[:, *item].astype(np.float64).reshape(self.terms, -1)
                 yield Product(region, left, right, partial(_shaped, extents(region)))
 
-    def _expected(self, inputs: Arrays) -> Iterator[Expected]:
-        yield from super()._expected(inputs)
+    def reference(self, inputs: Arrays) -> Iterator[Expected]:
+        yield from super().reference(inputs)
         if self.bias == "feature":
             step, ones = grid_step(inputs["output_grad"]), np.ones((self.terms, 1))
             for outputs, left in self._gradient_blocks(inputs["output_grad"]):

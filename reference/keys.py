@@ -42,6 +42,10 @@ class Syntax(ABC, Generic[T]):
     def __init__(self, default: Default = None) -> None:
         self._default = default
 
+    @property
+    def is_required(self) -> bool:
+        return self._default is None
+
     def default(self, op: Any) -> str | None:
         return self._default(op) if callable(self._default) else self._default
 

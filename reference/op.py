@@ -24,6 +24,7 @@ from .interval import (
 from .keys import MAX_ELEMENTS, ActivationCall, BothSides, InputShape, Layout, Syntax, Type, key
 from .layouts import ALL_LAYOUTS, DATA_LAYOUTS, nearest_layout, require_paddable
 from .patterns import Arrays, Pattern
+from .random_shapes import Dice, joined, random_shape
 from .tensor import DATA_TYPES, FLOATS, DType, Padding, Shape, Tensor, shape_text
 
 # Past this many elements in one tensor, a verdict samples the output.
@@ -52,6 +53,8 @@ class Op(ABC):
     dtypes: ClassVar[tuple[DType, ...]] = FLOATS
     # Whether integer outputs are cut toward zero, not rounded half away from it.
     truncates: ClassVar[bool] = False
+    # Whether floats may give an 8-bit output.
+    quantises: ClassVar[bool] = False
 
     input: Shape = key(InputShape())
     dtype: DType = key(Type(*DATA_TYPES))
@@ -102,6 +105,21 @@ class Op(ABC):
             choose(name, cls.keys(), f"{cls.name} key"): text for name, text in values.items()
         }
         return cls(**known)
+
+    @classmethod
+    def random_keys(cls, rng: Dice) -> dict[str, object]:
+        """The sizes of a random case. They need not be valid; other keys are drawn from choices."""
+        return {"input": joined(random_shape(rng))}
+
+    @classmethod
+    def with_batch(cls, input_text: str, batch: int) -> str:
+        """The value of `input` at another batch size."""
+        return f"{batch}{''.join(input_text.partition('x')[1:])}"
+
+    @property
+    def input_shapes(self) -> tuple[Shape, ...]:
+        """All that the key `input` names."""
+        return (self.input,)
 
     def to_text(self) -> dict[str, str]:
         """The keys that differ from their defaults, in canonical order and spelling."""
@@ -167,6 +185,10 @@ class Op(ABC):
             if dtype not in self.dtypes:
                 choices = " or ".join(self.dtypes)
                 raise InputError(f"{self.name} has no {name}={dtype}; use {choices}")
+        if self.dtype.is_float and not self.out_dtype.is_float and not self.quantises:
+            raise InputError(
+                f"out_dtype={self.out_dtype} needs an 8-bit input; use dtype=i8 or dtype=u8"
+            )
 
     def layouts(self, rank: int) -> tuple[str, ...]:
         """Those that the input or the output may have at that rank."""
@@ -241,14 +263,15 @@ class Op(ABC):
     def patterns(self) -> list[Pattern]: ...
 
     @abstractmethod
-    def _expected(self, inputs: Arrays) -> Iterator[Expected]: ...
+    def reference(self, inputs: Arrays) -> Iterator[Expected]:
+        """The op's own part of `expected`."""
 
     def expected(self, inputs: Arrays) -> Iterator[Expected]:
         """The result and its allowed interval, in blocks that cover every output once.
 
         A huge case leaves blocks out.
         """
-        remaining = self._expected(inputs)
+        remaining = self.reference(inputs)
         while True:
             # Infinities and NaN are results like any other here.
             with np.errstate(all="ignore"):

@@ -39,6 +39,7 @@ class Reorder(Op):
     name: ClassVar[str] = "reorder"
     dtypes: ClassVar[tuple[DType, ...]] = DATA_TYPES
     truncates: ClassVar[bool] = True
+    quantises: ClassVar[bool] = True
 
     layout: str = key(Layout(*_LAYOUTS, default=logical_order))
     out_layout: str = key(Layout(*_LAYOUTS, default=lambda op: op.layout))
@@ -74,7 +75,7 @@ class Reorder(Op):
             return mean[:, *region[1:]]
         return mean[region[1]].reshape(-1, *(1,) * (len(region) - 2))
 
-    def _expected(self, inputs: Arrays) -> Iterator[Expected]:
+    def reference(self, inputs: Arrays) -> Iterator[Expected]:
         tiny = self.flushed_below(self.dtype)
         for region in self.sampled(blocks(self.input)):
             values = inputs["input"][region].astype(np.float32)

@@ -49,7 +49,7 @@ class Softmax(Op):
     def flops(self) -> int:
         return 5 * prod(self.input)
 
-    def _expected(self, inputs: Arrays) -> Iterator[Expected]:
+    def reference(self, inputs: Arrays) -> Iterator[Expected]:
         for sets in self.sampled(Sets.covering(inputs["input"], self._class_indices)):
             yield from self._expected_of(sets)
 
