@@ -14,6 +14,12 @@ from .tensor import Array, Shape, Tensor, shape_text
 MOST_INPUTS = 100
 
 
+def parse_shapes(text: str) -> list[Shape]:
+    if text.count("+") >= MOST_INPUTS:
+        raise InputError(f"input has too many shapes; the limit is {MOST_INPUTS}")
+    return [InputShape().parse("input", part.strip(), None) for part in text.split("+")]
+
+
 def shapes_text(shapes: Iterable[Shape]) -> str:
     return "+".join(map(shape_text, shapes))
 
@@ -44,9 +50,7 @@ class SeveralInputs(Op):
         if text is None:
             raise InputError(f"{self.name} needs 'input'; add :input={self.example_input}")
         if isinstance(text, str):
-            if text.count("+") >= MOST_INPUTS:
-                raise InputError(f"{self.name} takes at most {MOST_INPUTS} inputs")
-            first, *later = (InputShape().parse("input", t.strip(), self) for t in text.split("+"))
+            first, *later = parse_shapes(text)
             object.__setattr__(self, "input", first)
             object.__setattr__(self, "later_inputs", tuple(later))
         if not self.later_inputs:

@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 from ...reference.errors import InputError
 from ...reference.op import Op
+from ...reference.several_inputs import parse_shapes, shapes_text
 from ..cases import EACH, CasePattern, parse_case
 
 ANY = "*"
@@ -46,12 +47,10 @@ def case_filter(text: str) -> CaseFilter:
             for value in values:
                 if value != EACH and ANY not in value:
                     syntax.parse(name, value, None)
-    shapes, shape = pattern.values.get("input", [ANY]), pattern.op.keys()["input"]
+    shapes = pattern.values.get("input", [ANY])
     heads = {ANY}
     if not any(ANY in text for text in shapes):
-        heads = {
-            f"{pattern.op.name}:input={shape.format(shape.parse('input', t, None))}" for t in shapes
-        }
+        heads = {f"{pattern.op.name}:input={shapes_text(parse_shapes(t))}" for t in shapes}
     return CaseFilter(partial(_matches, pattern.op, pattern.values, is_open), heads)
 
 
@@ -72,6 +71,9 @@ def _matches(kind: type[Op], values: Mapping[str, Sequence[str]], is_open: bool,
 
 def _has(op: Op, name: str, text: str) -> bool:
     syntax, value = op.keys()[name], getattr(op, name)
+    if name == "input":
+        wanted = text if ANY in text else shapes_text(parse_shapes(text))
+        return fnmatchcase(shapes_text(op.input_shapes), wanted)
     if text == EACH or ANY in text:
         return text == EACH or fnmatchcase(syntax.format(value), text)
     with suppress(InputError):  # as a padding for two axes is, for a case with three
