@@ -1,6 +1,6 @@
 """Where a tensor's elements lie in its buffer: offsets, pitches and blocks."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from math import gcd, prod
 from typing import NamedTuple
 
@@ -141,6 +141,13 @@ class Placement:
             else:
                 runs.append((stride, digit.extent))
         return runs
+
+
+def element_at(prefix: str, tensor: Tensor, coordinates: Sequence[str]) -> str:
+    """OpenCL C for an element's offset, by a variable for each axis. An extent of 1 stretches."""
+    named = zip(tensor.axes, coordinates, tensor.shape, strict=True)
+    given = {axis: variable for axis, variable, extent in named if extent > 1}
+    return f"{prefix}_AT({', '.join(given.get(axis, '0') for axis in ALL_AXES)})"
 
 
 def same_memory(first: Tensor, second: Tensor) -> bool:

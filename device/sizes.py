@@ -1,5 +1,6 @@
 """Arithmetic on work sizes."""
 
+from ..reference.tensor import DType
 from .capabilities import Capabilities
 from .kernel import Step
 
@@ -21,6 +22,11 @@ def next_power_of_two(count: int) -> int:
 def evenly(count: int, most: int) -> int:
     """The smallest size that covers `count` in as few pieces as `most` does."""
     return ceil_div(count, ceil_div(count, most))
+
+
+def widest_vector(dtype: DType, device: Capabilities) -> int:
+    """A CPU's registers hold 16 floats, and a GPU loads 16 bytes at once."""
+    return 16 if device.is_cpu else 16 // dtype.numpy.itemsize
 
 
 def local_size_of(count: int, device: Capabilities) -> int:

@@ -64,7 +64,7 @@ def is_depthwise(op: Convolution) -> bool:
 def required_features(op: Op) -> Feature:
     tensors = op.tensors.values()
     needs = {
-        Feature.BATCHING: op.input[0] > 1,
+        Feature.BATCHING: any(shape[0] > 1 for shape in op.input_shapes),
         Feature.OFFSET: any(any(tensor.padding.lower) for tensor in tensors),
         Feature.PITCHES: any(tensor.padding for tensor in tensors),
         Feature.DIFFERENT_TYPES: op.dtype is not op.out_dtype,

@@ -5,6 +5,7 @@ from math import gcd, prod
 from typing import NamedTuple, Self
 
 from .placement import Placement
+from .strides import Strides
 
 
 class Axis(NamedTuple):
@@ -35,12 +36,13 @@ class Walk:
         self.size = size or prod(axis.extent for axis in self.axes)
 
     @classmethod
-    def over(cls, axes: str, **tensors: Placement) -> Self:
+    def over(cls, axes: str, **tensors: Placement | Strides) -> Self:
         """Axes that the tensors have in common, in the first one's memory order."""
         first = next(iter(tensors.values()))
         return cls(
             Axis(first.extents[axis], {name: at.pitches[axis] for name, at in tensors.items()})
-            for axis in first.in_memory_order(axes)
+            for axis in first.fastest_first
+            if axis in axes
         )
 
     @property
@@ -77,3 +79,9 @@ class Walk:
         outer_axes = self.axes[1:] + [axis for walk in others for axis in walk.axes]
         pitches = (axis.pitches.get(target, 0) for axis in outer_axes)
         return gcd(most, self.run, self.size, offset, *pitches)
+
+    def operand_width(self, target: str, offset: int, others: Iterable["Walk"], most: int) -> int:
+        """The same, for a target that may stand still along a run, and so fills a vector."""
+        if self.step(target):
+            return self.vector_width(target, offset, others, most)
+        return gcd(most, self.run, self.size)

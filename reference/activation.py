@@ -11,6 +11,7 @@ from .interval import NATIVE_ERROR, SMALLEST_NORMAL, ULP, Interval
 from .tensor import Array
 
 _LARGEST_NATIVE_ANGLE = 2**16  # where the domain of half_sin ends
+_GELU_MINIMUM = -0.751791524693564
 
 
 @dataclass(frozen=True)
@@ -39,6 +40,10 @@ def _elu(v: Array, m: float) -> Array:
     return np.where(v < 0, m * np.expm1(v), v)
 
 
+def _gelu(v: Array) -> Array:
+    return np.asarray(v * scipy.special.ndtr(v))
+
+
 FUNCTIONS = {
     "none": Function(lambda v: v),
     "relu": Function(lambda v: np.maximum(v, 0)),
@@ -50,6 +55,8 @@ FUNCTIONS = {
     ),
     "logistic": Function(lambda v: np.asarray(scipy.special.expit(v)), 6, stays_relative=True),
     "hyperbolic_tan": Function(np.tanh, 5),
+    "erf": Function(lambda v: np.asarray(scipy.special.erf(v)), 16),
+    "gelu": Function(_gelu, 10, lambda size: size, turns=(_GELU_MINIMUM,)),
     "softrelu": Function(lambda v: np.logaddexp(0, v), 7, lambda _: 1),
     "square": Function(np.square, 0.5, turns=(0,)),
     "sqrt": Function(np.sqrt, 3, domain=(0, inf), stays_relative=True),

@@ -53,18 +53,14 @@ class ActivationLayer(Op):
             if self.activation.is_gradient:
                 result = self._gradient(values, inputs["output_grad"][region].astype(np.float64))
             else:
-                argument = Interval.exactly(values).flushable(self.flushed_below(self.dtype))
-                result = self.activated(argument).flushable()
+                result = self.activated(self.loaded(values)).flushable()
             yield Expected("output", region, result)
 
     def _gradient(self, values: Array, gradient: Array) -> Interval:
-        tiny = self.flushed_below(self.dtype)
-        incoming = Interval.exactly(gradient).flushable(tiny)
-        result = incoming.times(self.activation(values))
+        tiny, incoming = self.flushed_below(self.dtype), self.loaded(gradient)
         # A device that flushes a denormal argument takes the slope at zero.
         flushed = incoming.times(self.activation(values * (np.abs(values) >= tiny)))
-        low, high = np.fmin(result.low, flushed.low), np.fmax(result.high, flushed.high)
-        return Interval(result.value, low, high, result.may_be_nan | flushed.may_be_nan)
+        return incoming.times(self.activation(values)).or_else(flushed)
 
     def patterns(self) -> list[Pattern]:
         reach = 40 if self.dtype is DType.F32 else 15

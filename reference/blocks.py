@@ -39,11 +39,11 @@ def product_blocks(
 ) -> Iterator[tuple[Region, Iterator[Region]]]:
     """Blocks of a product's weights, each with the blocks of positions to multiply it by.
 
-    `outputs` is (groups, outputs in each); each group has its own data.
+    `outputs` is (*groups, outputs in each); each group has its own data.
     """
     sums = max(1, OPERAND_ELEMENTS // terms)
     for block in blocks(outputs, min(sums, isqrt(4 * BLOCK_ELEMENTS))):
-        groups, rows = extents(block)
+        groups, rows = prod(extents(block[:-1])), extents(block)[-1]
         limit = min(sums // groups, 2 * BLOCK_ELEMENTS // (groups * rows))
         yield block, blocks(positions, max(1, limit))
 

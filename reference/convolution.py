@@ -11,18 +11,10 @@ import numpy as np
 from .blocks import Region, extents, product_blocks
 from .dot_product import Product
 from .errors import InputError
-from .keys import BothSides, Count, PerAxis, key
+from .keys import BothSides, Count, PerAxis, key, spatial_rank
 from .random_shapes import SIZES, Dice, joined, random_shape
-from .tensor import AXES, Array, Padding, Shape, shape_text
+from .tensor import AXES, Array, Padding, Shape
 from .weighted_layer import WeightedLayer
-
-
-def _spatial_rank(op: "Convolution") -> int:
-    if len(op.input) < 3:
-        raise InputError(
-            f"input={shape_text(op.input)} has no spatial axis to convolve; write BxFxYxX"
-        )
-    return len(op.input) - 2
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -30,10 +22,10 @@ class Convolution(WeightedLayer):
     name: ClassVar[str] = "convolution"
 
     filters: int = key(Count())
-    window: Shape = key(PerAxis(_spatial_rank))
-    stride: Shape = key(PerAxis(_spatial_rank, "1"))
-    dilation: Shape = key(PerAxis(_spatial_rank, "1"))
-    padding: Padding = key(BothSides(_spatial_rank, spatial=True))
+    window: Shape = key(PerAxis(spatial_rank, is_size=True))
+    stride: Shape = key(PerAxis(spatial_rank, "1"))
+    dilation: Shape = key(PerAxis(spatial_rank, "1"))
+    padding: Padding = key(BothSides(spatial_rank, spatial=True))
     groups: int = key(Count("1"))
     split: int = key(Count("1"))
 

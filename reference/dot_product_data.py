@@ -21,6 +21,7 @@ from .patterns import (
     normal,
     signed,
     uniform,
+    whole_range,
     wide_range,
 )
 from .tensor import DType
@@ -200,11 +201,6 @@ def _quantised(
     }
 
 
-def _whole_range(random: Random, dtype: DType) -> Draw:
-    limits = np.iinfo(dtype.numpy)
-    return integers(random, limits.min, limits.max)
-
-
 def _small(op: DotProduct, random: Random, most: int) -> Draw:
     magnitude = integers(random, 1, most)
     return magnitude if op.dtype is DType.U8 else signed(random, magnitude)
@@ -225,7 +221,7 @@ def _ties(op: DotProduct, random: Random) -> Arrays:
 
 def _sparse(op: DotProduct, random: Random) -> Arrays:
     """Two inputs from the whole range: shows u8 read as signed, even without factors."""
-    data = _whole_range(random, op.dtype)
+    data = whole_range(random, op.dtype)
     arrays = _quantised(op, random, data, signed(random, constant(1)), 128, exact=True)
     return _keep_terms(op, random, arrays, 2)
 
@@ -248,16 +244,17 @@ def _cancelling(op: DotProduct, random: Random) -> Arrays:
     top, weight = _largest_operands(op)
     rising = integers(random, weight * 3 // 4, weight)
     arrays = _quantised(op, random, constant(top), rising, 8, exact=True)
-    weights, half = arrays[op.factor], arrays[op.factor].shape[1] // 2
-    weights[:, half : 2 * half] = -weights[:, :half]
-    weights[:, 2 * half :] = 0
+    weights = np.moveaxis(arrays[op.factor], op.summed_axes[0], 0)
+    half = len(weights) // 2
+    weights[half : 2 * half] = -weights[:half]
+    weights[2 * half :] = 0
     return arrays
 
 
 def _integer_normal(op: DotProduct, random: Random) -> Arrays:
     """Any operands and factors, with some outputs out of range: shows wrapping."""
     spread = (147 if op.dtype is DType.U8 else 74) * 74 * sqrt(op.terms)
-    data, weights = _whole_range(random, op.dtype), _whole_range(random, DType.I8)
+    data, weights = whole_range(random, op.dtype), whole_range(random, DType.I8)
     return _quantised(op, random, data, weights, spread, exact=False)
 
 

@@ -112,6 +112,11 @@ class Interval:
         cut = np.where(np.abs(nearest) > np.abs(value), np.nextafter(nearest, np.float32(0)), value)
         return Interval(value, np.minimum(low, cut), np.maximum(high, cut), self.may_be_nan)
 
+    def or_else(self, other: "Interval") -> "Interval":
+        """Also allow what the other does, and all between."""
+        low, high = np.fmin(self.low, other.low), np.fmax(self.high, other.high)
+        return Interval(self.value, low, high, self.may_be_nan | other.may_be_nan)
+
     def unbounded_where(self, undefined: Array) -> "Interval":
         """Allow anything, NaN included, where f32 arithmetic has no right answer."""
         if not undefined.any():

@@ -170,14 +170,23 @@ class InputShape(Syntax[Shape]):
         return shape_text(value)
 
 
+def spatial_rank(op: Any) -> int:
+    if len(op.input) < 3:
+        raise InputError(
+            f"input={shape_text(op.input)} has no spatial axis for a window; write BxFxYxX"
+        )
+    return len(op.input) - 2
+
+
 class PerAxis(Syntax[Shape]):
     """A value for each axis, or one for them all."""
 
     example = "3x3"
 
-    def __init__(self, rank: Rank, default: Default = None) -> None:
+    def __init__(self, rank: Rank, default: Default = None, *, is_size: bool = False) -> None:
         super().__init__(default)
         self._rank = rank
+        self._is_size = is_size
 
     def parse(self, name: str, text: str, op: Any) -> Shape:
         rank = self._rank(op)
@@ -188,8 +197,8 @@ class PerAxis(Syntax[Shape]):
         return numbers * (rank // len(numbers))
 
     def format(self, value: Shape) -> str:
-        # A key without a default is a size, which reads best in full: window=3x3, but stride=2.
-        shorten = self._default is not None and len(set(value)) == 1
+        # A size reads best in full: window=3x3, but stride=2.
+        shorten = not self._is_size and len(set(value)) == 1
         return shape_text(value[:1] if shorten else value)
 
 

@@ -25,7 +25,7 @@ from .keys import MAX_ELEMENTS, ActivationCall, BothSides, InputShape, Layout, S
 from .layouts import ALL_LAYOUTS, DATA_LAYOUTS, nearest_layout, require_paddable
 from .patterns import Arrays, Pattern
 from .random_shapes import Dice, joined, random_shape
-from .tensor import DATA_TYPES, FLOATS, DType, Padding, Shape, Tensor, shape_text
+from .tensor import DATA_TYPES, FLOATS, Array, DType, Padding, Shape, Tensor, shape_text
 
 # Past this many elements in one tensor, a verdict samples the output.
 HUGE_ELEMENTS = 2**31
@@ -171,6 +171,10 @@ class Op(ABC):
         Whoever sums in f16 may keep the quotient in f16 too.
         """
         return self.native_error + 2.0**-11 * (Arithmetic.F16_SUMS in self.arithmetic)
+
+    def loaded(self, values: Array) -> Interval:
+        """Elements of an input, as a kernel may read them."""
+        return Interval.exactly(values.astype(np.float64)).flushable(self.flushed_below(self.dtype))
 
     def activated(self, argument: Interval) -> Interval:
         if embedded := bool(self.activation) and Arithmetic.EMBEDDED in self.arithmetic:

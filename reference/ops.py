@@ -3,11 +3,18 @@
 from .activation_layer import ActivationLayer
 from .batch_norm import BatchNorm
 from .batch_norm_grad import BatchNormGrad
+from .concatenation import Concatenation
 from .convolution import Convolution
+from .eltwise import Eltwise
 from .fully_connected import FullyConnected
 from .fully_connected_grad_input import FullyConnectedGradInput
 from .fully_connected_grad_weights import FullyConnectedGradWeights
+from .gemm import Gemm
+from .lrn import Lrn
+from .mvn import Mvn
 from .op import Op
+from .permute import Permute
+from .pooling import Pooling
 from .reorder import Reorder
 from .softmax import Softmax
 
@@ -21,5 +28,12 @@ _ALL: tuple[type[Op], ...] = (
     Softmax,
     ActivationLayer,
     Reorder,
+    Pooling,
+    Eltwise,
+    Gemm,
+    Mvn,
+    Lrn,
+    Concatenation,
+    Permute,
 )
 OPS = {op.name: op for op in _ALL}

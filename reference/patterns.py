@@ -7,7 +7,7 @@ from typing import TypeAlias
 import numpy as np
 
 from .blocks import Region, blocks, extents
-from .tensor import Array, Shape, Tensor
+from .tensor import Array, DType, Shape, Tensor
 
 Arrays: TypeAlias = dict[str, Array]
 Random: TypeAlias = np.random.Generator
@@ -47,6 +47,11 @@ def uniform(random: Random, low: float, high: float) -> Draw:
 
 def integers(random: Random, least: int, most: int, step: float = 1) -> Draw:
     return lambda shape: random.integers(least, most, shape, np.int32, endpoint=True) * step
+
+
+def whole_range(random: Random, dtype: DType) -> Draw:
+    limits = np.iinfo(dtype.numpy)
+    return integers(random, limits.min, limits.max)
 
 
 def constant(value: float) -> Draw:

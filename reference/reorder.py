@@ -25,6 +25,7 @@ from .patterns import (
     integers,
     normal,
     signed,
+    whole_range,
     wide_range,
 )
 from .tensor import DATA_TYPES, Array, DType, Tensor
@@ -80,7 +81,7 @@ class Reorder(Op):
         for region in self.sampled(blocks(self.input)):
             values = inputs["input"][region].astype(np.float32)
             if self.mean == "none":
-                result = Interval.exactly(values.astype(np.float64)).flushable(tiny)
+                result = self.loaded(values)
             else:
                 # OpenCL rounds a subtraction correctly, so only denormals leave any freedom.
                 mean = self._mean_of(inputs["mean"], region)
@@ -116,8 +117,7 @@ class Reorder(Op):
     def _normal(self, random: Random) -> Arrays:
         if self.dtype.is_float:
             return self._with_mean(normal(random, 60), normal(random, 10))
-        limits = np.iinfo(self.dtype.numpy)
-        return self._with_mean(integers(random, limits.min, limits.max), normal(random, 10))
+        return self._with_mean(whole_range(random, self.dtype), normal(random, 10))
 
     def _small(self, random: Random) -> Arrays:
         """Values where activations are defined and have not levelled off."""

@@ -1,9 +1,10 @@
-"""A convolution's window along each of z, y and x."""
+"""A convolution's or a pooling's window along each of z, y and x."""
 
 from collections.abc import Mapping
 from typing import NamedTuple
 
 from ...reference.convolution import Convolution
+from ...reference.pooling import Pooling
 
 
 class Window(NamedTuple):
@@ -13,12 +14,16 @@ class Window(NamedTuple):
     lower: int = 0
     upper: int = 0
 
+    @property
+    def span(self) -> int:
+        return (self.taps - 1) * self.dilation + 1
+
     def reach(self, outputs: int) -> int:
         """One past the last input coordinate that any tap reads."""
-        return (outputs - 1) * self.stride + (self.taps - 1) * self.dilation - self.lower + 1
+        return (outputs - 1) * self.stride + self.span - self.lower
 
 
-def windows(op: Convolution) -> dict[str, Window]:
+def windows(op: Convolution | Pooling) -> dict[str, Window]:
     given = zip(op.window, op.stride, op.dilation, op.padding.lower, op.padding.upper, strict=True)
     axes = op.input_tensors["input"].axes[2:]
     present = {axis: Window(*values) for axis, values in zip(axes, given, strict=True)}

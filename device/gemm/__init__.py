@@ -1,1 +1,1 @@
-"""Tiled matrix products, which convolution and the fully connected ops are lowered to."""
+"""Kernels for `gemm`, and the tiles that convolution and the fully connected ops also use."""

@@ -45,6 +45,8 @@ class Contraction:
     # The input that stands as the weights. Any other is packed again in each execution.
     factor: str = "weights"
     factor_origin: int = 0
+    # SUM_FACTOR and BIAS_FACTOR, for layer_output.h.
+    scaling: Mapping[str, float] = field(default_factory=dict)
 
     def widest_vector(self, target: str, along: Walk, most: int) -> int:
         """The widest aligned vector in which the target can be read or written along that walk."""
@@ -97,7 +99,7 @@ class Contraction:
             constants[f"{axis}_ORIGIN"], constants[f"{axis}_EXTENT"] = origin, extent
             constants[f"{axis}_ROW(i)"] = self.rows.expression(axis)
             constants[f"{axis}_DEPTH(i)"] = self.depth.expression(axis)
-        return constants
+        return {**constants, **self.scaling}
 
 
 @dataclass(frozen=True)

@@ -82,9 +82,9 @@ INLINE void add_runs(sums_t sums[ITEM_ROWS][ITEM_VECTORS], const place_t rows[IT
 INLINE void store_columns(const sum_t* sums, index_t group, index_t row, index_t column, BUFFERS)
 {
 #if STORE_WIDTH > 1
-    VECTOR(float, STORE_WIDTH) values = VECTOR(vload, STORE_WIDTH)(0, sums);
+    VECTOR(float, STORE_WIDTH) values = SUM_FACTOR * VECTOR(vload, STORE_WIDTH)(0, sums);
 #ifdef BIAS_SIZE
-    values += LOAD_VECTOR(STORE_WIDTH, bias, OFFSET_IN(BIAS, group, row, column));
+    values += BIAS_FACTOR * LOAD_VECTOR(STORE_WIDTH, bias, OFFSET_IN(BIAS, group, row, column));
 #endif
     const index_t at = OUTPUT_OFFSET + OFFSET_IN(OUTPUT, group, row, column);
     STORE_VECTOR(STORE_WIDTH, output, at, ACTIVATE_VECTOR(STORE_WIDTH, values));

@@ -29,6 +29,8 @@
 #define ACTIVATE_LINEAR(width, v) (ACTIVATION_M * v + ACTIVATION_N)
 #define ACTIVATE_LOGISTIC(width, v) (1.0f / (1.0f + exp(-v)))
 #define ACTIVATE_HYPERBOLIC_TAN(width, v) tanh(v)
+#define ACTIVATE_ERF(width, v) erf(v)
+#define ACTIVATE_GELU(width, v) (0.5f * v * (1.0f + erf(v * M_SQRT1_2_F)))
 /* This form does not overflow for large v. */
 #define ACTIVATE_SOFTRELU(width, v) (ACTIVATE_RELU(width, v) + log1p(exp(-fabs(v))))
 #define ACTIVATE_SQUARE(width, v) (v * v)

@@ -42,7 +42,11 @@ typedef SUM_TYPE sum_t;
             combine(FOLD_2(combine, (v).s89), combine((v).sa, (v).sb)))
 #define ADD(a, b) ((a) + (b))
 
-#define COORDINATE(tensor, axis, n) ((uindex_t)(n) / tensor##_RUN_##axis % tensor##_##axis)
+/* The slowest axis does not wrap round, which saves a division, and lets a surplus item show. */
+#define COORDINATE(tensor, axis, n)                                                                \
+    (tensor##_RUN_##axis < tensor##_SIZE / tensor##_##axis                                         \
+         ? (uindex_t)(n) / tensor##_RUN_##axis % tensor##_##axis                                   \
+         : (uindex_t)(n) / tensor##_RUN_##axis)
 
 /* Declares b, f, z, y and x of a tensor's n-th element in memory order. */
 #define UNRAVEL(tensor, n)                                                                         \

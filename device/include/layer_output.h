@@ -1,10 +1,12 @@
 /* From a sum of products to the value to store: bias, 8-bit factors and activation. */
-#include "activation.h"
-#include "memory.h"
+#include "result.h"
 
-#define IS_8_BIT_i8 1
-#define IS_8_BIT_u8 1
 #define IS_INTEGER_i32 1
+
+#ifndef SUM_FACTOR
+#define SUM_FACTOR 1.0f
+#define BIAS_FACTOR 1.0f
+#endif
 
 #if defined(BIAS_AT)
 #define BIAS_INDEX(b, f, z, y, x) BIAS_AT(b, f, z, y, x)
@@ -17,19 +19,16 @@ INLINE float layer_output(sum_t sum, index_t bias_index, index_t feature, BUFFER
 #if JOIN(IS_INTEGER_, DTYPE_OF_bias)
     sum += LOAD(bias, bias_index);
 #endif
-    float value = sum;
+    float value = SUM_FACTOR * sum;
 #ifdef WEIGHTS_SCALE_SIZE
     value *= LOAD(weights_scale, WEIGHTS_SCALE_SIZE > 1 ? feature : 0) * LOAD(input_scale, 0);
 #endif
 #if defined(BIAS_SIZE) && !JOIN(IS_INTEGER_, DTYPE_OF_bias)
-    value += LOAD(bias, bias_index);
+    value += BIAS_FACTOR * LOAD(bias, bias_index);
 #endif
     value = ACTIVATE(value);
 #ifdef OUTPUT_SCALE_SIZE
     value *= LOAD(output_scale, OUTPUT_SCALE_SIZE > 1 ? feature : 0);
 #endif
-#if JOIN(IS_8_BIT_, DTYPE_OF_output)
-    value = round(value);
-#endif
-    return value;
+    return ROUNDED(value);
 }

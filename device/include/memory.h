@@ -16,6 +16,8 @@
     JOIN(STORE_, DTYPE_OF_##buffer)(width, buffer + (offset), (value))
 #define LOAD(buffer, offset) LOAD_VECTOR(1, buffer, offset)
 #define STORE(buffer, offset, value) STORE_VECTOR(1, buffer, offset, value)
+/* As floats, whatever the dtype. */
+#define LOAD_REAL(width, buffer, offset) CONVERT(float, width, )(LOAD_VECTOR(width, buffer, offset))
 
 /* A cast, unlike vloadn, tells the compiler that the address is aligned. */
 #define READ(type, width, at) (*(__global const VECTOR(type, width)*)(at))

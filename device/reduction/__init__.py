@@ -1,1 +1,1 @@
-"""Work-groups that reduce sets together, for softmax and batch norm."""
+"""Work-groups that reduce sets together, for softmax, the norms and global pooling."""

@@ -24,7 +24,7 @@ typedef VECTOR(float, SET_WIDTH) per_set_t; /* one number for each of the team's
 #define FIRST_SET (TEAM_IS_NEEDED ? WANTED_SET : SETS - SET_WIDTH)
 
 #define LOAD_MEMBERS(set, member)                                                                  \
-    LOAD_VECTOR(WIDTH, input, INPUT_OFFSET + INPUT_SET(set) + INPUT_MEMBER(member))
+    LOAD_REAL(WIDTH, input, INPUT_OFFSET + INPUT_SET(set) + INPUT_MEMBER(member))
 #define STORE_MEMBERS(set, member, values)                                                         \
     STORE_VECTOR(WIDTH, output, OUTPUT_OFFSET + OUTPUT_SET(set) + OUTPUT_MEMBER(member), values)
 

@@ -8,11 +8,13 @@ from ...reference.op import Op
 from ..capabilities import Capabilities
 from ..kernel import Constants, OpT, Priority, Step, TunableKernel
 from ..machine import has_shuffles
-from ..placement import ALL_AXES, Placement
-from ..sizes import ceil_div, next_power_of_two
+from ..placement import ALL_AXES
+from ..sizes import ceil_div, next_power_of_two, widest_vector
+from ..strides import Strides
 from ..walk import Walk
 
 _COALESCED_ITEMS = 32
+_VALUES_PER_LANE = 32
 
 
 @dataclass(frozen=True)
@@ -45,6 +47,15 @@ def crews(device: Capabilities, groups: Iterable[int], spreads: Sequence[int]) -
     ]
 
 
+def keeping_crews(members: int, device: Capabilities) -> list[Crew]:
+    """On a GPU, for a kernel that keeps its sets in registers where they fit."""
+    # Small groups wait least at their barriers, and large ones suit long sets.
+    wanted = next_power_of_two(ceil_div(members, _VALUES_PER_LANE))
+    groups = sorted((128, 256, 512), key=lambda size: abs(size - wanted))
+    # Slices cost a second launch, so they only fill the compute units that would idle.
+    return crews(device, groups, spreads=(1, 8))
+
+
 @dataclass(frozen=True)
 class Teams:
     sets: Walk
@@ -57,17 +68,21 @@ class Teams:
     teams: int
     shuffles: bool
     spread: int
+    targets: tuple[str, ...]
 
     @classmethod
-    def of(cls, op: Op, member_axes: str, device: Capabilities, crew: Crew) -> Self:
-        tensors = {"INPUT": op.input_tensors["input"], "OUTPUT": op.output_tensors["output"]}
-        places = {name: Placement(tensor) for name, tensor in tensors.items()}
+    def of(
+        cls, op: Op, member_axes: str, device: Capabilities, crew: Crew, **beside: Strides
+    ) -> Self:
+        """`beside` has other tensors that are walked with the input, and may replace OUTPUT."""
+        places = {name.upper(): Strides.of(op.tensors[name]) for name in ("input", "output")}
+        places |= beside
         members = Walk.over(member_axes, **places)
         sets = Walk.over("".join(axis for axis in ALL_AXES if axis not in member_axes), **places)
         across_sets = members.size == 1 or 0 < sets.step("INPUT") < members.step("INPUT")
         along, other = (sets, members) if across_sets else (members, sets)
-        widest = 16 if device.is_cpu else 16 // op.dtype.numpy.itemsize
-        width = min(along.vector_width(t, at.offset, [other], widest) for t, at in places.items())
+        widest = widest_vector(op.dtype, device)
+        width = min(along.operand_width(t, at.offset, [other], widest) for t, at in places.items())
 
         group = crew.group
         set_vectors = next_power_of_two(sets.size // (width if across_sets else 1))
@@ -77,7 +92,9 @@ class Teams:
         lanes = min(lanes, group // fewest_teams)
         teams = min(group // lanes, set_vectors)
         shuffles = has_shuffles(device) and lanes * teams % _COALESCED_ITEMS == 0
-        return cls(sets, members, across_sets, width, lanes, teams, shuffles, crew.spread)
+        return cls(
+            sets, members, across_sets, width, lanes, teams, shuffles, crew.spread, (*places,)
+        )
 
     @property
     def set_width(self) -> int:
@@ -112,7 +129,9 @@ class Teams:
             "SET_GROUPS": self.groups,
             "SHUFFLES": self.shuffles,
         }
-        for target in ("INPUT", "OUTPUT"):
+        for target in self.targets:
+            moves = (self.sets if self.across_sets else self.members).step(target)
+            constants[f"{target}_WIDTH"] = self.width if moves else 1
             constants[f"{target}_SET(i)"] = self.sets.expression(target)
             constants[f"{target}_MEMBER(i)"] = self.members.expression(target)
         return constants

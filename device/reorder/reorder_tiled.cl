@@ -17,7 +17,7 @@
 #define TILE_SIZE (TILE_ALONG * TILE_ACROSS)
 
 GROUP_OF(GROUP_SIZE) VECTORISED(float4)
-KERNEL(reorder_tiled)(BUFFERS)
+KERNEL(KERNEL_NAME)(BUFFERS)
 {
     /* The spare column spreads the reads of one column over the banks. */
     __local float tile[TILE_ACROSS][TILE_ALONG + 1];
@@ -30,7 +30,7 @@ KERNEL(reorder_tiled)(BUFFERS)
         const union {
             VECTOR(float, LOAD_WIDTH) vector;
             float parts[LOAD_WIDTH];
-        } loaded = {CONVERT(float, LOAD_WIDTH, )(LOAD_VECTOR(LOAD_WIDTH, input, OFFSET_IN(INPUT)))};
+        } loaded = {LOAD_REAL(LOAD_WIDTH, input, OFFSET_IN(INPUT))};
         UNROLL for (int i = 0; i < LOAD_WIDTH; ++i)
             tile[across][along + i] = loaded.parts[i];
     } END_FOR

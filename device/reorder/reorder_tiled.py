@@ -5,13 +5,13 @@ from itertools import takewhile
 from ...reference.reorder import Reorder
 from ...reference.tensor import DATA_TYPES
 from ..capabilities import Capabilities
-from ..kernel import Dispatch, Priority, Step, TunableKernel
-from ..placement import Placement
+from ..kernel import Dispatch, OpT, Priority, Step, TunableKernel
 from ..sizes import ceil_div, next_power_of_two
+from ..strides import Strides
 from ..support import Feature, Key
 from ..walk import Walk
 
-_SIDE = 64
+SIDE = 64
 # A smaller one leaves most of a work-group idle, and is so short that the caches hide its order.
 _SMALLEST_PLANE = 512
 
@@ -25,21 +25,16 @@ class Transpose:
     group: int
 
 
-def _places(op: Reorder) -> dict[str, Placement]:
-    return {name.upper(): Placement(op.tensors[name]) for name in ("input", "output")}
-
-
-def _orders(op: Reorder) -> list[str]:
+def _orders(places: dict[str, Strides]) -> list[str]:
     """The axes longer than 1 of the input and of the output, fastest first."""
     return [
-        "".join(axis for axis in at.fastest_first if at.extents[axis] > 1)
-        for at in _places(op).values()
+        "".join(axis for axis in at.fastest_first if at.extents[axis] > 1) for at in places.values()
     ]
 
 
-def _walks(op: Reorder) -> tuple[Walk, Walk, Walk]:
+def _walks(places: dict[str, Strides]) -> tuple[Walk, Walk, Walk]:
     """The input's fastest axes, the output's, and the rest."""
-    places, (read, written) = _places(op), _orders(op)
+    read, written = _orders(places)
     along = read.partition(written[0])[0]
     across = "".join(takewhile(lambda axis: axis not in along, written))
     rest = "".join(axis for axis in read if axis not in along + across)
@@ -50,46 +45,39 @@ def _walks(op: Reorder) -> tuple[Walk, Walk, Walk]:
     )
 
 
-class ReorderTiled(TunableKernel[Reorder, Transpose]):
+class TransposeKernel(TunableKernel[OpT, Transpose]):
     """A transpose through local memory, so that reads and writes both follow memory."""
 
-    name = "reorder_tiled"
-    op = Reorder
-    key = Key(
-        dtypes=DATA_TYPES,
-        layouts=("bf", "fb", "bfyx", "byxf", "yxfb", "fyxb"),
-        features=Feature.ANY_TENSOR,
-    )
-    boundaries = {
-        "input=2x{0}x1x{0}:out_layout=byxf": (_SIDE,),
-        "input=70x72:out_layout=fb": (),
-        "input=2x32x6x16,3x3x40x36:out_layout=byxf,yxfb,fyxb": (),
-        "input=12x20,48x16:layout=fb:out_layout=bf": (),
-        "input=2x48x4x8,2x3x5x7:layout=byxf:out_layout=bfyx": (),
-    }
+    def output_strides(self, op: OpT) -> Strides:
+        """By the input's axes."""
+        return Strides.of(op.tensors["output"])
 
-    def validate(self, op: Reorder, device: Capabilities) -> str | None:
-        read, written = _orders(op)
+    def _places(self, op: OpT) -> dict[str, Strides]:
+        return {"INPUT": Strides.of(op.tensors["input"]), "OUTPUT": self.output_strides(op)}
+
+    def validate(self, op: OpT, device: Capabilities) -> str | None:
+        read, written = _orders(self._places(op))
         if read[:1] == written[:1]:
             return "the input and the output have the same fastest axis"
-        return "it subtracts no mean" if "mean" in op.input_tensors else None
+        return None
 
-    def priority(self, op: Reorder, device: Capabilities) -> Priority:
-        if op.layout not in self.key.layouts:
+    def priority(self, op: OpT, device: Capabilities) -> Priority:
+        if op.layout not in self.key.layouts or self.validate(op, device):
             return Priority.LAST  # the reorder before it could as well do the whole job
-        along, across, _ = _walks(op)
+        along, across, _ = _walks(self._places(op))
         return Priority.P4 if along.size * across.size >= _SMALLEST_PLANE else Priority.LAST
 
-    def variants(self, op: Reorder, device: Capabilities) -> Iterable[Transpose]:
-        longest, widest = (next_power_of_two(walk.size) for walk in _walks(op)[:2])
-        for area, group in ((_SIDE**2, 256), (_SIDE**2, 128), (_SIDE**2 // 4, 128)):
+    def variants(self, op: OpT, device: Capabilities) -> Iterable[Transpose]:
+        longest, widest = (next_power_of_two(walk.size) for walk in _walks(self._places(op))[:2])
+        for area, group in ((SIDE**2, 256), (SIDE**2, 128), (SIDE**2 // 4, 128)):
             # Where one side is short, the other takes up the room.
             along = min(longest, area // min(widest, int(area**0.5)))
             across = min(widest, area // along)
             yield Transpose(along, across, device.group_size(1 if device.is_cpu else group))
 
-    def dispatch_variant(self, op: Reorder, device: Capabilities, variant: Transpose) -> Dispatch:
-        places, (along, across, rest) = _places(op), _walks(op)
+    def dispatch_variant(self, op: OpT, device: Capabilities, variant: Transpose) -> Dispatch:
+        places = self._places(op)
+        along, across, rest = _walks(places)
 
         def width(name: str, walk: Walk, other: Walk, side: int) -> int:
             most = min(side, 16 // op.tensors[name.lower()].dtype.numpy.itemsize)
@@ -113,3 +101,23 @@ class ReorderTiled(TunableKernel[Reorder, Transpose]):
         tiles = ceil_div(along.size, variant.along) * ceil_div(across.size, variant.across)
         step = Step(self.name, (tiles * rest.size * variant.group,), (variant.group,))
         return Dispatch([step], constants, local_bytes=4 * variant.across * (variant.along + 1))
+
+
+class ReorderTiled(TransposeKernel[Reorder]):
+    name = "reorder_tiled"
+    op = Reorder
+    key = Key(
+        dtypes=DATA_TYPES,
+        layouts=("bf", "fb", "bfyx", "byxf", "yxfb", "fyxb"),
+        features=Feature.ANY_TENSOR,
+    )
+    boundaries = {
+        "input=2x{0}x1x{0}:out_layout=byxf": (SIDE,),
+        "input=70x72:out_layout=fb": (),
+        "input=2x32x6x16,3x3x40x36:out_layout=byxf,yxfb,fyxb": (),
+        "input=12x20,48x16:layout=fb:out_layout=bf": (),
+        "input=2x48x4x8,2x3x5x7:layout=byxf:out_layout=bfyx": (),
+    }
+
+    def validate(self, op: Reorder, device: Capabilities) -> str | None:
+        return "it subtracts no mean" if op.mean != "none" else super().validate(op, device)

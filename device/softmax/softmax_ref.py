@@ -1,10 +1,8 @@
-from math import prod
-
 from ...reference.softmax import Softmax
 from ...reference.tensor import FLOATS
 from ..capabilities import Capabilities
 from ..kernel import Dispatch, Kernel
-from ..placement import ALL_AXES
+from ..reduction.lone_items import set_constants
 from ..sizes import ITEM_GROUP_SIZE, one_item_each
 from ..support import Feature, Key
 
@@ -18,7 +16,5 @@ class SoftmaxRef(Kernel[Softmax]):
     boundaries = {"input={}x3": (ITEM_GROUP_SIZE,), "input=2x5x4x3,2x3x2x3x4,3x1": ()}
 
     def dispatch(self, op: Softmax, device: Capabilities) -> Dispatch:
-        sets = prod(op.input) // op.classes
-        along = {f"CLASSES_ALONG_{axis.upper()}": axis in op.class_axes for axis in ALL_AXES}
-        constants = {"SETS": sets, "CLASSES": op.classes, **along}
-        return Dispatch([one_item_each(self.name, sets, device)], constants)
+        constants = set_constants(op, op.class_axes)
+        return Dispatch([one_item_each(self.name, constants["SETS"], device)], constants)

@@ -1,0 +1,63 @@
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+from ...reference.lrn import Lrn
+from ...reference.tensor import FLOATS
+from ..capabilities import Capabilities
+from ..kernel import Dispatch, Priority, TunableKernel
+from ..placement import Placement
+from ..sizes import ceil_div, evenly, one_item_each, widest_vector
+from ..support import Feature, Key
+from ..walk import Walk
+from .lrn_ref import lrn_constants
+
+# A window and a run of vectors must fit in registers.
+_LONGEST_WINDOW = 15
+_RUNS = (8, 4, 16, 2)
+
+
+@dataclass(frozen=True)
+class Run:
+    features: int
+
+
+class LrnRuns(TunableKernel[Lrn, Run]):
+    """A work item makes a run of features at a vector of positions."""
+
+    name = "lrn_runs"
+    op = Lrn
+    key = Key(dtypes=FLOATS, features=Feature.ANY_TENSOR | Feature.ACTIVATION)
+    boundaries = {
+        "input=2x{}x4x8": _RUNS[:1],
+        "input=3x17:size={}": (2, _LONGEST_WINDOW),
+        "input=2x19x5x15,2x9x2x2x4": (),
+    }
+
+    def validate(self, op: Lrn, device: Capabilities) -> str | None:
+        return f"size is above {_LONGEST_WINDOW}" if op.size > _LONGEST_WINDOW else None
+
+    def priority(self, op: Lrn, device: Capabilities) -> Priority:
+        return Priority.P5
+
+    def variants(self, op: Lrn, device: Capabilities) -> Iterable[Run]:
+        return [Run(evenly(op.input[1], most)) for most in _RUNS]
+
+    def dispatch_variant(self, op: Lrn, device: Capabilities, variant: Run) -> Dispatch:
+        places = {name.upper(): Placement(op.tensors[name]) for name in ("input", "output")}
+        features, positions = Walk.over("f", **places), Walk.over("bzyx", **places)
+        most = widest_vector(op.dtype, device)
+        width = min(
+            positions.vector_width(name, at.offset, [features], most) for name, at in places.items()
+        )
+        constants = {
+            **lrn_constants(op),
+            **{f"{name}_FEATURE(i)": features.expression(name) for name in places},
+            **{f"{name}_POSITION(i)": positions.expression(name) for name in places},
+            "BETA_IS_THREE_QUARTERS": op.beta == 0.75,
+            # Neighbouring items read neighbouring memory.
+            "RUNS_FIRST": features.step("INPUT") < positions.step("INPUT"),
+            "RUN": variant.features,
+            "WIDTH": width,
+        }
+        items = ceil_div(op.input[1], variant.features) * positions.size // width
+        return Dispatch([one_item_each(self.name, items, device)], constants)

@@ -1,0 +1,41 @@
+from ...reference.pooling import Pooling
+from ...reference.tensor import DATA_TYPES
+from ..capabilities import Capabilities
+from ..kernel import Dispatch
+from ..reduction.slices import sliced_dispatch
+from ..reduction.teams import Crew, TeamKernel, Teams
+from ..strides import Strides
+from ..support import Feature, Key
+
+
+class PoolingCooperative(TeamKernel[Pooling]):
+    """Global pooling: a team of lanes shares each feature. With few, several slice each one."""
+
+    name = "pooling_cooperative"
+    op = Pooling
+    key = Key(
+        dtypes=DATA_TYPES,
+        layouts=("bfyx", "byxf", "yxfb", "fyxb", "bfzyx"),
+        features=Feature.ANY_TENSOR | Feature.ACTIVATION,
+    )
+    boundaries = {
+        "input=3x{0}x1x{0}": (16,),
+        "input=1x2x{}": (8192,),
+        "input=1x3x9001,2x3x2x2x4:mode=max,average": (),
+    }
+
+    def validate(self, op: Pooling, device: Capabilities) -> str | None:
+        if not op.is_global:
+            return "the window is not the whole input"
+        return "a window of one element leaves nothing to share" if op.terms == 1 else None
+
+    def dispatch_variant(self, op: Pooling, device: Capabilities, variant: Crew) -> Dispatch:
+        output = Strides.of(op.tensors["output"]).stretched()
+        return sliced_dispatch(
+            Teams.of(op, "zyx", device, variant, OUTPUT=output),
+            device,
+            {"FINDS_MAXIMUM": op.mode == "max"},
+            summing=("pool_slices",),
+            sums=("slice_results",),
+            last=self.name,
+        )
