@@ -52,6 +52,11 @@ class Launches:
         self._memory = memory
         launches = list(zip(plan.launches, kernels, strict=True))
         for launch, kernel in launches:
+            if kernel.num_args != len(launch.arguments):
+                raise DriverError(
+                    f"{launch.entry_point} has {kernel.num_args} parameters, "
+                    f"but its step gives {len(launch.arguments)} arguments"
+                )
             for index, argument in enumerate(launch.arguments):
                 kernel.set_arg(index, self._value(argument))
         self._timed = [(launch, kernel) for launch, kernel in launches if not launch.setup]
@@ -68,7 +73,9 @@ class Launches:
     def enqueue(self, launches: list[tuple[Launch, cl.Kernel]] | None = None) -> list[cl.Event]:
         """Queue launches, by default those of one execution, and do not wait for them."""
         return [
-            cl.enqueue_nd_range_kernel(self._queue, kernel, launch.global_size, launch.local_size)
+            cl.enqueue_nd_range_kernel(
+                self._queue, kernel, launch.global_size, launch.local_size or None
+            )
             for launch, kernel in (self._timed if launches is None else launches)
         ]
 

@@ -1,24 +1,25 @@
 """Turns a kernel's dispatch into a Plan: JIT constants, expanded source and launches."""
 
-import re
-from collections.abc import Mapping
-from functools import cache
+from collections.abc import Mapping, Sequence
 from hashlib import sha256
 from math import isinf
-from pathlib import Path
+from operator import index, mod
 from typing import Any
 
+import numpy as np
+
+from ..reference.errors import choose
 from ..reference.op import Op
-from ..reference.tensor import Tensor
+from ..reference.tensor import DType, Tensor
 from .capabilities import Capabilities
-from .kernel import Constants, Dispatch, Kernel
+from .includes import HEADERS, expanded_source, wrapped_source
+from .joining import WRAPPED_MARK
+from .kernel import Constants, Dispatch, Kernel, Step
 from .machine import build_options
 from .placement import ALL_AXES, Placement
-from .plan import Buffer, Launch, Plan, Program
+from .plan import Argument, Buffer, Launch, LocalMemory, Plan, Program, Scalar
 from .sizes import one_item_each
 
-_HEADERS = Path(__file__).parent / "include"
-_INCLUDE = re.compile(r'\s*#\s*include\s+"(.+)"')
 _C_TYPES = {"f32": "float", "f16": "half", "i8": "char", "u8": "uchar", "i32": "int"}
 # Half of int's range, so that rounding up to whole tiles and adding two offsets stay inside it.
 _LARGEST_NARROW_INDEX = 2**30
@@ -26,6 +27,27 @@ _LARGEST_NARROW_INDEX = 2**30
 
 def make_plan(kernel: Kernel[Any], op: Op, device: Capabilities, dispatch: Dispatch) -> Plan:
     buffers = buffers_of(op, dispatch.scratch)
+    if kernel.wraps:
+        text = wrapped_source(kernel.source_files, kernel.header_folders)
+        source, suffix = WRAPPED_MARK + _definitions(dispatch.constants) + text, ""
+        steps = dispatch.steps
+    else:
+        body, steps = _specialised(kernel, op, device, dispatch, buffers)
+        # Entry points are named by content, so equal plans are equal text and can be joined.
+        suffix = f"_{sha256(body.encode()).hexdigest()[:10]}"
+        source = _definitions({"KERNEL_NAME": kernel.name, "ENTRY_SUFFIX": suffix}) + body
+    options = build_options(kernel.key.machine, device)
+    if any(option.startswith("-cl-std=") for option in kernel.build_options):
+        options = options[1:]
+    program = Program(source, (*options, *kernel.build_options))
+    launches = tuple(_launch(step, suffix, [each.name for each in buffers]) for step in steps)
+    return Plan(kernel.name, (program,), buffers, launches)
+
+
+def _specialised(
+    kernel: Kernel[Any], op: Op, device: Capabilities, dispatch: Dispatch, buffers: Sequence[Buffer]
+) -> tuple[str, Sequence[Step]]:
+    """The source with all its constants, and the launches with any that the layout needs."""
     files, steps, output = kernel.source_files, dispatch.steps, op.output_tensors["output"]
     constants = {
         # Oclgrind cannot create a kernel from what its inliner makes of these.
@@ -37,27 +59,33 @@ def make_plan(kernel: Kernel[Any], op: Op, device: Capabilities, dispatch: Dispa
         **dispatch.constants,
     }
     if output.alignment_slots:
-        files = (*files, _HEADERS / "clear_alignment.cl")
+        files = (*files, HEADERS / "clear_alignment.cl")
         steps = (one_item_each("clear_alignment", output.stored_size, device, setup=True), *steps)
         constants["OUTPUT_STORED_SIZE"] = output.stored_size
         constants["IS_ALIGNMENT_SLOT(n)"] = Placement(output).alignment_expression()
-    body = _definitions(constants) + _expanded_source(files)
-    # Entry points are named by content, so equal plans are equal text and programs can be joined.
-    suffix = f"_{sha256(body.encode()).hexdigest()[:10]}"
-    source = _definitions({"KERNEL_NAME": kernel.name, "ENTRY_SUFFIX": suffix}) + body
-    launches = tuple(
-        Launch(
-            0,
-            step.function + suffix,
-            step.global_size,
-            step.local_size,
-            tuple((b.name for b in buffers) if step.arguments is None else step.arguments),
-            step.setup,
-        )
-        for step in steps
+    return _definitions(constants) + expanded_source(files, kernel.header_folders), steps
+
+
+def _launch(step: Step, suffix: str, buffers: Sequence[str]) -> Launch:
+    whole, local = (tuple(map(index, sizes or ())) for sizes in (step.global_size, step.local_size))
+    if local and (len(local) != len(whole) or any(map(mod, whole, local))):
+        raise ValueError(f"the global size {whole} is no multiple of the local size {local}")
+    given = buffers if step.arguments is None else step.arguments
+    arguments = tuple(_argument(each, buffers) for each in given)
+    return Launch(0, step.function + suffix, whole, local, arguments, step.setup)
+
+
+def _argument(given: object, buffers: Sequence[str]) -> Argument:
+    if isinstance(given, str):
+        return choose(given, buffers, "buffer")
+    if isinstance(given, Scalar | LocalMemory):
+        return given
+    for dtype in DType:
+        if isinstance(given, np.generic) and given.dtype == dtype.numpy:
+            return Scalar(dtype, given.item())
+    raise TypeError(
+        f"the argument {given!r} needs a C type; write np.int32(...) or np.float32(...)"
     )
-    program = Program(source, build_options(kernel.key.machine, device))
-    return Plan(kernel.name, (program,), buffers, launches)
 
 
 def buffers_of(op: Op, scratch: Mapping[str, Tensor]) -> tuple[Buffer, ...]:
@@ -68,7 +96,7 @@ def buffers_of(op: Op, scratch: Mapping[str, Tensor]) -> tuple[Buffer, ...]:
     )
 
 
-def _common_constants(op: Op, buffers: tuple[Buffer, ...], dispatch: Dispatch) -> Constants:
+def _common_constants(op: Op, buffers: Sequence[Buffer], dispatch: Dispatch) -> Constants:
     magnitudes = [buffer.tensor.stored_size for buffer in buffers]
     magnitudes += [size for step in dispatch.steps for size in step.global_size]
     magnitudes += [abs(value) for value in dispatch.constants.values() if isinstance(value, int)]
@@ -110,6 +138,8 @@ def _tensor_constants(buffer: Buffer) -> Constants:
 
 
 def _literal(value: int | float | str) -> str:
+    if isinstance(value, np.generic):
+        value = value.item()
     if isinstance(value, str):
         return value
     if isinstance(value, int):
@@ -122,25 +152,3 @@ def _literal(value: int | float | str) -> str:
 
 def _definitions(constants: Constants) -> str:
     return "".join(f"#define {name} {_literal(value)}\n" for name, value in constants.items())
-
-
-@cache
-def _expanded_source(files: tuple[Path, ...]) -> str:
-    """The files with each header in place once, and `#line` markers for the build log."""
-    included: set[Path] = set()
-
-    def expand(path: Path) -> str:
-        lines = [f'#line 1 "{path.name}"']
-        for number, line in enumerate(path.read_text(encoding="utf-8").splitlines(), 1):
-            if not (include := _INCLUDE.match(line)):
-                lines.append(line)
-                continue
-            beside = (path.parent / include[1]).resolve()
-            header = beside if beside.exists() else (_HEADERS / include[1]).resolve()
-            if header not in included:
-                included.add(header)
-                lines.append(expand(header))
-            lines.append(f'#line {number + 1} "{path.name}"')
-        return "\n".join(lines)
-
-    return "".join(expand(file) + "\n" for file in files)

@@ -13,6 +13,8 @@ from typing import NamedTuple
 
 from .plan import Program
 
+# Starts the source of a wrapped kernel, whose entry points are the same in all its programs.
+WRAPPED_MARK = "/* wrapped */\n"
 _COMMENT = re.compile(r"/\*.*?\*/|//[^\n]*", re.DOTALL)
 _MACRO_NAME = re.compile(r"^[ \t]*#[ \t]*define[ \t]+(\w+)", re.MULTILINE)
 _MACRO_WITH_PARAMETERS = re.compile(r"^[ \t]*#[ \t]*define[ \t]+(\w+)\((.*?)\)(.*)", re.MULTILINE)
@@ -52,7 +54,7 @@ def batches(programs: Iterable[Program]) -> list[list[Program]]:
         body = _body(_split(program)[1])
         # A pragma outlasts its program, so it must be one that the others have too.
         lasting = any(not pragma.startswith("OPENCL EXTENSION") for pragma in body.pragmas)
-        if not lasting and not body.is_unconfined:
+        if not (lasting or body.is_unconfined or program.source.startswith(WRAPPED_MARK)):
             alike[program.options, body.pragmas].append(program)
     return [batch for batch in alike.values() if len(batch) > 1]
 

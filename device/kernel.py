@@ -6,7 +6,9 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from enum import IntEnum
 from pathlib import Path
-from typing import ClassVar, Generic, TypeAlias, TypeVar
+from typing import Any, ClassVar, Generic, TypeAlias, TypeVar
+
+import numpy as np
 
 from ..reference.arithmetic import Arithmetic
 from ..reference.op import Op
@@ -34,10 +36,11 @@ class Step:
 
     function: str
     global_size: Shape
-    local_size: Shape
+    # Left empty, it is the driver's choice.
+    local_size: Shape = ()
     setup: bool = False
-    # By default every buffer, in the order of the BUFFERS macro.
-    arguments: Sequence[Argument] | None = None
+    # Buffers' names, NumPy scalars and local memory. By default every buffer, as in BUFFERS.
+    arguments: Sequence[Argument | np.number[Any]] | None = None
 
 
 @dataclass(frozen=True)
@@ -59,6 +62,11 @@ class Kernel(ABC, Generic[OpT]):
     boundaries: ClassVar[Mapping[str, Sequence[int]]] = {}
     # Where it departs from IEEE f32 in a fixed order. It is judged by what it declares.
     arithmetic: ClassVar[Arithmetic] = Arithmetic.STANDARD
+    # A file of plain OpenCL C to build as it is, with no common constants or headers.
+    wraps: ClassVar[str | None] = None
+    # Where else its headers are. These paths start at the folder of the kernel's module.
+    include_folders: ClassVar[Sequence[str]] = ()
+    build_options: ClassVar[Sequence[str]] = ()
 
     def validate(self, op: OpT, device: Capabilities) -> str | None:
         """Why the kernel cannot take a case that its key covers, or None if it can."""
@@ -80,7 +88,17 @@ class Kernel(ABC, Generic[OpT]):
         yield "", self.dispatch(op, device)
 
     @property
+    def _folder(self) -> Path:
+        return Path(inspect.getfile(type(self))).parent
+
+    @property
+    def header_folders(self) -> tuple[Path, ...]:
+        return tuple(self._folder / folder for folder in self.include_folders)
+
+    @property
     def source_files(self) -> tuple[Path, ...]:
+        if self.wraps:
+            return (self._folder / self.wraps,)
         kernels = (base for base in type(self).__mro__ if issubclass(base, Kernel))
         files = [Path(inspect.getfile(base)).with_suffix(".cl") for base in kernels]
         return (next((file for file in files if file.exists()), files[0]),)
@@ -101,5 +119,5 @@ class TunableKernel(Kernel[OpT], Generic[OpT, VariantT]):
 
     def dispatches(self, op: OpT, device: Capabilities) -> Iterator[tuple[str, Dispatch]]:
         for variant in self.variants(op, device):
-            name = ",".join(f"{key}={value}" for key, value in vars(variant).items())
+            name = ",".join(f"{key}={value}" for key, value in vars(variant).items()).lower()
             yield name, self.dispatch_variant(op, device, variant)

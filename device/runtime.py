@@ -16,7 +16,7 @@ from .binary_cache import BinaryCache
 from .buffers import BareBuffer, GuardedBuffer
 from .builder import Builder
 from .capabilities import Capabilities, Kind
-from .execution import Execution, Launches, OclgrindExecution
+from .execution import DriverError, Execution, Launches, OclgrindExecution
 from .instruments import Instruments
 from .limits import BuiltLimit
 from .plan import Buffer, LocalMemory, Plan, Role
@@ -94,18 +94,35 @@ def capabilities_of(device: cl.Device) -> Capabilities:
 
 
 def kernels_of(plan: Plan, programs: Sequence[cl.Program]) -> list[cl.Kernel]:
-    return [cl.Kernel(programs[each.program], each.entry_point) for each in plan.launches]
+    return [_kernel(programs[each.program], each.entry_point) for each in plan.launches]
+
+
+def _kernel(program: cl.Program, entry_point: str) -> cl.Kernel:
+    try:
+        return cl.Kernel(program, entry_point)
+    except cl.LogicError as error:
+        if error.code != cl.status_code.INVALID_KERNEL_NAME:
+            raise
+        raise DriverError(
+            f"there is no kernel {entry_point}, only {program.kernel_names or 'none'}; "
+            "a step names a function that is declared as KERNEL(name), or one of a wrapped file"
+        ) from None
 
 
 class Runtime:
     def __init__(
-        self, device: cl.Device, cache: BinaryCache, driver_stamp: str, uses_batches: bool
+        self,
+        device: cl.Device,
+        cache: BinaryCache,
+        driver_stamp: str,
+        uses_batches: bool,
+        queue: cl.CommandQueue | None = None,
     ) -> None:
         self._device = device
-        self._context = cl.Context([device])
-        self._queue = cl.CommandQueue(
-            self._context, properties=cl.command_queue_properties.PROFILING_ENABLE
+        self._queue = queue or cl.CommandQueue(
+            cl.Context([device]), properties=cl.command_queue_properties.PROFILING_ENABLE
         )
+        self._context = self._queue.context
         facts = capabilities_of(device)
         versions = (facts.platform_version, facts.version, facts.driver_version, driver_stamp)
         compiler = repr((facts.platform, facts.name, versions, facts.build_environment))

@@ -2,6 +2,9 @@
 
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from inspect import getfile
+from pathlib import Path
+from traceback import extract_tb
 from typing import Any
 
 from ..reference.arithmetic import Arithmetic
@@ -50,9 +53,15 @@ def _of_profile(device: Capabilities) -> Arithmetic:
     return Arithmetic.STANDARD
 
 
+def _raised(kernel: Kernel[Any], error: Exception) -> str:
+    frames = [f for f in extract_tb(error.__traceback__) if f.filename == getfile(type(kernel))]
+    place = f" ({Path(frames[-1].filename).name}, line {frames[-1].lineno})" if frames else ""
+    return f"raised {type(error).__name__}: {error}{place}"
+
+
 @dataclass(frozen=True, kw_only=True)
 class Selector:
-    kernels: Sequence[Kernel[Any]] = KERNELS
+    kernels: Sequence[Kernel[Any]] = field(default_factory=lambda: tuple(KERNELS))
     # An op with a kernel named here uses the first of them that is eligible, and no other.
     force: Sequence[str] = ()
     deny: Collection[str] = ()
@@ -167,7 +176,7 @@ class Selector:
                     )
         except Exception as error:
             # One kernel's fault must not cost the others their turn.
-            yield Candidate(kernel.name, f"raised {type(error).__name__}: {error}", broken=True)
+            yield Candidate(kernel.name, _raised(kernel, error), broken=True)
 
     def _as_taken(self, kernel: Kernel[Any], op: Op, device: Capabilities) -> Op | str:
         """The case in layouts that the kernel accepts, or why it accepts none."""

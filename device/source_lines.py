@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
+_COMMENT_OR_STRING = re.compile(r'/\*.*?\*/|//[^\n]*|"[^"\n]*"', re.DOTALL)
 _MARKER = re.compile(r'#line ([0-9]+) "(.*)"')
 
 
@@ -13,6 +14,16 @@ class SourceLine(NamedTuple):
     file: str
     number: int
     text: str
+
+
+def without_comments(source: str, *, keep_strings: bool = True) -> str:
+    """Every character keeps its line and column."""
+
+    def blanked(found: re.Match[str]) -> str:
+        kept = keep_strings and found[0].startswith('"')
+        return found[0] if kept else re.sub(r"[^\n]", " ", found[0])
+
+    return _COMMENT_OR_STRING.sub(blanked, source)
 
 
 def source_lines(source: str) -> Iterator[SourceLine]:

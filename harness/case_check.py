@@ -12,9 +12,9 @@ from ..device.selector import Candidate
 from ..device.timing import Timer
 from ..reference.arithmetic import Arithmetic
 from ..reference.op import Op
-from ..reference.patterns import TYPICAL
 from .devices import Device
 from .launch_limit import launch_excess
+from .plugins import plugin_options
 from .rows import FAILURES, Row, Status
 from .settings import Settings
 from .timings import Calibration, Timing
@@ -34,6 +34,13 @@ _WORK_PER_ELEMENT = 16
 
 def is_large(op: Op) -> bool:
     return op.flops > LARGE_FLOPS or sum(t.size for t in op.tensors.values()) > LARGE_ELEMENTS
+
+
+def usual_patterns(op: Op) -> tuple[str, ...]:
+    patterns = op.patterns()
+    essential = [each for each in patterns if each.essential] if is_large(op) else []
+    names = tuple(each.name for each in essential or patterns)
+    return names[:1] if op.is_huge else names
 
 
 def oclgrind_excess(op: Op) -> str | None:
@@ -122,7 +129,9 @@ class CaseCheck:
         other = self.settings.selector.alike(candidate, op, self.device.capabilities)
         while other and other.plan:
             declared = op.declaring(other.arithmetic)
-            job = Job(declared, (other.plan,), (TYPICAL,), self.settings.seed, timer=Timer.CLOCK)
+            job = Job(
+                declared, (other.plan,), (op.typical.name,), self.settings.seed, timer=Timer.CLOCK
+            )
             if isinstance(result := self.seat.run(job)[0], Lost):
                 break
             if result.samples_us:
@@ -174,11 +183,9 @@ class CaseCheck:
     def _patterns(self) -> tuple[str, ...]:
         if self.settings.given:
             return (GIVEN_INPUTS,)
-        patterns = self.op.patterns()
-        if self.settings.patterns:
-            return tuple(p.name for p in patterns if p.name in self.settings.patterns)
-        names = tuple(p.name for p in patterns if p.essential or not is_large(self.op))
-        return names[:1] if self.op.is_huge else names
+        if wanted := self.settings.patterns:
+            return tuple(each.name for each in self.op.patterns() if each.name in wanted)
+        return usual_patterns(self.op)
 
     def _conclusion(self, outcome: Outcome) -> tuple[Status, str]:
         if outcome.exceeded_limit:
@@ -232,7 +239,7 @@ class CaseCheck:
             words += ["--variant", candidate.variant]
         if settings.selector.reorder_inputs:
             words.append("--input-reorder")
-        words += self.device.options
+        words += [*plugin_options(), *self.device.options]
         if settings.given:
             words += ["--inputs", str(settings.given.path)]
         else:

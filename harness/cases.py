@@ -5,8 +5,9 @@ from dataclasses import dataclass, replace
 from functools import cache
 from itertools import product
 from math import prod
-from typing import Self
+from typing import Any, Self
 
+from ..device.kernel import Kernel
 from ..device.registry import KERNELS
 from ..reference.errors import InputError, choose, quoted
 from ..reference.op import Op
@@ -23,13 +24,16 @@ def alternatives(name: str, text: str) -> tuple[str, ...]:
     return values
 
 
-@cache
 def each_value(op: type[Op], name: str) -> Sequence[str]:
     """The values that `each` tries. A layout that no kernel of the op lists makes no sense."""
-    choices = op.keys()[name].choices
     if name not in ("layout", "out_layout"):
-        return choices
-    keys = [kernel.key for kernel in KERNELS if kernel.op is op]
+        return op.keys()[name].choices
+    return _listed_layouts(op, name, tuple(KERNELS))
+
+
+@cache
+def _listed_layouts(op: type[Op], name: str, kernels: tuple[Kernel[Any], ...]) -> Sequence[str]:
+    choices, keys = op.keys()[name].choices, [kernel.key for kernel in kernels if kernel.op is op]
     listed = {layout for key in keys for layout in (*key.values[name], *key.weights_layouts)}
     return [layout for layout in choices if layout in listed] or choices
 

@@ -20,6 +20,7 @@ from .commands.inputs import inputs_command
 from .commands.judge import judge_command
 from .commands.kernels import kernels_command
 from .commands.merge import merge_command
+from .commands.new_kernel import new_kernel_command
 from .commands.qualify import qualify_command
 from .commands.report import report_command
 from .commands.run import run_command
@@ -27,6 +28,7 @@ from .commands.selftest import selftest_command
 from .commands.sweep import sweep_command
 from .commands.triage import triage_command
 from .commands.tune import tune_command
+from .plugins import plugin_error
 from .summary import ExitCode, NotEstablishedError
 
 _BROKEN_PIPE_EXIT = 141  # as shells report SIGPIPE
@@ -69,6 +71,7 @@ _add("triage", triage_command)
 _add("selftest", selftest_command)
 _add("explain", explain_command)
 _add("kernels", kernels_command)
+_add("new-kernel", new_kernel_command)
 _add("report", report_command)
 _add("merge", merge_command)
 _add("expect", expect_command)
@@ -114,3 +117,7 @@ def main() -> None:
         _stop(
             ExitCode.BAD_INPUT, f"{error.filename}: {error.strerror}" if error.filename else error
         )
+    except Exception as error:
+        if not (from_plugin := plugin_error(error)):
+            raise
+        _stop(ExitCode.BAD_INPUT, from_plugin)

@@ -7,6 +7,8 @@ from pathlib import Path
 from .. import device as device_package
 from .. import harness, reference
 from ..device.capabilities import Capabilities
+from ..device.includes import wrapped_source
+from .plugins import loaded_plugins
 
 
 def device_key(device: Capabilities) -> str:
@@ -32,3 +34,12 @@ def source_digest() -> str:
             if file.suffix in (".py", ".cl", ".h", ".suite"):
                 digest.update(file.read_text(encoding="utf-8").encode())
     return digest.hexdigest()
+
+
+def plugins_digest() -> str:
+    """Of the plugins' modules and OpenCL files. It is empty without any."""
+    plugins = loaded_plugins()
+    kernels = [kernel for plugin in plugins for kernel in plugin.kernels]
+    texts = sorted(wrapped_source(each.source_files, each.header_folders) for each in kernels)
+    modules = sorted(plugin.file.read_bytes() for plugin in plugins)
+    return sha256(repr((modules, texts)).encode()).hexdigest() if plugins else ""

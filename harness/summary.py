@@ -1,7 +1,7 @@
 """What a set of rows amounts to: counts, failures in full, and the exit code."""
 
 from collections import Counter
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from enum import IntEnum
 from textwrap import indent
 
@@ -116,11 +116,22 @@ class Summary:
         return f"{rows} of {counted(len(self._cases), 'case')}: {', '.join(parts)}"
 
     def doubt(
-        self, *, strict: bool = False, kernels: Collection[str] = (), devices: Collection[str] = ()
+        self,
+        *,
+        strict: bool = False,
+        kernels: Collection[str] = (),
+        plugins: Mapping[str, Collection[str]] | None = None,
+        devices: Collection[str] = (),
     ) -> str | None:
         """Why these rows establish nothing, even if none failed."""
         if idle := [name for name in kernels if name not in self._ran]:
             return f"{', '.join(idle)} never ran; `clverify explain CASE` says which kernels can"
+        for plugin, own in (plugins or {}).items():
+            if own and self._ran.isdisjoint(own):
+                return (
+                    f"no kernel of {plugin} ever ran; name one with --kernel, or see "
+                    f"`clverify explain CASE --plugin {plugin}`"
+                )
         if not self._passed_on:
             return "no row passed"
         if idle := [name for name in devices if name not in self._passed_on]:

@@ -3,7 +3,6 @@
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import partial
-from math import prod
 from typing import ClassVar
 
 import numpy as np
@@ -42,10 +41,6 @@ class ActivationLayer(Op):
         return (
             tensors | {"output_grad": tensors["input"]} if self.activation.is_gradient else tensors
         )
-
-    @property
-    def flops(self) -> int:
-        return prod(self.input)
 
     def reference(self, inputs: Arrays) -> Iterator[Expected]:
         for region in self.sampled(blocks(self.input)):

@@ -9,11 +9,10 @@ from .blocks import blocks
 from .errors import InputError
 from .interval import Expected
 from .keys import Word, key
-from .patterns import Arrays, Pattern
+from .patterns import Arrays
 from .random_shapes import SIZES, Dice, random_shape
 from .several_inputs import SeveralInputs, shapes_text
 from .tensor import AXES, DATA_TYPES, DType, Shape
-from .value_data import value_patterns
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -67,6 +66,3 @@ class Concatenation(SeveralInputs):
                 moved = slice(start + part[axis].start, start + part[axis].stop)
                 region = (*part[:axis], moved, *part[axis + 1 :])
                 yield Expected("output", region, self.activated(self.loaded(inputs[name][part])))
-
-    def patterns(self) -> list[Pattern]:
-        return value_patterns(self)

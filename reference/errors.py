@@ -1,6 +1,7 @@
 """The error that bad input raises, and the wording of its suggestions."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
+from contextlib import contextmanager
 from difflib import get_close_matches
 
 # Other tools' words, whose nearest spelling here would mislead.
@@ -45,3 +46,11 @@ def choose(word: str, choices: Collection[str], what: str) -> str:
     if word not in choices:
         raise InputError(f"unknown {what} {quoted(word)}; {suggestion(word, choices)}")
     return word
+
+
+@contextmanager
+def errors_at(place: str) -> Iterator[None]:
+    try:
+        yield
+    except InputError as error:
+        raise InputError(f"{place}{error}") from None

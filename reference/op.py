@@ -5,6 +5,7 @@ from collections.abc import Hashable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, fields, replace
 from functools import cache, cached_property
 from inspect import get_annotations
+from math import prod
 from typing import Any, ClassVar, Self, TypeVar
 from zlib import crc32
 
@@ -23,9 +24,10 @@ from .interval import (
 )
 from .keys import MAX_ELEMENTS, ActivationCall, BothSides, InputShape, Layout, Syntax, Type, key
 from .layouts import ALL_LAYOUTS, DATA_LAYOUTS, nearest_layout, require_paddable
-from .patterns import Arrays, Pattern
+from .patterns import TYPICAL, Arrays, Pattern
 from .random_shapes import Dice, joined, random_shape
 from .tensor import DATA_TYPES, FLOATS, Array, DType, Padding, Shape, Tensor, shape_text
+from .value_data import value_patterns
 
 # Past this many elements in one tensor, a verdict samples the output.
 HUGE_ELEMENTS = 2**31
@@ -234,8 +236,8 @@ class Op(ABC):
         return self.input_tensors | self.output_tensors
 
     @property
-    @abstractmethod
-    def flops(self) -> int: ...
+    def flops(self) -> int:
+        return prod(self.output_shape)
 
     @property
     def bytes_moved(self) -> int:
@@ -263,8 +265,13 @@ class Op(ABC):
         """The most that making data, the reference and a verdict need beside the tensors."""
         return 32 << 20
 
-    @abstractmethod
-    def patterns(self) -> list[Pattern]: ...
+    def patterns(self) -> list[Pattern]:
+        return value_patterns(self)
+
+    @property
+    def typical(self) -> Pattern:
+        """The ordinary data, on which kernels are timed."""
+        return next((each for each in self.patterns() if each.name == TYPICAL), self.patterns()[-1])
 
     @abstractmethod
     def reference(self, inputs: Arrays) -> Iterator[Expected]:
@@ -301,4 +308,8 @@ class Op(ABC):
     def generate(self, pattern: Pattern, seed: int) -> Arrays:
         """The pattern's inputs in logical order. Layouts do not change them."""
         label = crc32(f"{self.name}:{pattern.name}".encode())
-        return pattern.make(np.random.default_rng([seed, label, *self.input]))
+        made = pattern.make(np.random.default_rng([seed, label, *self.input]))
+        return {
+            name: np.asarray(made[name], tensor.dtype.numpy).reshape(tensor.shape)
+            for name, tensor in self.input_tensors.items()
+        }

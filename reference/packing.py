@@ -70,13 +70,18 @@ def _memory_order(tensor: Tensor) -> list[int]:
     return sorted(range(len(places)), key=places.__getitem__)
 
 
+def stored_shape(tensor: Tensor) -> Shape:
+    """Its padded extents in memory order, the slowest first. A blocked tensor is flat."""
+    if tensor.is_blocked:
+        return (tensor.stored_size,)
+    return tuple(tensor.padded_shape[axis] for axis in _memory_order(tensor))
+
+
 def _padded(stored: Array, tensor: Tensor) -> Array:
     if tensor.is_blocked:
         blocks = _Blocks(tensor)
         return blocks.from_memory(stored)[*map(slice, blocks.used)].reshape(tensor.padded_shape)
-    order = _memory_order(tensor)
-    in_memory = stored.reshape([tensor.padded_shape[axis] for axis in order])
-    return in_memory.transpose(np.argsort(order))
+    return stored.reshape(stored_shape(tensor)).transpose(np.argsort(_memory_order(tensor)))
 
 
 def _inside(tensor: Tensor) -> tuple[slice, ...]:

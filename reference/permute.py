@@ -9,10 +9,9 @@ from .errors import InputError, quoted
 from .interval import Expected
 from .keys import Syntax, key
 from .op import Op
-from .patterns import Arrays, Pattern
+from .patterns import Arrays
 from .random_shapes import Dice, joined, random_shape
 from .tensor import AXES, DATA_TYPES, DType, Shape
-from .value_data import value_patterns
 
 
 class _AxisOrder(Syntax[str]):
@@ -57,6 +56,3 @@ class Permute(Op):
         permuted = inputs["input"].transpose(self._sources)
         for region in self.sampled(blocks(self.output_shape)):
             yield Expected("output", region, self.activated(self.loaded(permuted[region])))
-
-    def patterns(self) -> list[Pattern]:
-        return value_patterns(self)

@@ -39,7 +39,11 @@ def pooling_patterns(op: Op, *, finds_maximum: bool) -> list[Pattern]:
             Pattern("large", drawn(lambda random: uniform(random, 3e4, 6e4))),
         ]
     else:
-        patterns = [Pattern("levels", partial(_levels, op), essential=True)]
+        limits = np.iinfo(op.dtype.numpy)
+        levels = range(limits.min + 40, limits.max - 40)
+        patterns = [Pattern("levels", partial(_around_levels, op, levels, 40), essential=True)]
+    # Where activations have not levelled off.
+    patterns.append(Pattern("small", partial(_around_levels, op, range(2, 5), 1)))
     if not op.dtype.is_float:
         typical = drawn(lambda random: whole_range(random, op.dtype))
         return [*patterns, Pattern(TYPICAL, typical, essential=True)]
@@ -59,14 +63,13 @@ def _peak(op: Op, corner: int, random: Random) -> Arrays:
     return arrays
 
 
-def _levels(op: Op, random: Random) -> Arrays:
-    """Each feature has a level of its own, which an average of any length keeps."""
-    limits = np.iinfo(op.dtype.numpy)
-    levels = random.integers(limits.min + 40, limits.max - 40, op.input[:2])
+def _around_levels(op: Op, choices: range, reach: int, random: Random) -> Arrays:
+    """Each feature has a level of its own, which a window of any size keeps."""
+    levels = random.integers(choices.start, choices.stop, op.input[:2])
 
     def values(region: Region) -> Array:
         level = np.expand_dims(levels[region[:2]], tuple(range(2, len(region))))
-        return np.asarray(level + integers(random, -40, 40)(extents(region)))
+        return np.asarray(level + integers(random, -reach, reach)(extents(region)))
 
     return {"input": fill_regions(op.input_tensors["input"], values)}
 

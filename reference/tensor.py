@@ -21,6 +21,10 @@ class DType(StrEnum):
     I8 = "i8"
     U8 = "u8"
     I32 = "i32"
+    # Only a kernel's scalar arguments have these.
+    U32 = "u32"
+    I64 = "i64"
+    U64 = "u64"
 
     @cached_property
     def numpy(self) -> np.dtype[Any]:

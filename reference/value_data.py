@@ -2,10 +2,10 @@
 
 from collections.abc import Callable
 from functools import partial
+from typing import TYPE_CHECKING
 
 import numpy as np
 
-from .op import Op
 from .patterns import (
     TYPICAL,
     Arrays,
@@ -22,12 +22,15 @@ from .patterns import (
 )
 from .tensor import DType
 
+if TYPE_CHECKING:
+    from .op import Op
 
-def every_input(op: Op, draw: Callable[[Random], Draw], random: Random) -> Arrays:
+
+def every_input(op: "Op", draw: Callable[[Random], Draw], random: Random) -> Arrays:
     return {name: fill(tensor, draw(random)) for name, tensor in op.input_tensors.items()}
 
 
-def value_patterns(op: Op, **more: Callable[[Random], Draw]) -> list[Pattern]:
+def value_patterns(op: "Op", **more: Callable[[Random], Draw]) -> list[Pattern]:
     """`more` are further essential patterns, by name."""
     dtype = op.dtype
     # "small" lies where activations are defined and have not levelled off.

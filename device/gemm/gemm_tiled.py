@@ -29,11 +29,8 @@ class _Tiled(GemmKernel[Gemm]):
             pitches = {target: at[target].pitches[axis] for target in at if target != without}
             return Axis(at["OUTPUT"].extents[axis], pitches)
 
-        rows, columns, groups = (
-            [along(row, without="WEIGHTS")],
-            [along(column, without="SOURCE")],
-            list[Axis](),
-        )
+        rows, columns = [along(row, without="WEIGHTS")], [along(column, without="SOURCE")]
+        groups: list[Axis] = []
         for axis in map(along, reversed(batch)):
             shares_a, shares_b = (not axis.pitches[target] for target in ("SOURCE", "WEIGHTS"))
             (rows if shares_b else columns if shares_a else groups).append(axis)

@@ -19,7 +19,7 @@ class LocalTiles(GemmKernel[OpT], TunableKernel[OpT, Tiling]):
         return {
             case.format(rows="{0}", columns="{0}", depth=5): tuple(sides),
             # Long sums are cut into slices, here in more than one tile each way.
-            case.format(rows=68, columns=36, depth="{0}"): (16, 1024),
+            case.format(rows=68, columns=36, depth="{}"): (16, 1024),
             # And with no partial tile, where a miscount of tiles would move the slices.
             case.format(rows=32, columns=32, depth=1024): (),
             # More terms than a 16-bit counter holds.

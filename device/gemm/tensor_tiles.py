@@ -28,7 +28,7 @@ class TensorTiles(GemmKernel[OpT], TunableKernel[OpT, Pipeline]):
         return {
             case.format(rows="{0}", columns="{0}", depth=16): (64,),
             # Whole chunks and not; and enough steps to go round the ring, in slices and not.
-            case.format(rows=70, columns=48, depth="{0}"): (128,),
+            case.format(rows=70, columns=48, depth="{}"): (128,),
             case.format(rows=9, columns=16, depth=1168): (),
             case.format(rows=64, columns=32, depth=8192): (),
             # Where compute units are few, these take tiles of three crews, and of two blocks.

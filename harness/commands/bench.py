@@ -26,6 +26,7 @@ from ..settings import Settings
 from ..summary import NotEstablishedError
 from .case_options import (
     BatchOption,
+    DimOption,
     DTypeOption,
     LayoutOption,
     ListOption,
@@ -46,6 +47,7 @@ from .options import (
     DevicesOption,
     JobsOption,
     MemoryOption,
+    PluginOption,
     RepeatsOption,
     SeedOption,
     StrictOption,
@@ -72,6 +74,7 @@ from .selection import (
 
 def bench_command(
     sources: SourcesArgument = None,
+    _plugins: PluginOption = None,
     device: DevicesOption = None,
     out: OutOption = None,
     overwrite: OverwriteOption = False,
@@ -104,6 +107,7 @@ def bench_command(
     dtype: DTypeOption = None,
     layout: LayoutOption = None,
     batch: BatchOption = None,
+    dim: DimOption = None,
     shard: ShardOption = None,
     kernel: KernelOption = None,
     selected_only: SelectedOnlyOption = False,
@@ -136,10 +140,12 @@ def bench_command(
         selector=selector_of(force, deny, weights_reorder, input_reorder),
         tuning=open_tuning(tuning, None)[0],
     )
+    if old and not _plugins and (plugins := list(old.facts["plugins"])):
+        note(f"{baseline} was made with --plugin {plugins[0]}, whose kernels are missing here")
     if old and not sources:
         sources, settings = _cases_of(old, sharded=shard is not None), _like(old, settings)
     cache = cache or Cache((old and old.facts["cache"]) or Cache.WARM)
-    share = listed_cases(sources, dtype, layout, batch, shard, list_only=list_only)
+    share = listed_cases(sources, dtype, layout, batch, dim, shard, list_only=list_only)
     known = expectations_of(expect)
     if out:
         require_run_path(

@@ -1,5 +1,6 @@
 """The arguments that name the cases of a sweep or a tuning."""
 
+import sys
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -8,8 +9,11 @@ from typing import Annotated
 import typer
 
 from ...reference.op import Op
+from ..breakdown import Breakdown
 from ..fleet.shards import Shard
-from ..sources import Overrides, gather
+from ..overrides import Overrides
+from ..plugins import given_plugins
+from ..sources import gather
 from ..suites import SUITES
 from ..summary import counted
 from .options import note
@@ -20,7 +24,8 @@ SourcesArgument = Annotated[
     _Texts,
     typer.Argument(
         metavar="[SOURCE]...",
-        help=f"Case patterns, suite files, or the suites {', '.join(SUITES)}. [default: smoke]",
+        help="Case patterns, suite files, .onnx models, benchdnn:OP:FILE, or the suites "
+        f"{', '.join(SUITES)}. [default: smoke; with --plugin, plugins]",
     ),
 ]
 DTypeOption = Annotated[
@@ -31,6 +36,9 @@ LayoutOption = Annotated[
 ]
 BatchOption = Annotated[
     _Texts, typer.Option(metavar="N,...", help="Use these batch sizes in every case.")
+]
+DimOption = Annotated[
+    _Texts, typer.Option(metavar="NAME=N", help="The size of a model's symbolic dimension.")
 ]
 ShardOption = Annotated[
     str | None,
@@ -46,8 +54,9 @@ class Share:
     listed: Sequence[Op]
     cases: Sequence[Op]
     shard: Shard | None
-    # The suite files that were read.
+    # The files that were read.
     files: Sequence[Path]
+    breakdowns: Sequence[Breakdown]
 
     def __str__(self) -> str:
         whole = f" of {len(self.listed)}, as shard {self.shard}," if self.shard else ""
@@ -59,19 +68,23 @@ def listed_cases(
     dtype: _Texts,
     layout: _Texts,
     batch: _Texts,
+    dims: _Texts,
     shard: str | None = None,
     *,
     list_only: bool,
 ) -> Share:
     """With `list_only`, print them and end the command."""
     part = None if shard is None else Shard.parse(shard)
-    overrides = Overrides.parse(*(",".join(v) if v else None for v in (dtype, layout, batch)))
-    listed = gather(sources or ["smoke"], overrides)
+    dtypes, layouts, batches = (",".join(v) if v else None for v in (dtype, layout, batch))
+    overrides = Overrides.parse(dtypes, layouts, batches, dims or ())
+    listed = gather(sources or ["plugins" if any(given_plugins().values()) else "smoke"], overrides)
     for text in listed.notes:
         note(text)
     if not (cases := part.of(listed.cases) if part else listed.cases):
         note(f"shard {part} of {counted(len(listed.cases), 'case')} is empty")
     if list_only:
+        for breakdown in listed.breakdowns:
+            print(*breakdown.coverage(), sep="\n", file=sys.stderr)
         print("".join(f"{case.id}\n" for case in cases), end="", flush=True)
         raise typer.Exit
-    return Share(listed.cases, cases, part, listed.files)
+    return Share(listed.cases, cases, part, listed.files, listed.breakdowns)

@@ -17,7 +17,7 @@ from .gate_options import (
     expectations_of,
     threshold_of,
 )
-from .options import require_writable
+from .options import PluginOption, require_writable
 from .report_options import ReportOutOption, destination, format_help, format_of
 
 
@@ -36,6 +36,7 @@ def compare_command(
         str | None, typer.Option("--format", metavar="FORMAT", help=format_help(COMPARISON_FORMATS))
     ] = None,
     out: ReportOutOption = None,
+    _plugins: PluginOption = None,
 ) -> None:
     """Say what changed between two runs: verdicts, coverage, selections and speed."""
     write = COMPARISON_FORMATS[format_of(format_name, out, COMPARISON_FORMATS)]

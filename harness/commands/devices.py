@@ -1,5 +1,5 @@
 from ..devices import discover
-from ..reports.tables import aligned
+from ..reports.columns import aligned
 from ..workers.resources import size_text
 from .options import DriverOption, note
 

@@ -11,7 +11,7 @@ from ...reference.tensor import shape_text
 from ..cases import parse_case
 from ..devices import find_device
 from ..tuning_file import Lookup
-from .options import CaseArgument, DeviceOption, warn
+from .options import CaseArgument, DeviceOption, PluginOption, warn
 from .selection import (
     DenyOption,
     ForceOption,
@@ -26,6 +26,7 @@ from .selection import (
 
 def explain_command(
     case: CaseArgument,
+    _plugins: PluginOption = None,
     device: DeviceOption = None,
     force: ForceOption = None,
     deny: DenyOption = None,
@@ -74,7 +75,8 @@ def _details(candidate: Candidate, variants: Sequence[str]) -> Iterator[str]:
         when = "set-up" if name == "weights" else "launch"
         yield f"{when} reorder of {name}: {reorder.layout} to {reorder.out_layout}"
     for step in candidate.dispatch.steps if candidate.dispatch else ():
-        sizes = f"global {shape_text(step.global_size)}, local {shape_text(step.local_size)}"
+        local = shape_text(step.local_size or ()) or "of the driver's choice"
+        sizes = f"global {shape_text(step.global_size)}, local {local}"
         yield f"{'set-up' if step.setup else 'launch'} {step.function}: {sizes}"
     yield from (f"other variant {name}" for name in variants if name != candidate.variant)
 

@@ -7,7 +7,14 @@ from ...reference.errors import InputError
 from ..cases import alternatives, parse_case
 from ..judging import pattern_inputs
 from ..npz import write_tensors
-from .options import ArithmeticOption, CaseArgument, SeedOption, declared, require_writable
+from .options import (
+    ArithmeticOption,
+    CaseArgument,
+    PluginOption,
+    SeedOption,
+    declared,
+    require_writable,
+)
 
 
 def inputs_command(
@@ -19,6 +26,7 @@ def inputs_command(
     overwrite: Annotated[bool, typer.Option("--overwrite", help="Replace such files.")] = False,
     arithmetic: ArithmeticOption = None,
     seed: SeedOption = 0,
+    _plugins: PluginOption = None,
 ) -> None:
     """Write the inputs of each data pattern, for another implementation to run on."""
     op = parse_case(case).declaring(declared(arithmetic))

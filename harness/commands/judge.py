@@ -9,7 +9,7 @@ from ..judging import judgement
 from ..npz import read_tensors
 from ..rows import Status
 from ..summary import ExitCode, declaration
-from .options import ArithmeticOption, CaseArgument, declared, note
+from .options import ArithmeticOption, CaseArgument, PluginOption, declared, note
 
 _EXIT_CODES = {
     Status.PASS: ExitCode.PASSED,
@@ -23,6 +23,7 @@ def judge_command(
     inputs: Annotated[Path, typer.Option(metavar="IN.npz", help="What it was given.")],
     outputs: Annotated[Path, typer.Option(metavar="OUT.npz", help="What it computed.")],
     arithmetic: ArithmeticOption = None,
+    _plugins: PluginOption = None,
 ) -> None:
     """Give the verdict on another implementation's outputs."""
     op = parse_case(case).declaring(declared(arithmetic))

@@ -9,7 +9,8 @@ from ...device.selector import Selector
 from ...device.support import flag_names
 from ...reference.errors import choose
 from ...reference.ops import OPS
-from ..reports.tables import aligned
+from ..reports.columns import aligned
+from .options import PluginOption
 
 
 def kernels_command(
@@ -17,6 +18,7 @@ def kernels_command(
         list[str] | None, typer.Argument(metavar="[OP]...", help="Show only these ops.")
     ] = None,
     as_json: Annotated[bool, typer.Option("--json", help="Print JSON.")] = False,
+    _plugins: PluginOption = None,
 ) -> None:
     """Print the support matrix: the dtypes, layouts and features that each kernel claims."""
     names = [choose(name.lower(), OPS, "op") for name in ops or OPS]

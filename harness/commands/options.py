@@ -12,6 +12,7 @@ import typer
 from ...reference.arithmetic import Arithmetic
 from ...reference.errors import InputError, quoted
 from ..cases import alternatives
+from ..plugins import given_plugins, load_installed, load_plugin
 from ..runs.reading import is_database
 from ..settings import MAX_SEED
 from ..summary import ExitCode, NotEstablishedError, Summary
@@ -33,6 +34,20 @@ def _checked_launch_limit(milliseconds: float | None) -> float | None:
     return milliseconds
 
 
+def _load_plugins(files: list[Path] | None) -> list[Path] | None:
+    load_installed()
+    for file in files or ():
+        load_plugin(file)
+    return files
+
+
+# Reading this option loads the plugins, so a command need only declare it.
+PluginOption = Annotated[
+    list[Path] | None,
+    typer.Option(
+        "--plugin", metavar="FILE", callback=_load_plugins, help="Add the kernels of this .py file."
+    ),
+]
 CaseArgument = Annotated[
     str, typer.Argument(metavar="CASE", help="One case, such as softmax:input=8x1000.")
 ]
@@ -179,10 +194,13 @@ def conclude(
     strict: bool = False,
     kernels: Collection[str] = (),
     devices: Collection[str] = (),
+    is_shard: bool = False,
 ) -> None:
     """End the command with the exit code that its rows earn."""
     if summary.failed:
         raise typer.Exit(ExitCode.FAILED)
-    if doubt := summary.doubt(strict=strict, kernels=kernels, devices=devices):
+    # A kernel that one shard never runs may run in another.
+    kernels, plugins = ((), {}) if is_shard else (kernels, given_plugins())
+    if doubt := summary.doubt(strict=strict, kernels=kernels, plugins=plugins, devices=devices):
         sys.stdout.flush()
         raise NotEstablishedError(f"not established: {doubt}")

@@ -11,6 +11,7 @@ import typer
 
 from ...device.timing import Cache
 from ...reference.errors import InputError
+from ...reference.op import Op
 from ..devices import Device, discover, wanted_device
 from ..gate.comparison import compare
 from ..gate.matching import paired_devices
@@ -30,6 +31,7 @@ from ..settings import Settings
 from ..summary import ExitCode, NotEstablishedError
 from ..triage.surroundings import SHRINKING_SECONDS, Surroundings
 from ..workers.launch_log import open_launch_log
+from .case_options import BatchOption, DimOption, DTypeOption, LayoutOption, listed_cases
 from .gate_options import DifferentDevicesOption
 from .options import (
     DeviceOption,
@@ -37,6 +39,7 @@ from .options import (
     JobsOption,
     MaxLaunchOption,
     MemoryOption,
+    PluginOption,
     SeedOption,
     TimeoutOption,
     budget_seconds,
@@ -53,6 +56,15 @@ _RUN, _PAGE, _RECORD = "run.db", "report.html", "qualification.json"
 
 def qualify_command(
     out: Annotated[Path, typer.Option(metavar="DIR", help="Write the run and its reports here.")],
+    sources: Annotated[
+        list[str] | None,
+        typer.Argument(metavar="[SOURCE]...", help="Your own cases, as for sweep, to add first."),
+    ] = None,
+    dtype: DTypeOption = None,
+    layout: LayoutOption = None,
+    batch: BatchOption = None,
+    dim: DimOption = None,
+    _plugins: PluginOption = None,
     device: DeviceOption = None,
     driver: DriverOption = None,
     budget: Annotated[
@@ -96,12 +108,23 @@ def qualify_command(
     require_folder(
         out, (_PAGE, _RECORD, FOLDER), may_replace=overwrite or (resume and path.exists())
     )
+    if sources and probes_only:
+        raise InputError("--probes-only runs no cases; leave it or the sources out")
+    if not sources and (dtype or layout or batch or dim):
+        raise InputError("--dtype, --layout, --batch and --dim are for your own sources; name one")
+    share = listed_cases(sources, dtype, layout, batch, dim, list_only=False) if sources else None
+    given = list(share.cases) if share else []
     old = _baseline(baseline, out) if baseline else None
     # A rebuilt driver may keep its version, so no plan is taken for unchanged.
     rules = Rules(same_code=False, different_devices=different_devices)
-    facts = new_facts(settings, command="qualify", cache=Cache.WARM, same_code=False)
+    networks = list(map(vars, share.breakdowns)) if share else []
+    facts = new_facts(
+        settings, command="qualify", cache=Cache.WARM, same_code=False, networks=networks
+    )
     if stopped := stopped_run(path, facts) if resume else None:
         settings, device = settings_of(stopped, settings), device or next(iter(stopped.devices))
+        if strangers := {op.id for op in given} - {each.case for each in stopped.cases}:
+            raise InputError(f"{path} was begun without {min(strangers)}; leave the sources out")
         if probes_only == bool(stopped.cases):
             how = "without" if probes_only else "with"
             raise InputError(
@@ -117,7 +140,7 @@ def qualify_command(
     if stopped:
         require_same_devices(stopped, [target])
     else:
-        _begin(path, facts, target, probes_only=probes_only)
+        _begin(path, facts, target, given, probes_only=probes_only)
 
     filed: list[Reproducer] = []
     with (
@@ -151,7 +174,7 @@ def qualify_command(
             note(f"stopped; {path} holds what was done, and --resume goes on from there")
             raise
     _say(f"wrote {out / _PAGE}, in {monotonic() - start:.0f} s")
-    print(*qualification_lines(assessment, filed), sep="\n")
+    print(*run.layer_times.lines(), *qualification_lines(assessment, filed), sep="\n")
     raise typer.Exit(assessment.code)
 
 
@@ -172,8 +195,8 @@ def _last_good(old: Run | None) -> str | None:
     return ", ".join(device.driver_version for device in old.devices.values())
 
 
-def _begin(path: Path, facts: Facts, device: Device, *, probes_only: bool) -> None:
-    stages = {} if probes_only else stage_cases(device.capabilities, facts["seed"])
+def _begin(path: Path, facts: Facts, device: Device, given: list[Op], *, probes_only: bool) -> None:
+    stages = {} if probes_only else stage_cases(device.capabilities, facts["seed"], given)
     counts = {PROBES: len(probes_of(device.capabilities))} | {n: len(c) for n, c in stages.items()}
     cases = [Planned(op.id, 1) for own in stages.values() for op in own]
     shutil.rmtree(path.with_name(FOLDER), ignore_errors=True)

@@ -9,6 +9,7 @@ from typing import Annotated
 
 import typer
 
+from ..breakdown import LayerTimes
 from ..case_check import CaseResult
 from ..devices import Device
 from ..findings import finding_lines, findings_of
@@ -53,16 +54,21 @@ class Recording:
     def __post_init__(self) -> None:
         self.summary = Summary(several_devices=len(self.devices) != 1)
         self._failures: list[Row] = []
+        self._layers = (
+            self.stopped.layer_times if self.stopped else LayerTimes(self.share.breakdowns)
+        )
         self._count(finished_rows(self.stopped) if self.stopped else ())
 
     def _count(self, rows: Iterable[Row]) -> None:
         for row in rows:
             self.summary.add(row)
+            self._layers.add(row)
             if row.status in FAILURES:
                 self._failures.append(row)
 
     def remarks(self) -> Iterator[str]:
         """What follows the rows' failures, which were shown as they came unless before a stop."""
+        yield from self._layers.lines()
         yield from self.summary.remarks()
         yield from finding_lines(findings_of(self._failures), with_examples=bool(self.stopped))
 
@@ -80,6 +86,7 @@ class Recording:
         planned = [Planned(op.id, passes * (op.id in own)) for op in self.share.listed]
         devices = [(device.id, device.capabilities) for device in self.devices]
         facts = {**facts, "known": self.known.entries if self.known else []}
+        facts["networks"] = list(map(vars, self.share.breakdowns))
         total, run = passes * len(own), None
         try:
             with ExitStack() as stack:
@@ -109,9 +116,13 @@ class Recording:
             raise self.device_lost
         if self.device_lost:
             note(f"stopped, since {self.device_lost}")
-        # A kernel that one shard never runs may run in another.
-        kernels = () if self.share.shard else settings.kernels
-        conclude(self.summary, strict=strict, kernels=kernels, devices=[d.id for d in self.devices])
+        conclude(
+            self.summary,
+            strict=strict,
+            kernels=settings.kernels,
+            devices=[device.id for device in self.devices],
+            is_shard=bool(self.share.shard),
+        )
 
     def _marked(self, result: CaseResult) -> CaseResult:
         if not self.known:

@@ -12,7 +12,7 @@ from ..case_check import Checked
 from ..cases import parse_case
 from ..devices import find_device
 from ..npz import read_tensors, write_tensors
-from ..reports.tables import aligned
+from ..reports.columns import aligned
 from ..rows import Status
 from ..settings import GivenInputs
 from ..summary import Summary, counted, declaration, duration, explanation
@@ -22,6 +22,7 @@ from .options import (
     DeviceOption,
     DriverOption,
     MemoryOption,
+    PluginOption,
     RepeatsOption,
     SeedOption,
     TimeoutOption,
@@ -68,6 +69,7 @@ def run_command(
     input_reorder: InputReorderOption = None,
     tuning: TuningOption = None,
     tuning_mode: TuningModeOption = None,
+    _plugins: PluginOption = None,
     device: DeviceOption = None,
     driver: DriverOption = None,
     seed: SeedOption = 0,

@@ -8,13 +8,15 @@ import typer
 from ...device.registry import KERNELS
 from ...reference.errors import InputError, choose
 from ..devices import Device, discover
+from ..overrides import Overrides
+from ..plugins import given_plugins
 from ..selftest.campaign import Campaign, Scope
 from ..selftest.score import Score, description
 from ..selftest.trial import COUNTED, Fate
 from ..settings import Settings
-from ..sources import Overrides, gather
+from ..sources import gather
 from ..summary import ExitCode, NotEstablishedError, counted
-from .options import JobsOption, MemoryOption, TimeoutOption, memory_bytes, note
+from .options import JobsOption, MemoryOption, PluginOption, TimeoutOption, memory_bytes, note
 from .selection import kernel_names
 
 # Many mutants loop for ever, and every case is small.
@@ -24,7 +26,9 @@ _TIMEOUT_SECONDS = 15
 def selftest_command(
     sources: Annotated[
         list[str] | None,
-        typer.Argument(metavar="[SOURCE]...", help="As for sweep. [default: smoke full]"),
+        typer.Argument(
+            metavar="[SOURCE]...", help="As for sweep. [default: smoke full; or plugins]"
+        ),
     ] = None,
     mutants: Annotated[int, typer.Option(min=1, metavar="N", help="How many to try.")] = 500,
     budget: Annotated[
@@ -56,15 +60,20 @@ def selftest_command(
     jobs: JobsOption = None,
     timeout: TimeoutOption = _TIMEOUT_SECONDS,
     memory: MemoryOption = None,
+    _plugins: PluginOption = None,
 ) -> None:
-    """Break the built-in kernels one edit at a time, and count the faults that a sweep catches."""
+    """Break kernels one edit at a time, and count the faults that a sweep catches."""
     ids = list(dict.fromkeys(name.strip() for name in mutant or ()))
     if ids and kernel:
         raise InputError("a --mutant names its own kernel; leave --kernel out")
-    names = kernel_names("--kernel", kernel or [])
+    own = [name for names in given_plugins().values() for name in names]
+    names = kernel_names("--kernel", kernel or []) or own
     scope = Scope(
         kernels=[each for each in KERNELS if each.name in names or not names],
-        cases=gather(sources or ["smoke", "full"], Overrides()).cases,
+        cases=gather(
+            sources or (["plugins"] if own and set(names) <= set(own) else ["smoke", "full"]),
+            Overrides(),
+        ).cases,
         settings=Settings(
             seed=seed, jobs=jobs, timeout=timeout, memory=memory_bytes(memory), retried=False
         ),

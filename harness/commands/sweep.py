@@ -31,6 +31,7 @@ from ..workers.launch_log import open_launch_log
 from ..workers.profile import Profile
 from .case_options import (
     BatchOption,
+    DimOption,
     DTypeOption,
     LayoutOption,
     ListOption,
@@ -46,6 +47,7 @@ from .options import (
     JobsOption,
     MaxLaunchOption,
     MemoryOption,
+    PluginOption,
     RepeatsOption,
     SeedOption,
     StrictOption,
@@ -72,6 +74,7 @@ from .selection import (
 
 def sweep_command(
     sources: SourcesArgument = None,
+    _plugins: PluginOption = None,
     device: DevicesOption = None,
     driver: DriverOption = None,
     out: OutOption = None,
@@ -81,6 +84,7 @@ def sweep_command(
     dtype: DTypeOption = None,
     layout: LayoutOption = None,
     batch: BatchOption = None,
+    dim: DimOption = None,
     shard: ShardOption = None,
     scheduler: Annotated[
         str | None,
@@ -130,7 +134,9 @@ def sweep_command(
     )
     known, profile = expectations_of(expect), Profile()
     if scheduler is not None:
-        _require_cluster(device, settings, resume=resume, driver=driver, profile=show_profile)
+        _require_cluster(
+            device, settings, resume=resume, driver=driver, plugin=_plugins, profile=show_profile
+        )
     stopped = _stopped(out, settings, shard, known, overwrite=overwrite) if resume else None
     if stopped:
         settings = settings_of(stopped, settings)
@@ -138,7 +144,7 @@ def sweep_command(
         sources = sources or [each.case for each in stopped.cases]
         known = Expectations(stopped.facts["known"], stopped.path)
         device = device or list(stopped.devices)
-    share = listed_cases(sources, dtype, layout, batch, shard, list_only=list_only)
+    share = listed_cases(sources, dtype, layout, batch, dim, shard, list_only=list_only)
     if out:
         require_run_path(out, [*share.files, tuning, expect], overwrite=overwrite or resume)
     devices = find_devices(device, driver) if scheduler is None else []

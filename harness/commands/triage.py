@@ -23,6 +23,7 @@ from .options import (
     DeviceOption,
     DriverOption,
     MemoryOption,
+    PluginOption,
     RepeatsOption,
     SeedOption,
     TimeoutOption,
@@ -52,6 +53,7 @@ def triage_command(
     variant: VariantOption = None,
     pattern: PatternOption = None,
     input_reorder: InputReorderOption = None,
+    _plugins: PluginOption = None,
     device: DeviceOption = None,
     driver: DriverOption = None,
     budget: Annotated[

@@ -7,6 +7,7 @@ from typing import Annotated
 
 import typer
 
+from ..breakdown import LayerTimes
 from ..case_check import CaseCheck, CaseResult
 from ..devices import find_device
 from ..settings import Settings
@@ -17,6 +18,7 @@ from ..tuning_file import Entry, TuningFile
 from ..workers.health import DeviceLostError
 from .case_options import (
     BatchOption,
+    DimOption,
     DTypeOption,
     LayoutOption,
     ListOption,
@@ -27,6 +29,7 @@ from .options import (
     DeviceOption,
     JobsOption,
     MemoryOption,
+    PluginOption,
     SeedOption,
     TimeoutOption,
     conclude,
@@ -54,10 +57,12 @@ def tune_command(
     retune: Annotated[
         bool, typer.Option("--retune", help="Also measure the cases that the file has.")
     ] = False,
+    _plugins: PluginOption = None,
     device: DeviceOption = None,
     dtype: DTypeOption = None,
     layout: LayoutOption = None,
     batch: BatchOption = None,
+    dim: DimOption = None,
     force: ForceOption = None,
     deny: DenyOption = None,
     weights_reorder: WeightsReorderOption = True,
@@ -73,7 +78,7 @@ def tune_command(
     settings = Settings(
         seed=seed, jobs=jobs, timeout=timeout, memory=memory_bytes(memory), selector=selector
     )
-    listed = listed_cases(sources, dtype, layout, batch, list_only=list_only)
+    listed = listed_cases(sources, dtype, layout, batch, dim, list_only=list_only)
     require_writable(path, "--tuning", reading=listed.files)
     tuning = TuningFile(path, writing=True)
     for text in tuning.warnings:
@@ -108,7 +113,11 @@ def tune_command(
         resuming = "" if retune else ", and the same command goes on from there"
         note(f"stopped; {path} keeps what was found{resuming}")
         raise
-    for details in summary.remarks():
+    layers = LayerTimes(listed.breakdowns)
+    for op in listed.cases if listed.breakdowns else ():
+        for entry in tuning.entries(op, target.capabilities)[:1]:
+            layers.set(target.id, op.id, entry.time_us)
+    for details in (*layers.lines(), *summary.remarks()):
         print(details)
     print(f"{summary}, in {monotonic() - start:.1f} s on {target.id}")
     print(_outcome(path, stored, kept))

@@ -22,7 +22,7 @@ from ..sweep import sweep
 from ..workers.crews import OutOfTimeError
 from ..workers.health import NOT_RUN, Health
 from .assessment import stage_of_cases
-from .stages import SHARES, SOAK, SPEED, soak_repeats
+from .stages import GIVEN, SHARES, SOAK, SPEED, soak_repeats
 
 # Of the budget, once something has failed.
 _SHARE_FOR_TRIAGE = 0.25
@@ -112,8 +112,8 @@ class Session:
         if name == SOAK:
             settings = replace(settings, repeats=soak_repeats(self.device.capabilities))
         if name != SPEED:
-            # Only the speed stage's times count, and timing makes the other workers wait.
-            yield from sweep(cases, self.device, replace(settings, timed=False))
+            # Timing makes the other workers wait, so only the user's own cases get a time.
+            yield from sweep(cases, self.device, replace(settings, timed=name == GIVEN))
             return
         yield from Bench(
             device=self.device,

@@ -10,15 +10,18 @@ from ...reference.op import Op
 from ...reference.ops import OPS
 from ..case_check import is_large
 from ..cases import CasePattern
-from ..sources import Overrides, gather
+from ..overrides import Overrides
+from ..sources import gather
 from ..suites.random_cases import random_case
 from ..suites.resnet50 import resnet50
 from ..suites.speed import mobilenet_depthwise
 from ..verdict import judge
 
 FULL, RANDOM, NETWORKS, SOAK, SPEED = "full", "random", "networks", "soak", "speed"
+# The cases of the user's own sources.
+GIVEN = "given"
 # Each stage's share of a budget that is too small for all.
-SHARES = {FULL: 8, RANDOM: 3, NETWORKS: 3, SOAK: 2, SPEED: 4}
+SHARES = {GIVEN: 8, FULL: 8, RANDOM: 3, NETWORKS: 3, SOAK: 2, SPEED: 4}
 _RANDOM_CASES_OF_AN_OP = 20
 # BERT-base's encoder, on 128 tokens.
 _BERT = (
@@ -82,10 +85,11 @@ def _cases(patterns: Iterable[str]) -> list[Op]:
     return [case for text in patterns for case in CasePattern.parse(text).cases()]
 
 
-def stage_cases(device: Capabilities, seed: int) -> dict[str, list[Op]]:
+def stage_cases(device: Capabilities, seed: int, given: list[Op]) -> dict[str, list[Op]]:
     """Each case is in one stage. They are shuffled, so that part of a stage is a fair sample."""
     layers = (f"{layer}:dtype=f32,f16" for layer in (*resnet50(), *mobilenet_depthwise(1)))
     claimed = {
+        GIVEN: given,
         SPEED: _cases(_speed(device)),
         SOAK: _cases(_SOAK),
         FULL: gather([FULL], Overrides()).cases,
@@ -97,4 +101,4 @@ def stage_cases(device: Capabilities, seed: int) -> dict[str, list[Op]]:
         own = [case for case in dict.fromkeys(cases) if case not in seen]
         seen.update(own)
         claimed[name] = Random(seed).sample(own, len(own))
-    return {name: claimed[name] for name in SHARES}
+    return {name: claimed[name] for name in SHARES if claimed[name]}

@@ -29,6 +29,8 @@ def write_text(run: Run, out: TextIO) -> None:
             print(f"  {row.status:<12}{figures}  {kernel}{note}", file=out)
     if (times := time_table(run.rows, with_devices=several)).lines:
         print("", *times.plain(), sep="\n", file=out)
+    if layers := list(run.layer_times.lines()):
+        print("", *layers, sep="\n", file=out)
     for row in run.rows:
         if row.status is not Status.PASS or row.expected:
             print(f"\n{explanation(row, with_device=several)}", file=out)

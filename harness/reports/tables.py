@@ -8,17 +8,7 @@ from ..gate.speed import Pace
 from ..rows import Row
 from ..runs.run import Run
 from ..summary import duration
-
-
-def aligned(table: Sequence[Sequence[str]], right: Sequence[int] = ()) -> Iterator[str]:
-    """Columns as plain lines. Nothing is wrapped or cut, so ids can be copied from them."""
-    widths = [max(map(len, column)) for column in zip(*table, strict=True)]
-    for line in table:
-        cells = (
-            cell.rjust(width) if index in right else cell.ljust(width)
-            for index, (cell, width) in enumerate(zip(line, widths, strict=True))
-        )
-        yield "  ".join(cells).rstrip()
+from .columns import aligned
 
 
 class Table(NamedTuple):

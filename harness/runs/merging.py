@@ -12,7 +12,10 @@ from .reading import stored_plans
 from .run import Planned, Run
 from .writing import create_run, require_vacant
 
-_MAY_DIFFER = ("started", "shard", "tuning", "source", "given_drivers", "repeats", "max_launch_ms")
+_MAY_DIFFER = (
+    *("started", "shard", "tuning", "source", "given_drivers", "repeats", "max_launch_ms"),
+    *("plugins", "networks"),
+)
 
 
 def merge(runs: Sequence[Run], out: Path, *, overwrite: bool) -> None:
@@ -24,6 +27,9 @@ def merge(runs: Sequence[Run], out: Path, *, overwrite: bool) -> None:
         _require_no_overlap(runs)
     runs = sorted(runs, key=lambda run: run.shard.number if run.shard else 0)
     facts = {**runs[0].facts, "shard": None, "started": min(run.started for run in runs)}
+    facts["plugins"] = {name: own for run in runs for name, own in run.facts["plugins"].items()}
+    networks = {repr(each): each for run in runs for each in run.facts["networks"]}
+    facts["networks"] = list(networks.values())
     if any(run.facts[name] != facts[name] for run in runs for name in ("source", "given_drivers")):
         facts["source"] = None
     out.parent.mkdir(parents=True, exist_ok=True)

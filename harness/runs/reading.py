@@ -15,6 +15,7 @@ from ...device.capabilities import Capabilities
 from ...device.plan import Plan
 from ...device.timing import Cache, Timer
 from ...reference.errors import InputError
+from ..breakdown import Breakdown
 from ..fleet.shards import Shard
 from ..rows import Row, Status
 from ..timings import Calibration, Timing
@@ -25,13 +26,13 @@ _SQLITE_HEADER = b"SQLite format 3\0"
 _USER_VERSION_BYTES, _APPLICATION_ID_BYTES = slice(60, 64), slice(68, 72)
 _FACT_TYPES: dict[str, type | UnionType] = {
     **dict.fromkeys(("clverify_version", "started", "command"), str),
-    **dict.fromkeys(("kernels", "force", "deny", "known", "probes"), list),
+    **dict.fromkeys(("kernels", "force", "deny", "known", "probes", "networks"), list),
     **dict.fromkeys(("selected_only", "same_code", "different_devices"), bool),
     "seed": int,
     **dict.fromkeys(("tuning", "source", "device_lost"), str | None),
     "repeats": int | None,
     "max_launch_ms": float | None,
-    **dict.fromkeys(("stages", "given_drivers"), dict),
+    **dict.fromkeys(("stages", "given_drivers", "plugins"), dict),
     "threshold": float | None,
 }
 # A plan is a few programs of some tens of kilobytes.
@@ -128,6 +129,8 @@ def _checked(facts: dict[str, Any]) -> dict[str, Any]:
         Shard(*map(operator.index, facts["shard"]))
     if facts["cache"] is not None:
         Cache(facts["cache"])
+    for record in facts["networks"]:
+        Breakdown.from_record(record)
     for name, kind in _FACT_TYPES.items():
         if not isinstance(facts[name], kind):
             raise TypeError(f"its {name} is {facts[name]!r:.60}")

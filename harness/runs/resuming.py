@@ -42,9 +42,11 @@ def stopped_run(path: Path, given: Facts) -> Run | None:
     run, usual = read_run(path), new_facts(Settings())
     if (made_by := run.facts["command"]) != given["command"]:
         raise InputError(f"{path} is from `clverify {made_by}`, so this command cannot resume it")
+    if lacking := [name for name in run.facts["plugins"] if not given["plugins"]]:
+        raise InputError(f"{path} was begun with --plugin {lacking[0]}; give that again")
     if run.facts["source"] != given["source"]:
         raise InputError(
-            f"{path} was begun by another version or build of clverify "
+            f"{path} was begun with other plugins, or by another version or build of clverify "
             f"({run.clverify_version}), or merged from several; {_AFRESH}"
         )
     for name, option in _OPTIONS.items():

@@ -9,8 +9,10 @@ from pathlib import Path
 from typing import Any, NamedTuple, TypeAlias
 
 from ...device.capabilities import Capabilities
-from ..fingerprints import source_digest
+from ..breakdown import Breakdown, LayerTimes
+from ..fingerprints import plugins_digest, source_digest
 from ..fleet.shards import Shard
+from ..plugins import given_plugins
 from ..probes.results import ProbeResult
 from ..rows import Row, Status
 from ..settings import Settings
@@ -43,7 +45,8 @@ def new_facts(settings: Settings, shard: Shard | None = None, **more: object) ->
         "input_reorder": settings.selector.reorder_inputs,
         "tuning": settings.tuning and str(settings.tuning.path),
         "shard": shard and [shard.number, shard.count],
-        "source": source_digest(),
+        "source": source_digest() + plugins_digest(),
+        "plugins": given_plugins(),
         "repeats": settings.repeats,
         "max_launch_ms": settings.max_launch_ms,
         **more,
@@ -87,6 +90,10 @@ class Run:
         return [ProbeResult(**each | {"status": Status(each["status"])}) for each in records]
 
     @property
+    def layer_times(self) -> LayerTimes:
+        return LayerTimes([*map(Breakdown.from_record, self.facts["networks"])], self.rows)
+
+    @property
     def unfinished_cases(self) -> list[str]:
         """Those that were planned but not reached, because the run was stopped."""
         return [each.case for each in self.cases if each.done < each.wanted]
@@ -99,5 +106,7 @@ class Run:
             )
         if self.is_qualification and not self.cases:
             return None if self.probes else "no probe ran"
-        kernels = () if self.shard else self.facts["kernels"]
-        return Summary(self.rows).doubt(kernels=kernels, devices=self.devices)
+        kernels, plugins = (
+            ((), {}) if self.shard else (self.facts["kernels"], self.facts["plugins"])
+        )
+        return Summary(self.rows).doubt(kernels=kernels, plugins=plugins, devices=self.devices)

@@ -4,7 +4,7 @@ from dataclasses import fields
 
 from ..rows import Row
 
-RUN_FORMAT = 4
+RUN_FORMAT = 5
 APPLICATION_ID = int.from_bytes(b"clvr")
 
 SCHEMA = f"""
@@ -89,6 +89,9 @@ LATER_FACTS: dict[str, object] = {
     "stages": {},
     "probes": [],
     "device_lost": None,
+    # The kernels of each --plugin, and the layers of each network.
+    "plugins": {},
+    "networks": [],
 }
 
 

@@ -4,7 +4,6 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
-_COMMENT_OR_STRING = re.compile(r'/\*.*?\*/|//[^\n]*|"[^"\n]*"', re.DOTALL)
 _NOT_CODE = re.compile(r"\s*(#\s*(?!define)|typedef)|.*__asm__")
 _LOOP_HEAD = re.compile(r"\bfor \(.*?;(?P<test>[^;]*);")
 _TERM = r"[A-Za-z_]\w*"
@@ -69,16 +68,6 @@ class Edit(NamedTuple):
 
     def applied(self, line: str) -> str:
         return line[: self.start] + self.replacement + line[self.end :]
-
-
-def without_comments(source: str, *, keep_strings: bool = True) -> str:
-    """Every character keeps its line and column."""
-
-    def blanked(found: re.Match[str]) -> str:
-        kept = keep_strings and found[0].startswith('"')
-        return found[0] if kept else re.sub(r"[^\n]", " ", found[0])
-
-    return _COMMENT_OR_STRING.sub(blanked, source)
 
 
 def edits(line: str) -> Iterator[Edit]:

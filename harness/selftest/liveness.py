@@ -13,8 +13,7 @@ from typing import NamedTuple
 import pcpp
 
 from ...device.plan import Plan
-from ...device.source_lines import source_lines
-from .edits import without_comments
+from ...device.source_lines import source_lines, without_comments
 
 
 class _Token(NamedTuple):

@@ -9,8 +9,8 @@ from hashlib import sha256
 from pathlib import Path
 
 from ...device.plan import Plan
-from ...device.source_lines import SourceLine, source_lines
-from .edits import NARROWED, NARROWING_FUNCTIONS, Edit, edits, without_comments
+from ...device.source_lines import SourceLine, source_lines, without_comments
+from .edits import NARROWED, NARROWING_FUNCTIONS, Edit, edits
 
 
 @dataclass(frozen=True)

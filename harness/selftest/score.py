@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from textwrap import indent
 
-from ..reports.tables import aligned
+from ..reports.columns import aligned
 from ..summary import counted
 from .trial import CATCHES, COUNTED, Fate, Trial
 

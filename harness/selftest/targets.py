@@ -8,8 +8,10 @@ from threading import Lock
 from typing import Any
 
 from ...device.capabilities import Capabilities
+from ...device.includes import HEADERS
 from ...device.kernel import Kernel
 from ...device.plan import Plan
+from ...device.registry import BUILT_IN
 from ...device.selector import Candidate, Selector
 from ...reference.op import Op
 from ..case_check import is_large, oclgrind_excess
@@ -71,6 +73,9 @@ class Targets:
 
     def __init__(self, kernel: Kernel[Any], cases: Iterable[Op], device: Device) -> None:
         self._unmade = _planned(kernel, cases, device)
+        # The common headers are no part of a user's kernel.
+        is_built_in = type(kernel) in map(type, BUILT_IN)
+        self._spared = set() if is_built_in or kernel.wraps else {h.name for h in HEADERS.iterdir()}
         self._every: list[Target] = []
         self._varied: list[Target] = []
         self._making = Lock()
@@ -94,7 +99,12 @@ class Targets:
 
     def mutants(self) -> list[Mutant]:
         """Every edit of the kernel's own files, whether or not any target compiles it."""
-        return [mutant for first in self.varied()[:1] for mutant in mutants_of(first.plan)]
+        return [
+            mutant
+            for first in self.varied()[:1]
+            for mutant in mutants_of(first.plan)
+            if mutant.line.file not in self._spared
+        ]
 
 
 def aimed_at(mutant: Mutant, own: Plan, targets: Iterable[Target]) -> Iterator[Target]:

@@ -1,10 +1,13 @@
 """Built-in suites. Each gives the lines of a suite file."""
 
+from collections import Counter
 from collections.abc import Callable, Iterable
 from functools import partial
 from pathlib import Path
 
 from .full import full
+from .networks import bert, mobilenet, vgg16
+from .of_plugins import of_plugins
 from .resnet50 import resnet50
 from .speed import speed
 
@@ -13,10 +16,15 @@ def _listed(name: str) -> list[str]:
     return Path(__file__).with_name(f"{name}.suite").read_text(encoding="utf-8").splitlines()
 
 
+# These take a batch size, and count their layers.
+NETWORKS: dict[str, Callable[[int], Counter[str]]] = {
+    network.__name__: network for network in (resnet50, mobilenet, vgg16, bert)
+}
 SUITES: dict[str, Callable[[], Iterable[str]]] = {
     "smoke": partial(_listed, "smoke"),
     "full": full,
-    "resnet50": resnet50,
+    **{name: partial(network, 1) for name, network in NETWORKS.items()},
     "speed": speed,
     "huge": partial(_listed, "huge"),
+    "plugins": lambda: of_plugins(_listed("smoke")),
 }

@@ -5,6 +5,7 @@ that the kernel has not met yet. The shapes are used again until none is left. S
 several values together, so the largest shapes also get a value for every key. No device has a say.
 """
 
+import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import cache
@@ -14,9 +15,9 @@ from typing import Any, TypeAlias, TypeVar
 
 from ...device.capabilities import Capabilities
 from ...device.kernel import Kernel
-from ...device.registry import KERNELS
+from ...device.registry import BUILT_IN, KERNELS
 from ...device.reordering import adapted
-from ...reference.errors import InputError
+from ...reference.errors import InputError, errors_at
 from ...reference.op import Op
 from ...reference.tensor import DType
 from ..cases import CasePattern
@@ -54,9 +55,23 @@ def boundary_cases(kernel: Kernel[Any], *, largest_only: bool = False) -> list[O
     for template, blocks in kernel.boundaries.items():
         # A template without blocks has no place for a size, and is used once.
         sizes = sorted({size for block in blocks for size in around(block) if size}) or [0]
-        texts += map(template.format, sizes[-1:] if largest_only else sizes)
-    patterns = (CasePattern.parse(f"{kernel.op.name}:{text}") for text in texts)
-    return list(dict.fromkeys(case for pattern in patterns for case in pattern.cases()))
+        texts += (re.sub(r"\{0?\}", str(n), template) for n in sizes[-1 if largest_only else 0 :])
+    with errors_at(f"in the boundaries of {kernel.name}: "):
+        patterns = (CasePattern.parse(f"{kernel.op.name}:{text}") for text in texts)
+        return list(dict.fromkeys(case for pattern in patterns for case in pattern.cases()))
+
+
+def takes(kernel: Kernel[Any], op: Op) -> bool:
+    """Whether the kernel would on some device."""
+    if type(op) is not kernel.op or op.dtype not in kernel.key.dtypes:
+        return False
+    device, seen = _device_with(tuple(kernel.key.extensions)), adapted(op, kernel.key)
+    return not (kernel.key.refusal(seen, device) or kernel.validate(seen, device))
+
+
+@cache
+def _device_with(extensions: tuple[str, ...]) -> Capabilities:
+    return replace(_DEVICE, extensions=extensions)
 
 
 def _shuffled(items: Iterable[T], seed: object) -> list[T]:
@@ -69,7 +84,6 @@ class _Coverage:
 
     def __init__(self, kernel: Kernel[Any]) -> None:
         self.kernel = kernel
-        self._device = replace(_DEVICE, extensions=tuple(kernel.key.extensions))
         claimed = kernel.key.values
         self._starts: list[_Goal] = [
             (("dtype", str(dtype)), ("layout", layout))
@@ -84,16 +98,9 @@ class _Coverage:
                     goals.append(((name, str(value)),))
         self._unmet = {*self._starts, *self._extras}
 
-    def _takes(self, op: Op) -> bool:
-        kernel = self.kernel
-        if op.dtype not in kernel.key.dtypes:
-            return False
-        seen = adapted(op, kernel.key)
-        return not (kernel.key.refusal(seen, self._device) or kernel.validate(seen, self._device))
-
     def _taken(self, values: Mapping[str, str]) -> bool:
         try:
-            return self._takes(self.kernel.op.from_text(values))
+            return takes(self.kernel, self.kernel.op.from_text(values))
         except InputError:
             return False
 
@@ -105,7 +112,7 @@ class _Coverage:
         held = {*spelt.items(), *values.items()}
         held.discard(("out_dtype", op.dtype))  # it is conversions that need a case
         met = {goal for goal in self._unmet if held.issuperset(goal)}
-        if not met or not self._takes(op):
+        if not met or not takes(self.kernel, op):
             return False
         self._unmet -= met
         return True
@@ -163,7 +170,12 @@ def generate(kernels: Sequence[Kernel[Any]]) -> Iterator[Op]:
 
 
 @cache
-def full() -> list[str]:
-    cases = {case.id: case for case in generate(KERNELS)}
-    ops = list(dict.fromkeys(kernel.op for kernel in KERNELS))
+def _built_in() -> list[str]:
+    cases = {case.id: case for case in generate(BUILT_IN)}
+    ops = list(dict.fromkeys(kernel.op for kernel in BUILT_IN))
     return sorted(cases, key=lambda name: ops.index(type(cases[name])))
+
+
+def full() -> list[str]:
+    """A plugin adds cases, and changes none of the others."""
+    return [*_built_in(), *(case.id for case in generate(KERNELS[len(BUILT_IN) :]))]

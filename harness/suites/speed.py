@@ -2,15 +2,10 @@
 
 from collections import Counter
 
+from .networks import MOBILENET_DEPTHWISE
 from .resnet50 import resnet50
 
 _BATCH = 32
-# MobileNet v1 on 224x224 images. For each depthwise layer: its features, input size and stride.
-_DEPTHWISE = (
-    *((32, 112, 1), (64, 112, 2), (128, 56, 1), (128, 56, 2), (256, 28, 1), (256, 28, 2)),
-    *[(512, 14, 1)] * 5,
-    *((512, 14, 2), (1024, 7, 1)),
-)
 _SINGLE_LAYERS = (
     "softmax:input=8192x4096",
     "softmax:input=65536x128",
@@ -41,7 +36,7 @@ def mobilenet_depthwise(batch: int) -> Counter[str]:
     return Counter(
         f"convolution:input={batch}x{features}x{size}x{size}:filters={features}:window=3"
         f":stride={stride}:padding=1:groups={features}:bias=none"
-        for features, size, stride in _DEPTHWISE
+        for features, size, stride in MOBILENET_DEPTHWISE
     )
 
 

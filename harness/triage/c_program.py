@@ -29,6 +29,7 @@ _MOST_EMBEDDED_ELEMENTS = 1 << 13
 # Wider than a sweep's, since it also stands for the arena around those.
 _GUARD_BYTES = 1 << 16
 _C_TYPES = {"f4": "cl_float", "f2": "cl_ushort", "i1": "cl_char", "u1": "cl_uchar", "i4": "cl_int"}
+_C_TYPES |= {"u4": "cl_uint", "i8": "cl_long", "u8": "cl_ulong"}
 _ESCAPES = {ord("\n"): "\\n", ord('"'): '\\"', ord("\\"): "\\\\"}
 _COMPILE_SECONDS = 120
 

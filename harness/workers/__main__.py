@@ -8,6 +8,8 @@ import pickle
 import shutil
 import sys
 import warnings
+from collections.abc import Sequence
+from pathlib import Path
 from queue import SimpleQueue
 from threading import Thread
 from time import monotonic
@@ -67,6 +69,14 @@ class _Parent:
             self._stage, self._renewal = stage, monotonic() + _RENEWAL_SECONDS
 
 
+def _load(plugins: Sequence[Path]) -> None:
+    if plugins:
+        from ..plugins import load_plugin  # with every kernel, which a worker otherwise never needs
+
+        for file in plugins:
+            load_plugin(file)
+
+
 def _serve(parent: _Parent) -> None:
     # Imported here, so that whatever loading OpenCL prints or raises is handled like the rest.
     from ...device.runtime import capabilities_of, open_runtime, visible_devices
@@ -79,7 +89,8 @@ def _serve(parent: _Parent) -> None:
         match parent.receive():
             case ListDevices():
                 parent.send([capabilities_of(device) for device in visible_devices()])
-            case OpenDevice(index, stamp, uses_batches):
+            case OpenDevice(index, stamp, uses_batches, plugins):
+                _load(plugins)
                 device, cache = visible_devices()[index], BinaryCache(cache_folder())
                 runtime = open_runtime(device, cache, stamp, uses_batches=uses_batches)
                 parent.send(None)

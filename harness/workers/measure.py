@@ -13,7 +13,7 @@ from ...device.runtime import Runtime
 from ...device.timing import Cache, Timer, sample_in_turns, timer_fault
 from ...reference.op import Op
 from ...reference.packing import pack
-from ...reference.patterns import TYPICAL, Arrays
+from ...reference.patterns import Arrays
 from ..timings import Calibration
 from .messages import Calibrate, Measure, Measured
 from .resources import usable_cores
@@ -50,7 +50,7 @@ def measure(request: Measure, runtime: Runtime) -> Measured:
 @lru_cache(maxsize=1)
 def _typical_inputs(op: Op, seed: int) -> Arrays:
     _typical_inputs.cache_clear()
-    inputs = op.generate(next(each for each in op.patterns() if each.name == TYPICAL), seed)
+    inputs = op.generate(op.typical, seed)
     return {name: pack(inputs[name], tensor, 0) for name, tensor in op.input_tensors.items()}
 
 

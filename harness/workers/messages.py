@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 from enum import StrEnum
+from pathlib import Path
 
 from ...device.limits import BuiltLimit
 from ...device.plan import Plan
@@ -30,6 +31,8 @@ class OpenDevice:
     index: int
     driver_stamp: str
     uses_batches: bool
+    # The plugins whose ops jobs may bring.
+    plugins: tuple[Path, ...] = ()
 
 
 @dataclass(frozen=True)

@@ -5,7 +5,7 @@ from time import perf_counter
 
 import pyopencl as cl
 
-from ...device.execution import Execution, reading_of
+from ...device.execution import DriverError, Execution, reading_of
 from ...device.plan import Role
 from ...device.runtime import Runtime, kernels_of
 from ...device.timing import timer_fault
@@ -24,7 +24,7 @@ def perform(request: Perform, runtime: Runtime, enter: Callable[[Stage], None]) 
         else:
             programs, logs = zip(*map(runtime.builder.uncached, plan.programs), strict=True)
             kernels, log = kernels_of(plan, programs), "\n".join(logs)
-    except cl.Error as error:
+    except (cl.Error, DriverError) as error:
         return Performed(str(error)[:_MOST_LOG_CHARACTERS].strip(), refused=True)
     done = Performed(log.strip(), exceeded_limit=runtime.exceeded_limit(plan, kernels))
     if done.exceeded_limit:

@@ -9,6 +9,7 @@ from ...device.plan import Plan
 from ...reference.op import Op
 from ..devices import Device
 from ..experiment import Experiment
+from ..plugins import loaded_plugins
 from ..rows import Status
 from ..summary import NotEstablishedError
 from . import health
@@ -47,8 +48,10 @@ def generous_seconds(op: Op) -> int:
 
 
 def open_device(worker: WorkerProcess, device: Device, *, uses_batches: bool) -> None:
+    plugins = tuple(each.file for each in loaded_plugins() if each.ops and not each.is_installed)
+    request = OpenDevice(device.index, device.driver.stamp(), uses_batches, plugins)
     try:
-        worker.ask(OpenDevice(device.index, device.driver.stamp(), uses_batches), _START_SECONDS)
+        worker.ask(request, _START_SECONDS)
     except WorkerLostError as error:
         raise NotEstablishedError(f"opening {device} {' '.join(str(error).split())}") from None
 

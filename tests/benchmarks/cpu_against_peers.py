@@ -42,7 +42,7 @@ from clverify.device.selector import Selector
 from clverify.device.timing import sample_times
 from clverify.harness.cases import parse_case
 from clverify.harness.devices import find_device
-from clverify.harness.reports.tables import aligned
+from clverify.harness.reports.columns import aligned
 from clverify.harness.settings import Settings
 from clverify.harness.suites.resnet50 import resnet50
 from clverify.harness.summary import duration

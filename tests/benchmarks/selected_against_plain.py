@@ -11,7 +11,7 @@ from collections import defaultdict
 from pathlib import Path
 
 from clverify.harness.cases import parse_case
-from clverify.harness.reports.tables import aligned
+from clverify.harness.reports.columns import aligned
 from clverify.harness.runs.reading import read_run
 from clverify.harness.summary import duration
 

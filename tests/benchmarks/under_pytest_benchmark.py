@@ -6,8 +6,9 @@ from clverify.device.selector import Selector
 from clverify.harness.bench.session import Bench
 from clverify.harness.devices import find_device
 from clverify.harness.fingerprints import device_key, driver_key
+from clverify.harness.overrides import Overrides
 from clverify.harness.settings import Settings
-from clverify.harness.sources import Overrides, gather
+from clverify.harness.sources import gather
 
 # The time of the rounds so far. It moves by the device's times alone, never by the host's.
 elapsed = [0.0]

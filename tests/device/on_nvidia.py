@@ -10,7 +10,8 @@ from clverify.device.registry import KERNELS
 from clverify.device.selector import Selector
 from clverify.harness.cases import parse_case
 from clverify.harness.devices import find_device
-from clverify.harness.sources import Overrides, gather
+from clverify.harness.overrides import Overrides
+from clverify.harness.sources import gather
 
 TENSOR_KERNELS = [kernel for kernel in KERNELS if kernel.name.endswith("_tensor_tiles")]
 HALVES = "fully_connected_tensor_tiles", "fully_connected:input=70x256:outputs=64:dtype=f16"

@@ -18,7 +18,8 @@ from clverify.device.selector import Selector
 from clverify.device.softmax.softmax_ref import SoftmaxRef
 from clverify.device.support import Feature, Key
 from clverify.harness.cases import parse_case
-from clverify.harness.sources import Overrides, gather
+from clverify.harness.overrides import Overrides
+from clverify.harness.sources import gather
 from clverify.harness.suites.random_cases import random_case, random_cases
 from clverify.reference.fully_connected import FullyConnected
 from clverify.reference.ops import OPS
@@ -248,7 +249,7 @@ def test_a_header_is_included_once_when_the_package_is_behind_a_link(tmp_path):
         (tmp_path / "clverify" / part).symlink_to(Path(jit.__file__).parents[1] / part)
     script = (
         "from clverify.device import jit, registry;"
-        "print(jit._expanded_source(registry.ReorderRef().source_files))"
+        "print(jit.expanded_source(registry.ReorderRef().source_files))"
     )
     environment = os.environ | {"PYTHONPATH": str(tmp_path)}
     source = subprocess.check_output([sys.executable, "-P", "-c", script], env=environment)

@@ -13,12 +13,13 @@ from clverify.device.registry import KERNELS
 from clverify.device.selector import Selector
 from clverify.harness.cases import parse_case
 from clverify.harness.devices import discover, find_device
+from clverify.harness.overrides import Overrides
 from clverify.harness.probes.catalogue import probes_of
 from clverify.harness.probes.probing import run_probes
 from clverify.harness.selftest.mutants import mutants_of
 from clverify.harness.selftest.targets import Targets
 from clverify.harness.settings import Settings
-from clverify.harness.sources import Overrides, gather
+from clverify.harness.sources import gather
 from clverify.harness.triage.surroundings import unoptimised
 
 # Of the cases whose work is small, each kernel gets those whose JIT constants differ most.

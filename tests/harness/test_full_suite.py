@@ -12,7 +12,8 @@ from clverify.device.reordering import adapted
 from clverify.device.selector import Selector
 from clverify.device.softmax.softmax_ref import SoftmaxRef
 from clverify.device.support import Feature, required_features, required_values
-from clverify.harness.sources import Overrides, gather
+from clverify.harness.overrides import Overrides
+from clverify.harness.sources import gather
 from clverify.harness.suites.full import boundary_cases, generate
 
 

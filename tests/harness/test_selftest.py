@@ -4,11 +4,13 @@ from running import clverify
 
 from clverify.device.registry import KERNELS
 from clverify.device.selector import Selector
+from clverify.device.source_lines import without_comments
 from clverify.harness.cases import parse_case
-from clverify.harness.selftest.edits import edits, without_comments
+from clverify.harness.overrides import Overrides
+from clverify.harness.selftest.edits import edits
 from clverify.harness.selftest.liveness import live_columns
 from clverify.harness.selftest.mutants import known_equivalents, mutants_of
-from clverify.harness.sources import Overrides, gather
+from clverify.harness.sources import gather
 
 pytestmark = pytest.mark.one_driver
 

@@ -8,10 +8,11 @@ import pytest
 from made_runs import CPU, GPU, row, run, saved
 
 from clverify.harness.fleet.shards import Shard, work_of
+from clverify.harness.overrides import Overrides
 from clverify.harness.runs.merging import merge
 from clverify.harness.runs.reading import read_run
 from clverify.harness.runs.run import Planned
-from clverify.harness.sources import Overrides, gather
+from clverify.harness.sources import gather
 from clverify.reference.errors import InputError
 
 CASES = gather(["smoke", "resnet50"], Overrides()).cases

@@ -6,7 +6,8 @@ import pytest
 
 from clverify.harness.api import InputError, case_ids
 from clverify.harness.cases import parse_case
-from clverify.harness.sources import Overrides, gather
+from clverify.harness.overrides import Overrides
+from clverify.harness.sources import gather
 from clverify.harness.suites.resnet50 import resnet50
 from clverify.reference.ops import OPS
 

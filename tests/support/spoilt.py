@@ -9,6 +9,6 @@ from clverify.device import jit
 from clverify.harness.cli import main
 
 if __name__ == "__main__":
-    old, new, intact = sys.argv.pop(1), sys.argv.pop(1), jit._expanded_source
-    jit._expanded_source = lambda files: intact(files).replace(old, new)
+    old, new, intact = sys.argv.pop(1), sys.argv.pop(1), jit.expanded_source
+    jit.expanded_source = lambda *places: intact(*places).replace(old, new)
     main()

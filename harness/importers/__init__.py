@@ -1,0 +1,1 @@
+"""Reads the layers of networks from other tools' files."""

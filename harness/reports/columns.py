@@ -1,0 +1,14 @@
+"""Plain text in columns."""
+
+from collections.abc import Iterator, Sequence
+
+
+def aligned(table: Sequence[Sequence[str]], right: Sequence[int] = ()) -> Iterator[str]:
+    """Columns as plain lines. Nothing is wrapped or cut, so ids can be copied from them."""
+    widths = [max(map(len, column)) for column in zip(*table, strict=True)]
+    for line in table:
+        cells = (
+            cell.rjust(width) if index in right else cell.ljust(width)
+            for index, (cell, width) in enumerate(zip(line, widths, strict=True))
+        )
+        yield "  ".join(cells).rstrip()
