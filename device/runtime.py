@@ -119,10 +119,10 @@ class Runtime:
         queue: cl.CommandQueue | None = None,
     ) -> None:
         self._device = device
+        self._context = queue.context if queue else cl.Context([device])
         self._queue = queue or cl.CommandQueue(
-            cl.Context([device]), properties=cl.command_queue_properties.PROFILING_ENABLE
+            self._context, properties=cl.command_queue_properties.PROFILING_ENABLE
         )
-        self._context = self._queue.context
         facts = capabilities_of(device)
         versions = (facts.platform_version, facts.version, facts.driver_version, driver_stamp)
         compiler = repr((facts.platform, facts.name, versions, facts.build_environment))

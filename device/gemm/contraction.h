@@ -53,23 +53,35 @@ INLINE void store_result(sum_t sum, index_t group, index_t row, index_t column, 
     STORE(output, OUTPUT_OFFSET + OFFSET_IN(OUTPUT, group, row, column), result);
 }
 
-/* What lies at a place in a panel, unless the kernel has said otherwise. */
+/* What lies at the i-th place of a run in a panel, unless the kernel has said otherwise. */
 #ifndef PACKED_COLUMN
-#define PACKED_COLUMN(place) ((place) % PANEL)
-#define PACKED_TERM(place) ((place) / PANEL)
+#define PACKED_COLUMN(start, i) ((start) % PANEL + (i))
+#define PACKED_TERM(start, i) ((start) / PANEL)
+#endif
+
+/* Which run of PACKED_RUN places an item fills. */
+#ifndef RUN_OF_ITEM
+#define RUN_OF_ITEM(item) (item)
 #endif
 
 KERNEL(pack_weights)(BUFFERS)
 {
     const uindex_t item = get_global_id(0);
-    if (item >= PACKED_SIZE)
+    if (item >= PACKED_SIZE / PACKED_RUN)
         return;
-    const uindex_t panel = item / PANEL / PACKED_DEPTH;
-    const uindex_t place = item % ((uindex_t)PACKED_DEPTH * PANEL);
-    const index_t column = panel % PANELS * PANEL + PACKED_COLUMN(place), k = PACKED_TERM(place);
-    float weight = 0.0f;
-    if (column < COLUMNS && k < DEPTH && TERM_DEPTH(k) < TERMS)
-        weight =
-            LOAD_FACTOR(WEIGHTS_GROUP(panel / PANELS) + WEIGHTS_COLUMN(column) + WEIGHTS_DEPTH(k));
-    STORE(packed, item, weight);
+    const uindex_t first = RUN_OF_ITEM(item) * PACKED_RUN, panel = first / PANEL / PACKED_DEPTH;
+    const uindex_t start = first % ((uindex_t)PACKED_DEPTH * PANEL);
+    union {
+        VECTOR(float, PACKED_RUN) vector;
+        float parts[PACKED_RUN];
+    } run;
+    UNROLL_ON_GPU for (int i = 0; i < PACKED_RUN; ++i) {
+        const index_t column = panel % PANELS * PANEL + PACKED_COLUMN(start, i);
+        const index_t k = PACKED_TERM(start, i);
+        run.parts[i] = 0.0f;
+        if (column < COLUMNS && k < DEPTH && TERM_DEPTH(k) < TERMS)
+            run.parts[i] =
+                LOAD_FACTOR(WEIGHTS_GROUP(panel / PANELS) + WEIGHTS_COLUMN(column) + WEIGHTS_DEPTH(k));
+    }
+    STORE_VECTOR(PACKED_RUN, packed, first, run.vector);
 }

@@ -110,6 +110,8 @@ class PackedWeights:
     panel: int
     depth_multiple: int
     dtype: DType
+    # The places that one work item fills.
+    run: int = 4
 
     @property
     def _depth(self) -> int:
@@ -121,11 +123,11 @@ class PackedWeights:
         return Tensor((self.product.groups.size * columns * self._depth,), self.dtype)
 
     def constants(self) -> Constants:
-        return {"PANEL": self.panel, "PACKED_DEPTH": self._depth}
+        return {"PANEL": self.panel, "PACKED_DEPTH": self._depth, "PACKED_RUN": self.run}
 
     def step(self, device: Capabilities) -> Step:
         once = self.product.factor == "weights"
-        return one_item_each("pack_weights", self.tensor.size, device, setup=once)
+        return one_item_each("pack_weights", self.tensor.size // self.run, device, setup=once)
 
 
 class GemmKernel(Kernel[OpT]):

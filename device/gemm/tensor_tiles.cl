@@ -14,10 +14,15 @@
 #define COLUMN_IN_LINE(line) COLUMN_OF((line) / 2 % 4, (line) / 8 * 2 + (line) % 2)
 
 /* The weights are packed as whole tiles, just as they will lie in local memory. */
-#define PACKED_COLUMN(place) COLUMN_IN_LINE((place) / TILE_DEPTH % PANEL)
-#define PACKED_TERM(place)                                                                         \
-    ((place) / TILE_DEPTH / PANEL * TILE_DEPTH + (place) % CHUNK_TERMS +                           \
-     SWIZZLED((place) / TILE_DEPTH, (place) / CHUNK_TERMS % LINE_CHUNKS) * CHUNK_TERMS)
+#define PACKED_COLUMN(start, i) COLUMN_IN_LINE((start) / TILE_DEPTH % PANEL)
+#define PACKED_TERM(start, i)                                                                      \
+    ((start) / TILE_DEPTH / PANEL * TILE_DEPTH + (i) +                                             \
+     SWIZZLED((start) / TILE_DEPTH, (start) / CHUNK_TERMS % LINE_CHUNKS) * CHUNK_TERMS)
+#if PACKS_ALONG_COLUMNS
+/* Neighbouring items read neighbouring columns. */
+#define RUN_OF_ITEM(item)                                                                          \
+    ((item) / WEIGHTS_CHUNKS * WEIGHTS_CHUNKS + CHUNK_AT((item) % PANEL, (item) / PANEL % LINE_CHUNKS))
+#endif
 #include "slice_sums.h"
 
 /* Loading: neighbouring items follow the source's memory, along its rows or along its depth. */

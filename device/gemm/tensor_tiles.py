@@ -52,9 +52,9 @@ class TensorTiles(GemmKernel[OpT], TunableKernel[OpT, Pipeline]):
     def dispatch_variant(self, op: OpT, device: Capabilities, variant: Pipeline) -> Dispatch:
         product, unit = self.contraction(op), matrix_unit(device)
         grid, dtype = variant.grid(product, op.dtype), op.tensors[product.factor].dtype
-        packed = PackedWeights(product, grid.columns, grid.step_depth, dtype)
-        common = grid.dispatch(self.name, variant.group_size, packed, device)
         terms = CHUNK_BYTES // dtype.numpy.itemsize
+        packed = PackedWeights(product, grid.columns, grid.step_depth, dtype, terms)
+        common = grid.dispatch(self.name, variant.group_size, packed, device)
         stored = DType.F32 if variant.slices > 1 else op.out_dtype
         # The four items of a row must each get a whole vector.
         widest = min(CHUNK_BYTES // stored.numpy.itemsize, variant.columns // 4)
@@ -70,6 +70,7 @@ class TensorTiles(GemmKernel[OpT], TunableKernel[OpT, Pipeline]):
             "AHEAD": variant.ahead(grid.steps, overlaps=overlaps),
             "RING_ALIGNMENT": 1024 if unit == "WGMMA" else CHUNK_BYTES,
             "CHUNK_TERMS": terms,
+            "PACKS_ALONG_COLUMNS": product.runs_along("WEIGHTS", product.columns, product.depth),
             "COPIES_CHUNKS": product.widest_vector("SOURCE", product.depth, terms) == terms,
             "STORE_WIDTH": 1 if product.stores_along_rows else width,
         }

@@ -1,9 +1,11 @@
+from collections.abc import Iterable
+
 from ...reference.pooling import Pooling
 from ...reference.tensor import DATA_TYPES
 from ..capabilities import Capabilities
 from ..kernel import Dispatch
 from ..reduction.slices import sliced_dispatch
-from ..reduction.teams import Crew, TeamKernel, Teams
+from ..reduction.teams import Crew, TeamKernel, Teams, crews
 from ..strides import Strides
 from ..support import Feature, Key
 
@@ -28,6 +30,12 @@ class PoolingCooperative(TeamKernel[Pooling]):
         if not op.is_global:
             return "the window is not the whole input"
         return "a window of one element leaves nothing to share" if op.terms == 1 else None
+
+    def variants(self, op: Pooling, device: Capabilities) -> Iterable[Crew]:
+        if device.is_cpu:
+            return super().variants(op, device)
+        # Windows are mostly short, and small groups wait least at their barriers.
+        return crews(device, groups=(128, 256, 512), spreads=(64, 4))
 
     def dispatch_variant(self, op: Pooling, device: Capabilities, variant: Crew) -> Dispatch:
         output = Strides.of(op.tensors["output"]).stretched()

@@ -54,8 +54,11 @@ INLINE per_set_t shuffled(per_set_t value, int bit)
 #define DEFINE_TEAM_REDUCTION(name, combine)                                                       \
     INLINE per_set_t name(per_set_t value, __local per_set_t* shared)                              \
     {                                                                                              \
-        UNROLL for (int reach = 1; reach < WARP_LANES; reach *= 2)                                 \
-            value = combine(value, shuffled(value, reach * LANE_PITCH));                           \
+        UNROLL for (int reach = 1; reach < WARP_LANES; reach *= 2) {                               \
+            /* Every lane must shuffle once, however often `combine` uses its operands. */         \
+            const per_set_t other = shuffled(value, reach * LANE_PITCH);                           \
+            value = combine(value, other);                                                         \
+        }                                                                                          \
         if (LANES == WARP_LANES)                                                                   \
             return value;                                                                          \
         shared[get_local_id(0)] = value;                                                           \

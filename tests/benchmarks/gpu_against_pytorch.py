@@ -46,13 +46,13 @@ class Figure:
 
 
 def in_each_layout(op):
-    if len(op.input) < 4 or op.name == "reorder":
+    if len(op.input) < 4 or op.name in ("reorder", "permute", "gemm"):
         return [op]
     return [op, replace(op, layout="byxf", out_layout="byxf")]
 
 
 def kind_of(op):
-    dense = op.name == "convolution" and op.groups == 1
+    dense = op.name == "gemm" or (op.name == "convolution" and op.groups == 1)
     if dense or (op.name.startswith("fully_connected") and op.input[0] > 1):
         return F32 if op.dtype == "f32" else NARROW
     return MEMORY

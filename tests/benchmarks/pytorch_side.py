@@ -49,6 +49,27 @@ def calls(op):
         case "convolution":
             geometry = {"stride": op.stride, "padding": op.padding.lower, "groups": op.groups}
             return [partial(functional.conv2d, data, weights, **geometry)]
+        case "pooling" if op.is_global:
+            return [partial(functional.adaptive_avg_pool2d, data, 1)]
+        case "pooling":
+            geometry = (op.window, op.stride, op.padding.lower)
+            if op.mode == "max":
+                return [partial(functional.max_pool2d, data, *geometry)]
+            return [partial(functional.avg_pool2d, data, *geometry, count_include_pad=False)]
+        case "eltwise":
+            return [partial({"sum": torch.add, "prod": torch.mul}[op.mode], *given.values())]
+        case "mvn":
+            affine = given["scale"], given["shift"]
+            return [partial(functional.layer_norm, data, op.input[-1:], *affine)]
+        case "lrn":
+            return [partial(functional.local_response_norm, data, op.size)]
+        case "concatenation":
+            return [partial(torch.cat, list(given.values()), 1)]
+        case "permute":
+            return [data.permute(*map("bfyx".index, op.order)).contiguous]
+        case "gemm":
+            other = given["input_1"]
+            return [partial(torch.matmul, data, other.mT if op.is_transposed("b") else other)]
     raise NotImplementedError(op.id)
 
 
