@@ -13,6 +13,7 @@ from typing import Any
 from ..device.includes import HEADERS
 from ..device.kernel import Kernel
 from ..device.registry import KERNELS
+from ..device.support import Feature
 from ..reference.errors import InputError
 from ..reference.layouts import DATA_LAYOUTS, WEIGHTS_LAYOUTS
 from ..reference.op import Op
@@ -21,7 +22,7 @@ from . import api
 _INCLUDE = re.compile(r'#include "(.+)"')
 _CLASS = '''\
 class {title}(Kernel[{op}]):
-    """{summary} Its OpenCL C is {name}.cl."""
+    """{summary}"""
 
     name = "{name}"
     op = {op}
@@ -88,8 +89,16 @@ def _key(plain: Kernel[Any]) -> Iterator[str]:
         yield f"out_layouts={logical(DATA_LAYOUTS, key.out_layouts)!r},"
     if "weights_layout" in plain.op.keys():  # noqa: SIM118 (an op's class is no mapping)
         yield f"weights_layouts={logical(WEIGHTS_LAYOUTS, key.weights_layouts)!r},"
-    unneeded = api.Feature.INTEGER_BIAS | api.Feature.QUANTISATION | api.Feature.CALIBRATION
-    yield f"features={' | '.join(f'Feature.{each.name}' for each in key.features & ~unneeded)},"
+    for_8_bits = Feature.INTEGER_BIAS | Feature.QUANTISATION | Feature.CALIBRATION
+    yield f"features={' | '.join(_spelt(key.features & ~for_8_bits))},"
+
+
+def _spelt(features: Feature) -> Iterator[str]:
+    """In few names."""
+    for name, group in sorted(Feature.__members__.items(), key=lambda each: -len(each[1])):
+        if group and group in features:
+            features &= ~group
+            yield f"Feature.{name}"
 
 
 def _python(plain: Kernel[Any], name: str) -> str:
@@ -110,7 +119,7 @@ def _python(plain: Kernel[Any], name: str) -> str:
     )
     needs = _Needs()
     needs.add(declaration, vars(api) | dispatch.__globals__)
-    heading = f'"""Check it with `clverify sweep --plugin {name}.py`."""\n\n'
+    heading = f'"""The kernel in {name}.cl.\n\nCheck it with `clverify sweep --plugin {name}.py`.\n"""\n\n'
     return heading + "\n\n".join([needs.imports(), *needs.definitions.values(), declaration])
 
 
@@ -144,7 +153,12 @@ class _Needs:
             self.definitions[name] = source
 
     def imports(self) -> str:
-        public = "".join(f"    {name},\n" for name in sorted(self._imported.pop(api.__name__)))
+        public = "".join(
+            f"    {name},\n"
+            for name in sorted(
+                self._imported.pop(api.__name__), key=lambda name: (name.islower(), name.lower())
+            )
+        )
         others = (
             f"from {m} import {', '.join(sorted(n))}\n" for m, n in sorted(self._imported.items())
         )

@@ -3,7 +3,6 @@ from ...reference.layouts import PLAIN_WEIGHTS_LAYOUTS
 from ...reference.tensor import FLOATS
 from ..capabilities import Capabilities
 from ..kernel import Dispatch, Kernel, Step
-from ..placement import Placement
 from ..sizes import local_size_of
 from ..support import Feature, Key
 
@@ -20,5 +19,6 @@ class GradInputRef(Kernel[FullyConnectedGradInput]):
     }
 
     def dispatch(self, op: FullyConnectedGradInput, device: Capabilities) -> Dispatch:
-        b, f, z, y, x = Placement(op.output_tensors["output"]).extents.values()
+        b, f, *spatial = op.input
+        z, y, x = (1, 1, 1, *spatial)[-3:]
         return Dispatch([Step(self.name, (b * f, x, y * z), (local_size_of(b * f, device), 1, 1))])

@@ -32,9 +32,9 @@ class PoolingCooperative(TeamKernel[Pooling]):
         return "a window of one element leaves nothing to share" if op.terms == 1 else None
 
     def variants(self, op: Pooling, device: Capabilities) -> Iterable[Crew]:
-        if device.is_cpu:
+        if device.is_cpu or Strides.of(op.tensors["input"]).pitches["f"] > 1:
             return super().variants(op, device)
-        # Windows are mostly short, and small groups wait least at their barriers.
+        # Here a team's lanes lie in different warps, and small groups wait least at barriers.
         return crews(device, groups=(128, 256, 512), spreads=(64, 4))
 
     def dispatch_variant(self, op: Pooling, device: Capabilities, variant: Crew) -> Dispatch:
