@@ -119,7 +119,8 @@ def _python(plain: Kernel[Any], name: str) -> str:
     )
     needs = _Needs()
     needs.add(declaration, vars(api) | dispatch.__globals__)
-    heading = f'"""The kernel in {name}.cl.\n\nCheck it with `clverify sweep --plugin {name}.py`.\n"""\n\n'
+    advice = f"Check it with `clverify sweep --plugin {name}.py`."
+    heading = f'"""The kernel in {name}.cl.\n\n{advice}\n"""\n\n'
     return heading + "\n\n".join([needs.imports(), *needs.definitions.values(), declaration])
 
 
@@ -153,12 +154,8 @@ class _Needs:
             self.definitions[name] = source
 
     def imports(self) -> str:
-        public = "".join(
-            f"    {name},\n"
-            for name in sorted(
-                self._imported.pop(api.__name__), key=lambda name: (name.islower(), name.lower())
-            )
-        )
+        names = sorted(self._imported.pop(api.__name__), key=lambda n: (n.islower(), n.lower()))
+        public = "".join(f"    {name},\n" for name in names)
         others = (
             f"from {m} import {', '.join(sorted(n))}\n" for m, n in sorted(self._imported.items())
         )

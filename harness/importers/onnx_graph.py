@@ -199,7 +199,9 @@ class Graph:
         operands = dict(zip(proto.input, node.inputs, strict=True))
         if node.kind == "Reshape" and len(proto.input) > 1:
             operands[proto.input[1]] = self._for_new_batch(*node.inputs[:2])
-        alone = _alone(proto, {n: v for n, v in operands.items() if v}, self._opsets.get("", 1))
+        # Unlike runtimes, the library's older pools count a window that starts in the padding.
+        opset = max(node.opset, 22) if node.attributes.get("ceil_mode") else node.opset
+        alone = _alone(proto, {n: v for n, v in operands.items() if v}, opset)
         inferred = onnx.shape_inference.infer_shapes(alone, strict_mode=True).graph.value_info
         outputs = {n: value for n, value in zip(proto.output, node.outputs, strict=True) if value}
         for info in (each for each in inferred if each.name in outputs):

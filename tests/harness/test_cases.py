@@ -8,6 +8,7 @@ from clverify.harness.api import InputError, case_ids
 from clverify.harness.cases import CasePattern, parse_case
 from clverify.harness.suites.random_cases import random_cases
 from clverify.reference.ops import OPS
+from clverify.reference.several_inputs import SeveralInputs
 
 pytestmark = pytest.mark.slice
 
@@ -106,6 +107,16 @@ def test_alternatives_and_each(pattern, count):
         (f"{CONVOLUTION}:activation=relu_grad", "use the op activation"),
         ("reorder:input=2x3:layout=oi:out_layout=fb", "mix data and weights"),
         ("batch_norm_grad:input=2x3:clip=0", "above 0"),
+        ("eltwise:input=2x3", "needs several shapes"),
+        ("eltwise:input=2x3x4+3x4", "differ in rank"),
+        ("eltwise:input=2x3+2x2", "do not broadcast"),
+        ("eltwise:input=2x3+2x3+2x3:mode=sub", "takes two inputs"),
+        ("concatenation:input=1x2x3+1x2x4", "or use axis=x"),
+        ("gemm:input=2x3+4x3", "A has 3 columns and B has 4 rows"),
+        ("gemm:input=2x3+3x4+2x3", "C does not broadcast"),
+        ("permute:input=2x3x4:order=0x2x1", "write each of b, f, x once"),
+        ("pooling:input=1x1x4:window=2:padding=2", "every window must hold an input"),
+        ("pooling:input=1x1x1:window=2:dilation=2:padding=1", "could step over"),
         ("fully_connected_grad_weights:input=2x3:outputs=2:out_layout=fb", "use weights_layout"),
         ("fully_connected_grad_input:input=2x3:outputs=2:activation=relu", "takes no activation"),
         (
@@ -127,7 +138,8 @@ def test_bad_case_gets_one_line_of_advice(text, advice):
 def nearly_cases(draw):
     op = draw(st.sampled_from(list(OPS.values())))
     noise = st.text("0123x-,@.e ", max_size=8) | st.text(max_size=4)
-    values = {"input": "2x4x5x5", "filters": "4", "window": "1", "outputs": "3"}
+    values = {"input": "2x4x5x5", "filters": "4", "window": "1", "outputs": "3", "order": "bxfy"}
+    values["input"] += "+2x4x5x5" * issubclass(op, SeveralInputs)
     for name in draw(st.lists(st.sampled_from(list(op.keys())), max_size=3)):
         values[name] = draw(noise | st.sampled_from(["each", *op.keys()[name].choices]))
     keys = op.keys()

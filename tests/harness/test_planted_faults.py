@@ -9,6 +9,8 @@ FC = "fully_connected:input=16x600:outputs=20"
 QUANTISED = f"{FC}:dtype=u8:out_dtype=i8:quant=channel"
 SOFTMAX = "softmax:input=4x300"
 NORM = "batch_norm:input=5x4x3x3"
+POOL = "pooling:input=1x2x6x6:window=3:padding=1"
+GLOBAL_POOL = "pooling:input=1x2x300x300"
 TF32 = "as_float(as_uint(LOAD(input, INPUT_AT(b, f, z, y, x))) & 0xffffe000) *"
 NO_UPPER_CLAMP = ("v > ACTIVATION_N", "v > INFINITY")
 ONE_PASS = (
@@ -19,10 +21,10 @@ ONE_PASS = (
 
 FAULTS = {
     "dropped term": (FC, "f < INPUT_F", "f < INPUT_F - (item == 77)", "signs"),
-    "no bias": (FC, "value += LOAD(bias, bias_index);", "", "signs"),
+    "no bias": (FC, "value += BIAS_FACTOR * LOAD(bias, bias_index);", "", "signs"),
     "tf32 inputs": (FC, "LOAD(input, INPUT_AT(b, f, z, y, x)) *", TF32, "long_inputs"),
     "store toward zero": (f"{FC}:dtype=f16", "vstore_half_rte", "vstore_half_rtz", "integers"),
-    "ties to even": (QUANTISED, "round(value)", "rint(value)", "ties"),
+    "ties to even": (QUANTISED, "round(v)", "rint(v)", "ties"),
     "wrapping": (
         QUANTISED,
         "width, _sat)(isnan(real) ? zero : real)",
@@ -50,7 +52,7 @@ FAULTS = {
     "one-pass variance, plateau": ("batch_norm:input=32x8x28x28", *ONE_PASS, "plateau"),
     "no maximum": (SOFTMAX, "top = fmax(top,", "top = 0.0f * (", "shifted_up"),
     "maximum from zero": (SOFTMAX, "top = -INFINITY", "top = 0.0f", "shifted_down"),
-    "dropped class": (SOFTMAX, "total +=", "if (member != CLASSES - 1) total +=", "masked"),
+    "dropped class": (SOFTMAX, "total +=", "if (member != MEMBERS - 1) total +=", "masked"),
     "unbiased variance": (
         NORM,
         "squares, shared) / COUNT",
@@ -70,6 +72,36 @@ FAULTS = {
         "sum += g;",
         "sum += b < 31 || n < 3135 ? g : 0.0f;",
         "integers",
+    ),
+    "padding as zero": (POOL, "NEUTRAL (-INFINITY)", "NEUTRAL 0.0f", "first_peak"),
+    "maximum from the lowest number": (POOL, "(-INFINITY)", "(-FLT_MAX)", "special"),
+    "maximum loses NaN": (POOL, "POOLED LARGER", "POOLED fmax", "special"),
+    "last tap of a global maximum": (
+        GLOBAL_POOL,
+        "index_t tap = 0; tap <",
+        "index_t tap = 0; tap + 1 <",
+        "last_peak",
+    ),
+    "one tap of a global average": (f"{GLOBAL_POOL}:mode=average", "tap = 0;", "tap = 1;", "signs"),
+    "padding counted": (f"{POOL}:mode=average", "COUNTS_PADDING 0", "COUNTS_PADDING 1", "normal"),
+    "coarse reciprocal": (
+        "eltwise:input=4x64+1x64:mode=div",
+        "(a / b)",
+        "(a * as_float(as_uint(1 / b) & ~255))",
+        "positive",
+    ),
+    "short lrn window": ("lrn:input=2x9x3", "BEFORE + WINDOW,", "BEFORE + WINDOW - 1,", "weighty"),
+    "unbiased layer norm": (
+        "mvn:input=4x768",
+        "squares / MEMBERS",
+        "squares / (MEMBERS - 1)",
+        "balanced",
+    ),
+    "alpha on C too": (
+        "gemm:input=4x9+9x5+1x5:alpha=0.5",
+        "BIAS_FACTOR * L",
+        "SUM_FACTOR * L",
+        "signs",
     ),
     "no clip": ("batch_norm_grad:input=4x3x5x5:clip=1.5", "v > CLIP ?", "v > INFINITY ?", "normal"),
     "dropped sample of the bias gradient": (

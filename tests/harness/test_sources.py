@@ -8,7 +8,9 @@ from clverify.harness.api import InputError, case_ids
 from clverify.harness.cases import parse_case
 from clverify.harness.overrides import Overrides
 from clverify.harness.sources import gather
+from clverify.harness.suites import NETWORKS
 from clverify.harness.suites.resnet50 import resnet50
+from clverify.reference.dot_product import DotProduct
 from clverify.reference.ops import OPS
 
 pytestmark = pytest.mark.slice
@@ -28,6 +30,35 @@ def test_resnet50_has_the_published_size():
     assert sum(prod(tensor.shape) for tensor in learned) == 25_557_032
     multiply_adds = sum(op.flops // 2 for op in every if "weights" in op.input_tensors)
     assert round(multiply_adds / 1e9, 2) == 4.09
+
+
+@pytest.mark.parametrize(
+    ("name", "parameters", "billions_of_multiply_adds"),
+    # MobileNet's 4,231,976 have two for each batch norm feature, where a bias has one.
+    [
+        ("mobilenet", 4_231_976 - 10_944, 0.57),
+        ("vgg16", 138_357_544, 15.47),
+        ("bert", 85_054_464, 11.17),
+    ],
+)
+def test_other_networks_have_their_published_sizes(name, parameters, billions_of_multiply_adds):
+    every = [parse_case(case) for case in NETWORKS[name](1).elements()]
+    learned = (t for op in every for name, t in op.input_tensors.items() if "input" not in name)
+    assert sum(tensor.size for tensor in learned) == parameters
+    products = (op for op in every if isinstance(op, DotProduct))
+    assert round(sum(op.flops // 2 for op in products) / 1e9, 2) == billions_of_multiply_adds
+    assert [2 * parse_case(case).flops for case in case_ids(name, batch=2)] == [
+        parse_case(case).flops for case in case_ids(name, batch=4)
+    ]
+
+
+def test_batch_leaves_broadcast_inputs_and_plain_matrices_alone():
+    cases = ("eltwise:input=2x3x4+1x3x1", "concatenation:input=1x2+1x3", "gemm:input=2x3+3x4")
+    assert case_ids(*cases, batch=7) == [
+        "eltwise:input=7x3x4+1x3x1",
+        "concatenation:input=7x2+7x3",
+        "gemm:input=2x3+3x4",
+    ]
 
 
 def test_every_huge_case_is_past_32_bit_offsets():

@@ -1,6 +1,7 @@
 """The references against PyTorch. `tox -e pytorch` runs this file."""
 
 from collections import Counter
+from functools import reduce
 
 import numpy as np
 import pytest
@@ -53,7 +54,50 @@ def batch_norm(op, input, mean=None, variance=None, scale=None, shift=None):
     )
 
 
+def gemm(op, input, input_1, bias=0):
+    a, b = (m.mT if op.is_transposed(n) else m for n, m in zip("ab", (input, input_1), strict=True))
+    return op.alpha * (a @ b) + op.beta * bias
+
+
+def eltwise(op, **inputs):
+    names = {"sum": "add", "prod": "mul", "max": "maximum", "min": "minimum"}
+    return reduce(getattr(torch, names.get(op.mode, op.mode)), inputs.values())
+
+
+def pooling(op, input):
+    rank, geometry = len(op.window), (op.window, op.stride, op.padding.lower)
+    if op.mode == "max":
+        return getattr(functional, f"max_pool{rank}d")(input, *geometry, op.dilation, op.ceil)
+    return getattr(functional, f"avg_pool{rank}d")(input, *geometry, op.ceil, op.mode != "average")
+
+
+def mvn(op, input, scale=None, shift=None):
+    shape = op.input[-len(op.reduced_axes) :]
+    affine = (None if each is None else each.reshape(shape) for each in (scale, shift))
+    return functional.layer_norm(input, shape, *affine, op.epsilon)
+
+
+def lrn(op, input):
+    return functional.local_response_norm(input, op.size, op.alpha, op.beta, op.k)
+
+
+def has_peer(op):
+    match op.name:
+        case "pooling":
+            sides = zip(op.padding.lower, op.padding.upper, op.window, op.input[2:], strict=True)
+            is_dense = op.mode == "max" or max(op.dilation) == 1
+            return is_dense and all(
+                low == high <= n // 2 and n <= size for low, high, n, size in sides
+            )
+        case "mvn":
+            return op.reduced_axes[-1] == len(op.input) - 1 and op.scale_shift != "feature"
+        case "lrn":  # PyTorch's even windows lean the other way
+            return op.size % 2 and len(op.input) > 2
+    return len(op.output_tensors) == 1
+
+
 ACTIVATIONS = {
+    "gelu": functional.gelu,
     "none": torch.clone,
     "relu_negative_slope": functional.leaky_relu,
     "elu": functional.elu,
@@ -77,15 +121,19 @@ PEERS = [
     fully_connected_grad_weights,
     softmax,
     batch_norm,
+    gemm,
+    eltwise,
+    pooling,
+    mvn,
+    lrn,
 ]
 
 
 def float_cases(peer):
-    cases = (random_case(peer.__name__, seed, activations=False) for seed in range(200))
+    seeds = range(500 if peer is pooling else 200)
+    cases = (random_case(peer.__name__, seed, activations=False) for seed in seeds)
     return [
-        op
-        for op in cases
-        if op.dtype.is_float and getattr(op, "count", 2) > 1 and len(op.output_tensors) == 1
+        op for op in cases if op.dtype.is_float and getattr(op, "count", 2) > 1 and has_peer(op)
     ]
 
 

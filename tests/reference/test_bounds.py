@@ -93,6 +93,8 @@ def test_data_follows_the_seed_and_not_the_layout():
         "fully_connected:input=2x4096:outputs=4096:dtype=i8",
         "softmax:input=4x1000000:axis=all",
         "batch_norm:input=64x1x256x256",
+        "pooling:input=1x2x1000x1000:mode=average",
+        "gemm:input=16x256x512+16x512x256",
     ],
 )
 def test_reference_and_verdict_stay_within_their_declared_memory(case):

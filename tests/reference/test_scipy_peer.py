@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from scipy import signal, special, stats
+from scipy import ndimage, signal, special, stats
 
 from clverify.harness.suites.random_cases import random_case
 from clverify.reference import blocks, fully_connected_grad_input, fully_connected_grad_weights
@@ -88,7 +88,66 @@ def reorder(op, arrays):
     return {"output": (arrays["input"] - mean).astype(np.float32)}
 
 
+def pooling(op, arrays):
+    """Padding holds NaN where it does not count, as does what a ceiling adds."""
+    data, spatial = arrays["input"], tuple(range(2, len(op.input)))
+    sides = [(0, 0), (0, 0), *zip(op.padding.lower, op.padding.upper, strict=True)]
+    data = np.pad(data, sides, constant_values=0 if op.mode == "average_padded" else np.nan)
+    data = np.pad(data, [(0, 0), (0, 0), *((0, n) for n in op.stride)], constant_values=np.nan)
+    spans = (np.array(op.window) - 1) * op.dilation + 1
+    every = np.lib.stride_tricks.sliding_window_view(data, spans, spatial)
+    starts = (slice(0, n * s, s) for n, s in zip(op.output_shape[2:], op.stride, strict=True))
+    windows = every[:, :, *starts, *(slice(None, None, gap) for gap in op.dilation)]
+    pool = np.nanmax if op.mode == "max" else np.nanmean
+    return {"output": pool(windows, tuple(range(-len(spatial), 0)))}
+
+
+def eltwise(op, arrays):
+    a, b, *_ = stacked = np.array(np.broadcast_arrays(*arrays.values()))
+    with np.errstate(all="ignore"):
+        binary = {"sub": a - b, "div": a / b, "pow": a**b}
+    return {"output": binary[op.mode] if op.mode in binary else getattr(np, op.mode)(stacked, 0)}
+
+
+def gemm(op, arrays):
+    a, b = {"none": ("ik", "kj"), "a": ("ki", "kj"), "b": ("ik", "jk"), "ab": ("ki", "jk")}[
+        op.transpose
+    ]
+    product = np.einsum(f"...{a},...{b}->...ij", arrays["input"], arrays["input_1"])
+    return {"output": op.alpha * product + op.beta * arrays.get("bias", 0)}
+
+
+def mvn(op, arrays):
+    data, rank = arrays["input"], len(op.input)
+    axes = {"x": (rank - 1,), "f": (1,), "yx": (*range(2, rank),), "fyx": (*range(1, rank),)}[
+        op.axis
+    ]
+    output = (data - data.mean(axes, keepdims=True)) / np.sqrt(
+        data.var(axes, keepdims=True) + op.epsilon
+    )
+    if op.scale_shift != "no":
+        along = axes if op.scale_shift == "yes" else (1,)
+        shape = [n if axis in along else 1 for axis, n in enumerate(op.input)]
+        output = output * arrays["scale"].reshape(shape) + arrays["shift"].reshape(shape)
+    return {"output": output}
+
+
+def lrn(op, arrays):
+    data, shift = arrays["input"], -1 if op.size % 2 == 0 else 0
+    energy = ndimage.correlate1d(data**2, np.ones(op.size), 1, mode="constant", origin=shift)
+    return {"output": data / (op.k + op.alpha * energy / op.size) ** op.beta}
+
+
+def concatenation(op, arrays):
+    return {"output": np.concatenate([*arrays.values()], op.tensors["input"].axes.index(op.axis))}
+
+
+def permute(op, arrays):
+    return {"output": np.einsum(f"{op.tensors['input'].axes}->{op.order}", arrays["input"])}
+
+
 PEERS = {
+    **{peer.__name__: peer for peer in (pooling, eltwise, gemm, mvn, lrn, concatenation, permute)},
     "convolution": convolution,
     "fully_connected": fully_connected,
     "fully_connected_grad_input": grad_input,
@@ -104,7 +163,7 @@ def assert_agrees(op, seed):
     inputs = op.generate(op.patterns()[-1], seed)
     peer = PEERS[op.name](op, {name: values.astype(float) for name, values in inputs.items()})
     for name, result in op.evaluate(inputs).items():
-        margin = 1e-9 * np.abs(peer[name]).max() + 1e-9
+        margin = 1e-9 * np.abs(peer[name]).max(where=np.isfinite(peer[name]), initial=0) + 1e-9
         np.testing.assert_allclose(result, peer[name], rtol=1e-9, atol=margin, err_msg=op.id)
 
 

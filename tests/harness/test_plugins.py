@@ -1,0 +1,209 @@
+"""Users' kernels and ops, through the command line. The examples are those of docs/plugins.md."""
+
+import json
+import re
+import shlex
+from pathlib import Path
+
+import pytest
+from pages import write_named_files
+from running import clverify, needs_compiler
+
+from clverify.device.includes import wrapped_source
+from clverify.device.registry import KERNELS
+from clverify.device.source_lines import source_lines
+from clverify.harness import api, plugins
+from clverify.harness.scaffold import scaffold
+from clverify.reference.ops import OPS
+
+ROWS = "softmax:input=129x5"
+AXPY = "eltwise:input=3x65+3x65"
+
+
+@pytest.fixture(autouse=True)
+def _examples(tmp_path, monkeypatch):
+    """In the working folder. What a test loads into this process is unloaded after it."""
+    write_named_files("plugins.md", tmp_path)
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.syspath_prepend(tmp_path)
+    monkeypatch.setattr(plugins, "_LOADED", {})
+    kernels, ops = list(KERNELS), dict(OPS)
+    yield
+    KERNELS[:] = kernels
+    OPS.clear()
+    OPS.update(ops)
+
+
+def edit(file, old, new):
+    text = Path(file).read_text()
+    assert old in text
+    Path(file).write_text(text.replace(old, new))
+
+
+def line_of(file, text):
+    return Path(file).read_text().partition(text)[0].count("\n") + 1
+
+
+@pytest.mark.one_driver
+def test_a_scaffold_passes_then_a_broken_tail_is_caught_and_replayed(device):
+    assert clverify("new-kernel", "softmax", "mine", "--out", "my folder").returncode == 0
+    words = ("sweep", "--plugin", "my folder/mine.py", "--kernel", "mine")
+    assert re.match(r"(\d\d) rows of \1 cases: \1 passed", clverify(*words).stdout)
+
+    edit("my folder/mine.cl", "set >= SETS", "set >= SETS / 128 * 128")
+    done = clverify(*words, "softmax:input=128x3,129x3")
+    assert (done.returncode, "1 passed, 1 failed" in done.stdout) == (1, True)
+    assert "only the last batch item; never written" in done.stdout
+    replay = shlex.split(re.search("replay: clverify (.*)", done.stdout)[1])
+    assert clverify(*replay).returncode == 1
+
+    again = clverify("new-kernel", "softmax", "mine", "--out", "my folder")
+    assert (again.returncode, "exists already" in again.stderr) == (2, True)
+    assert "/ 128" in Path("my folder/mine.cl").read_text()
+
+
+@pytest.mark.one_driver
+def test_every_ops_scaffold_passes_and_uses_only_the_public_api(device):
+    cases, names = [], [f"my_{name}" for name in OPS]
+    for name, op in zip(names, list(OPS.values()), strict=True):
+        for file, text in scaffold(op, name).items():
+            Path(file).write_text(text)
+        assert set(re.findall(r"from (clverify\S*)", Path(f"{name}.py").read_text())) == {
+            "clverify.harness.api"
+        }
+        assert api.load_plugin(f"{name}.py") == [name]
+        cases.append(f"{op.name}:{next(iter(KERNELS[-1].boundaries)).format(9, 9)}")
+    options = [word for name in names for word in ("--plugin", f"{name}.py", "--kernel", name)]
+    done = clverify("sweep", *cases, *options)
+    assert "16 rows of 16 cases: 16 passed" in done.stdout, done.stdout + done.stderr
+
+
+@pytest.mark.one_driver
+def test_the_manuals_examples_pass(device):
+    options = [f"--plugin={name}.py" for name in ("softmax_rows", "axpy", "scale")]
+    cases = (ROWS, "softmax:input=3x9", AXPY, "eltwise:input=1x7+1x7", "scale:input=2x9:dtype=each")
+    done = clverify("sweep", *cases, *options, "--kernel", "softmax_rows,axpy,scale_ref", "--out=r")
+    assert "5 passed, 0 failed, 1 unverified" in done.stdout, done.stdout + done.stderr
+    assert "there are over 8 classes" in done.stdout
+    # A run that has a plugin's op opens without the plugin.
+    assert "scale:input=2x9" in clverify("report", "r", "--format", "html").stdout
+    assert "begun with --plugin" in clverify("sweep", "--out=r", "--resume").stderr
+
+
+@pytest.mark.long
+def test_a_plugin_adds_cases_to_full_and_changes_no_others():
+    before = api.case_ids("full")
+    api.load_plugin("scale.py")
+    after = api.case_ids("full")
+    assert after[: len(before)] == before
+    assert {api.parse_case(case).input for case in after[len(before) :]} >= {(1, 127), (1, 129)}
+    assert set(after[len(before) :]) < set(api.case_ids("plugins"))
+
+
+@pytest.mark.one_driver
+def test_a_build_error_names_the_users_line_and_an_edit_is_taken_in(device):
+    Path("vendor/include/real.h").write_bytes(b"// \xa9 caf\xe9\r\n\x0c\r\ntypedef flaot real;\r\n")
+    edit("softmax_rows.cl", "row[f] / total", "row[f] / totl")
+    api.load_plugin("axpy.py")
+    api.load_plugin("softmax_rows.py")
+    errors = {row.kernel: row.message for row in api.sweep(AXPY, ROWS) if row.status == "error"}
+    assert "real.h:3:" in errors["axpy"]
+    assert f"softmax_rows.cl:{line_of('softmax_rows.cl', 'totl')}:" in errors["softmax_rows"]
+
+    edit("softmax_rows.cl", "totl", "total")
+    api.load_plugin("softmax_rows.py")
+    assert [row.status for row in api.sweep(ROWS) if row.kernel == "softmax_rows"] == ["pass"]
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "advice"),
+    [
+        ("np.float32(1)", "1.0", "needs a C type"),
+        ('"input_1")', '"inputs")', "unknown buffer 'inputs'"),
+        ("api.round_up(count, 64)", "count", "no multiple of the local size"),
+        ('tensors["output"]', 'tensors["result"]', r"KeyError: 'result' \(axpy.py, line 19\)"),
+    ],
+)
+def test_a_mistake_in_a_dispatch_is_named(old, new, advice, device):
+    edit("axpy.py", old, new)
+    api.load_plugin("axpy.py")
+    with pytest.raises(api.InputError, match=advice):
+        api.run(AXPY, next(api.inputs(AXPY))[1], kernel="axpy")
+
+
+@pytest.mark.parametrize(
+    ("file", "old", "new", "advice"),
+    [
+        ("axpy.py", "import numpy as np", "import nmupy", "axpy.py, line 1: ModuleNotFoundError"),
+        ("axpy.py", "class Axpy(", "class Axpy((", r"axpy.py, line \d+: SyntaxError"),
+        ("axpy.py", '    name = "axpy"\n', "", "Axpy has no name"),
+        ("axpy.py", '"axpy"', '"My Axpy"', "may hold only"),
+        ("axpy.py", '"axpy"', '"eltwise_ref"', "a kernel named eltwise_ref already"),
+        ("axpy.py", "op = api.Eltwise", 'op = "eltwise"', "must name its op's class"),
+        ("axpy.py", "def dispatch", "def launch", "Axpy must define dispatch"),
+        ("axpy.py", "vendor/axpy.cl", "vendor/saxpy.cl", "saxpy.cl, which does not exist"),
+        ("axpy.py", "api.Kernel[api.Eltwise]", "", "defines no kernel and no op"),
+        ("scale.py", '"scale"', '"softmax"', "an op named softmax already"),
+        ("scale.py", "@dataclass(frozen=True, kw_only=True)", "", "add @dataclass"),
+    ],
+)
+def test_a_bad_plugin_is_refused_and_adds_nothing(file, old, new, advice):
+    before = list(KERNELS), dict(OPS)
+    edit(file, old, new)
+    with pytest.raises(api.InputError, match=advice):
+        api.load_plugin(file)
+    assert before == (KERNELS, OPS)
+
+
+def test_an_exception_in_a_plugin_is_one_line_and_exit_2():
+    edit("softmax_rows.py", "op.classes > 8", "op.clases > 8")
+    done = clverify("sweep", "--plugin", "softmax_rows.py", "--list")
+    assert (done.returncode, len(done.stderr.splitlines())) == (2, 1)
+    assert f"softmax_rows.py, line {line_of('softmax_rows.py', 'clases')}: Attr" in done.stderr
+
+
+@pytest.mark.one_driver
+def test_a_plugin_that_never_ran_establishes_nothing(device):
+    done = clverify("sweep", "reorder:input=2x3", "--plugin", "axpy.py")
+    assert (done.returncode, "no kernel of axpy.py ever ran" in done.stderr) == (4, True)
+
+
+def test_an_installed_package_registers_by_entry_point(tmp_path):
+    (info := tmp_path / "mine-1.dist-info").mkdir()
+    (info / "METADATA").write_text("Name: mine\nVersion: 1\n")
+    (info / "entry_points.txt").write_text("[clverify.plugins]\nmine = scale\n")
+    site = {"PYTHONPATH": str(tmp_path)}
+    assert json.loads(clverify("kernels", "scale", "--json", **site).stdout)[0]["op"] == "scale"
+    edit("scale.py", "import numpy", "import nmupy")
+    assert "mend or uninstall the package mine" in clverify("kernels", **site).stderr
+
+
+def test_a_wrapped_files_includes_act_as_a_compilers_do(tmp_path):
+    files = {
+        "main.cl": '#if 0\n#include "x.h"\n#include <absent.h>\n#endif\n#include "x.h" /* a\nb */\n'
+        '/*\n#include "x.h"\n*/\nlast',
+        "x.h": '#include "x.h"\nin_x\n',
+    }
+    for name, text in files.items():
+        (tmp_path / name).write_text(text)
+    lines = list(source_lines(wrapped_source((tmp_path / "main.cl",), ())))
+    places = [(each.file, each.number, each.text.strip()) for each in lines]
+    assert places.count(("x.h", 2, "in_x")) == 2
+    assert {(3, "#include <absent.h>"), (5, "/* a"), (10, "last")} < {each[1:] for each in places}
+
+
+@pytest.mark.long
+@needs_compiler
+def test_a_wrapped_kernel_takes_part_in_every_command(cpu):
+    on = ("--plugin", "axpy.py", "--device", cpu.id)
+    edit("axpy.py", "(64,), arguments", "arguments")  # the driver chooses the local size
+    assert "axpy: eligible" in clverify("explain", AXPY, *on).stdout
+    assert "axpy" in clverify("tune", AXPY, "--force", "axpy", *on).stdout
+    assert re.search(r"us .* axpy", clverify("bench", AXPY, "--processes", 2, *on).stdout)
+    scored = clverify("selftest", "--mutants", 3, "--verbose", *on).stdout
+    assert re.search("axpy:axpy.cl:.*caught", scored)
+    edit("vendor/axpy.cl", "i < count", "i < count / 8 * 8")
+    done = clverify("triage", AXPY, "--kernel", "axpy", "--out", "bug", *on)
+    assert done.returncode == 1
+    assert "axpy on eltwise:input=1x1+1x1" in done.stdout
+    assert "repro.c shows" in done.stdout
