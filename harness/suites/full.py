@@ -13,6 +13,7 @@ from hashlib import sha256
 from itertools import product
 from typing import Any, TypeAlias, TypeVar
 
+from ...device.binary_cache import BinaryCache, cache_folder
 from ...device.capabilities import Capabilities
 from ...device.kernel import Kernel
 from ...device.registry import BUILT_IN, KERNELS
@@ -21,6 +22,7 @@ from ...reference.errors import InputError, errors_at
 from ...reference.op import Op
 from ...reference.tensor import DType
 from ..cases import CasePattern
+from ..fingerprints import source_digest
 
 T = TypeVar("T")
 # Values of a case's keys, to be reached together.
@@ -31,6 +33,7 @@ _MOST_ADDED_VALUES = 4
 _REPEATED_VALUES = 3
 # Some values suit none of a kernel's shapes, so the search ends when it stops finding any.
 _MOST_IDLE_TURNS = 2
+_KEPT_BYTES = 2 << 20
 # Validation depends on a device's limits only, and this one has room for any kernel.
 _DEVICE = Capabilities(
     *("", "gpu", "", "", "", "OpenCL 1.2", "", "FULL_PROFILE", ()),
@@ -171,6 +174,15 @@ def generate(kernels: Sequence[Kernel[Any]]) -> Iterator[Op]:
 
 @cache
 def _built_in() -> list[str]:
+    """Generating takes some seconds, and depends on clverify's source alone."""
+    kept = BinaryCache(cache_folder() / "suites")
+    if not (text := kept.get(source_digest())):
+        kept.trim(_KEPT_BYTES)
+        kept.put(source_digest(), text := "\n".join(_generated()).encode())
+    return text.decode().split("\n")
+
+
+def _generated() -> list[str]:
     cases = {case.id: case for case in generate(BUILT_IN)}
     ops = list(dict.fromkeys(kernel.op for kernel in BUILT_IN))
     return sorted(cases, key=lambda name: ops.index(type(cases[name])))

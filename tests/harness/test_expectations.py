@@ -18,6 +18,7 @@ IDS = (
     "softmax:input=8x10x4:axis=x:dtype=f16",
     "convolution:input=1x4x8x8:filters=4:window=3x3:padding=1",
     "an_op_of_a_later_release:input=1x1",
+    "eltwise:input=2x3+1x3:mode=sub",
 )
 ENTRY = '[[known]]\ncase = "softmax:input=3x33"\nreason = "a driver fault"\n'
 
@@ -25,7 +26,10 @@ ENTRY = '[[known]]\ncase = "softmax:input=3x33"\nreason = "a driver fault"\n'
 @pytest.mark.parametrize(
     ("pattern", "matched"),
     [
-        ("*", [0, 1, 2, 3, 4]),
+        ("*", [0, 1, 2, 3, 4, 5]),
+        ("eltwise:input=2x3+1x3:*", [5]),
+        ("eltwise:input=2x3+2x3:*", []),
+        ("eltwise:input=*+1x3:*", [5]),
         ("softmax", [0, 1, 2]),
         ("softmax:input=3x33", [0]),
         (" Softmax : DTYPE=f16,F32 : input=3x33 ", [0, 1]),

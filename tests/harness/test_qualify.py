@@ -6,6 +6,7 @@ from xml.etree import ElementTree
 import made_runs
 import pytest
 from made_runs import row, timings
+from recorded import H200
 from running import NO_DRIVER, clverify, needs_compiler
 from typer.testing import CliRunner
 
@@ -16,6 +17,7 @@ from clverify.harness.gate.comparison import compare
 from clverify.harness.gate.speed import Rules
 from clverify.harness.probes.catalogue import probes_of
 from clverify.harness.qualify import session
+from clverify.harness.qualify import stages as stages_module
 from clverify.harness.qualify.assessment import assess, driver_changes, without_unrun
 from clverify.harness.runs.reading import read_run
 from clverify.harness.runs.run import Planned
@@ -77,7 +79,7 @@ def test_a_budget_leaves_it_incomplete_and_resuming_makes_it_qualified(cpu, tmp_
     run = read_run(tmp_path / "run.db")
     assert [each.status for each in run.rows] == ["pass"] * 5
     assert run.rows[-1].ceiling_share > 0
-    assert not (tmp_path / "cache").exists(), "every build is cold"
+    assert not (tmp_path / "cache" / "binaries").exists(), "every build is cold"
 
 
 def test_a_probe_that_kills_the_device_gets_a_verdict_and_no_further_launch(
@@ -181,3 +183,11 @@ def test_bad_usage_is_refused_before_anything_is_written(tmp_path, words, advice
         done = CliRunner().invoke(app, ["qualify", "--out", str(tmp_path / "out"), *words.split()])
     assert advice in str(done.exception)
     assert not list(Path(tmp_path).iterdir())
+
+
+def test_the_users_own_cases_come_first_and_in_no_other_stage(monkeypatch):
+    monkeypatch.setattr(stages_module, "_RANDOM_CASES_OF_AN_OP", 0)
+    own = [parse_case("softmax:input=96x1003"), parse_case("lrn:input=1x96x55x55")]
+    stages = stages_module.stage_cases(H200, 0, own)
+    assert (next(iter(stages)), set(stages["given"])) == ("given", set(own))
+    assert own[0] not in stages["soak"]

@@ -22,6 +22,7 @@ FORMAT_1 = Path(__file__).parent / "stored" / "format_1.db"
 FORMAT_2 = FORMAT_1.with_name("format_2.db")
 FORMAT_3 = FORMAT_1.with_name("format_3.db")
 FORMAT_4 = FORMAT_1.with_name("format_4.db")
+FORMAT_5 = FORMAT_1.with_name("format_5.db")
 
 
 def written(write, run):
@@ -87,6 +88,16 @@ def test_format_4_opens_whole_and_adds_a_qualification():
     assert "denorm" in run.devices["intel"].float_features
     assert "not qualified: " in written(write_text, run)
     assert not read_run(FORMAT_3).is_qualification
+
+
+def test_format_5_opens_whole_and_adds_plugins_and_layers():
+    run = read_run(FORMAT_5)
+    assert run.facts["plugins"] == {"axpy.py": ["axpy"]}
+    assert "not covered: 1 Hardmax" in written(write_text, run)
+    assert list(run.layer_times.lines())[-1].split()[3:5] == ["2", "add"]
+    (launch,) = read_plan(FORMAT_5, run.rows[-1].plan).launches
+    assert (launch.local_size, launch.arguments[0].dtype) == ((), "u32")
+    assert list(read_run(FORMAT_4).layer_times.lines()) == []
 
 
 def test_a_plan_that_was_changed_is_not_given_out(tmp_path):

@@ -149,6 +149,13 @@ def test_names_of_the_machine_and_its_user_are_taken_out(monkeypatch):
             lambda op: op.input[1] > 64 and op.input[1] % 8 == 3 and op.dtype == "f16",
             "fully_connected:input=1x67:outputs=1:dtype=f16",
         ),
+        # Extents that must stay equal shrink together.
+        ("gemm:input=6x40x50+6x50x70", lambda op: op.terms > 16, "gemm:input=1x1x17+1x17x1"),
+        (
+            "concatenation:input=9x5x30+9x7x30",
+            lambda op: op.input[2] > 4,
+            "concatenation:input=1x1x5+1x1x5",
+        ),
     ],
 )
 def test_shrinking_keeps_what_the_fault_needs(case, fails, smallest):
