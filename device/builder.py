@@ -1,5 +1,6 @@
 """Compiles programs, or finds them compiled. Importing this module loads OpenCL."""
 
+import re
 from collections import defaultdict
 from collections.abc import Callable, Sequence
 from contextlib import suppress
@@ -16,6 +17,8 @@ from .joining import batches, joined
 from .plan import Plan, Program
 
 _BINARIES_KEPT_LOADED = 4
+# What pyopencl puts before the compiler's own words.
+_PREAMBLE = re.compile(r"\A.*?Build on <[^\n]*>:\s*", re.DOTALL)
 
 
 class Builder:
@@ -118,7 +121,12 @@ class Builder:
 
     def _from_source(self, program: Program) -> cl.Program:
         built = cl.Program(self._context, program.source)
-        built.build(program.options)
+        try:
+            built.build(program.options)
+        except cl.RuntimeError as error:
+            if error.code != cl.status_code.BUILD_PROGRAM_FAILURE:
+                raise
+            raise DriverError(_PREAMBLE.sub("BUILD_PROGRAM_FAILURE\n", str(error))) from None
         return built
 
     def _retargeted(self, built: cl.Program, program: Program) -> cl.Program:

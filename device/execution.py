@@ -58,7 +58,11 @@ class Launches:
                     f"but its step gives {len(launch.arguments)} arguments"
                 )
             for index, argument in enumerate(launch.arguments):
-                kernel.set_arg(index, self._value(argument))
+                try:
+                    kernel.set_arg(index, self._value(argument))
+                except cl.LogicError as error:
+                    place = f"argument {index + 1} of {launch.entry_point}"
+                    raise DriverError(f"{place} does not take {argument}: {error}") from None
         self._timed = [(launch, kernel) for launch, kernel in launches if not launch.setup]
         self._setup = [(launch, kernel) for launch, kernel in launches if launch.setup]
         self.all = self._setup + self._timed

@@ -159,8 +159,10 @@ class Selector:
             if refusal := self._forbidden(needed):
                 yield Candidate(kernel.name, refusal)
                 return
-            priority = kernel.priority(op, device)
+            priority = Priority(kernel.priority(op, device))
             for variant, dispatch in kernel.dispatches(seen, device):
+                if not isinstance(dispatch, Dispatch):
+                    raise TypeError(f"dispatch must return a Dispatch, and not {dispatch!r:.60}")
                 plan = plan_with_reorders(kernel, op, seen, device, dispatch)
                 if refusal := exceeded_limit(plan, dispatch.local_bytes, device):
                     yield Candidate(kernel.name, refusal)
@@ -182,7 +184,10 @@ class Selector:
         """The case in layouts that the kernel accepts, or why it accepts none."""
 
         def refusal(seen: Op) -> str | None:
-            return kernel.key.refusal(seen, device) or kernel.validate(seen, device)
+            reason = kernel.key.refusal(seen, device) or kernel.validate(seen, device)
+            if not isinstance(reason, str | None):
+                raise TypeError(f"validate must return a reason or None, and not {reason!r:.60}")
+            return reason
 
         seen = adapted(op, kernel.key)
         if not (reason := refusal(seen)):

@@ -42,14 +42,16 @@ class Breakdown:
     def coverage(self) -> Iterator[str]:
         covered = self.fused + sum(layer.repeats for layer in self.layers)
         distinct = counted(len(self.layers), "distinct layer")
-        if self.passed_over is None:
-            yield f"{self.title}: {counted(covered, 'layer')}, of which {len(self.layers)} differ"
-        else:
+        text = f"{counted(covered, 'layer')}, {len(self.layers)} distinct"
+        if self.passed_over is not None:
             total = counted(covered + len(self.uncovered), "compute node")
-            yield (
-                f"{self.title}: {covered} of {total} covered, by {distinct}; passed over "
-                f"{self.passed_over} that only reshape or hold constants"
+            text = (
+                f"{covered} of {total} covered, by {distinct}; "
+                f"passed over {self.passed_over} that only reshape or hold constants"
             )
+        yield f"{self.title}: {text}"
+        if unsuited := sum(not layer.cases for layer in self.layers):
+            yield f"  left out: {counted(unsuited, 'distinct layer')}, for their dtype or layout"
         names = defaultdict(list)
         for name, kind, reason in self.uncovered:
             names[kind, reason].append(name)

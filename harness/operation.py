@@ -14,7 +14,7 @@ import pyopencl.array as cl_array
 from numpy.typing import ArrayLike
 
 from ..device.binary_cache import BinaryCache, cache_folder
-from ..device.execution import Launches
+from ..device.execution import DriverError, Launches
 from ..device.runtime import Runtime, capabilities_of, visible_devices
 from ..reference.errors import InputError
 from ..reference.op import Op
@@ -68,8 +68,11 @@ class Operation:
             raise InputError("the queue must run in order, in a context with one device")
         runtime = Runtime(queue.device, BinaryCache(cache_folder()), "", False, queue)
         for candidate, plan in ranking(op, capabilities_of(queue.device), kernel):
-            with warnings.catch_warnings(action="ignore", category=cl.CompilerWarning):
-                self._kernels = runtime.build(plan, alone=True)
+            try:
+                with warnings.catch_warnings(action="ignore", category=cl.CompilerWarning):
+                    self._kernels = runtime.build(plan, alone=True)
+            except (cl.Error, DriverError) as error:
+                raise NotEstablishedError(f"{candidate.kernel} does not build: {error}") from None
             self.case, self.kernel = op.id, candidate.kernel
             if not (limit := runtime.exceeded_limit(plan, self._kernels)):
                 break

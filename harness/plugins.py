@@ -3,7 +3,7 @@
 import inspect
 import re
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, fields
 from functools import cache
 from hashlib import sha256
@@ -130,6 +130,13 @@ def _checked(kernel: Kernel[Any], ops: dict[str, type[Op]]) -> Kernel[Any]:
         raise InputError(f"{kernel.name} must name its op's class, as in op = Softmax")
     if not isinstance(getattr(kernel, "key", None), Key):
         raise InputError(f"{kernel.name} must say what it takes, as in key = Key(...)")
+    for name in ("include_folders", "build_options"):
+        if isinstance(getattr(kernel, name), str):
+            raise InputError(f"the {name} of {kernel.name} must be a list; put it in brackets")
+    blocks = kernel.boundaries.values() if isinstance(kernel.boundaries, Mapping) else [None]
+    if not all(isinstance(b, tuple | list) and all(isinstance(n, int) for n in b) for b in blocks):
+        example = '{"input=3x{}": (64,)}'
+        raise InputError(f"the boundaries of {kernel.name} must be written like {example}")
     for place in (*kernel.source_files, *kernel.header_folders):
         if not place.exists():
             raise InputError(f"{kernel.name} needs {place}, which does not exist")

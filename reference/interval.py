@@ -1,6 +1,7 @@
 """The values a correct kernel may produce, and the facts of f32 arithmetic that bound them."""
 
 from dataclasses import dataclass
+from functools import reduce
 from typing import NamedTuple
 
 import numpy as np
@@ -130,14 +131,17 @@ class Interval:
         high = np.where((self.high < 0) & (self.high > -below), 0, self.high)
         return Interval(self.value, low, high, self.may_be_nan)
 
-    def times(self, factor: Array) -> "Interval":
+    def times(self, factor: "Array | Interval") -> "Interval":
         """One f32 multiplication, which is exact when the factor is a power of two."""
-        ends = self.low * factor, self.high * factor
-        value = self.value * factor
-        product = Interval(
-            value, np.minimum(*ends), np.maximum(*ends), self.may_be_nan | np.isnan(value)
-        )
-        return product.widened(np.where(is_power_of_two(factor), 0, ULP)).flushable()
+        other = factor if isinstance(factor, Interval) else Interval.exactly(np.asarray(factor))
+        factors = (other.low,) if other.low is other.high else (other.low, other.high)
+        ends = [end * each for end in (self.low, self.high) for each in factors]
+        value = self.value * other.value
+        # Zero times infinity is NaN at one end, and need not be at the other.
+        may_be_nan = reduce(np.logical_or, map(np.isnan, ends), self.may_be_nan | np.isnan(value))
+        product = Interval(value, reduce(np.fmin, ends), reduce(np.fmax, ends), may_be_nan)
+        is_exact = is_power_of_two(other.value) & (other.low == other.high)
+        return product.widened(np.where(is_exact, 0, ULP)).flushable()
 
 
 class Expected(NamedTuple):

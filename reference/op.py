@@ -1,6 +1,7 @@
 """What every op declares. An instance with its keys filled in is one case."""
 
 from abc import ABC, abstractmethod
+from collections import Counter
 from collections.abc import Hashable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, fields, replace
 from functools import cache, cached_property
@@ -13,6 +14,7 @@ import numpy as np
 
 from .activation import Activation
 from .arithmetic import Arithmetic
+from .blocks import extents
 from .errors import InputError, choose
 from .interval import (
     NATIVE_ERROR,
@@ -43,6 +45,19 @@ def require_layout(name: str, layout: str, choices: tuple[str, ...], shape: Shap
             f"{name}={layout} does not fit the {len(shape)}-D shape {shape_text(shape)}; "
             f"use {' or '.join(choices)}"
         )
+
+
+def _spelt_out(block: Expected, shape: Shape) -> Expected:
+    """With both ends of each axis in its region, which a plugin may leave open."""
+    given = block.region if isinstance(block.region, tuple) else ()
+    spans = zip((*given, *[slice(None)] * len(shape)), shape, strict=False)
+    region = tuple(slice(*span.indices(extent)[:2]) for span, extent in spans)
+    if (made := block.interval.value.shape) != extents(region):
+        raise InputError(
+            f"the reference gives {shape_text(made)} values of {block.output} "
+            f"for a region of {shape_text(extents(region))}"
+        )
+    return block._replace(region=region)
 
 
 def logical_order(op: "Op") -> str:
@@ -283,6 +298,7 @@ class Op(ABC):
         A huge case leaves blocks out.
         """
         remaining = self.reference(inputs)
+        uncovered = Counter({name: tensor.size for name, tensor in self.output_tensors.items()})
         while True:
             # Infinities and NaN are results like any other here.
             with np.errstate(all="ignore"):
@@ -292,11 +308,15 @@ class Op(ABC):
                 if block and Arithmetic.EMBEDDED in self.arithmetic and not is_activated:
                     block = block._replace(interval=block.interval.doubled())
             if block is None:
-                return
+                break
+            block = _spelt_out(block, self.tensors[block.output].shape)
+            uncovered[block.output] -= block.interval.value.size
             if Arithmetic.FLUSH_TO_ZERO in self.arithmetic:
                 below = self.flushed_below(self.tensors[block.output].dtype)
                 block = block._replace(interval=block.interval.flushable(below))
             yield block
+        if not self.is_huge and (wrong := [name for name, count in uncovered.items() if count]):
+            raise InputError(f"the reference of {self.name} does not cover {wrong[0]} exactly once")
 
     def evaluate(self, inputs: Arrays) -> Arrays:
         """Every output whole, in float64, before it is rounded to its type."""

@@ -79,5 +79,5 @@ def _special(op: Op, random: Random) -> Arrays:
     arrays = every_input(op, normal, random)
     values = arrays["input"]
     values[-1, -1] = -np.inf
-    values.flat[[values.size // 2, 0]] = np.inf, np.nan
+    values.flat[[values.size // 4, 0]] = np.inf, np.nan
     return arrays

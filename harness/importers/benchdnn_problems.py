@@ -19,7 +19,7 @@ KEYS = {
 }
 _FIELD = re.compile(r"(eps)([0-9.]{1,30}(?:e[-+]?[0-9]{1,3})?)_?|([a-z]{1,9})([0-9]{1,15})_?")
 _DIMENSIONS = re.compile(r"(0|[1-9][0-9]{0,14})(x(0|[1-9][0-9]{0,14})){0,11}_?")
-_REPEATS = re.compile(r"\*([0-9]{1,9})$")
+_REPEATS = re.compile(r"\*([1-9][0-9]{0,8})$")
 _DEFAULT_BATCH, _DEFAULT_EPSILON = 2, "0.0625"
 
 

@@ -6,7 +6,6 @@ compute from other shapes, so such small values are worked out on the way.
 
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, field
 from math import prod
 from pathlib import Path
 from typing import Any
@@ -17,6 +16,8 @@ from onnx import helper, numpy_helper
 from onnx.external_data_helper import load_external_data_for_tensor, uses_external_data
 
 from ...reference.tensor import Array, Shape
+from .onnx_batch import NewBatch
+from .onnx_values import Node, Value
 
 _MOST_FOLDED_INTEGERS, _MOST_FOLDED_FLOATS = 4096, 16
 # Nodes from which exporters build shapes and limits. None takes longer than its operands are large.
@@ -39,35 +40,6 @@ _QUANTISED = {
     "QGemm": ("Gemm", slice(0, 7, 3)),
 }
 _GRAPHS = (onnx.AttributeProto.GRAPH, onnx.AttributeProto.GRAPHS)
-
-
-@dataclass(eq=False)
-class Value:
-    element_type: int = onnx.TensorProto.UNDEFINED
-    shape: Shape | None = None
-    # It does not depend on the values of the model's inputs.
-    is_constant: bool = False
-    data: Array | None = None
-    # Where the shape was lost, if it is not known.
-    lost_at: str = ""
-    producer: "Node | None" = None
-    # None stands for the model's caller.
-    consumers: list["Node | None"] = field(default_factory=list)
-
-
-@dataclass(eq=False)
-class Node:
-    name: str
-    # As in the file, and as the standard node that it is read as.
-    written_kind: str
-    kind: str
-    opset: int
-    attributes: dict[str, Any]
-    inputs: list[Value | None]
-    outputs: list[Value | None] = field(default_factory=list)
-    # Why the node is not valid.
-    fault: str = ""
-    is_constant: bool = False
 
 
 def dimensions(info: onnx.ValueInfoProto) -> list[int | str] | None:
@@ -98,15 +70,13 @@ def _differ_in_size(*values: Value) -> bool:
 
 
 class Graph:
-    """`new_batch` is the batch that the model was saved with and the one that replaces it."""
-
     def __init__(
         self,
         model: onnx.ModelProto,
         folder: Path,
         inputs: Mapping[str, Shape],
         sizes: Mapping[str, int],
-        new_batch: tuple[int, int] | None,
+        new_batch: NewBatch | None = None,
     ) -> None:
         graph = model.graph
         self._model, self._sizes, self._new_batch = model, sizes, new_batch
@@ -154,8 +124,12 @@ class Graph:
             Value(is_constant=node.is_constant, lost_at=lost_at, producer=node) if each else None
             for each in proto.output
         ]
+        if self._new_batch:
+            self._new_batch.adapt(node, number)
         if not proto.domain:
             self._infer(node, proto)
+        if self._new_batch:
+            self._new_batch.require_followed(node, number)
         for each, value in zip(proto.output, node.outputs, strict=True):
             if value:
                 self._values[each] = value
@@ -197,8 +171,6 @@ class Graph:
 
     def _fill_outputs(self, node: Node, proto: onnx.NodeProto) -> None:
         operands = dict(zip(proto.input, node.inputs, strict=True))
-        if node.kind == "Reshape" and len(proto.input) > 1:
-            operands[proto.input[1]] = self._for_new_batch(*node.inputs[:2])
         # Unlike runtimes, the library's older pools count a window that starts in the padding.
         opset = max(node.opset, 22) if node.attributes.get("ceil_mode") else node.opset
         alone = _alone(proto, {n: v for n, v in operands.items() if v}, opset)
@@ -219,18 +191,6 @@ class Graph:
         elif node.kind in _FOLDED and is_known and all(map(_is_small, outputs.values())):
             for name, data in _evaluated(alone, list(outputs)):
                 outputs[name].data = data
-
-    def _for_new_batch(self, source: Value | None, target: Value | None) -> Value | None:
-        """A model that was saved with one batch size has it in its reshapes."""
-        if not (self._new_batch and source and source.shape and target) or target.data is None:
-            return target
-        old, new = self._new_batch
-        first, *others = target.data.tolist() or [0]
-        is_whole = -1 not in others and prod(source.shape) * old == first * prod(others) * new
-        if source.is_constant or not (is_whole or (first, source.shape[0]) == (old, new)):
-            return target
-        data = np.array([first * new // old, *others], np.int64)
-        return Value(target.element_type, target.shape, True, data)
 
 
 def _stored(tensor: onnx.TensorProto, folder: Path) -> Value:

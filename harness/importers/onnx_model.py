@@ -7,13 +7,15 @@ import onnx
 import onnx.inliner
 from google.protobuf.message import DecodeError
 
-from ...reference.errors import InputError, quoted
+from ...reference.errors import InputError, errors_at, quoted
 from ...reference.op import Op
 from ...reference.tensor import Shape
 from .network import Layer, Network, Uncovered, distinct
-from .onnx_graph import Graph, Node, dimensions
-from .onnx_nodes import CASES
+from .onnx_batch import NewBatch
+from .onnx_graph import Graph, dimensions
+from .onnx_nodes import CASES, operand
 from .onnx_products import PRODUCTS, operands_of
+from .onnx_values import Node
 
 # Protocol buffers hold no more.
 _MOST_BYTES = 2 << 30
@@ -87,13 +89,13 @@ class _Sizes:
         self.names = dict.fromkeys(
             n for s in self.written.values() for n in s if isinstance(n, str)
         )
-        firsts = [shape[0] for shape in self.written.values() if len(shape) > 1]
-        batch_names = [size for size in firsts if isinstance(size, str)]
-        self.batch_names = [name for name in batch_names if name not in dims]
+        shapes = [shape for shape in self.written.values() if shape]
+        self._least_rank = min(2, max(map(len, shapes), default=2))
+        firsts = [shape[0] for shape in shapes if len(shape) >= self._least_rank]
+        self.batch_names = [size for size in firsts if isinstance(size, str) and size not in dims]
         self.sizes = {**dict.fromkeys(self.batch_names if batch else (), batch or 0), **dims}
-        self.new_batch: tuple[int, int] | None = None
-        if batch and firsts and not batch_names and firsts[0] not in (0, batch):
-            self.new_batch = int(firsts[0]), batch
+        fixed = [size for size in firsts if isinstance(size, int) and size]
+        self.fixed_batch = fixed[0] if fixed and not self.batch_names else None
 
     def require_all(self, path: Path) -> None:
         if missing := [name for name in self.names if name not in self.sizes]:
@@ -104,12 +106,13 @@ class _Sizes:
             named = ", ".join(map(quoted, missing[:8]))
             raise InputError(f"{path} leaves {named} open; add {' '.join(options)}")
 
-    def shapes(self) -> dict[str, Shape]:
+    def shapes(self, batch: int | None = None) -> dict[str, Shape]:
+        """`batch` replaces the fixed one."""
         shapes = {}
         for name, written in self.written.items():
             shape = [self.sizes[size] if isinstance(size, str) else size for size in written]
-            if self.new_batch and len(shape) > 1 and shape[0] == self.new_batch[0]:
-                shape[0] = self.new_batch[1]
+            if batch and len(shape) >= self._least_rank and written[0] == self.fixed_batch:
+                shape[0] = batch
             shapes[name] = tuple(shape)
         return shapes
 
@@ -118,7 +121,11 @@ def read_onnx(path: Path, batch: int | None, dims: Mapping[str, int]) -> Network
     model = _load(path)
     sizes = _Sizes(model.graph, batch, dims)
     sizes.require_all(path)
-    nodes = Graph(model, path.parent, sizes.shapes(), sizes.sizes, sizes.new_batch).nodes()
+    nodes = Graph(model, path.parent, sizes.shapes(), sizes.sizes).nodes()
+    if batch and sizes.fixed_batch and batch != sizes.fixed_batch:
+        change = NewBatch(sizes.fixed_batch, batch, nodes)
+        with errors_at(f"{path}: "):
+            nodes = Graph(model, path.parent, sizes.shapes(batch), sizes.sizes, change).nodes()
     computing = [node for node in nodes if not _is_passed_over(node)]
     network = Network(passed_over=len(nodes) - len(computing), files=[path], dims=list(sizes.names))
     cases: dict[Node, Op | str] = {node: _case_or_reason(node) for node in computing}
@@ -135,12 +142,14 @@ def read_onnx(path: Path, batch: int | None, dims: Mapping[str, int]) -> Network
 
 
 def _is_passed_over(node: Node) -> bool:
-    if (
-        node.kind in ("Cast", "CastLike")
-        and len({v and v.element_type for v in (*node.inputs[:1], *node.outputs)}) == 1
-    ):
+    if node.fault or node.is_constant:
         return not node.fault
-    return (node.is_constant or node.kind in _RESHAPING) and not node.fault
+    if node.kind in ("Cast", "CastLike"):
+        types = {value.element_type if value else 0 for value in (*node.inputs[:1], *node.outputs)}
+        return len(types) == 1 and all(types)
+    if node.kind == "Dropout" and (training := operand(node, 2)):
+        return training.data is not None and not training.data.any()
+    return node.kind in _RESHAPING
 
 
 def _case_or_reason(node: Node) -> Op | str:

@@ -11,7 +11,7 @@ from ...reference.op import Op
 from ...reference.several_inputs import shapes_text
 from ...reference.tensor import AXES, DType, Shape
 from .network import case_of
-from .onnx_graph import Node, Value
+from .onnx_values import Node, Value
 from .shapes import MOST_AXES, aligned, around, fitted, softmax_case, transposed
 
 DTYPES: dict[int, DType] = {
@@ -160,7 +160,7 @@ def _batch_norm(node: Node) -> Op:
     return case_of(
         "batch_norm",
         input=fitted(shape_of(source)),
-        stats="computed" if given.get("training_mode") else "given",
+        stats="computed" if given.get("training_mode") or any(node.outputs[1:]) else "given",
         epsilon=given["epsilon"],
         scale_shift=True,
         dtype=dtype_of(source),

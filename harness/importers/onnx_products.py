@@ -4,12 +4,13 @@ from collections.abc import Callable
 from math import prod
 from typing import NamedTuple
 
+from ...reference.errors import InputError
 from ...reference.op import Op
 from ...reference.several_inputs import shapes_text
 from ...reference.tensor import DType, Shape
 from .network import case_of
-from .onnx_graph import Node, Value
 from .onnx_nodes import DTYPES, dtype_of, operand, shape_of, window_keys
+from .onnx_values import Node, Value
 from .shapes import aligned
 
 
@@ -67,6 +68,8 @@ def operands_of(node: Node) -> Operands:
 
 def _convolution(node: Node, given: Operands) -> Op:
     shape, weights = shape_of(given.source), shape_of(given.weights)
+    if weights[1] * node.attributes["group"] != shape[1]:
+        raise InputError("its weights do not fit its input")
     return case_of(
         "convolution",
         input=shape,

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from itertools import groupby
 from math import prod
 
+from ...reference.errors import InputError
 from ...reference.op import Op
 from ...reference.tensor import AXES, Shape
 from .network import case_of
@@ -45,7 +46,9 @@ def transposed(shape: Shape, order: Sequence[int]) -> tuple[Shape, str]:
         steps = groupby(places, key=lambda each: moving.index(each[1]) - each[0])
         runs = [[axis for _, axis in run] for _, run in steps]
     extents = tuple(prod(shape[axis] for axis in run) for run in sorted(runs))
-    if not 2 <= len(extents) <= MOST_AXES:
+    if len(extents) > MOST_AXES:
+        raise InputError(f"it moves more than {MOST_AXES} axes apart")
+    if len(extents) < 2:
         return (1,) * (2 - len(extents)) + extents, "bf"
     return extents, "".join(AXES[len(extents)][sorted(runs).index(run)] for run in runs)
 

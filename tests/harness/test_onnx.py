@@ -54,6 +54,28 @@ def test_batch_replaces_a_fixed_one_and_its_reshapes():
     assert [(3, *op.input[1:]) for op in once] == [op.input for op in thrice]
 
 
+def test_a_fixed_batch_is_carried_only_where_its_place_is_certain(tmp_path):
+    def last_case(*target):
+        nodes = [
+            node("Transpose", "x", "tokens_first", perm=[1, 0, 2]),
+            node("Reshape", "tokens_first target", "heads"),
+            node("Relu", "heads"),
+        ]
+        made = model(nodes, {"x": (1, 10, 64), "unused": ("boxes", 4)}, {"target": target})
+        return parse_case(case_ids(saved(tmp_path, made), batch=8, dims={"boxes": 5})[-1])
+
+    assert last_case(10, 1, 4, 16).input == (10, 8, 4, 16)
+    assert last_case(10, -1, 16).input == (10, 32, 16)
+    with pytest.raises(InputError, match="cannot be carried through Reshape 'heads'"):
+        last_case(10, 4, 16)
+
+
+def test_a_fixed_batch_is_carried_through_a_resize(tmp_path):
+    nodes = [node("Resize", "x   sizes", "large"), node("Relu", "large")]
+    path = saved(tmp_path, model(nodes, {"x": (1, 3, 4, 4)}, {"sizes": [1, 3, 8, 8]}))
+    assert case_ids(path, batch=5) == ["activation:input=5x3x8x8:activation=relu"]
+
+
 @pytest.mark.one_driver
 def test_a_sweep_gives_coverage_and_time_by_layer_and_a_report_repeats_them(device, tmp_path):
     path, run = saved(tmp_path, ATTENTION), tmp_path / "run.db"
@@ -128,13 +150,15 @@ def test_every_node_without_a_case_is_listed_with_its_reason(tmp_path):
         node("MaxPool", "x", "bad", kernel_shape=[2], strides=[0]),
         node("Mystery", "x", "unknown", domain="com.microsoft"),
         node("Reshape", "unknown target", "flat"),
-        node("Relu", "flat", "late"),
+        node("Cast", "flat", "late", to=onnx.TensorProto.FLOAT16),
+        node("Dropout", "x  training", "dropped"),
     ]
-    path = saved(tmp_path, model(nodes, {"x": (1, 2, 5)}, {"target": [1, -1]}))
+    path = saved(tmp_path, model(nodes, {"x": (1, 2, 5)}, {"target": [1, -1], "training": True}))
     assert {name: reason for name, _, reason in read_onnx(path, None, {}).uncovered} == {
         "long": "it works on int64",
         "bad": "it is not valid: a stride, dilation or kernel size is below 1",
         "unknown": "no op does this",
+        "dropped": "no op does this",
         "late": "its shapes are not known, after com.microsoft.Mystery unknown",
     }
 

@@ -81,12 +81,18 @@ def test_every_ops_scaffold_passes_and_uses_only_the_public_api(device):
 @pytest.mark.one_driver
 def test_the_manuals_examples_pass(device):
     options = [f"--plugin={name}.py" for name in ("softmax_rows", "axpy", "scale")]
-    cases = (ROWS, "softmax:input=3x9", AXPY, "eltwise:input=1x7+1x7", "scale:input=2x9:dtype=each")
+    cases = (
+        ROWS,
+        "softmax:input=3x9",
+        AXPY,
+        "eltwise:input=1x7+1x7",
+        "scale:input=9x99:dtype=each",
+    )
     done = clverify("sweep", *cases, *options, "--kernel", "softmax_rows,axpy,scale_ref", "--out=r")
     assert "5 passed, 0 failed, 1 unverified" in done.stdout, done.stdout + done.stderr
     assert "there are over 8 classes" in done.stdout
     # A run that has a plugin's op opens without the plugin.
-    assert "scale:input=2x9" in clverify("report", "r", "--format", "html").stdout
+    assert "scale:input=9x99" in clverify("report", "r", "--format", "html").stdout
     assert "begun with --plugin" in clverify("sweep", "--out=r", "--resume").stderr
 
 
@@ -121,6 +127,8 @@ def test_a_build_error_names_the_users_line_and_an_edit_is_taken_in(device):
         ("np.float32(1)", "1.0", "needs a C type"),
         ('"input_1")', '"inputs")', "unknown buffer 'inputs'"),
         ("api.round_up(count, 64)", "count", "no multiple of the local size"),
+        ("return None if is_plain_sum", "return True if is_plain_sum", "a reason or None"),
+        ("return api.Dispatch", "api.Dispatch", "must return a Dispatch"),
         ('tensors["output"]', 'tensors["result"]', r"KeyError: 'result' \(axpy.py, line 19\)"),
     ],
 )
@@ -143,6 +151,8 @@ def test_a_mistake_in_a_dispatch_is_named(old, new, advice, device):
         ("axpy.py", "def dispatch", "def launch", "Axpy must define dispatch"),
         ("axpy.py", "vendor/axpy.cl", "vendor/saxpy.cl", "saxpy.cl, which does not exist"),
         ("axpy.py", "api.Kernel[api.Eltwise]", "", "defines no kernel and no op"),
+        ("axpy.py", '("vendor/include",)', '"vendor/include"', "must be a list"),
+        ("axpy.py", '": (64,)}', '": (64)}', "boundaries of axpy must be written like"),
         ("scale.py", '"scale"', '"softmax"', "an op named softmax already"),
         ("scale.py", "@dataclass(frozen=True, kw_only=True)", "", "add @dataclass"),
     ],
@@ -190,6 +200,35 @@ def test_a_wrapped_files_includes_act_as_a_compilers_do(tmp_path):
     places = [(each.file, each.number, each.text.strip()) for each in lines]
     assert places.count(("x.h", 2, "in_x")) == 2
     assert {(3, "#include <absent.h>"), (5, "/* a"), (10, "last")} < {each[1:] for each in places}
+
+
+def test_a_header_in_a_skipped_branch_neither_moves_lines_nor_stands_for_a_later_one(device):
+    skipped = '#ifdef NEVER\n#include "memory.h"\n#else\n#endif\n#include "memory.h"'
+    edit("softmax_rows.cl", '#include "memory.h"', skipped)
+    inputs = next(api.inputs(ROWS))[1]
+    api.load_plugin("softmax_rows.py")
+    assert api.judge(ROWS, inputs, api.run(ROWS, inputs, kernel="softmax_rows")).status == "pass"
+    Path("softmax_rows.cl").write_text(skipped.rpartition("\n")[0] + "\n#error here")
+    api.load_plugin("softmax_rows.py")
+    with pytest.raises(api.NotEstablishedError, match=r"FAILURE\n[^<]*softmax_rows\.cl:5:"):
+        api.run(ROWS, inputs, kernel="softmax_rows")
+
+
+def test_guarded_headers_that_include_each_other_come_once_each(tmp_path):
+    for n in range(30):
+        earlier = "".join(f'#include "{m}.h"\n' for m in range(n))
+        (tmp_path / f"{n}.h").write_text(
+            f"// h\n#ifndef H{n}\n#define H{n}\n{earlier}body\n#endif\n"
+        )
+    assert wrapped_source((tmp_path / "29.h",), ()).count("body") == 30
+
+
+def test_a_reference_that_leaves_part_of_the_output_out_passes_nothing():
+    case = "scale:input=2x8"
+    edit("scale.py", "api.blocks(self.input)", "[(slice(1),)]")
+    api.load_plugin("scale.py")
+    with pytest.raises(api.InputError, match="does not cover output exactly once"):
+        api.assert_correct(case, lambda input, gain: 2 * input * gain)
 
 
 @pytest.mark.long

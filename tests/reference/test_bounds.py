@@ -5,7 +5,7 @@ import pytest
 
 from clverify.harness.cases import parse_case
 from clverify.harness.verdict import judge
-from clverify.reference.interval import grid_step, round_to
+from clverify.reference.interval import Interval, grid_step, round_to
 from clverify.reference.tensor import DType
 
 
@@ -106,3 +106,9 @@ def test_reference_and_verdict_stay_within_their_declared_memory(case):
     _, peak = tracemalloc.get_traced_memory()
     tracemalloc.stop()
     assert peak <= op.working_bytes + sum(values.nbytes for values in inputs.values())
+
+
+def test_a_denormal_times_infinity_may_be_infinite_or_nan():
+    with np.errstate(invalid="ignore"):
+        product = Interval.exactly(np.array([1e-40])).flushable().times(np.array([np.inf]))
+    assert (product.low, product.high, product.may_be_nan) == (np.inf, np.inf, True)
