@@ -14,6 +14,8 @@ GEMM_EXAMPLES: dict[str, tuple[int, ...]] = {
     # Each operand stretched over a batch of the other, and C along each axis.
     "input=2x1x5x12+1x3x12x8+1x3x1x8": (),
     "input=2x1x2x4x3+2x2x2x3x5+2x1x1x4x1": (),
+    # In 8 bits there is no C.
+    "input=2x2x1x3x4+1x2x2x4x5": (),
 }
 
 

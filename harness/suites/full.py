@@ -20,7 +20,7 @@ from ...device.registry import BUILT_IN, KERNELS
 from ...device.reordering import adapted
 from ...reference.errors import InputError, errors_at
 from ...reference.op import Op
-from ...reference.tensor import DType
+from ...reference.tensor import DType, Shape
 from ..cases import CasePattern
 from ..fingerprints import source_digest
 
@@ -101,9 +101,10 @@ class _Coverage:
                     goals.append(((name, str(value)),))
         self._unmet = {*self._starts, *self._extras}
 
-    def _taken(self, values: Mapping[str, str]) -> bool:
+    def _taken(self, values: Mapping[str, str], output_shape: Shape | None = None) -> bool:
         try:
-            return takes(self.kernel, self.kernel.op.from_text(values))
+            op = self.kernel.op.from_text(values)
+            return output_shape in (None, op.output_shape) and takes(self.kernel, op)
         except InputError:
             return False
 
@@ -131,10 +132,13 @@ class _Coverage:
         # Values that were met come back too, so that they are met beside others.
         wanted = [goal for goal in extras if goal in self._unmet] + extras[:_REPEATED_VALUES]
         room = len(values) + _MOST_ADDED_VALUES
+        # A value such as `transpose` moves a shape off its boundary, so the first turn has none.
+        kept = None if turn else shape.output_shape
         # Twice over, since one value may allow another, as `quant` allows `calibration`.
         for ((name, value),) in wanted * 2:
-            if name not in values and len(values) < room and self._taken(values | {name: value}):
-                values[name] = value
+            fuller = values | {name: value}
+            if name not in values and len(values) < room and self._taken(fuller, kept):
+                values = fuller
         return values
 
     def crowded(self, shape: Op) -> Iterator[dict[str, str]]:

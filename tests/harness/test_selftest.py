@@ -87,10 +87,10 @@ def test_every_listed_equivalent_still_exists(mutants):
 
 def test_each_fate_is_told_apart(mutants, cpu):
     fates = {
-        "exp(LOAD(input, at.in)) / total": "caught",
+        "exp(LOAD(input, at.input)) / total": "caught",
         "top = 0.0f;": "caught",
-        # Surplus items repeat a set, and store what its own item does.
-        "set > SETS": "survived",
+        # The surplus member wraps round to the first, which is stored again.
+        "member <= MEMBERS; ++member) {": "survived",
         "v <= ACTIVATION_M ?": "not compiled for any case",
     }
     ids = {id_of(mutants, "softmax_ref", text): fate for text, fate in fates.items()}

@@ -1,4 +1,5 @@
 import math
+from statistics import NormalDist
 
 import numpy as np
 import pytest
@@ -17,6 +18,7 @@ VALUES = {
     "logistic": (1 / (1 + math.exp(0.75)), 1 / (1 + math.exp(-0.5))),
     "hyperbolic_tan": (math.tanh(-0.75), math.tanh(0.5)),
     "softrelu": (math.log(1 + math.exp(-0.75)), math.log(1 + math.exp(0.5))),
+    "gelu": tuple(x * NormalDist().cdf(x) for x in (-0.75, 0.5)),
     "square": (0.5625, 0.25),
     "sqrt": (math.nan, math.sqrt(0.5)),
     "abs": (0.75, 0.5),
@@ -28,7 +30,7 @@ VALUES = {
     "log2": (math.nan, -1),
 } | {
     name: (getattr(math, name)(-0.75), getattr(math, name)(0.5))
-    for name in ("exp", "sin", "cos", "tan", "asin", "acos", "atan", "sinh", "cosh")
+    for name in ("erf", "exp", "sin", "cos", "tan", "asin", "acos", "atan", "sinh", "cosh")
 }
 
 
