@@ -30,7 +30,7 @@ def selftest_command(
             metavar="[SOURCE]...", help="As for sweep. [default: smoke full; or plugins]"
         ),
     ] = None,
-    mutants: Annotated[int, typer.Option(min=1, metavar="N", help="How many to try.")] = 500,
+    mutants: Annotated[int, typer.Option(min=1, metavar="N", help="How many to try.")] = 600,
     budget: Annotated[
         int, typer.Option(min=1, metavar="SECONDS", help="Start no mutant after this time.")
     ] = 1800,
