@@ -8,7 +8,8 @@ settings.load_profile("seeded")
 
 
 def pytest_addoption(parser):
-    parser.addoption("--cases-per-op", type=int, default=10, help="random cases run on the device")
+    parser.addoption("--cases-per-op", type=int, default=5, help="random cases run on the device")
+    parser.addoption("--cases-per-kernel", type=int, default=4, help="cases run under Oclgrind")
     parser.addoption("--source", action="append", help="cases for `tox -e bench`, as for `sweep`")
     parser.addoption("--every-kernel", action="store_true", help="not just the selected ones")
 

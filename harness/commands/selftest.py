@@ -33,7 +33,7 @@ def selftest_command(
     mutants: Annotated[int, typer.Option(min=1, metavar="N", help="How many to try.")] = 600,
     budget: Annotated[
         int, typer.Option(min=1, metavar="SECONDS", help="Start no mutant after this time.")
-    ] = 1800,
+    ] = 3600,
     cases: Annotated[
         int, typer.Option(min=1, metavar="N", help="The most cases for each mutant.")
     ] = 48,

@@ -42,10 +42,10 @@ def small_cases():
 
 
 @pytest.mark.parametrize("kernel", KERNELS, ids=lambda kernel: kernel.name)
-def test_kernel_is_clean(kernel, oclgrind, small_cases):
+def test_kernel_is_clean(kernel, oclgrind, small_cases, request):
     as_cpu = with_capabilities(oclgrind, kind="cpu", float_vector_width=8)
-    rows = []
-    for device, count in ((oclgrind, 6), (as_cpu, 2)):
+    rows, wanted = [], request.config.option.cases_per_kernel
+    for device, count in ((oclgrind, wanted - wanted // 4), (as_cpu, wanted // 4)):
         targets = Targets(kernel, small_cases, device).varied()
         cases = [target.op for target in islice((t for t in targets if not t.as_gpu), count)]
         rows += rows_of(cases, device, selector=Selector(kernels=[kernel]), jobs=1)

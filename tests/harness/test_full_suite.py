@@ -74,10 +74,10 @@ def taken_by(kernel, cases, device):
 def test_a_seeded_slice_passes(full, device):
     shuffled = random.Random(0).sample(full, len(full))
     cases = []
-    for kernel in KERNELS:
-        cases.append(
-            next(taken_by(kernel.name, (op for op in shuffled if op not in cases), device))
-        )
+    # The plain kernels go last, since the others' cases mostly reach them too.
+    for kernel in sorted(KERNELS, key=lambda kernel: kernel.name.endswith("_ref")):
+        if not any(taken_by(kernel.name, cases, device)):
+            cases.append(next(taken_by(kernel.name, shuffled, device)))
     rows = rows_of(cases, device)
     assert {row.kernel for row in rows} == {kernel.name for kernel in KERNELS}
     assert not_passing(rows) == []
