@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import Any, NamedTuple, Self
 
 from .importers.network import Uncovered
-from .reports.columns import aligned
+from .reports.columns import Table
 from .rows import Row, Status
 from .summary import counted, duration
 
@@ -16,6 +16,14 @@ class SweptLayer(NamedTuple):
     repeats: int
     # One for each layout that was asked for, and none if the overriding values do not suit it.
     cases: Sequence[str]
+
+
+class Account(NamedTuple):
+    """What a report says of one network."""
+
+    coverage: Sequence[str]
+    # A caption and a table for each device.
+    times: Sequence[tuple[str, Table]]
 
 
 def _printable(text: str) -> str:
@@ -58,7 +66,7 @@ class Breakdown:
         for (kind, reason), each in names.items():
             yield _printable(f"  not covered: {len(each)} {kind}, as {reason}: {', '.join(each)}")
 
-    def times(self, times_us: Mapping[str, float], device: str) -> Iterator[str]:
+    def times(self, times_us: Mapping[str, float], device: str) -> tuple[str, Table] | None:
         """Slowest first, each layer in its fastest layout."""
         timed = []
         for layer in self.layers:
@@ -66,14 +74,16 @@ class Breakdown:
                 time, case = min(own)
                 timed.append((time * layer.repeats, layer.repeats, _printable(layer.name), case))
         if not (total := sum(time for time, *_ in timed)):
-            return
+            return None
         lacking = len(self.layers) - len(timed)
         without = f", without {counted(lacking, 'distinct layer')} that had no time" * bool(lacking)
-        yield f"  time by layer on {device}: {duration(total)} in all{without}"
-        table = [("time", "share", "count", "layer" * any(row[2] for row in timed), "case")]
-        for time, repeats, name, case in sorted(timed, key=lambda row: -row[0]):
-            table.append((duration(time), f"{time / total:.1%}", str(repeats), name, case))
-        yield from (f"  {line}" for line in aligned(table, right=(0, 1, 2)))
+        named = any(name for _, _, name, _ in timed)
+        lines = [
+            (duration(time), f"{time / total:.1%}", str(repeats), *[name] * named, case)
+            for time, repeats, name, case in sorted(timed, key=lambda row: -row[0])
+        ]
+        table = Table(("time", "share", "count", *["layer"] * named, "case"), lines, (0, 1, 2))
+        return f"time by layer on {device}: {duration(total)} in all{without}", table
 
 
 class LayerTimes:
@@ -93,8 +103,13 @@ class LayerTimes:
         if self._breakdowns and time_us:
             self._by_device[device][case] = time_us
 
-    def lines(self) -> Iterator[str]:
+    def accounts(self) -> Iterator[Account]:
         for breakdown in self._breakdowns:
-            yield from breakdown.coverage()
-            for device, times_us in self._by_device.items():
-                yield from breakdown.times(times_us, device)
+            tables = (breakdown.times(times, device) for device, times in self._by_device.items())
+            yield Account(list(breakdown.coverage()), list(filter(None, tables)))
+
+    def lines(self) -> Iterator[str]:
+        for coverage, times in self.accounts():
+            yield from coverage
+            for caption, table in times:
+                yield from (f"  {line}" for line in (caption, *table.plain()))

@@ -1,6 +1,7 @@
-"""Plain text in columns."""
+"""Tables, and plain text in columns."""
 
 from collections.abc import Iterator, Sequence
+from typing import NamedTuple
 
 
 def aligned(table: Sequence[Sequence[str]], right: Sequence[int] = ()) -> Iterator[str]:
@@ -12,3 +13,13 @@ def aligned(table: Sequence[Sequence[str]], right: Sequence[int] = ()) -> Iterat
             for index, (cell, width) in enumerate(zip(line, widths, strict=True))
         )
         yield "  ".join(cells).rstrip()
+
+
+class Table(NamedTuple):
+    heading: Sequence[str]
+    lines: Sequence[Sequence[str]]
+    # The columns that hold figures.
+    figures: Sequence[int]
+
+    def plain(self) -> Iterator[str]:
+        return aligned([self.heading, *self.lines], self.figures)

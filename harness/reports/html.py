@@ -20,8 +20,9 @@ from ..summary import Summary
 from ..workers.resources import size_text
 from . import plots
 from .changes import LISTED_PACES, finding_name, finding_text
+from .columns import Table
 from .qualification import differences, extension_table, extensions, stage_table
-from .tables import Table, has_several_devices, races_at, run_heading, speed_table, time_table
+from .tables import has_several_devices, races_at, run_heading, speed_table, time_table
 
 _PAGE = Path(__file__).with_name("page")
 # Of a list or a table that the filterable one repeats.
@@ -123,6 +124,7 @@ def write_page(assessment: Assessment, filed: Sequence[Reproducer], out: TextIO)
         summary=Summary(run.rows),
         reproducers={each.number: each for each in filed},
         stages=stage_table(assessment),
+        networks=list(run.layer_times.accounts()),
         compared=comparison and _compared(comparison),
         extensions=extension_table(extensions(run)),
         matrices=list(_matrices(run.rows)),

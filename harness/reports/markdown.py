@@ -11,9 +11,9 @@ from ..rows import FAILURES, UNVERIFIED, Row, Status
 from ..runs.run import Run
 from ..summary import Summary, explanation
 from .changes import LISTED_PACES, finding_name, finding_text, totals
+from .columns import Table
 from .markup import block, code, more, table
 from .tables import (
-    Table,
     has_several_devices,
     races_at,
     run_heading,
@@ -66,6 +66,10 @@ def _run_parts(run: Run) -> Iterator[str]:
     if (times := time_table(run.rows, with_devices=several)).lines:
         yield "### Speed"
         yield from table(times)
+    for coverage, layer_tables in run.layer_times.accounts():
+        yield from ("### Network", block("\n".join(coverage)))
+        for caption, layers in layer_tables:
+            yield from (code(caption), *table(layers))
 
 
 def write_run(run: Run, out: TextIO) -> None:

@@ -17,7 +17,8 @@ from ..rows import UNVERIFIED
 from ..runs.run import Run
 from ..summary import Summary, counted
 from .changes import totals
-from .tables import Table, races_at, speed_table
+from .columns import Table
+from .tables import races_at, speed_table
 
 _ANSWERS = {True: "yes", False: "no", None: "not probed"}
 

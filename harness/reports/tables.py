@@ -1,24 +1,13 @@
 """The tables and headings that several formats share."""
 
-from collections.abc import Iterable, Iterator, Sequence
-from typing import NamedTuple
+from collections.abc import Iterable, Iterator
 
 from ..gate.comparison import Comparison, Race
 from ..gate.speed import Pace
 from ..rows import Row
 from ..runs.run import Run
 from ..summary import duration
-from .columns import aligned
-
-
-class Table(NamedTuple):
-    heading: Sequence[str]
-    lines: Sequence[Sequence[str]]
-    # The columns that hold figures.
-    figures: Sequence[int]
-
-    def plain(self) -> Iterator[str]:
-        return aligned([self.heading, *self.lines], self.figures)
+from .columns import Table
 
 
 def run_heading(run: Run) -> Iterator[str]:

@@ -5,14 +5,14 @@ from collections.abc import Iterator
 from importlib.metadata import version
 from pathlib import Path
 from textwrap import fill
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from ...reference.tensor import shape_text
 from ..experiment import Allowed
+from ..reports.columns import Table
 from ..reports.markup import block, code, table
-from ..reports.tables import Table
 from ..rows import Status
 from .c_program import DATA_FOLDER, PROGRAM, ProgramRun, run_program, write_program
 from .evidence import Evidence, Trial
@@ -54,11 +54,11 @@ def file_report(
     is_of_build = evidence.failure.message.startswith("build")
     log = evidence.failure.message if is_of_build else evidence.build_log
     (folder / _LOG).write_text(anonymous(log or "(empty)") + "\n", encoding="utf-8")
-    arrays = dict(experiment.inputs)
+    arrays: dict[str, Any] = dict(experiment.inputs)
     for name, rule in experiment.allowed.items():
         if isinstance(rule, Allowed):
             arrays |= {f"{name}_lowest": rule.low, f"{name}_highest": rule.high}
-    np.savez_compressed(folder / _DATA, allow_pickle=False, **arrays)
+    np.savez_compressed(folder / _DATA, **arrays)
     program = ProgramRun(None, "it could take the device or the machine down again")
     if may_launch:
         seconds = evidence.seconds * (len(experiment.plan.programs) + 3)

@@ -27,7 +27,7 @@ ATTENTION = model(
         node("Transpose", "split", "turned", perm=[0, 2, 1, 3], name="heads"),
         node("Softmax", "turned", "first", axis=3, name="first"),
         node("Softmax", "first", "second", axis=-1),
-        node("Hardmax", "second", name="odd one"),
+        node("Hardmax", "second", name="<odd> one"),
     ],
     {"x": ("batch", "Tokens", 8)},
     {"zero": [0], "two": [2], "heads": [2, 4]},
@@ -83,9 +83,14 @@ def test_a_sweep_gives_coverage_and_time_by_layer_and_a_report_repeats_them(devi
     assert done.returncode == 0
     for text in (done.stdout, clverify("report", run).stdout):
         assert "3 of 4 compute nodes covered, by 2 distinct layers; passed over 4" in text
-        assert "not covered: 1 Hardmax, as no op does this: odd one" in text
+        assert "not covered: 1 Hardmax, as no op does this: <odd> one" in text
         assert re.search(r"% +2 +first +softmax:input=3x2x5x4:axis=x\n", text)
         assert sum(map(float, re.findall(r"([\d.]+)%", text))) == pytest.approx(100, abs=0.11)
+    markdown, page = (clverify("report", run, "--format", f).stdout for f in ("markdown", "html"))
+    assert re.search(r"```text\n.*3 of 4 compute nodes.*\n.*: <odd> one\n```", markdown)
+    assert "% | 2 | `first` | `softmax:input=3x2x5x4:axis=x` |" in markdown
+    assert "as no op does this: &lt;odd&gt; one</li>" in page
+    assert ">2</td><td>first</td><td>softmax:input=3x2x5x4:axis=x</td>" in page
 
 
 @pytest.mark.parametrize(
