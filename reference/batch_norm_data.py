@@ -13,6 +13,8 @@ from .tensor import Array, DType
 
 _MOST_STEPS = 4096
 _PLATEAU_SPIKES = 4
+# Below these `balanced` is enough. Above them a running variance rounds too much.
+_GRADED_COUNTS = range(1024, 2**15 + 1)
 
 
 def batch_norm_patterns(op: Op, *, computed: bool) -> list[Pattern]:
@@ -29,6 +31,8 @@ def batch_norm_patterns(op: Op, *, computed: bool) -> list[Pattern]:
     ]
     if not computed:
         return patterns
+    if op.out_dtype is DType.F16 and _count(op) in _GRADED_COUNTS:
+        patterns.insert(0, Pattern("graded", partial(_graded, op), essential=True))
     return [
         Pattern("balanced", partial(_balanced, op), essential=True),
         Pattern("steps", partial(_steps, op), essential=True),
@@ -127,6 +131,19 @@ def _balanced(op: Op, random: Random) -> Arrays:
     scales = _powers_of_two(op, random, -1, 1)
     scales[::2] *= 2.0**-8
     return _by_place(op, random, value, scales)
+
+
+def _graded(op: Op, random: Random) -> Arrays:
+    """Whole numbers, each followed by its negative, as large as leaves both sums exact.
+
+    The results take many values, so an error far below one f16 step carries some over a step.
+    """
+    count, data = _count(op), np.zeros(op.input, op.dtype.numpy)
+    most = int(1.5 * sqrt(op.accumulator.exact_steps / count))
+    for feature in np.moveaxis(data, 1, 0):
+        halves = random.integers(-most, most, count // 2, endpoint=True)
+        feature.flat[: count // 2 * 2] = np.outer(halves, (1, -1))
+    return _with_vectors(op, data, random)
 
 
 def _steps(op: Op, random: Random) -> Arrays:

@@ -74,6 +74,7 @@ class Mvn(Normalisation):
         twin = BatchNorm(
             input=(1, prod(self.input) // self.count, self.count),
             dtype=self.dtype,
+            out_dtype=self.out_dtype,
             arithmetic=self.arithmetic,
         )
         return [replace(each, make=partial(self._from_features, each)) for each in twin.patterns()]
