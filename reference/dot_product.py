@@ -2,7 +2,7 @@
 
 from abc import abstractmethod
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from math import inf, prod
 from typing import ClassVar, NamedTuple
 
@@ -112,11 +112,22 @@ class DotProduct(Op):
         error[sums.is_exact(magnitude + apparent, step) | (magnitude == 0)] = 0
         if flushed is not None:
             error += flushed
+        total = Interval.around(value, error)
         if not np.isfinite(magnitude).all():
+            lost = self._infinity_meets_flushed(product, weights, data)
+            total = replace(total, may_be_nan=total.may_be_nan | lost)
             # An infinite operand has one right answer, unless the finite ones overflow too.
             weights, data, bias = (np.nan_to_num(each, posinf=0) for each in (weights, data, bias))
             magnitude = product.arrange(weights @ data) + bias
-        return Interval.around(value, error).unbounded_where(sums.may_overflow(magnitude))
+        return total.unbounded_where(sums.may_overflow(magnitude))
+
+    def _infinity_meets_flushed(self, product: Product, weights: Array, data: Array) -> Array:
+        """Where a term is infinity times an operand that may be taken for zero, which is NaN."""
+        below = max(self.accumulator.tiny, self.flushed_below(self.dtype))
+        small_weights, small_data = (
+            ((each > 0) & (each < below)) * 1.0 for each in (weights, data)
+        )
+        return product.arrange(small_weights @ np.isinf(data) + np.isinf(weights) @ small_data) > 0
 
     def _apparent_term(self, product: Product, weights: Array, data: Array) -> Array | float:
         """How large a tensor core, if one is declared, may take a term with a denormal to be."""

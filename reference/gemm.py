@@ -1,9 +1,9 @@
 """Batched matrix products: alpha * A * B + beta * C, on the last two axes of each input."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
-from math import inf, isinf
+from math import inf, isinf, prod
 from typing import ClassVar
 
 import numpy as np
@@ -12,7 +12,7 @@ from .blocks import product_blocks
 from .dot_product import DotProduct, Product
 from .dot_product_data import dot_product_patterns
 from .errors import InputError
-from .interval import Expected, grid_step, is_power_of_two
+from .interval import Accumulator, Expected, grid_step, is_power_of_two
 from .keys import Real, Word, key
 from .patterns import Arrays, Pattern
 from .random_shapes import SIZES, SMALL, Dice
@@ -118,6 +118,14 @@ class Gemm(SeveralInputs, DotProduct):
     def summed_axes(self) -> Shape:
         return (len(self.input) - (1 if self.is_transposed("b") else 2),)
 
+    @property
+    def accumulator(self) -> Accumulator:
+        """Terms may be held with alpha or without it, so its range is what suits both."""
+        sums, factor = super().accumulator, abs(self.alpha)
+        return replace(
+            sums, tiny=sums.tiny / min(factor, 1), near_overflow=sums.near_overflow / max(factor, 1)
+        )
+
     def products(self, data: Array, weights: Array) -> Iterator[Product]:
         flip = partial(np.swapaxes, axis1=-1, axis2=-2)
         by_row = flip(data) if self.is_transposed("a") else data
@@ -138,16 +146,27 @@ class Gemm(SeveralInputs, DotProduct):
         # The result is alpha times a sum that has C * beta / alpha as its bias.
         a, b, c = inputs["input"], inputs["input_1"], inputs.get("bias")
         ratio, tiny = self.beta / self.alpha, self.flushed_below(self.dtype)
-        step = min(grid_step(a) * grid_step(b), inf if c is None else grid_step(c) * abs(ratio))
-        # Other factors round, and may be applied to any operand or partial sum.
-        if not is_power_of_two(np.array([self.alpha, self.beta])).all():
+        steps = grid_step(a), grid_step(b)
+        step = min(prod(steps), inf if c is None else grid_step(c) * abs(ratio))
+        # The factors may be applied to any operand or partial sum, which can round or flush it.
+        factors = np.array([self.alpha, self.beta])
+        if not is_power_of_two(factors).all() or min(steps) < self.accumulator.tiny:
             step = 0
         for product in self.products(a, b):
             addend = np.zeros(()) if c is None else stretched_part(c, product.region)
             total = self._float_sum(product, addend.astype(np.float64) * ratio, step)
             if (self.alpha, self.beta) != (1, 1):
                 total = total.times(np.array(self.alpha)).widened(0, tiny * (2 + abs(self.beta)))
+            if abs(self.alpha) > 1:
+                total = total.unbounded_where(self._operand_may_overflow(product))
             yield Expected("output", product.region, self.activated(total))
+
+    def _operand_may_overflow(self, product: Product) -> Array:
+        weights, data = (
+            self.accumulator.may_overflow(np.abs(each)) for each in (product.weights, product.data)
+        )
+        either = weights.any(-1, keepdims=True) | data.any(-2, keepdims=True)
+        return product.arrange(np.asarray(either))
 
     def patterns(self) -> list[Pattern]:
         return dot_product_patterns(self)
