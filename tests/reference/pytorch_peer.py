@@ -96,8 +96,14 @@ def has_peer(op):
     return len(op.output_tensors) == 1
 
 
+def gelu_without_onednn(values):
+    """With AVX-512, oneDNN's is wrong: NaN for infinity, and infinity for 3e38."""
+    with torch.backends.mkldnn.flags(enabled=False, allow_tf32=None):
+        return functional.gelu(values)
+
+
 ACTIVATIONS = {
-    "gelu": functional.gelu,
+    "gelu": gelu_without_onednn,
     "none": torch.clone,
     "relu_negative_slope": functional.leaky_relu,
     "elu": functional.elu,
