@@ -12,6 +12,10 @@ from clverify.harness import api
 from clverify.harness.cases import CasePattern
 from clverify.harness.suites.random_cases import random_case
 
+# When threads make MKL's first call together, one can get a kernel of low accuracy:
+# https://github.com/pytorch/pytorch/issues/188792
+torch.set_num_threads(1)
+
 
 def convolution(op, input, weights, bias=None):
     sides = reversed(list(zip(op.padding.lower, op.padding.upper, strict=True)))
