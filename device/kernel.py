@@ -10,12 +10,12 @@ from typing import Any, ClassVar, Generic, TypeAlias, TypeVar
 
 import numpy as np
 
-from ..reference.arithmetic import Arithmetic
+from ..reference.bounds.arithmetic import Arithmetic
 from ..reference.op import Op
-from ..reference.tensor import Shape, Tensor
+from ..reference.tensors.tensor import Shape, Tensor
 from .capabilities import Capabilities
+from .key import Key
 from .plan import Argument
-from .support import Key
 
 OpT = TypeVar("OpT", bound=Op)
 VariantT = TypeVar("VariantT")

@@ -42,7 +42,7 @@ def pytest_generate_tests(metafunc: pytest.Metafunc) -> None:
 def clverify_device(pytestconfig: pytest.Config) -> str:
     """The id of the OpenCL device. Without one, a test is an error, and never a skip."""
     from .api import InputError, NotEstablishedError
-    from .devices import find_device
+    from .workers.discovery import find_device
 
     try:
         return find_device(pytestconfig.getoption("clverify_device")).id

@@ -10,10 +10,10 @@ from typing import Any, Generic, TypeAlias, TypeVar, cast
 
 import numpy as np
 
-from .activation import ALIASES, FUNCTIONS, GRADIENTS, Activation
+from .bounds.activation import ALIASES, FUNCTIONS, GRADIENTS, Activation
 from .errors import InputError, choose, quoted
-from .layouts import ALIASES as LAYOUT_ALIASES
-from .tensor import AXES, DType, Padding, Shape, shape_text
+from .tensors.layouts import ALIASES as LAYOUT_ALIASES
+from .tensors.tensor import AXES, DType, Padding, Shape, shape_text
 
 T = TypeVar("T")
 # Keys are read in order, so these callables may look at the op's earlier keys.

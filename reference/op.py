@@ -12,11 +12,9 @@ from zlib import crc32
 
 import numpy as np
 
-from .activation import Activation
-from .arithmetic import Arithmetic
-from .blocks import extents
-from .errors import InputError, choose
-from .interval import (
+from .bounds.activation import Activation
+from .bounds.arithmetic import Arithmetic
+from .bounds.interval import (
     NATIVE_ERROR,
     SMALLEST_NORMAL,
     SMALLEST_NORMAL_F16,
@@ -24,12 +22,14 @@ from .interval import (
     Expected,
     Interval,
 )
+from .data.patterns import TYPICAL, Arrays, Pattern
+from .data.random_shapes import Dice, joined, random_shape
+from .data.values import value_patterns
+from .errors import InputError, choose
 from .keys import MAX_ELEMENTS, ActivationCall, BothSides, InputShape, Layout, Syntax, Type, key
-from .layouts import ALL_LAYOUTS, DATA_LAYOUTS, nearest_layout, require_paddable
-from .patterns import TYPICAL, Arrays, Pattern
-from .random_shapes import Dice, joined, random_shape
-from .tensor import DATA_TYPES, FLOATS, Array, DType, Padding, Shape, Tensor, shape_text
-from .value_data import value_patterns
+from .tensors.blocks import extents
+from .tensors.layouts import ALL_LAYOUTS, DATA_LAYOUTS, nearest_layout, require_paddable
+from .tensors.tensor import DATA_TYPES, FLOATS, Array, DType, Padding, Shape, Tensor, shape_text
 
 # Past this many elements in one tensor, a verdict samples the output.
 HUGE_ELEMENTS = 2**31

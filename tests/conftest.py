@@ -1,7 +1,7 @@
 import pytest
 from hypothesis import settings
 
-from clverify.harness.devices import discover, find_device
+from clverify.harness.workers.discovery import discover, find_device
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")

@@ -4,11 +4,11 @@ from collections.abc import Sequence
 
 from ...device.plan import Plan
 from ...reference.op import Op
-from ..devices import Device
 from ..gate.matching import indexed, paired_devices, rivals
 from ..gate.speed import Rules, Timed, is_same_code, may_replay
-from ..runs.reading import read_plan
-from ..runs.run import Run
+from ..results.run import Run
+from ..results.run_files.reading import read_plan
+from ..workers.discovery import Device
 
 
 class Baseline:

@@ -3,22 +3,22 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
-from ...device.timing import Cache, Timer
-from ...reference.dot_product import DotProduct
+from ...device.runtime.timing import Cache, Timer
+from ...reference.data.patterns import TYPICAL
 from ...reference.op import Op
-from ...reference.patterns import TYPICAL
-from ...reference.tensor import DType
-from ..cases import parse_case
-from ..devices import Device
-from ..rows import Status
-from ..settings import Settings
-from ..summary import NotEstablishedError
-from ..sweep import sweep
-from ..timings import Calibration
+from ...reference.ops.shared.dot_product import DotProduct
+from ...reference.tensors.tensor import DType
+from ..cases.language import parse_case
+from ..common.errors import NotEstablishedError
+from ..engine.settings import Settings
+from ..engine.sweep import sweep
+from ..results.rows import Status
+from ..results.timings import Calibration
+from ..workers.discovery import Device
 from ..workers.messages import Calibrate
-from ..workers.process import WorkerLostError, WorkerProcess
-from ..workers.seat import open_device
-from .timekeeper import Subject, Timekeeper
+from ..workers.parent.process import WorkerLostError, WorkerProcess
+from ..workers.parent.supervisor import open_device
+from .sampling import Sampler, Subject
 
 _CALIBRATION_SECONDS = 120
 # The product that shows a narrow type's ceiling is the largest that takes this long at f32's.
@@ -62,6 +62,6 @@ def _product_rate(dtype: DType, device: Device, settings: Settings, found: Calib
     (result,) = sweep([op], device, brief)
     right = [row.status in (Status.PASS, Status.INCONCLUSIVE) for row in result.rows]
     subjects = [Subject(op, plan, {}) for plan in result.plans if all(right)]
-    Timekeeper(device, settings, found.timer, Cache.WARM).time_in_a_fresh_process(subjects)
+    Sampler(device, settings, found.timer, Cache.WARM).time_in_a_fresh_process(subjects)
     times = [min(timing.samples_us) for subject in subjects for timing in subject.timings]
     return op.flops / min(times) / 1000 if times else 0

@@ -8,8 +8,8 @@ from typing import NamedTuple
 
 from ...reference.errors import InputError
 from ...reference.op import Op
-from ...reference.several_inputs import parse_shapes, shapes_text
-from ..cases import EACH, CasePattern, parse_case
+from ...reference.ops.shared.several_inputs import parse_shapes, shapes_text
+from ..cases.language import EACH, CasePattern, parse_case
 
 ANY = "*"
 

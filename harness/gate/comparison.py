@@ -5,10 +5,11 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from enum import StrEnum
 
-from ..fingerprints import device_key, driver_key
-from ..rows import FAILURES, UNVERIFIED, Row, Status
-from ..runs.run import Run
-from ..summary import ExitCode, counted
+from ..common.text import counted
+from ..results.fingerprints import device_key, driver_key
+from ..results.rows import FAILURES, UNVERIFIED, Row, Status
+from ..results.run import Run
+from ..results.summary import ExitCode
 from .expectations import LOST, SLOWER, Expectations
 from .matching import ByKernel, indexed, paired_devices, rivals, selected
 from .speed import Pace, Rules, Speed, Timed, is_same_code, judge_speed
@@ -28,7 +29,7 @@ _BLOCKING = (Change.NEW_FAILURE, Change.STILL_FAILING, Change.LOST)
 
 
 @dataclass(frozen=True)
-class Finding:
+class Difference:
     change: Change
     # The new one, if there is one.
     row: Row
@@ -42,7 +43,7 @@ class Finding:
 
 
 @dataclass(frozen=True)
-class Race:
+class SpeedPair:
     old: Row
     new: Row
     speed: Speed
@@ -69,29 +70,31 @@ class Comparison:
     old: Run
     new: Run
     rules: Rules
-    findings: list[Finding] = field(default_factory=list)
-    races: list[Race] = field(default_factory=list)
+    differences: list[Difference] = field(default_factory=list)
+    speeds: list[SpeedPair] = field(default_factory=list)
     # Each old device's id, with that of the new one that it was compared with.
     device_pairs: set[tuple[str, str]] = field(default_factory=set)
     # New rows with no old one, and those that passed and have one.
     added: int = 0
     passed_in_common: int = 0
 
-    def of(self, change: Change) -> list[Finding]:
-        return [finding for finding in self.findings if finding.change is change]
+    def of(self, change: Change) -> list[Difference]:
+        return [difference for difference in self.differences if difference.change is change]
 
     def paces(self) -> Counter[Pace]:
-        return Counter(race.speed.pace for race in self.races)
+        return Counter(pair.speed.pace for pair in self.speeds)
 
     def outcome(self) -> tuple[ExitCode, str]:
         """The exit code, and why."""
-        if blocking := dict.fromkeys(finding.change for finding in self.findings if finding.blocks):
+        if blocking := dict.fromkeys(
+            difference.change for difference in self.differences if difference.blocks
+        ):
             return ExitCode.FAILED, f"failed ({', '.join(blocking)})"
-        if slower := sum(race.blocks for race in self.races):
+        if slower := sum(pair.blocks for pair in self.speeds):
             return ExitCode.SLOWER, f"right, but slower in {counted(slower, 'row')}"
         if doubt := self._doubt():
             return ExitCode.NOT_ESTABLISHED, f"not established ({doubt})"
-        unjudged = ", but speed was not judged" * any(race.is_unjudged for race in self.races)
+        unjudged = ", but speed was not judged" * any(pair.is_unjudged for pair in self.speeds)
         return ExitCode.PASSED, f"no regression found{unjudged}"
 
     def _doubt(self) -> str | None:
@@ -99,11 +102,11 @@ class Comparison:
             return "no row that passed is in the old run"
         if self.new.unfinished_cases:
             return "the new run is incomplete"
-        if self.new.facts["command"] == "bench" and any(race.is_unjudged for race in self.races):
+        if self.new.facts["command"] == "bench" and any(pair.is_unjudged for pair in self.speeds):
             return "some speeds cannot be compared"
         if self.rules.strict and any(row.status in UNVERIFIED for row in self.new.rows):
             return "--strict allows no unverified rows"
-        if self.rules.strict and any(race.is_open for race in self.races):
+        if self.rules.strict and any(pair.is_open for pair in self.speeds):
             return "--strict allows no speed that may be a slowdown"
         return None
 
@@ -120,7 +123,7 @@ class Comparison:
         for run in (self.old, self.new):
             if cases := run.unfinished_cases:
                 yield f"{run.path} is incomplete: {counted(len(cases), 'case')} never ran"
-        obstacles = Counter(r.speed.basis for r in self.races if not r.speed.interval)
+        obstacles = Counter(r.speed.basis for r in self.speeds if not r.speed.interval)
         for obstacle, count in obstacles.items():
             if obstacle:
                 yield f"no interval for {counted(count, 'row')}: {obstacle}"
@@ -143,8 +146,8 @@ def compare(old: Run, new: Run, rules: Rules, known: Expectations | None = None)
         sides = [(olds[counterparts[n]] if n in counterparts else {}, news[n]) for n in news]
         sides += [(olds[name], {}) for name in olds if name not in counterparts.values()]
         for earlier, later in sides:
-            result.findings += _losses(earlier, later, new, known)
-            result.findings += _changes(earlier, later)
+            result.differences += _losses(earlier, later, new, known)
+            result.differences += _changes(earlier, later)
             for timed in later.values():
                 pairs += [(rival, timed) for rival in rivals(timed, earlier)]
                 has_old = timed.row.kernel in earlier or bool(rivals(timed, earlier))
@@ -155,13 +158,13 @@ def compare(old: Run, new: Run, rules: Rules, known: Expectations | None = None)
         speed = judge_speed(rival, timed, rules, judged)
         is_slower = known and speed.pace is Pace.SLOWER
         excuse = known.reason(timed.row, timed.device, [SLOWER]) if known and is_slower else None
-        result.races.append(Race(rival.row, timed.row, speed, excuse))
+        result.speeds.append(SpeedPair(rival.row, timed.row, speed, excuse))
     return result
 
 
 def _losses(
     old: ByKernel, new: ByKernel, run: Run, known: Expectations | None
-) -> Iterator[Finding]:
+) -> Iterator[Difference]:
     """Rows that had a verdict, and now have none."""
     for kernel, (row, _, device) in old.items():
         now = new.get(kernel)
@@ -173,29 +176,29 @@ def _losses(
             continue
         detail = f"is now {now.row.status}: {now.row.message}" if now else "has no row now"
         excuse = known.reason(row, now.device if now else device, [LOST]) if known else None
-        yield Finding(
+        yield Difference(
             Change.LOST, now.row if now else row, f"was {row.status}, and {detail}", excuse
         )
 
 
-def _changes(old: ByKernel, new: ByKernel) -> Iterator[Finding]:
+def _changes(old: ByKernel, new: ByKernel) -> Iterator[Difference]:
     for kernel, (row, _, _) in new.items():
         was = old[kernel].row.status if kernel in old else None
         if row.status in FAILURES:
             change = Change.STILL_FAILING if was in FAILURES else Change.NEW_FAILURE
             detail = f"was {was or 'absent'}, and is now {row.status}: {row.message}"
-            yield Finding(
+            yield Difference(
                 Change.KNOWN_FAILURE if row.expected else change, row, detail, row.expected
             )
         elif row.status is Status.PASS:
             if was in FAILURES:
-                yield Finding(Change.FIXED, row, f"was {was}, and now passes")
+                yield Difference(Change.FIXED, row, f"was {was}, and now passes")
             if row.expected:
-                yield Finding(Change.UNEXPECTED_PASS, row, f"is listed as: {row.expected}")
+                yield Difference(Change.UNEXPECTED_PASS, row, f"is listed as: {row.expected}")
     before, after = selected(old), selected(new)
     if before and after and _choice(before.row) != _choice(after.row):
         detail = f"{_choice(before.row)} gave way to {_choice(after.row)}"
-        yield Finding(Change.SELECTION, after.row, detail)
+        yield Difference(Change.SELECTION, after.row, detail)
 
 
 def _choice(row: Row) -> str:

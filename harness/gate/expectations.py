@@ -13,9 +13,9 @@ import tomli_w
 
 from ...device.capabilities import Capabilities
 from ...reference.errors import InputError, choose, quoted
-from ..cases import alternatives
-from ..rows import FAILURES, Row, Status
-from ..runs.run import Run
+from ..cases.language import alternatives
+from ..results.rows import FAILURES, Row, Status
+from ..results.run import Run
 from .case_filters import ANY, CaseFilter, case_filter, head_of
 
 EXPECTATION_FORMAT = 1

@@ -5,10 +5,10 @@ from collections.abc import Callable, Mapping
 from typing import TypeAlias
 
 from ...device.capabilities import Capabilities
-from ..fingerprints import device_key, fingerprint
-from ..rows import FAILURES, Status
-from ..runs.run import Run
-from ..summary import NotEstablishedError
+from ..common.errors import NotEstablishedError
+from ..results.fingerprints import device_key, fingerprint
+from ..results.rows import FAILURES, Status
+from ..results.run import Run
 from .speed import Rules, Timed
 
 ByKernel: TypeAlias = dict[str | None, Timed]

@@ -8,10 +8,10 @@ from statistics import fmean, median, variance
 from typing import NamedTuple
 
 from ...device.capabilities import Capabilities
-from ...device.timing import log_ratio
-from ..fingerprints import fingerprint
-from ..rows import Row
-from ..timings import Timing
+from ...device.runtime.timing import log_ratio
+from ..results.fingerprints import fingerprint
+from ..results.rows import Row
+from ..results.timings import Timing
 
 # The chance that all the intervals of a comparison hold together.
 CONFIDENCE = 0.95

@@ -8,10 +8,10 @@ from typing import Any
 import numpy as np
 
 from ...device.capabilities import Capabilities
-from ...reference.interval import SMALLEST_NORMAL_F16
-from ...reference.patterns import Arrays
-from ...reference.tensor import Array
-from ..experiment import Allowed, Experiment
+from ...reference.bounds.interval import SMALLEST_NORMAL_F16
+from ...reference.data.patterns import Arrays
+from ...reference.tensors.tensor import Array
+from ..verdict.experiment import Allowed, Experiment
 from .probe import Probe, experiment
 from .rounding import MODES, as_taken, flushable, rounded
 

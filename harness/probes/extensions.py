@@ -8,10 +8,10 @@ from typing import Any
 import numpy as np
 
 from ...device.capabilities import Capabilities
-from ...device.machine import PTX_EXTENSION, has_shuffles, integer_dot, latest_language
-from ...reference.patterns import Arrays
-from ...reference.tensor import Array
-from ..experiment import Experiment
+from ...device.codegen.intrinsics import PTX_EXTENSION, has_shuffles, integer_dot, latest_language
+from ...reference.data.patterns import Arrays
+from ...reference.tensors.tensor import Array
+from ..verdict.experiment import Experiment
 from .probe import Probe, experiment, random_integers
 
 _ITEMS = 4096

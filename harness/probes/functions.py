@@ -7,10 +7,10 @@ from typing import NamedTuple
 import numpy as np
 
 from ...device.capabilities import Capabilities
-from ...reference.interval import SMALLEST_NORMAL
-from ...reference.patterns import Arrays
-from ...reference.tensor import Array
-from ..experiment import Allowed, Experiment
+from ...reference.bounds.interval import SMALLEST_NORMAL
+from ...reference.data.patterns import Arrays
+from ...reference.tensors.tensor import Array
+from ..verdict.experiment import Allowed, Experiment
 from .conversions import elementwise, vector
 from .probe import Probe
 from .rounding import (

@@ -7,8 +7,8 @@ from functools import partial
 import numpy as np
 
 from ...device.capabilities import Capabilities
-from ...reference.tensor import DType, Tensor
-from ..experiment import Experiment
+from ...reference.tensors.tensor import DType, Tensor
+from ..verdict.experiment import Experiment
 from .probe import Probe, experiment, random_integers
 from .rounding import within
 

@@ -7,10 +7,11 @@ import numpy as np
 
 from ...device.capabilities import Capabilities
 from ...device.plan import LocalMemory
-from ...reference.patterns import Arrays
-from ...reference.tensor import DType, Tensor
-from ..experiment import Experiment
-from ..workers.resources import default_memory, size_text
+from ...reference.data.patterns import Arrays
+from ...reference.tensors.tensor import DType, Tensor
+from ..common.host import default_memory
+from ..common.text import size_text
+from ..verdict.experiment import Experiment
 from .probe import Probe, experiment, random_integers
 
 # Far enough past 4 GiB for an offset of 32 bits to show.

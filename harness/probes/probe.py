@@ -10,9 +10,9 @@ import numpy as np
 
 from ...device.capabilities import Capabilities
 from ...device.plan import Argument, Buffer, Launch, Plan, Program
-from ...reference.patterns import Arrays
-from ...reference.tensor import Array, DType, Shape, Tensor
-from ..experiment import Allowed, Experiment
+from ...reference.data.patterns import Arrays
+from ...reference.tensors.tensor import Array, DType, Shape, Tensor
+from ..verdict.experiment import Allowed, Experiment
 
 # As `probe:NAME`, a probe stands wherever `triage` takes a case.
 PREFIX = "probe:"

@@ -7,16 +7,16 @@ from functools import partial
 
 import numpy as np
 
-from ..devices import Device
-from ..experiment import MOST_BUSY_ITEMS, Experiment
-from ..rows import FAILURES, Status
-from ..settings import Settings
-from ..sweep import open_pool
-from ..workers.blame import PASSED_AGAIN
+from ..engine.settings import Settings
+from ..engine.sweep import open_pool
+from ..results.probe_results import ProbeResult
+from ..results.rows import FAILURES, Status
+from ..verdict.experiment import MOST_BUSY_ITEMS, Experiment
+from ..workers.discovery import Device
 from ..workers.messages import Lost, Performed
-from ..workers.seat import Seat
+from ..workers.parent.blame import PASSED_AGAIN
+from ..workers.parent.supervisor import Supervisor
 from .probe import PREFIX, Probe
-from .results import ProbeResult
 
 # A launch's overhead does not show in one this long.
 _BUSY_US = 20_000
@@ -50,15 +50,15 @@ def conclusion(performed: Performed | Lost) -> tuple[Status, str]:
 
 
 @np.errstate(all="ignore")
-def run_probe(device: Device, seat: Seat, probe: Probe) -> Probed:
-    losses_before = seat.others_lost_launches
-    experiment, performed, remarks = _fitted(device, seat, probe)
+def run_probe(device: Device, supervisor: Supervisor, probe: Probe) -> Probed:
+    losses_before = supervisor.others_lost_launches
+    experiment, performed, remarks = _fitted(device, supervisor, probe)
     status, message = conclusion(performed)
     refused = isinstance(performed, Performed) and performed.refused
     if status in FAILURES and status is not Status.FLAKY and not refused:
-        with seat.undisturbed():
-            second = seat.perform(experiment)
-        if conclusion(second)[0] is Status.PASS and not seat.was_disturbed(losses_before):
+        with supervisor.undisturbed():
+            second = supervisor.perform(experiment)
+        if conclusion(second)[0] is Status.PASS and not supervisor.was_disturbed(losses_before):
             status, message = Status.FLAKY, f"{message}\n{PASSED_AGAIN}"
         else:
             performed, (status, message) = second, conclusion(second)
@@ -80,19 +80,19 @@ def run_probe(device: Device, seat: Seat, probe: Probe) -> Probed:
 
 
 def _fitted(
-    device: Device, seat: Seat, probe: Probe
+    device: Device, supervisor: Supervisor, probe: Probe
 ) -> tuple[Experiment, Performed | Lost, list[str]]:
     """With work-groups that the built kernel allows, and for the timer, long enough."""
-    with seat.busy_on_host():
+    with supervisor.busy_on_host():
         experiment, remarks = probe.experiment(device.capabilities), []
-    performed = seat.perform(experiment)
+    performed = supervisor.perform(experiment)
     if (
         isinstance(performed, Performed)
         and (limit := performed.exceeded_limit)
         and limit.most_items
     ):
         experiment = probe.experiment(replace(device.capabilities, max_group_size=limit.most_items))
-        performed = seat.perform(experiment)
+        performed = supervisor.perform(experiment)
         remarks.append(f"as built, it allows work-groups of only {limit.most_items}")
     while isinstance(performed, Performed) and 0 < performed.shortest_us < _BUSY_US:
         (launch,) = experiment.plan.launches
@@ -100,5 +100,5 @@ def _fitted(
             return experiment, Lost(Status.INCONCLUSIVE, "no launch took long enough"), remarks
         longer = replace(launch, global_size=(4 * launch.global_size[0],))
         experiment = replace(experiment, plan=replace(experiment.plan, launches=(longer,)))
-        performed = seat.perform(experiment)
+        performed = supervisor.perform(experiment)
     return experiment, performed, remarks

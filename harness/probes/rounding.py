@@ -4,9 +4,9 @@ import numpy as np
 from numpy.typing import DTypeLike
 
 from ...device.capabilities import Capabilities
-from ...reference.interval import SMALLEST_NORMAL
-from ...reference.tensor import Array
-from ..experiment import KEEPS_SIGN, MAY_BE_NAN, Allowed
+from ...reference.bounds.interval import SMALLEST_NORMAL
+from ...reference.tensors.tensor import Array
+from ..verdict.experiment import KEEPS_SIGN, MAY_BE_NAN, Allowed
 
 MODES = ("rte", "rtz", "rtp", "rtn")
 

@@ -8,9 +8,9 @@ from typing import Any
 import numpy as np
 
 from ...device.capabilities import Capabilities
-from ...device.machine import latest_language
-from ...reference.tensor import DType, Tensor
-from ..experiment import Experiment
+from ...device.codegen.intrinsics import latest_language
+from ...reference.tensors.tensor import DType, Tensor
+from ..verdict.experiment import Experiment
 from .probe import Probe, experiment, random_integers
 
 _KHRONOS, _INTEL, _SIZED = (

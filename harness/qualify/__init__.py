@@ -1,1 +1,1 @@
-"""Driver qualification: probes and stages of cases, within a budget, to one verdict."""
+"""Driver qualification: probes and phases of cases, within a budget, to one verdict."""

@@ -9,18 +9,18 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..findings import Finding
+from ..common.errors import NotEstablishedError
 from ..probes.catalogue import probes_of
-from ..runs.reading import read_plan
-from ..runs.run import Run
-from ..summary import NotEstablishedError
+from ..results.findings import Finding
+from ..results.run import Run
+from ..results.run_files.reading import read_plan
 from ..triage.bug_report import Filed, file_report
 from ..triage.evidence import Evidence
 from ..triage.of_cases import row_evidence
 from ..triage.of_probes import probe_evidence, result_evidence
-from ..triage.surroundings import Surroundings
-from ..workers.health import NO_RECOVERY
-from ..workers.launch_log import NEVER_ENDED
+from ..triage.testbed import Testbed
+from ..workers.parent.health import NO_RECOVERY
+from ..workers.parent.launch_log import NEVER_ENDED
 
 FOLDER = "findings"
 _MOST_REPRODUCERS = 20
@@ -34,25 +34,25 @@ class Reproducer(NamedTuple):
     filed: Filed
 
 
-def _evidence(finding: Finding, run: Run, around: Surroundings) -> Evidence | None:
+def _evidence(finding: Finding, run: Run, testbed: Testbed) -> Evidence | None:
     if finding.rows:
         row = finding.rows[0]
-        return row_evidence(row, read_plan(run.path, row.plan), around) if row.plan else None
-    result, device = finding.probes[0], around.device.capabilities
+        return row_evidence(row, read_plan(run.path, row.plan), testbed) if row.plan else None
+    result, device = finding.probes[0], testbed.device.capabilities
     probe = probes_of(device)[result.name]
-    if around.may_launch and isinstance(found := probe_evidence(probe, around), Evidence):
+    if testbed.may_launch and isinstance(found := probe_evidence(probe, testbed), Evidence):
         return found
     with np.errstate(all="ignore"):
-        return result_evidence(result, probe.experiment(device), around)
+        return result_evidence(result, probe.experiment(device), testbed)
 
 
-def _is_lethal(finding: Finding, run: Run, around: Surroundings) -> bool:
+def _is_lethal(finding: Finding, run: Run, testbed: Testbed) -> bool:
     """Whether it took the device or the machine down, in its row or after."""
-    log, digests = around.settings.launch_log, (row.plan for row in finding.rows if row.plan)
+    log, digests = testbed.settings.launch_log, (row.plan for row in finding.rows if row.plan)
     if (
         log
         and log.barred
-        and any(log.barring(around.device.id, read_plan(run.path, d)) for d in digests)
+        and any(log.barring(testbed.device.id, read_plan(run.path, d)) for d in digests)
     ):
         return True
     messages = [each.message for each in finding.rows] + [each.message for each in finding.probes]
@@ -60,31 +60,31 @@ def _is_lethal(finding: Finding, run: Run, around: Surroundings) -> bool:
 
 
 def reproducers(
-    findings: Sequence[Finding], run: Run, around: Surroundings, last_good: str | None
+    findings: Sequence[Finding], run: Run, testbed: Testbed, last_good: str | None
 ) -> Iterator[Reproducer]:
     """They share the time that is left. Past it, one is still written and run, as it was found."""
     chosen, names = findings[:_MOST_REPRODUCERS], list[str]()
     for number, finding in enumerate(chosen, 1):
-        around.say(f"finding {number}: {finding.title}")
+        testbed.say(f"finding {number}: {finding.title}")
         names.append(name := re.sub("[^a-z0-9_]+", "-", finding.title.lower())[:80].strip("-"))
         folder = f"{FOLDER}/{name}" + f"-{names.count(name)}" * (names.count(name) > 1)
-        is_lethal = _is_lethal(finding, run, around)
-        share = (around.tries_until - monotonic()) / (len(chosen) - number + 1)
+        is_lethal = _is_lethal(finding, run, testbed)
+        share = (testbed.tries_until - monotonic()) / (len(chosen) - number + 1)
         own = replace(
-            around,
-            shrinking_seconds=min(around.shrinking_seconds, share / 2),
+            testbed,
+            shrinking_seconds=min(testbed.shrinking_seconds, share / 2),
             tries_until=monotonic() + share,
             may_launch=not is_lethal and not run.facts["device_lost"],
         )
         try:
             evidence = _evidence(finding, run, own)
         except NotEstablishedError as error:
-            around.say(str(error))
+            testbed.say(str(error))
             evidence = _evidence(finding, run, own := replace(own, may_launch=False))
         if not evidence:
             continue
         # The C program is a launch like any other.
-        log, name, plan = around.settings.launch_log, around.device.id, evidence.experiment.plan
+        log, name, plan = testbed.settings.launch_log, testbed.device.id, evidence.experiment.plan
         may_launch = own.may_launch and not (log and log.barring(name, plan))
         with log.marked(name, plan) if log and may_launch else nullcontext():
             filed = file_report(

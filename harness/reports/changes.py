@@ -5,27 +5,27 @@ from collections.abc import Iterator
 from textwrap import indent
 from typing import TextIO
 
-from ..gate.comparison import Change, Comparison, Finding
+from ..common.text import counted
+from ..gate.comparison import Change, Comparison, Difference
 from ..gate.speed import CONFIDENCE, Pace
-from ..summary import counted
-from .tables import has_several_devices, races_at, speed_table
+from .tables import has_several_devices, pairs_at, speed_table
 
-# Of the rows whose speed is no finding.
+# Of the rows whose speed is no difference.
 _MOST_LISTED = 20
 LISTED_PACES = (Pace.SLOWER, Pace.FASTER, Pace.INCONCLUSIVE, Pace.SAME)
 
 
-def finding_name(finding: Finding, comparison: Comparison) -> str:
-    device = f" ({finding.row.device})" * has_several_devices(comparison)
-    return f"{finding.row.kernel or 'no kernel'} on {finding.row.case}{device}"
+def difference_name(difference: Difference, comparison: Comparison) -> str:
+    device = f" ({difference.row.device})" * has_several_devices(comparison)
+    return f"{difference.row.kernel or 'no kernel'} on {difference.row.case}{device}"
 
 
-def finding_text(finding: Finding) -> str:
-    lines = [finding.detail]
-    if finding.excuse:
-        lines.append(f"expected: {finding.excuse}")
-    elif finding.row.replay:
-        lines.append(f"replay: {finding.row.replay}")
+def difference_text(difference: Difference) -> str:
+    lines = [difference.detail]
+    if difference.excuse:
+        lines.append(f"expected: {difference.excuse}")
+    elif difference.row.replay:
+        lines.append(f"replay: {difference.row.replay}")
     return "\n".join(lines)
 
 
@@ -45,16 +45,16 @@ def totals(comparison: Comparison) -> Iterator[str]:
 
 def write_text(comparison: Comparison, out: TextIO) -> None:
     for change in Change:
-        for finding in comparison.of(change):
-            print(f"{change.upper()} {finding_name(finding, comparison)}", file=out)
-            print(indent(finding_text(finding), "  "), file=out)
+        for difference in comparison.of(change):
+            print(f"{change.upper()} {difference_name(difference, comparison)}", file=out)
+            print(indent(difference_text(difference), "  "), file=out)
     for pace in LISTED_PACES:
-        if races := races_at(comparison, pace):
-            shown = races if pace in (Pace.SLOWER, Pace.FASTER) else races[:_MOST_LISTED]
+        if pairs := pairs_at(comparison, pace):
+            shown = pairs if pace in (Pace.SLOWER, Pace.FASTER) else pairs[:_MOST_LISTED]
             table = speed_table(shown, with_devices=has_several_devices(comparison))
             print(f"{pace.upper()}: new time over old", file=out)
             print(indent("\n".join(table.plain()), "  "), file=out)
-            if more := len(races) - len(shown):
+            if more := len(pairs) - len(shown):
                 print(f"  ... and {more} more with lower ratios", file=out)
     for text in comparison.notes():
         print(f"note: {text}", file=out)
@@ -63,34 +63,34 @@ def write_text(comparison: Comparison, out: TextIO) -> None:
 
 def write_json(comparison: Comparison, out: TextIO) -> None:
     code, result = comparison.outcome()
-    findings = [
+    differences = [
         {
-            "change": finding.change,
-            "case": finding.row.case,
-            "kernel": finding.row.kernel,
-            "device": finding.row.device,
-            "detail": finding.detail,
-            "expected": finding.excuse,
+            "change": difference.change,
+            "case": difference.row.case,
+            "kernel": difference.row.kernel,
+            "device": difference.row.device,
+            "detail": difference.detail,
+            "expected": difference.excuse,
         }
-        for finding in comparison.findings
+        for difference in comparison.differences
     ]
     speeds = [
         {
-            "speed": race.speed.pace,
-            "case": race.new.case,
-            "kernel": race.new.kernel,
-            "old_kernel": race.old.kernel,
-            "device": race.new.device,
-            "ratio": race.speed.ratio,
-            "interval": race.speed.interval,
-            "old_us": race.speed.old_us,
-            "new_us": race.speed.new_us,
-            "basis": race.speed.basis,
-            "measured_again": race.speed.again,
-            "expected": race.excuse,
+            "speed": pair.speed.pace,
+            "case": pair.new.case,
+            "kernel": pair.new.kernel,
+            "old_kernel": pair.old.kernel,
+            "device": pair.new.device,
+            "ratio": pair.speed.ratio,
+            "interval": pair.speed.interval,
+            "old_us": pair.speed.old_us,
+            "new_us": pair.speed.new_us,
+            "basis": pair.speed.basis,
+            "measured_again": pair.speed.again,
+            "expected": pair.excuse,
         }
-        for race in comparison.races
+        for pair in comparison.speeds
     ]
     record = {"exit_code": code, "result": result, "notes": list(comparison.notes())}
-    json.dump(record | {"findings": findings, "speeds": speeds}, out, indent=1, allow_nan=False)
+    json.dump(record | {"findings": differences, "speeds": speeds}, out, indent=1, allow_nan=False)
     print(file=out)

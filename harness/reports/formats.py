@@ -4,7 +4,7 @@ from collections.abc import Callable
 from typing import TextIO
 
 from ..gate.comparison import Comparison
-from ..runs.run import Run
+from ..results.run import Run
 from . import changes, html, junit, markdown, plain
 
 RUN_FORMATS: dict[str, Callable[[Run, TextIO], None]] = {

@@ -11,18 +11,18 @@ import jinja2
 from markupsafe import Markup
 
 from ...device.capabilities import Capabilities
+from ..common.columns import Table
+from ..common.text import size_text
+from ..engine.assessment import Assessment, assess
 from ..gate.comparison import Change, Comparison
-from ..qualify.assessment import Assessment, assess
 from ..qualify.reproducers import Reproducer
-from ..rows import FAILURES, UNVERIFIED, Row, Status
-from ..runs.run import Run
-from ..summary import Summary
-from ..workers.resources import size_text
+from ..results.rows import FAILURES, UNVERIFIED, Row, Status
+from ..results.run import Run
+from ..results.summary import Summary
 from . import plots
-from .changes import LISTED_PACES, finding_name, finding_text
-from .columns import Table
-from .qualification import differences, extension_table, extensions, stage_table
-from .tables import has_several_devices, races_at, run_heading, speed_table, time_table
+from .changes import LISTED_PACES, difference_name, difference_text
+from .of_qualifications import comparison_lines, extension_table, extensions, phase_table
+from .tables import has_several_devices, pairs_at, run_heading, speed_table, time_table
 
 _PAGE = Path(__file__).with_name("page")
 # Of a list or a table that the filterable one repeats.
@@ -91,17 +91,19 @@ def _compared(comparison: Comparison) -> dict[str, object]:
     several = has_several_devices(comparison)
     return {
         "old": list(run_heading(comparison.old)),
-        "lines": differences(comparison),
+        "lines": comparison_lines(comparison),
         "changes": {
-            change: [f"{finding_name(each, comparison)}\n{finding_text(each)}" for each in found]
+            change: [
+                f"{difference_name(each, comparison)}\n{difference_text(each)}" for each in found
+            ]
             for change in Change
             if (found := comparison.of(change))
         },
         "plot": plots.old_against_new(comparison),
         "speeds": {
-            pace: speed_table(races, with_devices=several)
+            pace: speed_table(pairs, with_devices=several)
             for pace in LISTED_PACES
-            if (races := races_at(comparison, pace))
+            if (pairs := pairs_at(comparison, pace))
         },
     }
 
@@ -123,7 +125,7 @@ def write_page(assessment: Assessment, filed: Sequence[Reproducer], out: TextIO)
         heading=list(run_heading(run)),
         summary=Summary(run.rows),
         reproducers={each.number: each for each in filed},
-        stages=stage_table(assessment),
+        phases=phase_table(assessment),
         networks=list(run.layer_times.accounts()),
         compared=comparison and _compared(comparison),
         extensions=extension_table(extensions(run)),

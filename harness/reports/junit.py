@@ -9,14 +9,14 @@ from typing import TextIO
 
 from junitparser import Error, Failure, JUnitXml, Skipped, TestCase, TestSuite
 
+from ..engine.assessment import assess
 from ..gate.comparison import Comparison
 from ..gate.speed import Pace
-from ..probes.results import ProbeResult
-from ..qualify.assessment import assess
-from ..rows import FAILURES, UNVERIFIED, Row, Status
-from ..runs.run import Run
-from ..summary import ExitCode, Summary, explanation
-from .changes import finding_text
+from ..results.probe_results import ProbeResult
+from ..results.rows import FAILURES, UNVERIFIED, Row, Status
+from ..results.run import Run
+from ..results.summary import ExitCode, Summary, explanation
+from .changes import difference_text
 from .tables import speed_table
 
 # A driver's log may hold characters that XML cannot, even escaped.
@@ -115,20 +115,20 @@ def write_comparison(comparison: Comparison, out: TextIO) -> None:
     tests: dict[str, dict[tuple[str, str | None], _Test]] = defaultdict(dict)
     for row in comparison.new.rows:
         tests[row.device][row.case, row.kernel] = _test_of(row)
-    for finding in comparison.findings:
-        row, text = finding.row, finding_text(finding)
+    for difference in comparison.differences:
+        row, text = difference.row, difference_text(difference)
         test = tests[row.device].setdefault((row.case, row.kernel), _test_of(row))
-        if finding.blocks:
-            test.conclude(Failure, finding.change, finding.detail, text)
-        elif finding.excuse:
-            test.conclude(Skipped, finding.change, finding.excuse, text)
+        if difference.blocks:
+            test.conclude(Failure, difference.change, difference.detail, text)
+        elif difference.excuse:
+            test.conclude(Skipped, difference.change, difference.excuse, text)
         else:
-            test.output.append(f"{finding.change}: {text}")
-    for race in comparison.races:
-        test, speed = tests[race.new.device][race.new.case, race.new.kernel], race.speed
-        table = "\n".join(speed_table([race], with_devices=False).plain())
+            test.output.append(f"{difference.change}: {text}")
+    for pair in comparison.speeds:
+        test, speed = tests[pair.new.device][pair.new.case, pair.new.kernel], pair.speed
+        table = "\n".join(speed_table([pair], with_devices=False).plain())
         test.output += [f"speed: {speed.pace}", *[table] * (speed.pace is not Pace.SAME_CODE)]
-        if race.blocks:
+        if pair.blocks:
             test.conclude(Failure, speed.pace, f"takes {speed.ratio:.3f} times as long", table)
     code, reason = comparison.outcome()
     if code is ExitCode.NOT_ESTABLISHED:

@@ -4,22 +4,16 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from typing import TextIO
 
+from ..common.columns import Table
+from ..engine.assessment import assess
 from ..gate.comparison import Change, Comparison
 from ..gate.speed import Pace
-from ..qualify.assessment import assess
-from ..rows import FAILURES, UNVERIFIED, Row, Status
-from ..runs.run import Run
-from ..summary import Summary, explanation
-from .changes import LISTED_PACES, finding_name, finding_text, totals
-from .columns import Table
+from ..results.rows import FAILURES, UNVERIFIED, Row, Status
+from ..results.run import Run
+from ..results.summary import Summary, explanation
+from .changes import LISTED_PACES, difference_name, difference_text, totals
 from .markup import block, code, more, table
-from .tables import (
-    has_several_devices,
-    races_at,
-    run_heading,
-    speed_table,
-    time_table,
-)
+from .tables import has_several_devices, pairs_at, run_heading, speed_table, time_table
 
 # GitHub shows no summary of over 1 MiB.
 _MOST_DETAILS = 30
@@ -81,12 +75,14 @@ def _comparison_parts(comparison: Comparison) -> Iterator[str]:
     notes = (f"note: {code(text)}" for text in comparison.notes())
     yield "\n".join(f"- {line}" for line in (*totals(comparison), *notes))
     for change in Change:
-        texts = [f"{finding_name(f, comparison)}\n{finding_text(f)}" for f in comparison.of(change)]
+        texts = [
+            f"{difference_name(f, comparison)}\n{difference_text(f)}" for f in comparison.of(change)
+        ]
         yield from _details(change.capitalize(), texts)
     for pace in LISTED_PACES:
-        if races := races_at(comparison, pace):
-            parts = table(speed_table(races, with_devices=has_several_devices(comparison)))
-            title = f"{pace.capitalize()} ({len(races)}): new time over old"
+        if pairs := pairs_at(comparison, pace):
+            parts = table(speed_table(pairs, with_devices=has_several_devices(comparison)))
+            title = f"{pace.capitalize()} ({len(pairs)}): new time over old"
             if pace in (Pace.SLOWER, Pace.FASTER):
                 yield from (f"### {title}", *parts)
             else:

@@ -6,12 +6,13 @@ from dataclasses import fields
 from itertools import groupby
 from typing import TextIO
 
-from ..findings import finding_lines, findings_of
-from ..qualify.assessment import assess
-from ..rows import Row, Status
-from ..runs.run import Run
-from ..summary import Summary, declaration, duration, explanation
-from .qualification import qualification_lines
+from ..common.text import duration
+from ..engine.assessment import assess
+from ..results.findings import finding_lines, findings_of
+from ..results.rows import Row, Status
+from ..results.run import Run
+from ..results.summary import Summary, declaration, explanation
+from .of_qualifications import qualification_lines
 from .tables import run_heading, time_table
 
 

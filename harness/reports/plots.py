@@ -7,12 +7,12 @@ from math import ceil, floor, log10
 from typing import NamedTuple
 
 from ...reference.errors import InputError
-from ..cases import parse_case
+from ..cases.language import parse_case
+from ..common.text import duration
 from ..gate.comparison import Comparison
 from ..gate.speed import Pace
-from ..rows import FAILURES, Row
-from ..runs.run import Run
-from ..summary import duration
+from ..results.rows import FAILURES, Row
+from ..results.run import Run
 
 _WIDTH, _RIGHT, _TOP, _BOTTOM = 880, 30, 20, 44
 _MOST_PARSED_CASES = 2000
@@ -145,7 +145,7 @@ def roofline(run: Run, device: str) -> Plot | None:
 def old_against_new(comparison: Comparison) -> Plot | None:
     timed = [
         (r, r.speed.old_us, r.speed.new_us)
-        for r in comparison.races
+        for r in comparison.speeds
         if r.speed.old_us and r.speed.new_us
     ]
     if not timed:
@@ -158,10 +158,10 @@ def old_against_new(comparison: Comparison) -> Plot | None:
     plot.x_ticks, plot.y_ticks = across.ticks(), up.ticks()
     plot.lines.append(("unchanged", [(plot.left, plot.bottom), (plot.right, plot.top)]))
     plot.legend = {"bad": "slower", "good": "faster", "plain": "neither"}
-    for race, old, new in timed:
+    for pair, old, new in timed:
         style, figure = (
-            _PACE_STYLES.get(race.speed.pace, "plain"),
+            _PACE_STYLES.get(pair.speed.pace, "plain"),
             f"{duration(old)} to {duration(new)}",
         )
-        plot.add(across.at(old), up.at(new), style, race.new, figure)
+        plot.add(across.at(old), up.at(new), style, pair.new, figure)
     return plot

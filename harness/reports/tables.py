@@ -2,12 +2,12 @@
 
 from collections.abc import Iterable, Iterator
 
-from ..gate.comparison import Comparison, Race
+from ..common.columns import Table
+from ..common.text import duration
+from ..gate.comparison import Comparison, SpeedPair
 from ..gate.speed import Pace
-from ..rows import Row
-from ..runs.run import Run
-from ..summary import duration
-from .columns import Table
+from ..results.rows import Row
+from ..results.run import Run
 
 
 def run_heading(run: Run) -> Iterator[str]:
@@ -49,36 +49,36 @@ def has_several_devices(comparison: Comparison) -> bool:
     return max(len(comparison.old.devices), len(comparison.new.devices)) > 1
 
 
-def race_kernels(race: Race) -> str:
-    changed = race.old.kernel != race.new.kernel
-    return f"{race.new.kernel}" + f", for {race.old.kernel}" * changed
+def pair_kernels(pair: SpeedPair) -> str:
+    changed = pair.old.kernel != pair.new.kernel
+    return f"{pair.new.kernel}" + f", for {pair.old.kernel}" * changed
 
 
-def race_basis(race: Race) -> str:
-    speed = race.speed
+def pair_basis(pair: SpeedPair) -> str:
+    speed = pair.speed
     basis = speed.basis + ", measured again" * speed.again if speed.interval else "no interval"
-    return basis + f"; expected: {race.excuse}" * bool(race.excuse)
+    return basis + f"; expected: {pair.excuse}" * bool(pair.excuse)
 
 
-def races_at(comparison: Comparison, pace: Pace) -> list[Race]:
+def pairs_at(comparison: Comparison, pace: Pace) -> list[SpeedPair]:
     """The most notable first."""
-    races = [race for race in comparison.races if race.speed.pace is pace]
-    return sorted(races, key=lambda race: race.speed.ratio or 1, reverse=pace is not Pace.FASTER)
+    pairs = [pair for pair in comparison.speeds if pair.speed.pace is pace]
+    return sorted(pairs, key=lambda pair: pair.speed.ratio or 1, reverse=pace is not Pace.FASTER)
 
 
-def speed_table(races: Iterable[Race], *, with_devices: bool) -> Table:
+def speed_table(pairs: Iterable[SpeedPair], *, with_devices: bool) -> Table:
     heading = ["ratio", "interval", "old", "new", "kernel", "case", "from"]
     lines = [
         [
-            _figure(race.speed.ratio, ".3f"),
-            "{:.3f} to {:.4g}".format(*race.speed.interval) if race.speed.interval else "-",
-            duration(race.speed.old_us),
-            duration(race.speed.new_us),
-            race_kernels(race),
-            race.new.case,
-            race_basis(race),
-            *[race.new.device] * with_devices,
+            _figure(pair.speed.ratio, ".3f"),
+            "{:.3f} to {:.4g}".format(*pair.speed.interval) if pair.speed.interval else "-",
+            duration(pair.speed.old_us),
+            duration(pair.speed.new_us),
+            pair_kernels(pair),
+            pair.new.case,
+            pair_basis(pair),
+            *[pair.new.device] * with_devices,
         ]
-        for race in races
+        for pair in pairs
     ]
     return Table([*heading, *["device"] * with_devices], lines, range(4))

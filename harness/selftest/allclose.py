@@ -5,12 +5,12 @@ from functools import lru_cache
 import numpy as np
 
 from ...device.plan import Plan
-from ...reference.interval import round_to
+from ...reference.bounds.interval import round_to
+from ...reference.data.patterns import TYPICAL, Arrays, fill, uniform
 from ...reference.op import Op
-from ...reference.patterns import TYPICAL, Arrays, fill, uniform
-from ...reference.tensor import DType
+from ...reference.tensors.tensor import DType
 from ..workers.messages import GIVEN_INPUTS, Job, Lost
-from ..workers.seat import Seat
+from ..workers.parent.supervisor import Supervisor
 
 # The others, such as a variance or a scale, keep their typical values, so that results are finite.
 _UNIFORM_INPUTS = ("input", "weights", "bias", "output_grad")
@@ -34,10 +34,10 @@ def _problem(op: Op, seed: int) -> tuple[Arrays, Arrays]:
         }
 
 
-def passes_allclose(op: Op, plan: Plan, seat: Seat, seed: int) -> bool:
+def passes_allclose(op: Op, plan: Plan, supervisor: Supervisor, seed: int) -> bool:
     """One run on zeroed memory. A crash, a hang or an error does not pass."""
     inputs, wanted = _problem(op, seed)
-    (result,) = seat.run(Job(op, (plan,), (GIVEN_INPUTS,), seed, inputs, judged=False))
+    (result,) = supervisor.run(Job(op, (plan,), (GIVEN_INPUTS,), seed, inputs, judged=False))
     if isinstance(result, Lost) or not (got := result.arrays):
         return False
     tolerance = 1e-2 if DType.F16 in (op.dtype, op.out_dtype) else 1e-3

@@ -11,13 +11,13 @@ from typing import Any, TypeAlias, TypeVar
 
 from ...device.kernel import Kernel
 from ...reference.op import Op
-from ..devices import Device
-from ..settings import Settings
-from ..sweep import open_pool
-from ..workers.seat import Seat
+from ..engine.settings import Settings
+from ..engine.sweep import open_pool
+from ..workers.discovery import Device
+from ..workers.parent.supervisor import Supervisor
 from .mutants import Mutant
 from .targets import Targets
-from .trial import COUNTED, Bench, Fate, Trial
+from .trial import COUNTED, Fate, MutantResult, MutantTester
 
 T = TypeVar("T")
 # One edit, in each of the kernels in which it may be tried.
@@ -46,14 +46,14 @@ class Campaign:
             kernel.name: [Targets(kernel, scope.cases, d) for d in scope.devices]
             for kernel in scope.kernels
         }
-        self._bench = Bench(targets, scope.settings, scope.cases_per_mutant)
-        self.mutants = self._bench.mutants
+        self._tester = MutantTester(targets, scope.settings, scope.cases_per_mutant)
+        self.mutants = self._tester.mutants
 
     @property
     def is_out_of_time(self) -> bool:
         return monotonic() > self._deadline
 
-    def sample(self, count: int) -> Generator[Trial, None, None]:
+    def sample(self, count: int) -> Generator[MutantResult, None, None]:
         """Try `count` different edits: up to ten in each kernel, and the rest from all alike."""
         edits = self._edits()
         kernels = self._shuffled((kernel.name for kernel in self._scope.kernels), str)
@@ -84,45 +84,49 @@ class Campaign:
         seed = self._scope.settings.seed
         return sorted(items, key=lambda item: sha256(f"{seed} {name(item)}".encode()).digest())
 
-    def each_of(self, mutants: Iterable[Mutant]) -> Generator[Trial, None, None]:
+    def each_of(self, mutants: Iterable[Mutant]) -> Generator[MutantResult, None, None]:
         return self._fill([iter([[mutant]]) for mutant in mutants])
 
-    def _fill(self, places: Sequence[Iterator[_Edit]]) -> Generator[Trial, None, None]:
-        """For each place, draw from its iterator until a mutant counts."""
+    def _fill(self, draws: Sequence[Iterator[_Edit]]) -> Generator[MutantResult, None, None]:
+        """Draw from each iterator until a mutant counts."""
         real, *simulators = (
-            open_pool(device, self._scope.settings, len(places)) for device in self._scope.devices
+            open_pool(device, self._scope.settings, len(draws)) for device in self._scope.devices
         )
-        beside: dict[Seat, dict[str, Seat]] = defaultdict(
-            lambda: {pool.device.id: Seat(pool) for pool in simulators}
+        beside: dict[Supervisor, dict[str, Supervisor]] = defaultdict(
+            lambda: {pool.device.id: Supervisor(pool) for pool in simulators}
         )
 
-        def draw(seat: Seat, edits: Iterator[_Edit]) -> list[Trial]:
+        def draw(supervisor: Supervisor, edits: Iterator[_Edit]) -> list[MutantResult]:
             trials = []
-            for edit in takewhile(lambda _: not seat.cancelled, edits):
-                trials.append(self._trial(edit, {real.device.id: seat, **beside[seat]}))
+            for edit in takewhile(lambda _: not supervisor.cancelled, edits):
+                trials.append(self._trial(edit, {real.device.id: supervisor, **beside[supervisor]}))
                 if trials[-1].fate in COUNTED:
                     break
             return trials
 
-        arrivals = real.map(draw, takewhile(lambda _: not self.is_out_of_time, places))
+        arrivals = real.map(draw, takewhile(lambda _: not self.is_out_of_time, draws))
         try:
             for trials in arrivals:
                 yield from trials
         finally:
-            for seat in _seats(beside):
-                seat.cancel()
+            for supervisor in _supervisors(beside):
+                supervisor.cancel()
             arrivals.close()
-            for seat in _seats(beside):
-                seat.end_worker()
+            for supervisor in _supervisors(beside):
+                supervisor.end_worker()
 
-    def _trial(self, edit: _Edit, seats: dict[str, Seat]) -> Trial:
+    def _trial(self, edit: _Edit, supervisors: dict[str, Supervisor]) -> MutantResult:
         for mutant in edit:
-            if (trial := self._bench.trial(mutant, seats)).fate is not Fate.UNUSED:
+            if (trial := self._tester.trial(mutant, supervisors)).fate is not Fate.UNUSED:
                 break
         if self._scope.with_allclose and trial.fate in COUNTED:
-            return replace(trial, caught_by_allclose=self._bench.caught_by_allclose(mutant, seats))
+            return replace(
+                trial, caught_by_allclose=self._tester.caught_by_allclose(mutant, supervisors)
+            )
         return trial
 
 
-def _seats(beside: dict[Seat, dict[str, Seat]]) -> list[Seat]:
-    return [seat for seats in list(beside.values()) for seat in seats.values()]
+def _supervisors(beside: dict[Supervisor, dict[str, Supervisor]]) -> list[Supervisor]:
+    return [
+        supervisor for supervisors in list(beside.values()) for supervisor in supervisors.values()
+    ]

@@ -8,8 +8,8 @@ from functools import cache
 from hashlib import sha256
 from pathlib import Path
 
+from ...device.codegen.source_lines import SourceLine, source_lines, without_comments
 from ...device.plan import Plan
-from ...device.source_lines import SourceLine, source_lines, without_comments
 from .edits import NARROWED, NARROWING_FUNCTIONS, Edit, edits
 
 

@@ -4,9 +4,9 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from textwrap import indent
 
-from ..reports.columns import aligned
-from ..summary import counted
-from .trial import CATCHES, COUNTED, Fate, Trial
+from ..common.columns import aligned
+from ..common.text import counted
+from .trial import CATCHES, COUNTED, Fate, MutantResult
 
 _COLUMNS = {
     "by verdict": Fate.CAUGHT,
@@ -17,7 +17,7 @@ _COLUMNS = {
 }
 
 
-def description(trial: Trial) -> str:
+def description(trial: MutantResult) -> str:
     mutant = trial.mutant
     extent = f" ({counted(trial.cases_run, 'case')})" * bool(trial.cases_run)
     lines = [
@@ -34,7 +34,7 @@ def description(trial: Trial) -> str:
 
 
 class Score:
-    def __init__(self, trials: Sequence[Trial]) -> None:
+    def __init__(self, trials: Sequence[MutantResult]) -> None:
         self._fates = Counter(trial.fate for trial in trials)
         self._tried = [trial for trial in trials if trial.fate in COUNTED]
         self.tried = len(self._tried)
@@ -44,7 +44,7 @@ class Score:
     def _share(self, count: int, of: int = 0) -> str:
         return f"{count} of {of or self.tried} ({count / (of or self.tried):.1%})"
 
-    def _line(self, name: str, trials: Sequence[Trial]) -> list[str]:
+    def _line(self, name: str, trials: Sequence[MutantResult]) -> list[str]:
         fates = Counter(trial.fate for trial in trials)
         counts = [len(trials), *(fates[fate] for fate in _COLUMNS.values())]
         counts += [sum(bool(t.caught_by_allclose) for t in trials)] * self._with_allclose

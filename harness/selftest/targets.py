@@ -8,15 +8,16 @@ from threading import Lock
 from typing import Any
 
 from ...device.capabilities import Capabilities
-from ...device.includes import HEADERS
+from ...device.codegen.includes import HEADERS
+from ...device.codegen.liveness import live_columns
 from ...device.kernel import Kernel
+from ...device.kernels.catalogue import BUILT_IN
 from ...device.plan import Plan
-from ...device.registry import BUILT_IN
-from ...device.selector import Candidate, Selector
+from ...device.select.selector import Candidate, Selector
 from ...reference.op import Op
-from ..case_check import is_large, oclgrind_excess
-from ..devices import Device
-from .liveness import live_columns
+from ..cases.effort import is_large
+from ..engine.checking import oclgrind_excess
+from ..workers.discovery import Device
 from .mutants import Mutant, mutants_of
 from .variety import most_varied_first, names_behind, traits
 

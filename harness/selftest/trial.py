@@ -6,13 +6,13 @@ from dataclasses import dataclass, replace
 from enum import StrEnum
 from itertools import chain, islice
 
+from ...device.codegen.sizes import ceil_div
 from ...device.plan import Plan
-from ...device.sizes import ceil_div
-from ..case_check import CaseCheck
-from ..rows import FAILURES, Row, Status
-from ..settings import Settings
-from ..workers.messages import Activity
-from ..workers.seat import Seat
+from ..engine.checking import CaseCheck
+from ..engine.settings import Settings
+from ..results.rows import FAILURES, Row, Status
+from ..workers.messages import Stage
+from ..workers.parent.supervisor import Supervisor
 from .allclose import passes_allclose
 from .mutants import Mutant
 from .targets import Target, Targets, aimed_at
@@ -35,7 +35,7 @@ COUNTED = (*CATCHES, Fate.EQUIVALENT, Fate.SURVIVED)
 
 
 @dataclass(frozen=True)
-class Trial:
+class MutantResult:
     mutant: Mutant
     fate: Fate
     cases_run: int = 0
@@ -48,7 +48,7 @@ class Trial:
     caught_by_allclose: bool | None = None
 
 
-class Bench:
+class MutantTester:
     """Every kernel's targets, on the real device and then on Oclgrind if it is used."""
 
     def __init__(
@@ -84,44 +84,48 @@ class Bench:
         for targets in self._targets[mutant.kernel][1:]:
             yield from islice(targets.compiling(mutant), most)
 
-    def trial(self, mutant: Mutant, seats: Mapping[str, Seat]) -> Trial:
-        """`seats` are by device id."""
+    def trial(self, mutant: Mutant, supervisors: Mapping[str, Supervisor]) -> MutantResult:
+        """`supervisors` are by device id."""
         cases_run = 0
         for target in chain(self._real_targets(mutant), self._simulated_targets(mutant)):
-            seat = seats[target.device.id]
-            row = self._row(target, mutant.planted_in(target.plan), seat)
-            if row.status in FAILURES and row.message.startswith(Activity.BUILD):
+            supervisor = supervisors[target.device.id]
+            row = self._row(target, mutant.planted_in(target.plan), supervisor)
+            if row.status in FAILURES and row.message.startswith(Stage.BUILD):
                 # One that hangs the compiler would do so again on every case.
                 if not cases_run or row.status is Status.TIMEOUT:
-                    return Trial(mutant, Fate.UNBUILDABLE)
+                    return MutantResult(mutant, Fate.UNBUILDABLE)
                 continue  # a compiler's complaint is no credit to the harness
             cases_run += 1
-            if (fate := _catch(row, target)) and self._passes_intact(target, seat):
+            if (fate := _catch(row, target)) and self._passes_intact(target, supervisor):
                 elsewhere = target.plan.kernel != mutant.kernel
                 evidence = f"{target}\n{row.message}"
-                return Trial(mutant, fate, cases_run, evidence, elsewhere, target.as_gpu)
+                return MutantResult(mutant, fate, cases_run, evidence, elsewhere, target.as_gpu)
         if not cases_run:
-            return Trial(mutant, Fate.UNUSED)
-        return Trial(mutant, Fate.EQUIVALENT if mutant.equivalence else Fate.SURVIVED, cases_run)
+            return MutantResult(mutant, Fate.UNUSED)
+        return MutantResult(
+            mutant, Fate.EQUIVALENT if mutant.equivalence else Fate.SURVIVED, cases_run
+        )
 
-    def _row(self, target: Target, plan: Plan, seat: Seat) -> Row:
-        check = CaseCheck(target.op, target.device, self._settings, seat)
+    def _row(self, target: Target, plan: Plan, supervisor: Supervisor) -> Row:
+        check = CaseCheck(target.op, target.device, self._settings, supervisor)
         return check.run([replace(target.candidate, plan=plan)], timing_rounds=0)[0].row
 
-    def _passes_intact(self, target: Target, seat: Seat) -> bool:
+    def _passes_intact(self, target: Target, supervisor: Supervisor) -> bool:
         if target not in self._intact:
-            self._intact[target] = self._row(target, target.plan, seat).status not in FAILURES
+            self._intact[target] = self._row(target, target.plan, supervisor).status not in FAILURES
         return self._intact[target]
 
-    def caught_by_allclose(self, mutant: Mutant, seats: Mapping[str, Seat]) -> bool:
+    def caught_by_allclose(self, mutant: Mutant, supervisors: Mapping[str, Supervisor]) -> bool:
         """On the same cases of the real device, leaving out those where it rejects the kernel."""
         seed = self._settings.seed
         for target in self._real_targets(mutant):
-            op, seat = target.op, seats[target.device.id]
-            if not passes_allclose(op, mutant.planted_in(target.plan), seat, seed):
-                seat.end_worker()  # a wrong kernel may have damaged it
+            op, supervisor = target.op, supervisors[target.device.id]
+            if not passes_allclose(op, mutant.planted_in(target.plan), supervisor, seed):
+                supervisor.end_worker()  # a wrong kernel may have damaged it
                 if target not in self._intact_allclose:
-                    self._intact_allclose[target] = passes_allclose(op, target.plan, seat, seed)
+                    self._intact_allclose[target] = passes_allclose(
+                        op, target.plan, supervisor, seed
+                    )
                 if self._intact_allclose[target]:
                     return True
         return False

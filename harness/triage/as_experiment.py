@@ -4,16 +4,16 @@ from dataclasses import replace
 
 import numpy as np
 
-from ...device.machine import PTX_EXTENSION
+from ...device.codegen.intrinsics import PTX_EXTENSION
+from ...device.codegen.liveness import compiled_words
 from ...device.plan import Plan
-from ...reference.arithmetic import Arithmetic
+from ...reference.bounds.arithmetic import Arithmetic
+from ...reference.data.patterns import Arrays
 from ...reference.op import Op
-from ...reference.packing import pack
-from ...reference.patterns import Arrays
-from ...reference.tensor import DType
-from ..experiment import MAY_BE_NAN, Allowed, Experiment
-from ..selftest.liveness import compiled_words
-from ..verdict import Rounded
+from ...reference.tensors.packing import pack
+from ...reference.tensors.tensor import DType
+from ..verdict.elements import Rounded
+from ..verdict.experiment import MAY_BE_NAN, Allowed, Experiment
 
 # The start of a word, and the extension that declares it.
 _EXTENSIONS = {

@@ -9,11 +9,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ...reference.tensor import shape_text
-from ..experiment import Allowed
-from ..reports.columns import Table
+from ...reference.tensors.tensor import shape_text
+from ..common.columns import Table
 from ..reports.markup import block, code, table
-from ..rows import Status
+from ..results.rows import Status
+from ..verdict.experiment import Allowed
 from .c_program import DATA_FOLDER, PROGRAM, ProgramRun, run_program, write_program
 from .evidence import Evidence, Trial
 from .privacy import anonymous

@@ -14,13 +14,13 @@ from typing import Any, NamedTuple
 import jinja2
 import numpy as np
 
-from ...device import ptx
 from ...device.capabilities import Capabilities
+from ...device.codegen import ptx
 from ...device.plan import Argument, Buffer, LocalMemory, Plan, Scalar
-from ...device.timing import LEAST_SHARE, MOST_SHARE
-from ...reference.tensor import Array
-from ..devices import Device
-from ..experiment import MAY_BE_NAN, MOST_BUSY_ITEMS, Allowed, Experiment
+from ...device.runtime.timing import LEAST_SHARE, MOST_SHARE
+from ...reference.tensors.tensor import Array
+from ..verdict.experiment import MAY_BE_NAN, MOST_BUSY_ITEMS, Allowed, Experiment
+from ..workers.discovery import Device
 from .privacy import anonymous
 
 PROGRAM, DATA_FOLDER = "repro.c", "data"

@@ -4,10 +4,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from ..devices import Device
-from ..experiment import Experiment
-from ..findings import symptom
-from ..rows import FAILURES, Status
+from ..results.findings import symptom
+from ..results.rows import FAILURES, Status
+from ..verdict.experiment import Experiment
+from ..workers.discovery import Device
 
 
 class Trial(NamedTuple):

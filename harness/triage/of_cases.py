@@ -7,24 +7,25 @@ from time import monotonic
 
 from ...device.capabilities import Capabilities
 from ...device.plan import Plan
-from ...device.selector import Candidate
-from ...reference.arithmetic import Arithmetic
+from ...device.select.selector import Candidate
+from ...reference.bounds.arithmetic import Arithmetic
 from ...reference.op import Op
-from ..case_check import CaseCheck, Checked, is_large
-from ..cases import parse_case
-from ..devices import Device
-from ..experiment import Experiment
-from ..lineup import line_up
+from ..cases.effort import is_large
+from ..cases.language import parse_case
+from ..cases.resizing import elements
+from ..engine.checking import CaseCheck, Checked
+from ..engine.choosing import choose_kernels
+from ..engine.settings import Settings
 from ..probes.probing import conclusion
-from ..resizing import elements
-from ..rows import FAILURES, Row, Status
-from ..settings import Settings
+from ..results.rows import FAILURES, Row, Status
+from ..verdict.experiment import Experiment
+from ..workers.discovery import Device
 from ..workers.messages import POISONS, Performed
-from ..workers.seat import Seat, generous_seconds
+from ..workers.parent.supervisor import Supervisor, generous_seconds
 from .as_experiment import as_experiment
 from .evidence import Evidence, Trial
 from .shrinking import Shrinker
-from .surroundings import Surroundings, unoptimised
+from .testbed import Testbed, unoptimised
 
 _ROUNDS, _LARGE_CASE_ROUNDS, _FLAKY_ROUNDS = 20, 3, 200
 
@@ -34,36 +35,36 @@ def _trial(check: Checked) -> Trial:
 
 
 def _checked(
-    candidate: Candidate | None, op: Op, device: Device, settings: Settings, seat: Seat
+    candidate: Candidate | None, op: Op, device: Device, settings: Settings, supervisor: Supervisor
 ) -> Checked:
-    case = CaseCheck(op, device, replace(settings, timed=False), seat)
+    case = CaseCheck(op, device, replace(settings, timed=False), supervisor)
     if not candidate:
         return case.unrun(None, Status.UNSUPPORTED, "the kernel does not take the case there")
     return case.within_limits(case.run([candidate])[0])
 
 
-def case_evidence(op: Op, around: Surroundings) -> Evidence | Trial:
+def case_evidence(op: Op, testbed: Testbed) -> Evidence | Trial:
     """Or the selected kernel's result, if no kernel fails."""
-    device, settings = around.device, around.settings
-    lineup = line_up(0, op, device.capabilities, settings)
-    with around.seat_on(device) as seat:
+    device, settings = testbed.device, testbed.settings
+    choice = choose_kernels(0, op, device.capabilities, settings)
+    with testbed.supervisor_on(device) as supervisor:
         checks = []
-        for candidate in sorted(lineup.first, key=lambda each: each.rank or 0):
-            checks.append(_checked(candidate, op, device, settings, seat))
+        for candidate in sorted(choice.first, key=lambda each: each.rank or 0):
+            checks.append(_checked(candidate, op, device, settings, supervisor))
             if checks[-1].row.status in FAILURES:
-                return _Inquiry(around, seat, op, checks[-1]).evidence()
+                return _Inquiry(testbed, supervisor, op, checks[-1]).evidence()
     if checks:
         return _trial(max(checks, key=lambda check: check.row.status is Status.PASS))
-    return Trial(op.id, Status.UNSUPPORTED, settings.selector.no_kernel(op, lineup.named))
+    return Trial(op.id, Status.UNSUPPORTED, settings.selector.no_kernel(op, choice.named))
 
 
-def row_evidence(row: Row, plan: Plan, around: Surroundings) -> Evidence:
+def row_evidence(row: Row, plan: Plan, testbed: Testbed) -> Evidence:
     """On a stored failure, which is not run again first."""
     op = parse_case(row.case)
     arithmetic = Arithmetic.parse(row.arithmetic)
     candidate = Candidate(plan.kernel, variant=row.variant, plan=plan, arithmetic=arithmetic)
-    with around.seat_on(around.device) as seat:
-        return _Inquiry(around, seat, op, Checked(row, candidate)).evidence()
+    with testbed.supervisor_on(testbed.device) as supervisor:
+        return _Inquiry(testbed, supervisor, op, Checked(row, candidate)).evidence()
 
 
 def _failing_pattern(check: Checked) -> list[str]:
@@ -71,53 +72,55 @@ def _failing_pattern(check: Checked) -> list[str]:
 
 
 class _Inquiry:
-    def __init__(self, around: Surroundings, seat: Seat, op: Op, failed: Checked) -> None:
+    def __init__(self, testbed: Testbed, supervisor: Supervisor, op: Op, failed: Checked) -> None:
         assert failed.candidate
-        self._around = around
-        self._seat = seat
+        self._testbed = testbed
+        self._supervisor = supervisor
         self._op = op
         self._failed = failed
         self._candidate = failed.candidate
         self._is_flaky = failed.row.status is Status.FLAKY
-        self._settings = replace(around.settings, retried=False, variant=None)
+        self._settings = replace(testbed.settings, retried=False, variant=None)
         if self._is_flaky and not is_large(op):
             self._settings = replace(
-                self._settings, repeats=max(_FLAKY_ROUNDS, around.settings.repeats or 0)
+                self._settings, repeats=max(_FLAKY_ROUNDS, testbed.settings.repeats or 0)
             )
 
     def evidence(self) -> Evidence:
-        around, original = self._around, self._op
-        around.say(f"{self._candidate.kernel} {_trial(self._failed).symptom}; shrinking the case")
+        testbed, original = self._testbed, self._op
+        testbed.say(f"{self._candidate.kernel} {_trial(self._failed).symptom}; shrinking the case")
         background = [self._shrink()]
         op, candidate, failure = self._op, self._candidate, _trial(self._failed)
         assert candidate.plan
         experiment, log = self._experiment()
         variant = f" ({candidate.variant})" * bool(candidate.variant)
         evidence = Evidence(
-            device=around.device,
+            device=testbed.device,
             subject=f"{candidate.kernel}{variant} on {op.id}",
             failure=failure,
             experiment=experiment,
-            seconds=around.settings.timeout or generous_seconds(original),
+            seconds=testbed.settings.timeout or generous_seconds(original),
             replay=self._failed.row.replay or "",
             background=background,
             build_log=log,
         )
-        if around.has_time:
-            around.say("trying it unoptimised, and with the other kernels")
+        if testbed.has_time:
+            testbed.say("trying it unoptimised, and with the other kernels")
             evidence.unoptimised = _trial(
                 self._here(replace(candidate, plan=unoptimised(candidate.plan)), op)
             )
-        for other in self._settings.selector.select(op, around.device.capabilities):
-            if other.eligible and other.kernel != candidate.kernel and around.has_time:
+        for other in self._settings.selector.select(op, testbed.device.capabilities):
+            if other.eligible and other.kernel != candidate.kernel and testbed.has_time:
                 evidence.other_kernels.append(_trial(self._here(other, op)))
-        around.try_elsewhere(evidence, self._elsewhere)
+        testbed.try_elsewhere(evidence, self._elsewhere)
         return evidence
 
     def _here(
         self, candidate: Candidate | None, op: Op, settings: Settings | None = None
     ) -> Checked:
-        return _checked(candidate, op, self._around.device, settings or self._settings, self._seat)
+        return _checked(
+            candidate, op, self._testbed.device, settings or self._settings, self._supervisor
+        )
 
     def _alike(self, op: Op, device: Capabilities) -> Candidate | None:
         return self._settings.selector.alike(self._candidate, op, device)
@@ -127,7 +130,7 @@ class _Inquiry:
 
     def _shrink(self) -> str:
         """Take the smallest case that fails alike in a fresh worker, and say how it was found."""
-        original, device = self._op, self._around.device.capabilities
+        original, device = self._op, self._testbed.device.capabilities
         failing: list[Op] = []
         patterns = _failing_pattern(self._failed)
         quick = self._settings
@@ -143,12 +146,12 @@ class _Inquiry:
             failing.extend([op] * self._fails_alike(check))
             return self._fails_alike(check)
 
-        seconds = self._around.shrinking_seconds if self._around.has_time else -1
-        deadline = min(monotonic() + seconds, self._around.tries_until)
+        seconds = self._testbed.shrinking_seconds if self._testbed.has_time else -1
+        deadline = min(monotonic() + seconds, self._testbed.tries_until)
         shrinker = Shrinker(original, fails, deadline)
         shrinker.shrink()
         for op in reversed(failing):
-            self._seat.end_worker()
+            self._supervisor.end_worker()
             if (
                 self._fails_alike(check := self._here(self._alike(op, device), op))
                 and check.candidate
@@ -184,17 +187,17 @@ class _Inquiry:
         )
         # Neither would give a log, and a hang would be waited for once more.
         is_lost = self._failed.row.status in (Status.CRASH, Status.TIMEOUT)
-        if is_lost or not self._around.may_launch:
+        if is_lost or not self._testbed.may_launch:
             return made(POISONS[0]), ""
         for fill in POISONS:
-            performed = self._seat.perform(experiment := made(fill), generous_seconds(op))
+            performed = self._supervisor.perform(experiment := made(fill), generous_seconds(op))
             if conclusion(performed)[0] in FAILURES:
                 break
         return experiment, performed.build_log if isinstance(performed, Performed) else ""
 
-    def _elsewhere(self, device: Device, seat: Seat) -> tuple[Status, str]:
+    def _elsewhere(self, device: Device, supervisor: Supervisor) -> tuple[Status, str]:
         """Planned as for the device that failed, less what this one lacks: mostly one source."""
-        own, other = self._around.device.capabilities, device.capabilities
+        own, other = self._testbed.device.capabilities, device.capabilities
         as_if = replace(
             own,
             platform=other.platform,
@@ -204,5 +207,5 @@ class _Inquiry:
             compute_capability=own.compute_capability
             * (own.compute_capability == other.compute_capability),
         )
-        check = _checked(self._alike(self._op, as_if), self._op, device, self._settings, seat)
+        check = _checked(self._alike(self._op, as_if), self._op, device, self._settings, supervisor)
         return check.row.status, check.row.message

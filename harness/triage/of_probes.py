@@ -3,61 +3,61 @@
 from dataclasses import replace
 from functools import partial
 
-from ..devices import Device
-from ..experiment import Experiment
 from ..probes.probe import Probe
 from ..probes.probing import conclusion, run_probe
-from ..probes.results import ProbeResult
-from ..rows import FAILURES, Status
+from ..results.probe_results import ProbeResult
+from ..results.rows import FAILURES, Status
+from ..verdict.experiment import Experiment
+from ..workers.discovery import Device
 from ..workers.messages import Performed
-from ..workers.seat import BASE_TIMEOUT_SECONDS, Seat
+from ..workers.parent.supervisor import BASE_TIMEOUT_SECONDS, Supervisor
 from .evidence import Evidence, Trial
-from .surroundings import Surroundings, unoptimised
+from .testbed import Testbed, unoptimised
 
 _ROUNDS = 20
 
 
-def probe_evidence(probe: Probe, around: Surroundings) -> Evidence | Trial:
+def probe_evidence(probe: Probe, testbed: Testbed) -> Evidence | Trial:
     """Or its result, if it does not fail."""
-    device = around.device
-    with around.seat_on(device) as seat:
-        probed = run_probe(device, seat, probe)
+    device = testbed.device
+    with testbed.supervisor_on(device) as supervisor:
+        probed = run_probe(device, supervisor, probe)
         result = probed.result
         if result.status not in FAILURES:
             return Trial(probe.name, result.status, result.message)
         if probe.extension not in (None, *device.capabilities.extensions):
             lack = f"{device.id} does not advertise {probe.extension}"
             return Trial(probe.name, Status.UNSUPPORTED, lack)
-        evidence = result_evidence(result, probed.experiment, around)
+        evidence = result_evidence(result, probed.experiment, testbed)
         if isinstance(probed.performed, Performed):
             evidence.build_log = probed.performed.build_log
-            _narrow(evidence, probed.performed, seat)
-        if around.has_time:
+            _narrow(evidence, probed.performed, supervisor)
+        if testbed.has_time:
             plain = replace(evidence.experiment, plan=unoptimised(evidence.experiment.plan))
-            evidence.unoptimised = Trial("unoptimised", *conclusion(seat.perform(plain)))
-    around.try_elsewhere(evidence, partial(_elsewhere, probe, evidence.experiment))
+            evidence.unoptimised = Trial("unoptimised", *conclusion(supervisor.perform(plain)))
+    testbed.try_elsewhere(evidence, partial(_elsewhere, probe, evidence.experiment))
     return evidence
 
 
-def result_evidence(result: ProbeResult, experiment: Experiment, around: Surroundings) -> Evidence:
+def result_evidence(result: ProbeResult, experiment: Experiment, testbed: Testbed) -> Evidence:
     """What is known of a failure with no further launch."""
     return Evidence(
-        device=around.device,
+        device=testbed.device,
         subject=f"probe {result.name}",
         failure=Trial(result.name, result.status, result.message),
         experiment=replace(experiment, rounds=max(_ROUNDS, experiment.rounds)),
-        seconds=around.settings.timeout or BASE_TIMEOUT_SECONDS,
+        seconds=testbed.settings.timeout or BASE_TIMEOUT_SECONDS,
         replay=result.replay or "",
         rule=result.rule,
         background=[f"The rule: {result.rule}."],
     )
 
 
-def _narrow(evidence: Evidence, performed: Performed, seat: Seat) -> None:
+def _narrow(evidence: Evidence, performed: Performed, supervisor: Supervisor) -> None:
     whole = evidence.failure
     if (part := evidence.experiment.narrowed(performed.outputs)) is evidence.experiment:
         return
-    again = Trial(whole.name, *conclusion(seat.perform(part)))
+    again = Trial(whole.name, *conclusion(supervisor.perform(part)))
     if again.failed and again.symptom == whole.symptom:
         extent = f"This is one work-group. In the whole probe, {whole.message.splitlines()[0]}."
         evidence.background = [*evidence.background, extent]
@@ -65,7 +65,7 @@ def _narrow(evidence: Evidence, performed: Performed, seat: Seat) -> None:
 
 
 def _elsewhere(
-    probe: Probe, experiment: Experiment, device: Device, seat: Seat
+    probe: Probe, experiment: Experiment, device: Device, supervisor: Supervisor
 ) -> tuple[Status, str]:
     facts = device.capabilities
     if lacking := [name for name in experiment.needs if name not in facts.extensions]:
@@ -74,8 +74,8 @@ def _elsewhere(
         if experiment.checks_timer or not experiment.fills_scratch:
             return Status.SKIPPED, "this is too much work for a simulator"
         return conclusion(
-            seat.perform(replace(experiment, plan=unoptimised(experiment.plan), rounds=1))
+            supervisor.perform(replace(experiment, plan=unoptimised(experiment.plan), rounds=1))
         )
     # What is allowed depends on what a device claims, so each gets the probe as made for it.
-    result = run_probe(device, seat, probe).result
+    result = run_probe(device, supervisor, probe).result
     return result.status, result.message

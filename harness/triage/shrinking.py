@@ -4,8 +4,8 @@ from collections.abc import Callable, Iterable
 from time import monotonic
 
 from ...reference.op import Op
-from ..resizing import Size, elements, least_of, pointwise, resized, sizes_of, without
-from ..workers.crews import OutOfTimeError
+from ..cases.resizing import Size, elements, least_of, pointwise, resized, sizes_of, without
+from ..common.errors import OutOfTimeError
 
 # A fault in a tail stays while a size keeps its remainder.
 _BLOCKS = (8, 32)

@@ -5,14 +5,14 @@ from dataclasses import dataclass, field, replace
 from enum import StrEnum
 from pathlib import Path
 
-from ...device.limits import BuiltLimit
 from ...device.plan import Plan
-from ...device.timing import Cache, Timer
+from ...device.runtime.executor import BuiltLimit
+from ...device.runtime.timing import Cache, Timer
+from ...reference.data.patterns import Arrays
 from ...reference.op import Op
-from ...reference.patterns import Arrays
-from ..experiment import Experiment
-from ..rows import Status
-from ..verdict import Verdict
+from ..results.rows import Status
+from ..verdict.elements import Verdict
+from ..verdict.experiment import Experiment
 
 # The name under which the user's own inputs stand among the patterns.
 GIVEN_INPUTS = "given"
@@ -167,7 +167,7 @@ class Measured:
     build_ms: float
 
 
-class Activity(StrEnum):
+class Stage(StrEnum):
     BUILD = "build"
     RUN = "run"
     TIMING = "timing"
@@ -175,10 +175,10 @@ class Activity(StrEnum):
 
 
 @dataclass(frozen=True)
-class Stage:
+class Announcement:
     """What a job is about to do. The worker waits for the parent's leave to go on."""
 
-    activity: Activity
+    stage: Stage
     plan: int | None = None
 
 

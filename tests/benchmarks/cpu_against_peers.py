@@ -36,20 +36,20 @@ import numpy as np
 import pyopencl as cl
 import torch
 
-from clverify.device.binary_cache import BinaryCache, cache_folder
-from clverify.device.runtime import open_runtime, visible_devices
-from clverify.device.selector import Selector
-from clverify.device.timing import sample_times
-from clverify.harness.cases import parse_case
-from clverify.harness.devices import find_device
-from clverify.harness.reports.columns import aligned
-from clverify.harness.settings import Settings
-from clverify.harness.suites.resnet50 import resnet50
-from clverify.harness.summary import duration
-from clverify.harness.sweep import sweep
-from clverify.harness.tuning_file import TuningFile
-from clverify.harness.workers.resources import usable_cores
-from clverify.reference.packing import pack, unpack
+from clverify.device.runtime.binary_cache import BinaryCache, cache_folder
+from clverify.device.runtime.opencl.executor import open_runtime, visible_devices
+from clverify.device.runtime.timing import sample_times
+from clverify.device.select.selector import Selector
+from clverify.harness.cases.language import parse_case
+from clverify.harness.cases.suites.resnet50 import resnet50
+from clverify.harness.common.columns import aligned
+from clverify.harness.common.host import usable_cores
+from clverify.harness.common.text import duration
+from clverify.harness.engine.settings import Settings
+from clverify.harness.engine.sweep import sweep
+from clverify.harness.results.tuning_file import TuningFile
+from clverify.harness.workers.discovery import find_device
+from clverify.reference.tensors.packing import pack, unpack
 
 PRODUCT = "fully_connected:input=1024x1024:outputs=1024"
 TORCH_FORMATS = {"bfyx": torch.contiguous_format, "byxf": torch.channels_last}

@@ -16,15 +16,15 @@ from opencl_side import OpenCLSide
 from pytorch_side import PyTorchSide
 from speed_plot import plot
 
-from clverify.device.registry import KERNELS
-from clverify.device.selector import Selector
-from clverify.harness.cases import parse_case
-from clverify.harness.devices import find_device
-from clverify.harness.settings import Settings
-from clverify.harness.suites.speed import workloads
-from clverify.harness.sweep import map_cases, sweep
-from clverify.harness.tuner import tune_case
-from clverify.harness.tuning_file import TuningFile
+from clverify.device.kernels.catalogue import KERNELS
+from clverify.device.select.selector import Selector
+from clverify.harness.cases.language import parse_case
+from clverify.harness.cases.suites.speed import workloads
+from clverify.harness.engine.settings import Settings
+from clverify.harness.engine.sweep import map_cases, sweep
+from clverify.harness.results.tuning_file import TuningFile
+from clverify.harness.tuning.tuner import tune_case
+from clverify.harness.workers.discovery import find_device
 
 MEMORY, F32, NARROW = "bound by memory", "f32 products", "f16 and i8 products"
 # The least geometric mean of each class, and the least single ratio.

@@ -10,10 +10,10 @@ from tempfile import TemporaryDirectory
 
 import numpy as np
 
-from clverify.device.binary_cache import BinaryCache, cache_folder
-from clverify.device.runtime import open_runtime, visible_devices
-from clverify.device.selector import Selector
-from clverify.harness.cases import parse_case
+from clverify.device.runtime.binary_cache import BinaryCache, cache_folder
+from clverify.device.runtime.opencl.executor import open_runtime, visible_devices
+from clverify.device.select.selector import Selector
+from clverify.harness.cases.language import parse_case
 
 # Reading this much before each execution empties the cache, and lets the host get ahead.
 FLUSHED_BYTES = 1 << 29

@@ -10,10 +10,10 @@ import sys
 from collections import defaultdict
 from pathlib import Path
 
-from clverify.harness.cases import parse_case
-from clverify.harness.reports.columns import aligned
-from clverify.harness.runs.reading import read_run
-from clverify.harness.summary import duration
+from clverify.harness.cases.language import parse_case
+from clverify.harness.common.columns import aligned
+from clverify.harness.common.text import duration
+from clverify.harness.results.run_files.reading import read_run
 
 
 def main(path):

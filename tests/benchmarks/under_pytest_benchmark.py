@@ -2,13 +2,13 @@
 
 import pytest
 
-from clverify.device.selector import Selector
-from clverify.harness.bench.session import Bench
-from clverify.harness.devices import find_device
-from clverify.harness.fingerprints import device_key, driver_key
-from clverify.harness.overrides import Overrides
-from clverify.harness.settings import Settings
-from clverify.harness.sources import gather
+from clverify.device.select.selector import Selector
+from clverify.harness.bench.benchmark import Bench
+from clverify.harness.cases.overrides import Overrides
+from clverify.harness.cases.sources import gather
+from clverify.harness.engine.settings import Settings
+from clverify.harness.results.fingerprints import device_key, driver_key
+from clverify.harness.workers.discovery import find_device
 
 # The time of the rounds so far. It moves by the device's times alone, never by the host's.
 elapsed = [0.0]

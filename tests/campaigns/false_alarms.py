@@ -16,13 +16,13 @@ from time import monotonic
 
 sys.path.append(str(Path(__file__).parents[1] / "support"))
 
-from clverify.harness.case_check import CaseResult
-from clverify.harness.devices import find_device
-from clverify.harness.rows import FAILURES, Status
-from clverify.harness.settings import Settings
-from clverify.harness.suites.random_cases import random_cases
-from clverify.harness.sweep import map_cases
-from clverify.reference.ops import OPS
+from clverify.harness.cases.suites.random_cases import random_cases
+from clverify.harness.engine.checking import CaseResult
+from clverify.harness.engine.settings import Settings
+from clverify.harness.engine.sweep import map_cases
+from clverify.harness.results.rows import FAILURES, Status
+from clverify.harness.workers.discovery import find_device
+from clverify.reference.ops.catalogue import OPS
 
 
 def main():

@@ -23,13 +23,13 @@ from benching import benched, repeated, with_kernels
 from planted import Planted
 from running import clverify
 
-from clverify.device.selector import Selector
-from clverify.harness.cases import parse_case
-from clverify.harness.devices import find_device
+from clverify.device.select.selector import Selector
+from clverify.harness.cases.language import parse_case
+from clverify.harness.common.host import usable_cores
+from clverify.harness.engine.settings import Settings
 from clverify.harness.gate.comparison import compare
 from clverify.harness.gate.speed import Pace, Rules
-from clverify.harness.settings import Settings
-from clverify.harness.workers.resources import usable_cores
+from clverify.harness.workers.discovery import find_device
 
 RULES = Rules(same_code=False)
 # One selected kernel each, and no two alike. On a GPU each takes some microseconds, so that twenty
@@ -69,8 +69,8 @@ def neighbours(count):
 
 def slower(old, new):
     comparison = compare(old, new, RULES)
-    assert len(comparison.races) == len(CASES), "every row must pass"
-    return [race for race in comparison.races if race.speed.pace is Pace.SLOWER], comparison
+    assert len(comparison.speeds) == len(CASES), "every row must pass"
+    return [race for race in comparison.speeds if race.speed.pace is Pace.SLOWER], comparison
 
 
 class Campaign:
@@ -87,7 +87,7 @@ class Campaign:
         runs = [self.bench(f"stored_{number}") for number in range(self.tries + 1)]
         alarms = sum(bool(slower(*pair)[0]) for pair in pairwise(runs))
         pairs = [slower(*pair) for pair in permutations(runs, 2)]
-        worst = max(race.speed.ratio for _, comparison in pairs for race in comparison.races)
+        worst = max(race.speed.ratio for _, comparison in pairs for race in comparison.speeds)
         print(
             f"unchanged, stored samples: {alarms} of {self.tries} comparisons say slower; "
             f"{sum(bool(found) for found, _ in pairs)} of all {len(pairs)} pairs of these runs. "
@@ -100,7 +100,7 @@ class Campaign:
         for number in range(self.tries):
             found, comparison = slower(old, self.bench(f"replayed_{number}", old=old))
             alarms += bool(found)
-            worst = max(worst, *(race.speed.ratio for race in comparison.races))
+            worst = max(worst, *(race.speed.ratio for race in comparison.speeds))
         print(
             f"unchanged, --baseline: {alarms} of {self.tries} comparisons say slower. "
             f"The highest ratio was {worst:.2f}"
@@ -145,7 +145,7 @@ class Campaign:
             found, comparison = slower(old, new)
             caught += any(race.new.kernel == name for race in found)
             alarms += any(race.new.kernel != name for race in found)
-            ratios += [race.speed.ratio for race in comparison.races if race.new.kernel == name]
+            ratios += [race.speed.ratio for race in comparison.speeds if race.new.kernel == name]
         spans = sorted(row.time_us for row in old.rows)
         print(
             f"{1 / times:.0%} more work, --baseline: caught in {caught} of {self.tries} tries, and "

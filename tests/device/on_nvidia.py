@@ -6,12 +6,12 @@ The mutants here change values only. None moves an access or a barrier, so none 
 import pytest
 from running import edited, not_passing, outcomes_of, plan_of, rows_of, with_capabilities
 
-from clverify.device.registry import KERNELS
-from clverify.device.selector import Selector
-from clverify.harness.cases import parse_case
-from clverify.harness.devices import find_device
-from clverify.harness.overrides import Overrides
-from clverify.harness.sources import gather
+from clverify.device.kernels.catalogue import KERNELS
+from clverify.device.select.selector import Selector
+from clverify.harness.cases.language import parse_case
+from clverify.harness.cases.overrides import Overrides
+from clverify.harness.cases.sources import gather
+from clverify.harness.workers.discovery import find_device
 
 TENSOR_KERNELS = [kernel for kernel in KERNELS if kernel.name.endswith("_tensor_tiles")]
 HALVES = "fully_connected_tensor_tiles", "fully_connected:input=70x256:outputs=64:dtype=f16"

@@ -4,7 +4,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 from running import clverify
 
-from clverify.device.binary_cache import BinaryCache
+from clverify.device.runtime.binary_cache import BinaryCache
 
 CASE = "softmax:input=3x33"
 

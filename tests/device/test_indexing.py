@@ -6,10 +6,10 @@ from hypothesis import assume, given, settings
 from hypothesis import strategies as st
 from random_tensors import layouts_of, tensors
 
-from clverify.device.placement import ALL_AXES, Placement, same_memory
-from clverify.device.walk import Walk
-from clverify.reference.packing import alignment_slabs, unpack
-from clverify.reference.tensor import DType, Tensor
+from clverify.device.codegen.loop_nest import LoopNest
+from clverify.device.codegen.placement import ALL_AXES, Placement, same_memory
+from clverify.reference.tensors.packing import alignment_slabs, unpack
+from clverify.reference.tensors.tensor import DType, Tensor
 
 
 def host_offsets(tensor):
@@ -21,8 +21,8 @@ def evaluated(expression, **values):
     return eval(re.sub(r"\(u?index_t\)", "", expression).replace("/", "//"), values)
 
 
-def walked(walk):
-    return np.broadcast_to(evaluated(walk.expression("T"), i=np.arange(walk.size)), walk.size)
+def offsets_of(nest):
+    return np.broadcast_to(evaluated(nest.expression("T"), i=np.arange(nest.size)), nest.size)
 
 
 @settings(max_examples=400)
@@ -64,23 +64,23 @@ def test_vectors_along_an_axis_are_contiguous_and_aligned(tensor, axis):
 
 
 @given(tensors(blocked=False))
-def test_a_walk_visits_every_element_in_memory_order(tensor):
+def test_a_loop_nest_visits_every_element_in_memory_order(tensor):
     at = Placement(tensor)
-    offsets = at.offset + walked(Walk.over(ALL_AXES, T=at))
+    offsets = at.offset + offsets_of(LoopNest.over(ALL_AXES, T=at))
     assert offsets.tolist() == sorted(host_offsets(tensor).flat)
 
 
 @given(tensors(blocked=False), st.sets(st.sampled_from(ALL_AXES)))
 def test_vectors_are_contiguous_and_aligned(tensor, axes):
     at = Placement(tensor)
-    along = Walk.over("".join(axes), T=at)
-    across = Walk.over("".join(set(ALL_AXES) - axes), T=at)
+    along = LoopNest.over("".join(axes), T=at)
+    across = LoopNest.over("".join(set(ALL_AXES) - axes), T=at)
     width = along.vector_width("T", at.offset, [across], 8)
-    vectors = (at.offset + walked(across)[:, None] + walked(along)).reshape(-1, width)
+    vectors = (at.offset + offsets_of(across)[:, None] + offsets_of(along)).reshape(-1, width)
     assert not (vectors[:, 0] % width).any()
     assert (np.diff(vectors) == 1).all()
 
 
 def test_a_dense_tensor_is_one_run_with_the_widest_vectors():
-    walk = Walk.over(ALL_AXES, T=Placement(Tensor((2, 3, 4, 2), DType.F32, "byxf")))
-    assert (walk.run, walk.vector_width("T", 0, [], 16)) == (48, 16)
+    nest = LoopNest.over(ALL_AXES, T=Placement(Tensor((2, 3, 4, 2), DType.F32, "byxf")))
+    assert (nest.run, nest.vector_width("T", 0, [], 16)) == (48, 16)

@@ -1,6 +1,6 @@
 import pytest
 
-from clverify.device.joining import batches, joined
+from clverify.device.codegen.joining import batches, joined
 from clverify.device.plan import Program
 
 

@@ -15,17 +15,17 @@ from running import (
     with_capabilities,
 )
 
-from clverify.device.convolution.convolution_tiled import ConvolutionLocalTiles
-from clverify.device.gemm.tiling import SHAPES, tilings
-from clverify.device.jit import make_plan
+from clverify.device.codegen.jit import make_plan
+from clverify.device.kernels.convolution.convolution_tiled import ConvolutionLocalTiles
+from clverify.device.kernels.gemm.tiling import SHAPES, tilings
 from clverify.device.plan import Launch, LocalMemory, Plan, Program, Scalar
-from clverify.device.selector import Selector
-from clverify.harness.cases import CasePattern, parse_case
-from clverify.harness.suites.random_cases import random_case
+from clverify.device.select.selector import Selector
+from clverify.harness.cases.language import CasePattern, parse_case
+from clverify.harness.cases.suites.random_cases import random_case
 from clverify.harness.workers.messages import GIVEN_INPUTS, Job
-from clverify.harness.workers.pool import Pool
-from clverify.reference.ops import OPS
-from clverify.reference.tensor import DType
+from clverify.harness.workers.parent.pool import Pool
+from clverify.reference.ops.catalogue import OPS
+from clverify.reference.tensors.tensor import DType
 
 
 def as_gpu(device):
@@ -157,7 +157,9 @@ def test_an_infinite_weight_on_the_padding_gives_nan_in_every_kernel(features, d
     inputs["weights"][0, 0, 0, 0] = inf
     plans = [c.plan for c in Selector().select(op, device.capabilities) if c.plan]
     job = Job(op, tuple(plans), (GIVEN_INPUTS,), 0, inputs)
-    (outcomes,) = Pool(device, 1, 4 << 30, None).map(lambda seat, job: seat.run(job), [job])
+    (outcomes,) = Pool(device, 1, 4 << 30, None).map(
+        lambda supervisor, job: supervisor.run(job), [job]
+    )
     assert_right(outcomes)
 
 
@@ -165,17 +167,21 @@ def test_poison_reaches_the_end_of_a_large_output(device):
     op = parse_case("reorder:input=1x17000000")
     plan = edited(plan_of(op, "reorder_ref", device), ">= OUTPUT_SIZE", ">= OUTPUT_SIZE - 1")
     job = Job(op, (plan,), ("small",), 0)
-    ((outcome,),) = Pool(device, 1, 4 << 30, None).map(lambda seat, job: seat.run(job), [job])
+    ((outcome,),) = Pool(device, 1, 4 << 30, None).map(
+        lambda supervisor, job: supervisor.run(job), [job]
+    )
     assert "1 of 17000000 elements; never written" in outcome.failures["small"]
 
 
 @pytest.mark.skipif(not FILE.exists(), reason=f"{FILE} is absent")
 @pytest.mark.one_driver
 def test_every_eligible_kernel_gives_the_known_answers(device):
-    def check(seat, parameter):
+    def check(supervisor, parameter):
         (answer,) = parameter.values
         plans = [c.plan for c in Selector().select(answer.op, device.capabilities) if c.plan]
-        outcomes = seat.run(Job(answer.op, tuple(plans), (GIVEN_INPUTS,), 0, answer.inputs, True))
+        outcomes = supervisor.run(
+            Job(answer.op, tuple(plans), (GIVEN_INPUTS,), 0, answer.inputs, True)
+        )
         assert_right(outcomes)
         for outcome in outcomes:
             answer.check(outcome.arrays)

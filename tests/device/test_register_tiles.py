@@ -4,8 +4,8 @@ import pytest
 from recorded import H200, RECORDED
 from running import assert_right, outcomes_of, with_capabilities
 
-from clverify.device.selector import Selector
-from clverify.harness.cases import parse_case
+from clverify.device.select.selector import Selector
+from clverify.harness.cases.language import parse_case
 
 CPU = RECORDED["intel_cpu"]
 PADDED = "convolution:filters=32:window=3:padding=1"

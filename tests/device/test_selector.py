@@ -11,19 +11,19 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from recorded import H200, RECORDED
 
-from clverify.device import jit
-from clverify.device.fully_connected_grad_weights.grad_weights_ref import GradWeightsRef
+from clverify.device.codegen import jit
+from clverify.device.kernels.fully_connected_grad_weights.grad_weights_ref import GradWeightsRef
+from clverify.device.kernels.softmax.softmax_ref import SoftmaxRef
+from clverify.device.key import Feature, Key
 from clverify.device.plan import Plan
-from clverify.device.selector import Selector
-from clverify.device.softmax.softmax_ref import SoftmaxRef
-from clverify.device.support import Feature, Key
-from clverify.harness.cases import parse_case
-from clverify.harness.overrides import Overrides
-from clverify.harness.sources import gather
-from clverify.harness.suites.random_cases import random_case, random_cases
-from clverify.reference.fully_connected import FullyConnected
-from clverify.reference.ops import OPS
-from clverify.reference.tensor import FLOATS, DType
+from clverify.device.select.selector import Selector
+from clverify.harness.cases.language import parse_case
+from clverify.harness.cases.overrides import Overrides
+from clverify.harness.cases.sources import gather
+from clverify.harness.cases.suites.random_cases import random_case, random_cases
+from clverify.reference.ops.catalogue import OPS
+from clverify.reference.ops.fully_connected import FullyConnected
+from clverify.reference.tensors.tensor import FLOATS, DType
 
 TINY = replace(H200, max_group_size=1, max_group_extents=(1, 1, 1), local_bytes=1024)
 DEVICES = pytest.mark.parametrize(
@@ -246,10 +246,10 @@ def test_indices_widen_before_they_can_overflow():
 def test_a_header_is_included_once_when_the_package_is_behind_a_link(tmp_path):
     (tmp_path / "clverify").mkdir()
     for part in ("reference", "device", "harness"):
-        (tmp_path / "clverify" / part).symlink_to(Path(jit.__file__).parents[1] / part)
+        (tmp_path / "clverify" / part).symlink_to(Path(jit.__file__).parents[2] / part)
     script = (
-        "from clverify.device import jit, registry;"
-        "print(jit.expanded_source(registry.ReorderRef().source_files))"
+        "from clverify.device.codegen import jit; from clverify.device.kernels import catalogue;"
+        "print(jit.expanded_source(catalogue.ReorderRef().source_files))"
     )
     environment = os.environ | {"PYTHONPATH": str(tmp_path)}
     source = subprocess.check_output([sys.executable, "-P", "-c", script], env=environment)

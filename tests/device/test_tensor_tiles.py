@@ -4,12 +4,12 @@ import pytest
 from recorded import H200, RECORDED
 from running import assert_right, outcomes_of, with_capabilities
 
-from clverify.device import ptx
-from clverify.device.convolution.convolution_tiled import ConvolutionTensorTiles
-from clverify.device.gemm.pipelines import SHAPES, pipelines
-from clverify.device.jit import make_plan
-from clverify.device.selector import Selector
-from clverify.harness.cases import parse_case
+from clverify.device.codegen import ptx
+from clverify.device.codegen.jit import make_plan
+from clverify.device.kernels.convolution.convolution_tiled import ConvolutionTensorTiles
+from clverify.device.kernels.gemm.pipelines import SHAPES, pipelines
+from clverify.device.select.selector import Selector
+from clverify.harness.cases.language import parse_case
 
 AMPERE = replace(H200, compute_capability=80)
 

@@ -3,8 +3,8 @@ from random import Random
 
 import pytest
 
-from clverify.device import timing
-from clverify.device.timing import Reading, sample_in_turns, timer_fault
+from clverify.device.runtime import timing
+from clverify.device.runtime.timing import Reading, sample_in_turns, timer_fault
 
 
 def samples_when_each_takes(seconds, monkeypatch):

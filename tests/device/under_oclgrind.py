@@ -8,19 +8,19 @@ import pytest
 from planted import Planted
 from running import clverify, not_passing, outcomes_of, plan_of, rows_of, with_capabilities
 
+from clverify.device.kernels.catalogue import KERNELS
 from clverify.device.plan import Program
-from clverify.device.registry import KERNELS
-from clverify.device.selector import Selector
-from clverify.harness.cases import parse_case
-from clverify.harness.devices import discover, find_device
-from clverify.harness.overrides import Overrides
+from clverify.device.select.selector import Selector
+from clverify.harness.cases.language import parse_case
+from clverify.harness.cases.overrides import Overrides
+from clverify.harness.cases.sources import gather
+from clverify.harness.engine.settings import Settings
 from clverify.harness.probes.catalogue import probes_of
 from clverify.harness.probes.probing import run_probes
 from clverify.harness.selftest.mutants import mutants_of
 from clverify.harness.selftest.targets import Targets
-from clverify.harness.settings import Settings
-from clverify.harness.sources import gather
-from clverify.harness.triage.surroundings import unoptimised
+from clverify.harness.triage.testbed import unoptimised
+from clverify.harness.workers.discovery import discover, find_device
 
 # Of the cases whose work is small, each kernel gets those whose JIT constants differ most.
 MOST_FLOPS, MOST_ELEMENTS = 30_000, 6_000

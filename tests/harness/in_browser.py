@@ -8,11 +8,11 @@ import pytest
 from made_runs import row, timings
 from playwright.sync_api import sync_playwright
 
-from clverify.device.timing import Timer
+from clverify.device.runtime.timing import Timer
 from clverify.harness.gate.comparison import compare
 from clverify.harness.gate.speed import Rules
 from clverify.harness.reports import html
-from clverify.harness.timings import Calibration
+from clverify.harness.results.timings import Calibration
 
 MARKUP = "</script></pre><img src=x onerror=\"document.title='ran'\"><!-- é & {{ 1 }}"
 QUIET = ["--disable-gpu", "--disable-quic", "--disable-background-networking", "--disable-sync"]

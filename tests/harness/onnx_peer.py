@@ -14,10 +14,10 @@ from huggingface_hub import hf_hub_download
 from onnx_models import LIGHT_MODELS, model, node, saved
 from running import clverify
 
-from clverify.harness.importers.onnx_model import read_onnx
-from clverify.harness.importers.onnx_nodes import CASES
-from clverify.harness.importers.onnx_products import PRODUCTS
-from clverify.reference.interval import round_to
+from clverify.harness.cases.importers.onnx_model import read_onnx
+from clverify.harness.cases.importers.onnx_nodes import CASES
+from clverify.harness.cases.importers.onnx_products import PRODUCTS
+from clverify.reference.bounds.interval import round_to
 
 SEEDS = 25
 ONE = np.float32(1)

@@ -71,7 +71,7 @@ def test_the_manuals_examples_and_arrays_on_the_device(device):
 @pytest.mark.long
 @pytest.mark.skipif(not find_library("clblast"), reason="needs CLBlast (apt install libclblast1)")
 def test_the_clblast_example(device):
-    words = [sys.executable, ROOT / "examples" / "clblast_gemm.py", "gemm:input=9x17+17x5"]
+    words = [sys.executable, ROOT / "docs" / "examples" / "clblast_gemm.py", "gemm:input=9x17+17x5"]
     assert subprocess.check_output(words, text=True).startswith(
         "pass gemm:input=9x17+17x5: CLBlast"
     )

@@ -13,15 +13,15 @@ from benching import benched, repeated, stored, with_kernels
 from planted import Planted
 from running import clverify, plan_of
 
-from clverify.device.selector import Selector
-from clverify.device.timing import Cache, Timer
-from clverify.harness.bench.timekeeper import Subject, Timekeeper
-from clverify.harness.cases import parse_case
+from clverify.device.runtime.timing import Cache, Timer
+from clverify.device.select.selector import Selector
+from clverify.harness.bench.sampling import Sampler, Subject
+from clverify.harness.cases.language import parse_case
+from clverify.harness.engine.settings import Settings
+from clverify.harness.engine.sweep import sweep
 from clverify.harness.gate.comparison import compare
 from clverify.harness.gate.speed import Rules
-from clverify.harness.runs.reading import read_plan, read_run
-from clverify.harness.settings import Settings
-from clverify.harness.sweep import sweep
+from clverify.harness.results.run_files.reading import read_plan, read_run
 
 pytestmark = pytest.mark.one_driver
 
@@ -63,7 +63,7 @@ def test_a_sweeps_plans_are_replayed_unless_they_are_the_same_code(device, tmp_p
     old = stored(tmp_path / "old.db", sweep(cases, device, settings), cases, device, settings)
     slowed = replace(settings, selector=Selector(kernels=with_kernels(repeated(KERNEL, 12))))
     new = benched(tmp_path / "new.db", cases, device, slowed, old, Rules(), processes=3)
-    slower, same = (race.speed for race in compare(old, new, Rules()).races)
+    slower, same = (race.speed for race in compare(old, new, Rules()).speeds)
     assert (slower.pace, slower.basis, slower.again) == ("slower", "paired", True)
     assert same.pace == "same code"
     assert [timing.replays_us for timing in new.timings[1]] == [{}] * 3
@@ -98,8 +98,8 @@ def test_a_crash_while_timing_goes_to_the_plan_that_caused_it(cpu):
     )
     right = plan_of(op, "reorder_ref", cpu)
     todays, baselines = Subject(op, crashing, {"old": right}), Subject(op, right, {"old": crashing})
-    keeper = Timekeeper(cpu, Settings(), Timer.DEVICE, Cache.WARM)
-    keeper.time_in_a_fresh_process([todays, baselines])
+    sampler = Sampler(cpu, Settings(), Timer.DEVICE, Cache.WARM)
+    sampler.time_in_a_fresh_process([todays, baselines])
     assert (todays.lost.status, todays.timings) == ("crash", [])
     assert (baselines.lost, baselines.replays, len(baselines.timings)) == (None, {}, 1)
     assert "is not replayed, as its timing crashed" in baselines.warnings[0]

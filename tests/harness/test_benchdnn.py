@@ -8,8 +8,8 @@ from pages import ROOT
 from running import clverify
 
 from clverify.harness.api import InputError, case_ids, parse_case
-from clverify.harness.importers.benchdnn import read_benchdnn
-from clverify.harness.importers.benchdnn_problems import KEYS
+from clverify.harness.cases.importers.benchdnn import read_benchdnn
+from clverify.harness.cases.importers.benchdnn_problems import KEYS
 
 SAMPLES = ROOT.parent / "shared" / "data" / "benchdnn"
 # Problems, and the sum of their weights.

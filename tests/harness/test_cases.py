@@ -5,10 +5,10 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from clverify.harness.api import InputError, case_ids
-from clverify.harness.cases import CasePattern, parse_case
-from clverify.harness.suites.random_cases import random_cases
-from clverify.reference.ops import OPS
-from clverify.reference.several_inputs import SeveralInputs
+from clverify.harness.cases.language import CasePattern, parse_case
+from clverify.harness.cases.suites.random_cases import random_cases
+from clverify.reference.ops.catalogue import OPS
+from clverify.reference.ops.shared.several_inputs import SeveralInputs
 
 pytestmark = pytest.mark.slice
 

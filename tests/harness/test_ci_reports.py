@@ -10,7 +10,7 @@ from markdown_it import MarkdownIt
 from clverify.harness.gate.comparison import compare
 from clverify.harness.gate.speed import Rules
 from clverify.harness.reports import junit, markdown
-from clverify.harness.runs.run import Planned
+from clverify.harness.results.run import Planned
 
 LOG = "<script>x</script> ]]> & \x00\x1b[31m\n````\n# heading | [a](b) @someone"
 NAME = "a|b`<i>*c*"

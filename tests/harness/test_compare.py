@@ -7,11 +7,11 @@ import pytest
 from made_runs import CASE, CPU, GPU, row, run, saved, timings
 from running import NO_DRIVER, clverify
 
+from clverify.harness.common.errors import NotEstablishedError
 from clverify.harness.gate.comparison import compare
 from clverify.harness.gate.expectations import Expectations
 from clverify.harness.gate.speed import Rules
-from clverify.harness.runs.run import Planned
-from clverify.harness.summary import NotEstablishedError
+from clverify.harness.results.run import Planned
 
 OTHER = "softmax:input=5x7"
 STEADY = row("steady")
@@ -19,7 +19,7 @@ STEADY = row("steady")
 
 def found(old, new, known=None, **rules):
     comparison = compare(old, new, Rules(**rules), known)
-    return [str(finding.change) for finding in comparison.findings], comparison.outcome()[0]
+    return [str(finding.change) for finding in comparison.differences], comparison.outcome()[0]
 
 
 @pytest.mark.parametrize(

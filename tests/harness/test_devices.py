@@ -3,9 +3,9 @@ from pathlib import Path
 import pytest
 from recorded import H200, RECORDED
 
-from clverify.device.drivers import Driver
+from clverify.device.runtime.drivers import Driver
 from clverify.harness.api import InputError, NotEstablishedError
-from clverify.harness.devices import Device, Inventory, discover
+from clverify.harness.workers.discovery import Device, Inventory, discover
 
 
 def inventory(**devices):

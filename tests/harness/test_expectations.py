@@ -7,7 +7,7 @@ from running import clverify
 
 from clverify.harness.gate.case_filters import case_filter, head_of
 from clverify.harness.gate.expectations import Expectations
-from clverify.harness.summary import Summary
+from clverify.harness.results.summary import Summary
 from clverify.reference.errors import InputError
 
 # It must open, unchanged, in every later release.

@@ -1,6 +1,6 @@
 from made_runs import row
 
-from clverify.harness.findings import findings_of
+from clverify.harness.results.findings import findings_of
 
 UNWRITTEN = "pattern small: output is wrong at 1 of 9 elements; never written (the fill value)"
 ROUNDED = "pattern ties: output is wrong at 5 of 9 elements; all one i8 step off"

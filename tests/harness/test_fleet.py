@@ -12,11 +12,11 @@ import pytest
 from running import COMMAND, NO_DRIVER, clverify, eventually, has_ended, with_capabilities
 
 from clverify.harness.api import case_ids, read_rows
-from clverify.harness.cases import parse_case
-from clverify.harness.fleet.machine import sweep_devices
-from clverify.harness.runs.reading import read_plan, read_run
-from clverify.harness.settings import Settings
-from clverify.harness.workers.profile import Profile
+from clverify.harness.cases.language import parse_case
+from clverify.harness.engine.settings import Settings
+from clverify.harness.engine.several_devices import sweep_devices
+from clverify.harness.results.run_files.reading import read_plan, read_run
+from clverify.harness.workers.parent.profile import Profile
 
 pytestmark = pytest.mark.one_driver
 

@@ -7,14 +7,14 @@ import pytest
 from recorded import H200
 from running import edited, not_passing, outcomes_of, plan_of, rows_of
 
-from clverify.device.registry import KERNELS
-from clverify.device.reordering import adapted
-from clverify.device.selector import Selector
-from clverify.device.softmax.softmax_ref import SoftmaxRef
-from clverify.device.support import Feature, required_features, required_values
-from clverify.harness.overrides import Overrides
-from clverify.harness.sources import gather
-from clverify.harness.suites.full import boundary_cases, generate
+from clverify.device.kernels.catalogue import KERNELS
+from clverify.device.kernels.softmax.softmax_ref import SoftmaxRef
+from clverify.device.key import Feature, required_features, required_values
+from clverify.device.select.reorders import adapted
+from clverify.device.select.selector import Selector
+from clverify.harness.cases.overrides import Overrides
+from clverify.harness.cases.sources import gather
+from clverify.harness.cases.suites.full import boundary_cases, generate
 
 
 @pytest.fixture(scope="module")

@@ -9,7 +9,7 @@ import made_runs
 import pytest
 
 from clverify.harness.reports.html import write_run
-from clverify.harness.runs.reading import read_run
+from clverify.harness.results.run_files.reading import read_run
 
 pytestmark = pytest.mark.slice
 

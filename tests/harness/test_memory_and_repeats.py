@@ -5,13 +5,13 @@ from dataclasses import replace
 from planted import Planted
 from running import edited, outcomes_of, plan_of, rows_of
 
+from clverify.device.kernels.softmax.softmax_ref import SoftmaxRef
 from clverify.device.plan import Program
-from clverify.device.selector import Selector
-from clverify.device.softmax.softmax_ref import SoftmaxRef
-from clverify.harness.cases import parse_case
-from clverify.harness.settings import Settings
-from clverify.harness.sweep import map_cases
-from clverify.reference.arithmetic import Arithmetic
+from clverify.device.select.selector import Selector
+from clverify.harness.cases.language import parse_case
+from clverify.harness.engine.settings import Settings
+from clverify.harness.engine.sweep import map_cases
+from clverify.reference.bounds.arithmetic import Arithmetic
 
 COPY = parse_case("reorder:input=2x8")
 

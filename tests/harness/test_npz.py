@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 
 from clverify.harness.api import InputError
-from clverify.harness.npz import read_tensors
-from clverify.reference.tensor import DType, Tensor
+from clverify.harness.common.npz import read_tensors
+from clverify.reference.tensors.tensor import DType, Tensor
 
 
 def read(tmp_path, dtype, shape=(1, 2), **arrays):

@@ -14,7 +14,7 @@ from onnx_models import LIGHT_MODELS, model, node, saved, zeros
 from running import clverify
 
 from clverify.harness.api import InputError, case_ids, parse_case
-from clverify.harness.importers.onnx_model import read_onnx
+from clverify.harness.cases.importers.onnx_model import read_onnx
 
 ONE, I8_ZERO, U8_ZERO = np.float32(1), np.int8(0), np.uint8(0)
 # Its reshape is computed from the input's own shape, as exporters do for symbolic sizes.

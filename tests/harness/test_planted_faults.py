@@ -3,7 +3,7 @@
 import pytest
 from running import edited, outcomes_of, plan_of
 
-from clverify.harness.cases import parse_case
+from clverify.harness.cases.language import parse_case
 
 FC = "fully_connected:input=16x600:outputs=20"
 QUANTISED = f"{FC}:dtype=u8:out_dtype=i8:quant=channel"

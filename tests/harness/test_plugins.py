@@ -9,12 +9,13 @@ import pytest
 from pages import write_named_files
 from running import clverify, needs_compiler
 
-from clverify.device.includes import wrapped_source
-from clverify.device.registry import KERNELS
-from clverify.device.source_lines import source_lines
-from clverify.harness import api, plugins
-from clverify.harness.scaffold import scaffold
-from clverify.reference.ops import OPS
+from clverify.device.codegen.includes import wrapped_source
+from clverify.device.codegen.source_lines import source_lines
+from clverify.device.kernels.catalogue import KERNELS
+from clverify.harness import api
+from clverify.harness.plugins import loading as plugins
+from clverify.harness.plugins.scaffold import scaffold
+from clverify.reference.ops.catalogue import OPS
 
 ROWS = "softmax:input=129x5"
 AXPY = "eltwise:input=3x65+3x65"

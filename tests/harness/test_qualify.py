@@ -10,19 +10,19 @@ from recorded import H200
 from running import NO_DRIVER, clverify, needs_compiler
 from typer.testing import CliRunner
 
-from clverify.harness.cases import parse_case
-from clverify.harness.cli import app
-from clverify.harness.commands import qualify
+from clverify.harness.cases.language import parse_case
+from clverify.harness.cli.app import app
+from clverify.harness.cli.commands import qualify
+from clverify.harness.engine.assessment import assess, driver_changes, without_unrun
 from clverify.harness.gate.comparison import compare
 from clverify.harness.gate.speed import Rules
 from clverify.harness.probes.catalogue import probes_of
-from clverify.harness.qualify import session
-from clverify.harness.qualify import stages as stages_module
-from clverify.harness.qualify.assessment import assess, driver_changes, without_unrun
-from clverify.harness.runs.reading import read_run
-from clverify.harness.runs.run import Planned
-from clverify.harness.workers import health
-from clverify.harness.workers.launch_log import LaunchLog
+from clverify.harness.qualify import phases as stages_module
+from clverify.harness.qualify import qualification as session
+from clverify.harness.results.run import Planned
+from clverify.harness.results.run_files.reading import read_run
+from clverify.harness.workers.parent import health
+from clverify.harness.workers.parent.launch_log import LaunchLog
 
 pytestmark = pytest.mark.one_driver
 
@@ -62,7 +62,7 @@ def test_a_budget_leaves_it_incomplete_and_resuming_makes_it_qualified(cpu, tmp_
         "speed": "reorder:input=9x9",
     }
     monkeypatch.setattr(
-        qualify, "stage_cases", lambda *_: {n: [parse_case(c)] for n, c in stages.items()}
+        qualify, "phase_cases", lambda *_: {n: [parse_case(c)] for n, c in stages.items()}
     )
     for module in (qualify, session):
         monkeypatch.setattr(module, "probes_of", few_probes)
@@ -160,7 +160,7 @@ def test_the_difference_from_the_last_driver():
     )
     assessment = assess(new, without_unrun(compare(old, new, Rules(same_code=False))))
     assert (assessment.code, assessment.reasons[0]) == (3, "slower than the baseline in 1 row")
-    assert not assessment.comparison.findings
+    assert not assessment.comparison.differences
     assert list(driver_changes(old, new)) == [
         f"{made_runs.CPU.extensions[0]} is no longer advertised",
         "probe math/add was fail, and is now pass",
@@ -188,6 +188,6 @@ def test_bad_usage_is_refused_before_anything_is_written(tmp_path, words, advice
 def test_the_users_own_cases_come_first_and_in_no_other_stage(monkeypatch):
     monkeypatch.setattr(stages_module, "_RANDOM_CASES_OF_AN_OP", 0)
     own = [parse_case("softmax:input=96x1003"), parse_case("lrn:input=1x96x55x55")]
-    stages = stages_module.stage_cases(H200, 0, own)
+    stages = stages_module.phase_cases(H200, 0, own)
     assert (next(iter(stages)), set(stages["given"])) == ("given", set(own))
     assert own[0] not in stages["soak"]

@@ -12,8 +12,8 @@ import pytest
 
 from clverify.harness.api import InputError, read_rows
 from clverify.harness.reports.plain import write_csv, write_jsonl, write_text
-from clverify.harness.runs.reading import read_plan, read_run
-from clverify.harness.runs.writing import create_run
+from clverify.harness.results.run_files.reading import read_plan, read_run
+from clverify.harness.results.run_files.writing import create_run
 
 pytestmark = pytest.mark.slice
 

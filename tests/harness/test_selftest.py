@@ -2,15 +2,15 @@ import pytest
 from recorded import RECORDED
 from running import clverify
 
-from clverify.device.registry import KERNELS
-from clverify.device.selector import Selector
-from clverify.device.source_lines import without_comments
-from clverify.harness.cases import parse_case
-from clverify.harness.overrides import Overrides
+from clverify.device.codegen.liveness import live_columns
+from clverify.device.codegen.source_lines import without_comments
+from clverify.device.kernels.catalogue import KERNELS
+from clverify.device.select.selector import Selector
+from clverify.harness.cases.language import parse_case
+from clverify.harness.cases.overrides import Overrides
+from clverify.harness.cases.sources import gather
 from clverify.harness.selftest.edits import edits
-from clverify.harness.selftest.liveness import live_columns
 from clverify.harness.selftest.mutants import known_equivalents, mutants_of
-from clverify.harness.sources import gather
 
 pytestmark = pytest.mark.one_driver
 

@@ -7,12 +7,12 @@ from pathlib import Path
 import pytest
 from made_runs import CPU, GPU, row, run, saved
 
-from clverify.harness.fleet.shards import Shard, work_of
-from clverify.harness.overrides import Overrides
-from clverify.harness.runs.merging import merge
-from clverify.harness.runs.reading import read_run
-from clverify.harness.runs.run import Planned
-from clverify.harness.sources import gather
+from clverify.harness.cases.overrides import Overrides
+from clverify.harness.cases.shards import Shard, work_of
+from clverify.harness.cases.sources import gather
+from clverify.harness.results.run import Planned
+from clverify.harness.results.run_files.merging import merge
+from clverify.harness.results.run_files.reading import read_run
 from clverify.reference.errors import InputError
 
 CASES = gather(["smoke", "resnet50"], Overrides()).cases

@@ -5,13 +5,13 @@ from pathlib import Path
 import pytest
 
 from clverify.harness.api import InputError, case_ids
-from clverify.harness.cases import parse_case
-from clverify.harness.overrides import Overrides
-from clverify.harness.sources import gather
-from clverify.harness.suites import NETWORKS
-from clverify.harness.suites.resnet50 import resnet50
-from clverify.reference.dot_product import DotProduct
-from clverify.reference.ops import OPS
+from clverify.harness.cases.language import parse_case
+from clverify.harness.cases.overrides import Overrides
+from clverify.harness.cases.sources import gather
+from clverify.harness.cases.suites import NETWORKS
+from clverify.harness.cases.suites.resnet50 import resnet50
+from clverify.reference.ops.catalogue import OPS
+from clverify.reference.ops.shared.dot_product import DotProduct
 
 pytestmark = pytest.mark.slice
 

@@ -7,7 +7,7 @@ import pytest
 from made_runs import CPU, GPU, row, timings
 from scipy import stats
 
-from clverify.harness.commands.gate_options import threshold_of
+from clverify.harness.cli.options.gate import threshold_of
 from clverify.harness.gate.speed import Rules, Timed, judge_speed
 from clverify.reference.errors import InputError
 

@@ -12,23 +12,23 @@ import pytest
 from planted import Planted
 from running import COMMAND, clverify, eventually, plan_of, rows_of, spoilt, with_capabilities
 
-from clverify.device.drivers import Driver
-from clverify.device.registry import KERNELS
-from clverify.device.selector import Selector
+from clverify.device.kernels.catalogue import KERNELS
+from clverify.device.runtime.drivers import Driver
+from clverify.device.select.selector import Selector
 from clverify.harness.api import InputError
-from clverify.harness.cases import parse_case
-from clverify.harness.launch_limit import launch_excess
-from clverify.harness.runs.reading import read_run
-from clverify.harness.runs.resuming import require_same_cases, require_same_devices, stopped_run
-from clverify.harness.runs.run import Planned, new_facts
-from clverify.harness.runs.writing import create_run, reopen_run
-from clverify.harness.settings import Settings
-from clverify.harness.sweep import sweep
-from clverify.harness.workers import health
-from clverify.harness.workers.launch_log import log_path, open_launch_log
+from clverify.harness.cases.language import parse_case
+from clverify.harness.engine.launch_limit import launch_excess
+from clverify.harness.engine.resuming import require_same_cases, require_same_devices, stopped_run
+from clverify.harness.engine.settings import Settings
+from clverify.harness.engine.sweep import sweep
+from clverify.harness.results.run import Planned, new_facts
+from clverify.harness.results.run_files.reading import read_run
+from clverify.harness.results.run_files.writing import create_run, reopen_run
 from clverify.harness.workers.messages import Job
-from clverify.harness.workers.pool import Pool
-from clverify.harness.workers.seat import Seat
+from clverify.harness.workers.parent import health
+from clverify.harness.workers.parent.launch_log import log_path, open_launch_log
+from clverify.harness.workers.parent.pool import Pool
+from clverify.harness.workers.parent.supervisor import Supervisor
 
 pytestmark = pytest.mark.one_driver
 COPY = parse_case("reorder:input=2x8")
@@ -47,10 +47,10 @@ def test_five_kinds_of_fault_in_one_sweep(cpu):
 
 
 def test_a_wrong_result_that_does_not_come_again_is_flaky(cpu, monkeypatch):
-    def run_twice(seat, job):
-        seat.run(replace(job, plans=(plan_of(COPY, "reorder_ref", cpu),)))
+    def run_twice(supervisor, job):
+        supervisor.run(replace(job, plans=(plan_of(COPY, "reorder_ref", cpu),)))
         monkeypatch.delenv("PYOPENCL_BUILD_OPTIONS")
-        return seat.run(job)
+        return supervisor.run(job)
 
     monkeypatch.setenv("PYOPENCL_BUILD_OPTIONS", "-DFAULT_SKIPS_LAST")
     (right,) = Selector(kernels=[Planted("nothing")]).select(COPY, cpu.capabilities)
@@ -107,7 +107,7 @@ def test_a_device_that_stays_dead_stops_the_run_which_then_resumes(cpu, tmp_path
 
 def test_on_a_gpu_a_launch_that_another_workers_fault_took_down_is_not_blamed(cpu):
     pool = Pool(with_capabilities(cpu, kind="gpu"), 2, 4 << 30, None)
-    victim, culprit = Seat(pool), Seat(pool)
+    victim, culprit = Supervisor(pool), Supervisor(pool)
     (crashing,) = Selector(kernels=[Planted("crashes")]).select(COPY, cpu.capabilities)
     job = Job(COPY, (plan_of(COPY, "reorder_ref", cpu),), ("normal",), 0, retried=True)
     mark, results = victim._mark, []

@@ -10,20 +10,20 @@ from planted import Planted
 from recorded import RECORDED
 from running import assert_right, not_passing, plan_of, rows_of
 
-from clverify.device.selector import Selector
+from clverify.device.select.selector import Selector
 from clverify.harness.api import case_ids
-from clverify.harness.cases import parse_case
-from clverify.harness.chunks import chunks
-from clverify.harness.lineup import line_up
-from clverify.harness.settings import Settings
-from clverify.harness.sweep import sweep
-from clverify.harness.workers.messages import Activity, Job, Stage
-from clverify.harness.workers.pool import Pool
-from clverify.harness.workers.process import WorkerProcess
-from clverify.harness.workers.profile import Profile
-from clverify.harness.workers.resources import WORKER_BYTES, host_bytes
-from clverify.harness.workers.watchdog import Watchdog
-from clverify.reference.packing import is_packed_in_place, pack
+from clverify.harness.cases.language import parse_case
+from clverify.harness.engine.choosing import choose_kernels
+from clverify.harness.engine.chunks import chunks
+from clverify.harness.engine.settings import Settings
+from clverify.harness.engine.sweep import sweep
+from clverify.harness.workers.messages import Announcement, Job, Stage
+from clverify.harness.workers.parent.memory import WORKER_BYTES, host_bytes
+from clverify.harness.workers.parent.pool import Pool
+from clverify.harness.workers.parent.process import WorkerProcess
+from clverify.harness.workers.parent.profile import Profile
+from clverify.harness.workers.parent.watchdog import Watchdog
+from clverify.reference.tensors.packing import is_packed_in_place, pack
 
 COPY = parse_case("reorder:input=2x8")
 
@@ -101,7 +101,7 @@ def test_each_run_of_a_slow_kernel_gets_a_time_limit_of_its_own(cpu, monkeypatch
     monkeypatch.setattr(WorkerProcess, "ask", overheard)
     selector = Selector(kernels=[Planted("slow")])
     assert not_passing(rows_of([COPY], cpu, selector=selector, patterns=["small"], repeats=4)) == []
-    assert replies.count(Stage(Activity.RUN, 0)) == 6
+    assert replies.count(Announcement(Stage.RUN, 0)) == 6
 
 
 def test_cases_that_share_a_reference_keep_their_own_verdicts(device):
@@ -165,15 +165,15 @@ def test_layouts_that_do_not_fit_in_memory_together_run_apart(cpu):
     plans = tuple(plan_of(case, "reorder_ref", cpu) for case in cases)
     job = Job(cases[0], plans, ("small",), 0, timing_rounds=0, laid_out=tuple(cases))
     pool = Pool(cpu, 1, WORKER_BYTES + host_bytes(job, cpu.capabilities) - 1, None)
-    (outcomes,) = pool.map(lambda seat, job: seat.run(job), [job])
+    (outcomes,) = pool.map(lambda supervisor, job: supervisor.run(job), [job])
     assert len(outcomes) == 2
     assert_right(outcomes)
 
 
 def dealt(cases, workers):
-    select = partial(line_up, device=RECORDED["intel_cpu"], settings=Settings())
+    select = partial(choose_kernels, device=RECORDED["intel_cpu"], settings=Settings())
     return [
-        [[lineup.position for lineup in family] for family in chunk.families]
+        [[choice.position for choice in family] for family in chunk.families]
         for chunk in chunks(cases, select, workers)
     ]
 
@@ -202,7 +202,7 @@ def test_a_watchdog_serves_one_wait_after_another():
 
 def test_a_variant_may_be_named_without_its_later_fields():
     settings = Settings(kernels=["softmax_cooperative"], variant="loads=4,group=256")
-    (chosen,) = line_up(
+    (chosen,) = choose_kernels(
         0, parse_case("softmax:input=3x4000"), RECORDED["nvidia_h200"], settings
     ).first
     assert chosen.variant == "group=256,loads=4,spread=1"

@@ -9,16 +9,16 @@ import pytest
 from planted import Planted
 from running import clverify, needs_compiler, spoilt
 
-from clverify.device.selector import Selector
-from clverify.harness.cases import parse_case
+from clverify.device.select.selector import Selector
+from clverify.harness.cases.language import parse_case
 from clverify.harness.probes.catalogue import probes_of
-from clverify.harness.rows import Status
+from clverify.harness.results.rows import Status
 from clverify.harness.triage.as_experiment import as_experiment
 from clverify.harness.triage.c_program import c_comment, c_string, run_program, write_program
 from clverify.harness.triage.evidence import Evidence, Trial
 from clverify.harness.triage.privacy import anonymous
 from clverify.harness.triage.shrinking import Shrinker
-from clverify.harness.workers.health import pulse
+from clverify.harness.workers.parent.health import pulse
 
 pytestmark = pytest.mark.one_driver
 LAYER = "convolution:input=1x256x14x14:filters=256:window=3x3:padding=1:bias=none"

@@ -11,12 +11,12 @@ from planted import Planted
 from recorded import H200
 from running import COMMAND, clverify, rows_of
 
-from clverify.device.registry import KERNELS
-from clverify.device.selector import Selector
+from clverify.device.kernels.catalogue import KERNELS
+from clverify.device.select.selector import Selector
 from clverify.harness.api import InputError, read_rows
-from clverify.harness.cases import parse_case
-from clverify.harness.rows import Row
-from clverify.harness.tuning_file import TuningFile
+from clverify.harness.cases.language import parse_case
+from clverify.harness.results.rows import Row
+from clverify.harness.results.tuning_file import TuningFile
 
 pytestmark = pytest.mark.one_driver
 

@@ -1,8 +1,8 @@
 import numpy as np
 import pytest
 
-from clverify.harness.cases import parse_case
-from clverify.harness.verdict import UNBOUNDED_RATIO, judge
+from clverify.harness.cases.language import parse_case
+from clverify.harness.verdict.elements import UNBOUNDED_RATIO, judge
 
 
 def verdict_on(case, values, outputs, **options):

@@ -11,13 +11,13 @@ import pytest
 from planted import Greedy, Planted
 from running import eventually, has_ended, plan_of, rows_of
 
-from clverify.device.registry import KERNELS
-from clverify.device.selector import Selector
+from clverify.device.kernels.catalogue import KERNELS
+from clverify.device.select.selector import Selector
 from clverify.harness.api import NotEstablishedError
-from clverify.harness.cases import parse_case
+from clverify.harness.cases.language import parse_case
 from clverify.harness.workers.messages import Job
-from clverify.harness.workers.pool import Pool
-from clverify.harness.workers.sharing import Budget, DeviceGate, Rounds, Use
+from clverify.harness.workers.parent.pool import Pool
+from clverify.harness.workers.parent.sharing import Budget, DeviceGate, Rounds, Use
 
 COPY = parse_case("reorder:input=2x8")
 
@@ -58,10 +58,10 @@ def test_each_fault_costs_one_row(cpu):
 
 
 def test_a_death_that_does_not_come_again_is_flaky(cpu):
-    def run_twice(seat, job):
-        seat.run(job)
-        seat._worker.kill()
-        return seat.run(job)
+    def run_twice(supervisor, job):
+        supervisor.run(job)
+        supervisor._worker.kill()
+        return supervisor.run(job)
 
     job = Job(COPY, (plan_of(COPY, "reorder_ref", cpu),), ("normal",), 0)
     ((lost,),) = Pool(cpu, 1, 4 << 30, None).map(run_twice, [job])
@@ -77,8 +77,9 @@ def test_a_fault_in_the_reference_is_not_blamed_on_the_kernel(device):
 
 def test_a_hung_worker_does_not_outlive_a_killed_parent(cpu):
     script = (
-        "from planted import *; from running import *; from clverify.harness.cases import *;"
-        "from clverify.harness.devices import *;"
+        "from planted import *; from running import *; "
+        "from clverify.harness.cases.language import *;"
+        "from clverify.harness.workers.discovery import *;"
         f"rows_of([parse_case('{COPY.id}')], find_device('{cpu.id}'), "
         "selector=Selector(kernels=[Planted('hangs')]))"
     )

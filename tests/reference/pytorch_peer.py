@@ -9,8 +9,8 @@ import torch
 from torch.nn import functional
 
 from clverify.harness import api
-from clverify.harness.cases import CasePattern
-from clverify.harness.suites.random_cases import random_case
+from clverify.harness.cases.language import CasePattern
+from clverify.harness.cases.suites.random_cases import random_case
 
 # When threads make MKL's first call together, one can get a kernel of low accuracy:
 # https://github.com/pytorch/pytorch/issues/188792

@@ -4,8 +4,8 @@ from statistics import NormalDist
 import numpy as np
 import pytest
 
-from clverify.reference.activation import FUNCTIONS, Activation
-from clverify.reference.interval import Interval
+from clverify.reference.bounds.activation import FUNCTIONS, Activation
+from clverify.reference.bounds.interval import Interval
 
 # At -0.75 and 0.5, with each function's example parameters.
 VALUES = {

@@ -5,9 +5,9 @@ import pytest
 from batch_norm_models import drops_the_last, normalised, one_pass, two_pass, unbiased, welford
 
 from clverify.harness import api
-from clverify.harness.case_check import is_large
-from clverify.harness.cases import parse_case
-from clverify.harness.verdict import judge
+from clverify.harness.cases.effort import is_large
+from clverify.harness.cases.language import parse_case
+from clverify.harness.verdict.elements import judge
 
 # A shape, and the lanes that share a feature. The last has ResNet-50's longest sums at batch 256.
 SMALL = [("7x3", 1), ("4x3x8x8", 16), ("4x2x32x32", 1), ("32x2x28x28", 256)]

@@ -3,10 +3,10 @@ import tracemalloc
 import numpy as np
 import pytest
 
-from clverify.harness.cases import parse_case
-from clverify.harness.verdict import judge
-from clverify.reference.interval import Interval, grid_step, round_to
-from clverify.reference.tensor import DType
+from clverify.harness.cases.language import parse_case
+from clverify.harness.verdict.elements import judge
+from clverify.reference.bounds.interval import Interval, grid_step, round_to
+from clverify.reference.tensors.tensor import DType
 
 
 def widths(case, pattern):

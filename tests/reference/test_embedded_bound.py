@@ -3,9 +3,9 @@ from dataclasses import replace
 import numpy as np
 from recorded import RECORDED
 
-from clverify.device.selector import Selector
+from clverify.device.select.selector import Selector
 from clverify.harness import api
-from clverify.harness.cases import parse_case
+from clverify.harness.cases.language import parse_case
 from clverify.harness.probes.rounding import rounded
 
 

@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from clverify.harness.cases import parse_case
+from clverify.harness.cases.language import parse_case
 
 STEP = 1e-6
 

@@ -1,7 +1,7 @@
 import pytest
 from known_answers import known_answers
 
-from clverify.reference.interval import round_to
+from clverify.reference.bounds.interval import round_to
 
 pytestmark = pytest.mark.slice
 

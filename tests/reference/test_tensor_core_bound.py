@@ -2,9 +2,9 @@ import numpy as np
 import pytest
 from tensor_core_model import tensor_core_outputs
 
-from clverify.harness.cases import parse_case
-from clverify.harness.verdict import judge
-from clverify.reference.arithmetic import Arithmetic
+from clverify.harness.cases.language import parse_case
+from clverify.harness.verdict.elements import judge
+from clverify.reference.bounds.arithmetic import Arithmetic
 
 PLAIN = ":bias=none:dtype=f16:out_dtype=f32"
 SEEN_ON_AN_H100 = "convolution:input=2x2x3x5x4:filters=8:window=2x3x1:padding=-1x1x4x2x0x-1" + PLAIN

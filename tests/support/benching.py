@@ -3,12 +3,12 @@
 from contextlib import closing
 from dataclasses import replace
 
-from clverify.device.registry import KERNELS
+from clverify.device.kernels.catalogue import KERNELS
 from clverify.harness.bench.baseline import Baseline
-from clverify.harness.bench.session import Bench
-from clverify.harness.runs.reading import read_run
-from clverify.harness.runs.run import Planned, new_facts
-from clverify.harness.runs.writing import create_run
+from clverify.harness.bench.benchmark import Bench
+from clverify.harness.results.run import Planned, new_facts
+from clverify.harness.results.run_files.reading import read_run
+from clverify.harness.results.run_files.writing import create_run
 
 
 def repeated(name, times):

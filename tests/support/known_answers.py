@@ -8,8 +8,8 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from clverify.reference.ops import OPS
-from clverify.reference.tensor import DType, shape_text
+from clverify.reference.ops.catalogue import OPS
+from clverify.reference.tensors.tensor import DType, shape_text
 
 FILE = Path(__file__).parents[3] / "shared" / "data" / "cldnn-vectors.json"
 

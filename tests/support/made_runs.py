@@ -4,11 +4,11 @@ from pathlib import Path
 
 from recorded import H200, RECORDED
 
-from clverify.harness.rows import Row, Status
-from clverify.harness.runs.run import Planned, Run, new_facts
-from clverify.harness.runs.writing import create_run
-from clverify.harness.settings import Settings
-from clverify.harness.timings import Timing
+from clverify.harness.engine.settings import Settings
+from clverify.harness.results.rows import Row, Status
+from clverify.harness.results.run import Planned, Run, new_facts
+from clverify.harness.results.run_files.writing import create_run
+from clverify.harness.results.timings import Timing
 
 CPU, GPU = RECORDED["intel_cpu"], H200
 CASE = "softmax:input=3x33"

@@ -1,10 +1,10 @@
 """Kernels that misbehave. They are for CPU drivers only: on a GPU a hang can take the machine."""
 
 from clverify.device.kernel import Dispatch, Kernel, Step
+from clverify.device.key import Feature, Key
 from clverify.device.plan import LocalMemory
-from clverify.device.support import Feature, Key
-from clverify.reference.reorder import Reorder
-from clverify.reference.tensor import FLOATS
+from clverify.reference.ops.reorder import Reorder
+from clverify.reference.tensors.tensor import FLOATS
 
 
 class Planted(Kernel[Reorder]):

@@ -2,8 +2,8 @@
 
 from hypothesis import strategies as st
 
-from clverify.reference.layouts import BLOCKINGS, REORDERED_DATA_LAYOUTS, WEIGHTS_LAYOUTS
-from clverify.reference.tensor import AXES, DType, Padding, Tensor
+from clverify.reference.tensors.layouts import BLOCKINGS, REORDERED_DATA_LAYOUTS, WEIGHTS_LAYOUTS
+from clverify.reference.tensors.tensor import AXES, DType, Padding, Tensor
 
 
 def layouts_of(rank):

@@ -14,11 +14,11 @@ import psutil
 import pytest
 
 from clverify.device.plan import Program
-from clverify.device.selector import Selector
-from clverify.harness.settings import Settings
-from clverify.harness.sweep import sweep
+from clverify.device.select.selector import Selector
+from clverify.harness.engine.settings import Settings
+from clverify.harness.engine.sweep import sweep
 from clverify.harness.workers.messages import Job
-from clverify.harness.workers.pool import Pool
+from clverify.harness.workers.parent.pool import Pool
 
 COMMAND = [sys.executable, "-P", "-m", "clverify.harness"]
 NO_DRIVER = {"OCL_ICD_VENDORS": "/no/such/folder", "OCL_ICD_FILENAMES": ""}
@@ -83,7 +83,9 @@ def edited(plan, old, new):
 
 def outcomes_of(op, plans, device):
     job = Job(op, tuple(plans), tuple(pattern.name for pattern in op.patterns()), seed=0)
-    (outcomes,) = Pool(device, 1, 4 << 30, None).map(lambda seat, job: seat.run(job), [job])
+    (outcomes,) = Pool(device, 1, 4 << 30, None).map(
+        lambda supervisor, job: supervisor.run(job), [job]
+    )
     return outcomes
 
 

@@ -5,7 +5,7 @@ python spoilt.py OLD NEW COMMAND...
 
 import sys
 
-from clverify.device import jit
+from clverify.device.codegen import jit
 from clverify.harness.cli import main
 
 if __name__ == "__main__":

@@ -1,0 +1,1 @@
+"""From a kernel's dispatch to the source and the launches of a plan."""

@@ -1,0 +1,72 @@
+"""How each device provides sub-groups, integer dot products and matrix units."""
+
+import re
+
+from ..capabilities import Capabilities
+from ..key import Machine
+from . import ptx
+
+LANES = 16
+# Only NVIDIA's own driver, which takes inline PTX, advertises it.
+PTX_EXTENSION = "cl_nv_device_attribute_query"
+
+
+def _major_version(device: Capabilities) -> int:
+    found = re.match(r"OpenCL ([0-9]+)", device.version)
+    return int(found[1]) if found else 1
+
+
+def latest_language(device: Capabilities) -> str:
+    """The version of OpenCL C in which its compiler declares the most."""
+    major = _major_version(device)
+    return f"{min(3, major)}.0" if major > 1 else "1.2"
+
+
+def _sub_groups(device: Capabilities) -> str:
+    if {"cl_intel_subgroups", "cl_intel_required_subgroup_size"} <= set(device.extensions):
+        return "INTEL"
+    if "cl_khr_subgroups" in device.extensions and _major_version(device) >= 2:
+        return "KHRONOS"
+    return "PTX" if has_shuffles(device) else "LOCAL"
+
+
+def sub_group_constants(device: Capabilities, lane_axis: int) -> dict[str, int | str]:
+    """For sub_group.h, in a work-group whose 16 items lie along that dimension."""
+    # CPU drivers make each row of a work-group a sub-group, so across rows it has one lane.
+    provider = "LOCAL" if device.is_cpu and lane_axis else _sub_groups(device)
+    return {
+        "SUB_GROUPS": provider,
+        "LANE_AXIS": lane_axis,
+        "SHORT_BLOCK_READS": provider == "INTEL"
+        and "cl_intel_subgroups_short" in device.extensions,
+    }
+
+
+def integer_dot(device: Capabilities) -> str | None:
+    """Whose instruction multiplies four pairs of bytes and adds them up, if there is one."""
+    if "cl_khr_integer_dot_product" in device.extensions and _major_version(device) >= 3:
+        return "KHRONOS"
+    return "PTX" if device.compute_capability >= 61 else None
+
+
+def matrix_unit(device: Capabilities) -> str | None:
+    """Which instruction multiplies tiles of f16 or 8-bit values, if there is one."""
+    if device.compute_capability == ptx.HOPPER:
+        return "WGMMA"
+    return "MMA" if device.compute_capability >= 80 else None
+
+
+def has_shuffles(device: Capabilities) -> bool:
+    """Whether the 32 items of a warp can pass each other values, in PTX."""
+    return device.compute_capability >= 50
+
+
+def build_options(needs: Machine, device: Capabilities) -> tuple[str, ...]:
+    # Compilers declare the functions of Khronos's extensions only in later versions of OpenCL C.
+    later = Machine.SUB_GROUPS in needs and _sub_groups(device) == "KHRONOS"
+    later |= Machine.INTEGER_DOT in needs and integer_dot(device) == "KHRONOS"
+    language = f"-cl-std=CL{latest_language(device) if later else '1.2'}"
+    if Machine.MATRIX_UNIT in needs and matrix_unit(device) == "WGMMA":
+        return language, ptx.HOPPER_OPTION
+    # Oclgrind cannot create a kernel from what its optimiser makes of these.
+    return (language, "-cl-opt-disable") if device.is_oclgrind else (language,)

@@ -1,0 +1,154 @@
+"""Turns a kernel's dispatch into a Plan: JIT constants, expanded source and launches."""
+
+from collections.abc import Mapping, Sequence
+from hashlib import sha256
+from math import isinf
+from operator import index, mod
+from typing import Any
+
+import numpy as np
+
+from ...reference.errors import choose
+from ...reference.op import Op
+from ...reference.tensors.tensor import DType, Tensor
+from ..capabilities import Capabilities
+from ..kernel import Constants, Dispatch, Kernel, Step
+from ..plan import Argument, Buffer, Launch, LocalMemory, Plan, Program, Scalar
+from .includes import HEADERS, expanded_source, wrapped_source
+from .intrinsics import build_options
+from .joining import WRAPPED_MARK
+from .placement import ALL_AXES, Placement
+from .sizes import one_item_each
+
+_C_TYPES = {"f32": "float", "f16": "half", "i8": "char", "u8": "uchar", "i32": "int"}
+# Half of int's range, so that rounding up to whole tiles and adding two offsets stay inside it.
+_LARGEST_NARROW_INDEX = 2**30
+
+
+def make_plan(kernel: Kernel[Any], op: Op, device: Capabilities, dispatch: Dispatch) -> Plan:
+    buffers = buffers_of(op, dispatch.scratch)
+    if kernel.wraps:
+        text = wrapped_source(kernel.source_files, kernel.header_folders)
+        source, suffix = WRAPPED_MARK + _definitions(dispatch.constants) + text, ""
+        steps = dispatch.steps
+    else:
+        body, steps = _specialised(kernel, op, device, dispatch, buffers)
+        # Entry points are named by content, so equal plans are equal text and can be joined.
+        suffix = f"_{sha256(body.encode()).hexdigest()[:10]}"
+        source = _definitions({"KERNEL_NAME": kernel.name, "ENTRY_SUFFIX": suffix}) + body
+    options = build_options(kernel.key.machine, device)
+    if any(option.startswith("-cl-std=") for option in kernel.build_options):
+        options = options[1:]
+    program = Program(source, (*options, *kernel.build_options))
+    launches = tuple(_launch(step, suffix, [each.name for each in buffers]) for step in steps)
+    return Plan(kernel.name, (program,), buffers, launches)
+
+
+def _specialised(
+    kernel: Kernel[Any], op: Op, device: Capabilities, dispatch: Dispatch, buffers: Sequence[Buffer]
+) -> tuple[str, Sequence[Step]]:
+    """The source with all its constants, and the launches with any that the layout needs."""
+    files, steps, output = kernel.source_files, dispatch.steps, op.output_tensors["output"]
+    constants = {
+        # Oclgrind cannot create a kernel from what its inliner makes of these.
+        "FORCE_INLINING": not device.is_oclgrind,
+        # Long unrolled code costs a CPU's compiler much time, and gains little.
+        "UNROLL_ON_GPU": "NO_UNROLL" if device.is_cpu else "UNROLL",
+        "COMPUTE_CAPABILITY": device.compute_capability,
+        **_common_constants(op, buffers, dispatch),
+        **dispatch.constants,
+    }
+    if output.alignment_slots:
+        files = (*files, HEADERS / "clear_alignment.cl")
+        steps = (one_item_each("clear_alignment", output.stored_size, device, setup=True), *steps)
+        constants["OUTPUT_STORED_SIZE"] = output.stored_size
+        constants["IS_ALIGNMENT_SLOT(n)"] = Placement(output).alignment_expression()
+    return _definitions(constants) + expanded_source(files, kernel.header_folders), steps
+
+
+def _launch(step: Step, suffix: str, buffers: Sequence[str]) -> Launch:
+    whole, local = (tuple(map(index, sizes or ())) for sizes in (step.global_size, step.local_size))
+    if local and (len(local) != len(whole) or any(map(mod, whole, local))):
+        raise ValueError(f"the global size {whole} is no multiple of the local size {local}")
+    given = buffers if step.arguments is None else step.arguments
+    arguments = tuple(_argument(each, buffers) for each in given)
+    return Launch(0, step.function + suffix, whole, local, arguments, step.setup)
+
+
+def _argument(given: object, buffers: Sequence[str]) -> Argument:
+    if isinstance(given, str):
+        return choose(given, buffers, "buffer")
+    if isinstance(given, Scalar | LocalMemory):
+        return given
+    for dtype in DType:
+        if isinstance(given, np.generic) and given.dtype == dtype.numpy:
+            return Scalar(dtype, given.item())
+    raise TypeError(
+        f"the argument {given!r} needs a C type; write np.int32(...) or np.float32(...)"
+    )
+
+
+def buffers_of(op: Op, scratch: Mapping[str, Tensor]) -> tuple[Buffer, ...]:
+    return (
+        *(Buffer(name, "input", tensor) for name, tensor in op.input_tensors.items()),
+        *(Buffer(name, "output", tensor) for name, tensor in op.output_tensors.items()),
+        *(Buffer(name, "scratch", tensor) for name, tensor in scratch.items()),
+    )
+
+
+def _common_constants(op: Op, buffers: Sequence[Buffer], dispatch: Dispatch) -> Constants:
+    magnitudes = [buffer.tensor.stored_size for buffer in buffers]
+    magnitudes += [size for step in dispatch.steps for size in step.global_size]
+    magnitudes += [abs(value) for value in dispatch.constants.values() if isinstance(value, int)]
+    parameters = (
+        f"__global {'const ' * (b.role == 'input')}{_C_TYPES[b.tensor.dtype]}* restrict {b.name}"
+        for b in buffers
+    )
+    constants: dict[str, int | float | str] = {
+        "WIDE_INDEX": max(magnitudes) > _LARGEST_NARROW_INDEX,
+        "INTEGER_SUM": not op.dtype.is_float,
+        "BUFFERS": ", ".join(parameters),
+        "PASS_BUFFERS": ", ".join(buffer.name for buffer in buffers),
+        "ACTIVATION": op.activation.name.upper(),
+        **dict(zip(("ACTIVATION_M", "ACTIVATION_N"), op.activation.parameters, strict=False)),
+    }
+    for buffer in buffers:
+        constants |= _tensor_constants(buffer)
+    return constants
+
+
+def _tensor_constants(buffer: Buffer) -> Constants:
+    name, tensor = buffer.name.upper(), buffer.tensor
+    at = Placement(tensor)
+    constants: dict[str, int | str] = {
+        f"DTYPE_OF_{buffer.name}": tensor.dtype,
+        f"{name}_SIZE": tensor.size,
+    }
+    if len(tensor.shape) == 1:
+        return constants
+    # The n-th element in memory order, blocks aside, has coordinate n / RUN % extent on each axis.
+    run = 1
+    for axis in at.fastest_first:
+        constants[f"{name}_{axis.upper()}"] = at.extents[axis]
+        constants[f"{name}_RUN_{axis.upper()}"] = run
+        run *= at.extents[axis]
+    constants[f"{name}_OFFSET"] = at.offset
+    constants[f"{name}_AT({', '.join(ALL_AXES)})"] = at.offset_expression()
+    return constants
+
+
+def _literal(value: int | float | str) -> str:
+    if isinstance(value, np.generic):
+        value = value.item()
+    if isinstance(value, str):
+        return value
+    if isinstance(value, int):
+        # As an int, a value near 2^31 would overflow when it is rounded up to whole tiles.
+        text = str(int(value)) + "L" * (abs(value) > _LARGEST_NARROW_INDEX)
+    else:  # hexadecimal keeps every bit
+        text = "-" * (value < 0) + "INFINITY" if isinf(value) else f"{value.hex()}f"
+    return f"({text})" if text[0] == "-" else text
+
+
+def _definitions(constants: Constants) -> str:
+    return "".join(f"#define {name} {_literal(value)}\n" for name, value in constants.items())

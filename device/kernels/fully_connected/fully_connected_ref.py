@@ -1,0 +1,30 @@
+from math import prod
+
+from ....reference.ops.fully_connected import FullyConnected
+from ....reference.tensors.layouts import ALL_LAYOUTS, ALL_WEIGHTS_LAYOUTS, DATA_LAYOUTS
+from ....reference.tensors.tensor import DATA_TYPES
+from ...capabilities import Capabilities
+from ...codegen.sizes import ITEM_GROUP_SIZE, one_item_each
+from ...kernel import Dispatch, Kernel
+from ...key import Feature, Key
+
+
+class FullyConnectedRef(Kernel[FullyConnected]):
+    """One work item for each output."""
+
+    name = "fully_connected_ref"
+    op = FullyConnected
+    key = Key(
+        dtypes=DATA_TYPES,
+        layouts=ALL_LAYOUTS,
+        out_layouts=DATA_LAYOUTS[2],
+        weights_layouts=ALL_WEIGHTS_LAYOUTS,
+        features=Feature.ANY_LAYER,
+    )
+    boundaries = {
+        "input=1x9:outputs={}": (ITEM_GROUP_SIZE,),
+        "input=5x35x2x3,17x60,2x3x2x2x3:outputs=19": (),
+    }
+
+    def dispatch(self, op: FullyConnected, device: Capabilities) -> Dispatch:
+        return Dispatch([one_item_each(self.name, prod(op.output_shape), device)])

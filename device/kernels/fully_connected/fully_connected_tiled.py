@@ -1,0 +1,69 @@
+"""Fully connected as a matrix product: rows are batch items, columns are outputs."""
+
+from ....reference.ops.fully_connected import FullyConnected
+from ....reference.tensors.layouts import PLAIN_WEIGHTS_LAYOUTS
+from ....reference.tensors.tensor import DATA_TYPES
+from ...capabilities import Capabilities
+from ...codegen.loop_nest import Axis, LoopNest
+from ...codegen.placement import Placement
+from ...kernel import Priority
+from ...key import Feature, Key
+from ..gemm.contraction import Contraction, GemmKernel, bias_distance
+from ..gemm.local_tiles import LocalTiles
+from ..gemm.register_tiles import RegisterTiles
+from ..gemm.tensor_tiles import TensorTiles
+
+_CASE = "input={rows}x{depth}:outputs={columns}"
+_EXAMPLES: dict[str, tuple[int, ...]] = {
+    "input=4x8x2x3,3x2x2x2x3:outputs=12": (),
+    "input=16x60:outputs=3": (),
+}
+
+
+class _Tiled(GemmKernel[FullyConnected]):
+    op = FullyConnected
+    key = Key(
+        dtypes=DATA_TYPES,
+        out_layouts=("bf", "fb"),
+        weights_layouts=PLAIN_WEIGHTS_LAYOUTS,
+        features=Feature.ANY_LAYER,
+    )
+
+    def contraction(self, op: FullyConnected) -> Contraction:
+        source, weights = (Placement(op.input_tensors[name]) for name in ("input", "weights"))
+        output, bias = Placement(op.output_tensors["output"]), bias_distance(op)
+        row = {"SOURCE": source.pitches["b"], "OUTPUT": output.pitches["b"], "BIAS": bias("b", 1)}
+        column = {
+            "WEIGHTS": weights.pitches["b"],
+            "OUTPUT": output.pitches["f"],
+            "BIAS": bias("f", 1),
+        }
+        return Contraction(
+            groups=LoopNest([]),
+            rows=LoopNest([Axis(op.input[0], row)]),
+            columns=LoopNest([Axis(op.outputs, column | {"FEATURE": 1})]),
+            depth=LoopNest.over("fzyx", SOURCE=source, WEIGHTS=weights),
+            source="input",
+            source_origin=source.offset,
+            output_origin=output.offset,
+        )
+
+
+class FullyConnectedLocalTiles(_Tiled, LocalTiles[FullyConnected]):
+    name = "fully_connected_local_tiles"
+    boundaries = _EXAMPLES | LocalTiles.boundaries_of(_CASE)
+
+
+class FullyConnectedRegisterTiles(_Tiled, RegisterTiles[FullyConnected]):
+    name = "fully_connected_register_tiles"
+    boundaries = _EXAMPLES | RegisterTiles.boundaries_of(_CASE)
+
+
+class FullyConnectedTensorTiles(_Tiled, TensorTiles[FullyConnected]):
+    name = "fully_connected_tensor_tiles"
+    key = TensorTiles.narrowed(_Tiled.key)
+    boundaries = _EXAMPLES | TensorTiles.boundaries_of(_CASE)
+
+    def priority(self, op: FullyConnected, device: Capabilities) -> Priority:
+        # One row leaves a matrix unit nothing to reuse, so the kernel for batch 1 goes first.
+        return max(super().priority(op, device), Priority.P2 if op.input[0] == 1 else Priority.P1)

@@ -1,0 +1,50 @@
+"""The input gradient as a matrix product: rows are batch items, columns an item's elements."""
+
+from ....reference.ops.fully_connected_grad_input import FullyConnectedGradInput
+from ....reference.tensors.layouts import PLAIN_WEIGHTS_LAYOUTS
+from ....reference.tensors.tensor import FLOATS
+from ...codegen.loop_nest import Axis, LoopNest
+from ...codegen.placement import Placement
+from ...key import Feature, Key
+from ..gemm.contraction import Contraction, GemmKernel
+from ..gemm.local_tiles import LocalTiles
+from ..gemm.register_tiles import RegisterTiles
+from ..gemm.tensor_tiles import TensorTiles
+
+_CASE = "input={rows}x{columns}:outputs={depth}"
+_EXAMPLES: dict[str, tuple[int, ...]] = {"input=4x8x2x3,3x2x2x2x3:outputs=12": ()}
+
+
+class _Tiled(GemmKernel[FullyConnectedGradInput]):
+    op = FullyConnectedGradInput
+    key = Key(dtypes=FLOATS, weights_layouts=PLAIN_WEIGHTS_LAYOUTS, features=Feature.ANY_TENSOR)
+
+    def contraction(self, op: FullyConnectedGradInput) -> Contraction:
+        source, weights = (Placement(op.input_tensors[n]) for n in ("output_grad", "weights"))
+        output = Placement(op.output_tensors["output"])
+        term = {"SOURCE": source.pitches["f"], "WEIGHTS": weights.pitches["b"]}
+        return Contraction(
+            groups=LoopNest([]),
+            rows=LoopNest.over("b", SOURCE=source, OUTPUT=output),
+            columns=LoopNest.over("fzyx", OUTPUT=output, WEIGHTS=weights),
+            depth=LoopNest([Axis(op.outputs, term)]),
+            source="output_grad",
+            source_origin=source.offset,
+            output_origin=output.offset,
+        )
+
+
+class GradInputLocalTiles(_Tiled, LocalTiles[FullyConnectedGradInput]):
+    name = "fully_connected_grad_input_local_tiles"
+    boundaries = _EXAMPLES | LocalTiles.boundaries_of(_CASE)
+
+
+class GradInputRegisterTiles(_Tiled, RegisterTiles[FullyConnectedGradInput]):
+    name = "fully_connected_grad_input_register_tiles"
+    boundaries = _EXAMPLES | RegisterTiles.boundaries_of(_CASE)
+
+
+class GradInputTensorTiles(_Tiled, TensorTiles[FullyConnectedGradInput]):
+    name = "fully_connected_grad_input_tensor_tiles"
+    key = TensorTiles.narrowed(_Tiled.key)
+    boundaries = _EXAMPLES | TensorTiles.boundaries_of(_CASE)

@@ -1,0 +1,1 @@
+"""Executors, which build and run plans, and the drivers under them."""

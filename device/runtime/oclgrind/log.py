@@ -1,0 +1,54 @@
+"""Oclgrind, a simulator that reports what real devices let pass: its settings and its log."""
+
+import re
+from collections.abc import Iterator
+from pathlib import Path
+
+from ...codegen.source_lines import source_lines
+from ...plan import Plan
+
+LOG_VARIABLE = "OCLGRIND_LOG"
+_MOST_FINDINGS_SHOWN = 3
+_PLACE = re.compile(r"At line ([0-9]+) \(column [0-9]+\) of (.+):")
+_FULL = "suppressing further errors"
+_ADDRESS = re.compile(r" address 0x[0-9a-f]+")
+
+
+def checking_environment(log: Path) -> dict[str, str]:
+    return {
+        "OCLGRIND_DATA_RACES": "1",
+        # Two items that store the same value race too, which it would let pass.
+        "OCLGRIND_UNIFORM_WRITES": "1",
+        "OCLGRIND_UNINITIALIZED": "1",
+        # With its own 32 KiB, it could not launch kernels that real devices do.
+        "OCLGRIND_LOCAL_MEM_SIZE": str(256 << 10),
+        # It is silent after this many in one process, so a worker is replaced after any.
+        "OCLGRIND_MAX_ERRORS": "20",
+        LOG_VARIABLE: str(log),
+    }
+
+
+def own_failure(log: str) -> str | None:
+    """Why it gave up on a kernel, if it did. What it then finds is no fault of the kernel's."""
+    found = re.search(r"OCLGRIND FATAL ERROR.*\s+(.*)", log)
+    return found and found[1]
+
+
+def findings(log: str, plan: Plan) -> list[str]:
+    """The first few distinct findings in a log, each with the source lines that it names."""
+    # The log quotes source too, but ignores `#line` when it does.
+    texts = {
+        (line.file, line.number): line.text.strip()
+        for program in plan.programs
+        for line in source_lines(program.source)
+    }
+
+    def described(entry: str) -> Iterator[str]:
+        yield f"Oclgrind: {_ADDRESS.sub('', entry.splitlines()[0])}"
+        for number, file in dict.fromkeys(_PLACE.findall(entry)):
+            name = Path(file).name
+            yield f"  at {name}:{number}: {texts.get((name, int(number)), '')}".rstrip(": ")
+
+    entries = re.findall(r"^\S.*(?:\n(?:\t.*)?)*", log, re.MULTILINE)
+    distinct = dict.fromkeys("\n".join(described(entry)) for entry in entries if _FULL not in entry)
+    return list(distinct)[:_MOST_FINDINGS_SHOWN]

@@ -1,0 +1,140 @@
+"""Compiles programs, or finds them compiled. Importing this module loads OpenCL."""
+
+import re
+from collections import defaultdict
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from functools import lru_cache
+from hashlib import sha256
+from time import perf_counter
+
+import pyopencl as cl
+
+from ...codegen import ptx
+from ...codegen.joining import batches, joined
+from ...plan import Plan, Program
+from ..binary_cache import BinaryCache
+from .execution import DriverError
+
+_BINARIES_KEPT_LOADED = 4
+# What pyopencl puts before the compiler's own words.
+_PREAMBLE = re.compile(r"\A.*?Build on <[^\n]*>:\s*", re.DOTALL)
+
+
+class Builder:
+    """The cache holds a binary under its program's key.
+
+    A program that was built in a batch has a second kind of entry, which holds the batch's key. So
+    it is found again whatever it is asked for with.
+    """
+
+    def __init__(
+        self, context: cl.Context, cache: BinaryCache, compiler: str, *, uses_batches: bool
+    ) -> None:
+        self._context = context
+        self._cache = cache
+        self._compiler = compiler
+        self._uses_batches = uses_batches
+        # From the last call of `build_together`. The cache may not be writable.
+        self._just_built: dict[Program, cl.Program] = {}
+        self._load = lru_cache(_BINARIES_KEPT_LOADED)(self._loaded)
+
+    def has_batched(self, plan: Plan) -> bool:
+        """Whether one of its programs would come from a batch."""
+        return any(
+            program in self._just_built
+            or self._cached_under(program) not in (None, self._key(program))
+            for program in plan.programs
+        )
+
+    def program(self, program: Program, *, alone: bool) -> cl.Program:
+        """A built program that has the entry points of this one."""
+        if not alone and (built := self._just_built.get(program)):
+            return built
+        if key := self._key(program) if alone else self._cached_under(program):
+            with suppress(LookupError, cl.Error):
+                return self._load(key, program.options)
+        return self._compiled_alone(program)[0]
+
+    def uncached(self, program: Program) -> tuple[cl.Program, str]:
+        """Compiled now, with what the compiler said."""
+        built = self._from_source(program)
+        log = built.get_build_info(self._context.devices[0], cl.program_build_info.LOG)
+        return self._retargeted(built, program), log
+
+    def seconds_to_build(self, program: Program) -> float:
+        """What compiling it alone took, when that was last done."""
+        kept = self._cache.get(f"seconds for {self._key(program)}")
+        return float(kept) if kept else self._compiled_alone(program)[1]
+
+    def _compiled_alone(self, program: Program) -> tuple[cl.Program, float]:
+        start = perf_counter()
+        built, binary = self._compiled(program)
+        seconds = perf_counter() - start
+        self._cache.put(key := self._key(program), binary)
+        self._cache.put(f"seconds for {key}", str(seconds).encode())
+        return built, seconds
+
+    def build_together(self, plans: Sequence[Plan], before_each: Callable[[], None]) -> None:
+        """Build, in batches, those of the plans' programs that can be joined and are not cached."""
+        self._just_built.clear()
+        entry_points = defaultdict(set)
+        for plan in plans:
+            for launch in plan.launches:
+                entry_points[plan.programs[launch.program]].add(launch.entry_point)
+        for batch in batches(each for each in entry_points if not self._cached_under(each)):
+            before_each()
+            whole = joined(batch)
+            (built, binary), key = self._compiled(whole), self._key(whole)
+            wanted = {name for program in batch for name in entry_points[program]}
+            if absent := wanted.difference(built.kernel_names.split(";")):
+                raise DriverError(f"the batch lacks {min(absent)}")
+            self._cache.put(key, binary)
+            for program in batch:
+                self._cache.put(f"batch of {self._key(program)}", key.encode())
+                self._just_built[program] = built
+
+    def _key(self, program: Program) -> str:
+        return sha256(f"{self._compiler, program.options}{program.source}".encode()).hexdigest()
+
+    def _cached_under(self, program: Program) -> str | None:
+        """The key of a binary that holds the program."""
+        if (key := self._key(program)) in self._cache:
+            return key
+        if self._uses_batches and (batch := self._cache.get(f"batch of {key}")):
+            return batch.decode() if batch.decode() in self._cache else None
+        return None
+
+    def _loaded(self, key: str, options: tuple[str, ...]) -> cl.Program:
+        if not (binary := self._cache.get(key)):
+            raise LookupError(key)
+        return self._from_binary(binary, options)
+
+    def _from_binary(self, binary: bytes, options: tuple[str, ...]) -> cl.Program:
+        program = cl.Program(self._context, self._context.devices, [binary])
+        program.build(options)
+        return program
+
+    def _compiled(self, program: Program) -> tuple[cl.Program, bytes]:
+        built = self._from_source(program)
+        return self._retargeted(built, program), _binary(built, program)
+
+    def _from_source(self, program: Program) -> cl.Program:
+        built = cl.Program(self._context, program.source)
+        try:
+            built.build(program.options)
+        except cl.RuntimeError as error:
+            if error.code != cl.status_code.BUILD_PROGRAM_FAILURE:
+                raise
+            raise DriverError(_PREAMBLE.sub("BUILD_PROGRAM_FAILURE\n", str(error))) from None
+        return built
+
+    def _retargeted(self, built: cl.Program, program: Program) -> cl.Program:
+        if ptx.HOPPER_OPTION not in program.options:
+            return built
+        return self._from_binary(_binary(built, program), program.options)
+
+
+def _binary(built: cl.Program, program: Program) -> bytes:
+    binary: bytes = built.binaries[0]
+    return ptx.for_hopper(binary) if ptx.HOPPER_OPTION in program.options else binary

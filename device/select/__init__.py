@@ -1,0 +1,1 @@
+"""Which kernel takes a case, and with which reorders."""

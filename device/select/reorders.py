@@ -1,0 +1,91 @@
+"""Gives a kernel the layouts it wants, by putting reorders before it in its plan."""
+
+from collections.abc import Collection, Iterator, Mapping
+from dataclasses import replace
+from typing import Any
+
+from ...reference.op import Op
+from ...reference.ops.reorder import Reorder
+from ...reference.tensors.layouts import WEIGHTS_LAYOUTS
+from ...reference.tensors.tensor import Tensor
+from ..capabilities import Capabilities
+from ..codegen.jit import buffers_of, make_plan
+from ..codegen.placement import same_memory
+from ..kernel import Dispatch, Kernel
+from ..kernels.reorder.reorder_ref import ReorderRef
+from ..key import Key
+from ..plan import Launch, Plan
+
+_REORDER = ReorderRef()
+
+
+def _wanted(tensor: Tensor, listed: Collection[str], fitting: Collection[str]) -> str:
+    """A listed layout: the tensor's own, else one that coincides with it, else the first."""
+    choices = [layout for layout in listed if layout in fitting]
+    if tensor.layout in listed or not choices:
+        return tensor.layout
+    same = (layout for layout in choices if same_memory(tensor, replace(tensor, layout=layout)))
+    return next(same, choices[0])
+
+
+def adapted(op: Op, key: Key) -> Op:
+    """The case as a kernel would see it, with its weights in a listed layout."""
+    weights = op.input_tensors.get("weights")
+    if not weights or weights.layout in key.weights_layouts:
+        return op
+    wanted = _wanted(weights, key.weights_layouts, WEIGHTS_LAYOUTS[len(weights.shape)])
+    changes: dict[str, Any] = {"weights_layout": wanted}
+    return replace(op, **changes)
+
+
+def with_other_inputs(op: Op, key: Key) -> Iterator[Op]:
+    """The case with its input unpadded in each listed layout, the cheapest to reach first."""
+    fitting = [layout for layout in key.layouts if layout in op.layouts(len(op.input))]
+    nearest = _wanted(Tensor(op.input, op.dtype, op.layout), key.layouts, fitting)
+    for layout in sorted(fitting, key=lambda layout: layout != nearest):
+        changes: dict[str, Any] = {"layout": layout, "in_pad": None}
+        yield replace(op, **changes)
+
+
+def reorders(op: Op, seen: Op) -> dict[str, Reorder]:
+    """By input, what must run for a kernel to see `op` as `seen`."""
+    wanted = seen.input_tensors
+    return {
+        name: Reorder(
+            input=given.shape,
+            dtype=given.dtype,
+            layout=given.layout,
+            in_pad=given.padding,
+            out_layout=wanted[name].layout,
+        )
+        for name, given in op.input_tensors.items()
+        if given != wanted[name] and not same_memory(given, wanted[name])
+    }
+
+
+def plan_with_reorders(
+    kernel: Kernel[Any], op: Op, seen: Op, device: Capabilities, dispatch: Dispatch
+) -> Plan:
+    needed = reorders(op, seen)
+    copies = {name: f"{name}_reordered" for name in needed}
+    plans, launches = [], list[Launch]()
+    for name, reorder in needed.items():
+        plans.append(make_plan(_REORDER, reorder, device, _REORDER.dispatch(reorder, device)))
+        # Weights stay the same from one execution to the next.
+        renamed = {"input": name, "output": copies[name]}
+        launches += _moved(plans[-1], len(plans) - 1, renamed, once=name == "weights")
+    plans.append(make_plan(kernel, seen, device, dispatch))
+    launches += _moved(plans[-1], len(plans) - 1, copies, once=False)
+    scratch = {copy: seen.input_tensors[name] for name, copy in copies.items()}
+    return Plan(
+        kernel.name,
+        tuple(plan.programs[0] for plan in plans),
+        buffers_of(op, {**dispatch.scratch, **scratch}),
+        tuple(launches),
+    )
+
+
+def _moved(plan: Plan, program: int, renamed: Mapping[Any, str], *, once: bool) -> Iterator[Launch]:
+    for launch in plan.launches:
+        arguments = tuple(renamed.get(argument, argument) for argument in launch.arguments)
+        yield replace(launch, program=program, arguments=arguments, setup=launch.setup or once)

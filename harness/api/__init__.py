@@ -1,0 +1,278 @@
+"""The public Python API. Everything else in the package may change."""
+
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import closing
+from dataclasses import replace
+from numbers import Integral
+from os import PathLike
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from ...device.capabilities import Capabilities
+from ...device.codegen.sizes import ceil_div, one_item_each, round_up
+from ...device.kernel import Constants, Dispatch, Kernel, Priority, Step, TunableKernel
+from ...device.key import Feature, Key
+from ...device.plan import LocalMemory
+from ...reference.bounds.arithmetic import Arithmetic
+from ...reference.bounds.interval import Expected, Interval
+from ...reference.data.patterns import Arrays, Pattern
+from ...reference.errors import InputError
+from ...reference.keys import Count, Flag, Real, Word, key
+from ...reference.op import Op
+from ...reference.ops.activation_layer import ActivationLayer
+from ...reference.ops.batch_norm import BatchNorm
+from ...reference.ops.batch_norm_grad import BatchNormGrad
+from ...reference.ops.concatenation import Concatenation
+from ...reference.ops.convolution import Convolution
+from ...reference.ops.eltwise import Eltwise
+from ...reference.ops.fully_connected import FullyConnected
+from ...reference.ops.fully_connected_grad_input import FullyConnectedGradInput
+from ...reference.ops.fully_connected_grad_weights import FullyConnectedGradWeights
+from ...reference.ops.gemm import Gemm
+from ...reference.ops.lrn import Lrn
+from ...reference.ops.mvn import Mvn
+from ...reference.ops.permute import Permute
+from ...reference.ops.pooling import Pooling
+from ...reference.ops.reorder import Reorder
+from ...reference.ops.softmax import Softmax
+from ...reference.tensors.blocks import blocks
+from ...reference.tensors.tensor import DType, Tensor
+from ..cases import language as _cases_module
+from ..cases.effort import usual_patterns
+from ..cases.overrides import Overrides
+from ..cases.sources import gather
+from ..common.errors import NotEstablishedError
+from ..common.npz import as_tensors
+from ..engine import sweep as _sweeping
+from ..engine.settings import MAX_SEED, Settings
+from ..plugins import loading as _plugins
+from ..results.rows import Row, Status
+from ..results.run_files.reading import read_run
+from ..verdict.elements import NOT_INFORMATIVE
+from ..verdict.judging import Judgement, judgement, pattern_inputs
+from ..workers.discovery import discover, find_device
+from .running import Selection, outputs_of, ranking
+
+if TYPE_CHECKING:
+    from pyopencl import CommandQueue
+
+    from .operation import Operation as Operation
+
+# fmt: off
+__all__ = [  # noqa: RUF022 (by purpose)
+    # Sweeping and judging
+    "InputError", "Judgement", "NotEstablishedError", "Row", "Status", "assert_correct", "case_ids",
+    "device_ids", "inputs", "judge", "load_plugin", "parse_case", "read_rows", "sweep",
+    # Running an op
+    "Selection", "build", "open_queue", "run", "select",
+    # Writing a kernel
+    "Arithmetic", "Capabilities", "Constants", "DType", "Dispatch", "Feature", "Kernel", "Key",
+    "LocalMemory", "Priority", "Step", "Tensor", "TunableKernel", "ceil_div", "one_item_each",
+    "round_up",
+    # Writing an op
+    "Arrays", "Count", "Expected", "Flag", "Interval", "Op", "Pattern", "Real", "Word", "blocks",
+    "key",
+    # The built-in ops
+    "ActivationLayer", "BatchNorm", "BatchNormGrad", "Concatenation", "Convolution", "Eltwise",
+    "FullyConnected", "FullyConnectedGradInput", "FullyConnectedGradWeights", "Gemm", "Lrn", "Mvn",
+    "Permute", "Pooling", "Reorder", "Softmax",
+]
+# fmt: on
+
+
+def __getattr__(name: str) -> object:
+    if name != "Operation":
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    from .operation import Operation  # which loads OpenCL
+
+    return Operation
+
+
+def _cases(
+    sources: Sequence[str | PathLike[str]],
+    dtype: str | None,
+    batch: int | None,
+    dims: Mapping[str, int] | None,
+) -> list[Op]:
+    _plugins.load_installed()
+    named = [source if isinstance(source, str) else Path(source) for source in sources]
+    sizes = (f"{name}={size}" for name, size in (dims or {}).items())
+    overrides = Overrides.parse(dtype, None, None if batch is None else str(batch), sizes)
+    return gather(named or ["smoke"], overrides).cases
+
+
+def _require_seed(seed: int) -> None:
+    if not isinstance(seed, Integral) or not 0 <= seed <= MAX_SEED:
+        raise InputError(f"seed={seed!r} is not valid; use an integer from 0 to {MAX_SEED}")
+
+
+def _declaring(case: str, arithmetic: str | Iterable[str]) -> Op:
+    return parse_case(case).declaring(Arithmetic.parse(arithmetic))
+
+
+def _require_named(name: str, arrays: object) -> None:
+    if not isinstance(arrays, Mapping):
+        raise InputError(f"{name} must map names to arrays, as in {{'{name[:-1]}': array}}")
+
+
+def load_plugin(file: str | PathLike[str]) -> list[str]:
+    """Add a `.py` file's kernels and ops to every later call, and return the kernels' names."""
+    _plugins.load_installed()
+    return [kernel.name for kernel in _plugins.load_plugin(Path(file)).kernels]
+
+
+def parse_case(case: str) -> Op:
+    """The case with each key as an attribute.
+
+    >>> parse_case("pooling:input=1x8x6x6:window=2:stride=2").output_shape
+    (1, 8, 3, 3)
+    """
+    if not isinstance(case, str):
+        raise InputError("the first argument must be a case, such as 'softmax:input=8x1000'")
+    _plugins.load_installed()
+    return _cases_module.parse_case(case)
+
+
+def case_ids(
+    *sources: str | PathLike[str],
+    dtype: str | None = None,
+    batch: int | None = None,
+    dims: Mapping[str, int] | None = None,
+) -> list[str]:
+    """The canonical id of each distinct case in the sources, which are those of `clverify sweep`.
+
+    >>> case_ids("softmax:dtype=f32,f16:input=8x1000")
+    ['softmax:input=8x1000', 'softmax:input=8x1000:dtype=f16']
+    """
+    return [case.id for case in _cases(sources, dtype, batch, dims)]
+
+
+def device_ids() -> list[str]:
+    """The short id of every OpenCL device."""
+    return [device.id for device in discover().devices]
+
+
+def sweep(
+    *sources: str | PathLike[str],
+    device: str | None = None,
+    seed: int = 0,
+    dtype: str | None = None,
+    batch: int | None = None,
+    dims: Mapping[str, int] | None = None,
+) -> list[Row]:
+    """Check and time every eligible kernel on each case, and return the rows in case order.
+
+    Sources and `device` are those of `clverify sweep`. A wrong kernel is a row, not an exception.
+    """
+    _require_seed(seed)
+    cases = _cases(sources, dtype, batch, dims)
+    with closing(_sweeping.sweep(cases, find_device(device), Settings(seed=seed))) as run:
+        by_position = {result.position: result.rows for result in run}
+    return [row for position in sorted(by_position) for row in by_position[position]]
+
+
+def inputs(
+    case: str, *, seed: int = 0, arithmetic: str | Iterable[str] = ()
+) -> Iterator[tuple[str, Arrays]]:
+    """Each data pattern's name, with its input arrays by name and in logical order.
+
+    >>> dict(inputs("softmax:input=2x5"))["normal"]["input"].shape
+    (2, 5)
+    """
+    _require_seed(seed)
+    return pattern_inputs(_declaring(case, arithmetic), seed)
+
+
+def judge(
+    case: str,
+    inputs: Mapping[str, ArrayLike],
+    outputs: Mapping[str, ArrayLike],
+    *,
+    arithmetic: str | Iterable[str] = (),
+) -> Judgement:
+    """The verdict on any implementation's outputs. Arrays are rounded to the case's types.
+
+    >>> print(judge("softmax:input=1x2", {"input": [[7, 7]]}, {"output": [[0.5, 0.4]]}).message)
+    output is wrong at 1 of 2 elements
+      at b=0 f=1: got 0.400000006, expected 0.5, bound 7.15e-07 (allowed 0.499999285 to 0.500000715)
+    """
+    op = _declaring(case, arithmetic)
+    _require_named("inputs", inputs)
+    _require_named("outputs", outputs)
+    given, notes = as_tensors(inputs, op.input_tensors, "inputs", op.output_tensors)
+    computed, _ = as_tensors(outputs, op.output_tensors, "outputs", results=True)
+    result = judgement(op, given, computed)
+    if result.status is not Status.FAIL:
+        return result
+    return replace(result, message="\n".join([result.message, *(f"note: {n}" for n in notes)]))
+
+
+def assert_correct(
+    case: str,
+    implementation: Callable[..., ArrayLike | Mapping[str, ArrayLike]],
+    *,
+    seed: int = 0,
+    arithmetic: str | Iterable[str] = (),
+) -> None:
+    """Raise AssertionError unless it passes the case as a kernel would, on every pattern.
+
+    It gets each input as a keyword argument, and returns the output, or all the outputs by name.
+
+    >>> assert_correct("eltwise:input=2x8+1x8:mode=sub", lambda input, input_1: input - input_1)
+    """
+    __tracebackhide__ = True
+    _require_seed(seed)
+    declared = Arithmetic.parse(arithmetic).names
+    op, results = _declaring(case, declared), {}
+    for pattern, given in pattern_inputs(op, seed, usual_patterns(op)):
+        with np.errstate(all="ignore"):
+            made = implementation(**{name: values.copy() for name, values in given.items()})
+        outputs = made if isinstance(made, Mapping) else {"output": made}
+        results[pattern] = judge(case, given, outputs, arithmetic=declared)
+    if wrong := [pattern for pattern, each in results.items() if each.status is Status.FAIL]:
+        also = f"\nalso wrong on: {', '.join(wrong[1:])}" * (len(wrong) > 1)
+        raise AssertionError(f"{op.id}\npattern {wrong[0]}: {results[wrong[0]].message}{also}")
+    if all(each.status is Status.INCONCLUSIVE for each in results.values()):
+        raise AssertionError(f"{op.id} is inconclusive: on every pattern, {NOT_INFORMATIVE}")
+
+
+def select(case: str, *, device: str | None = None) -> Selection:
+    """The kernel that the selector chooses there. Nothing is built."""
+    (chosen, _), *_ = ranking(parse_case(case), find_device(device).capabilities, None)
+    return Selection(kernel=chosen.kernel, variant=chosen.variant, reason=chosen.reason)
+
+
+def run(
+    case: str,
+    inputs: Mapping[str, ArrayLike],
+    *,
+    device: str | None = None,
+    kernel: str | None = None,
+) -> Arrays:
+    """The outputs of the selected or the named kernel, from a worker. All are in logical order."""
+    op = parse_case(case)
+    _require_named("inputs", inputs)
+    given, _ = as_tensors(inputs, op.input_tensors, "inputs")
+    return outputs_of(op, given, find_device(device), kernel)
+
+
+def open_queue(device: str | None = None) -> "CommandQueue":
+    """A pyopencl queue with profiling. This loads the device's driver into the caller's process."""
+    from .operation import queue_on
+
+    return queue_on(find_device(device))
+
+
+def build(case: str, queue: "CommandQueue", *, kernel: str | None = None) -> "Operation":
+    """The selected or the named kernel, ready to call on pyopencl arrays of that queue."""
+    from .operation import Operation
+
+    return Operation(parse_case(case), queue, kernel)
+
+
+def read_rows(run_file: str | PathLike[str]) -> list[Row]:
+    """The rows that `clverify sweep --out` stored."""
+    return read_run(Path(run_file)).rows

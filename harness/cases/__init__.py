@@ -1,0 +1,1 @@
+"""The case language, and the sources that cases come from."""

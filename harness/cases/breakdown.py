@@ -1,0 +1,77 @@
+"""A network's layers, and the cases that cover them."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, NamedTuple, Self
+
+from ..common.columns import Table
+from ..common.text import counted, duration
+from .importers.network import Uncovered
+
+
+class SweptLayer(NamedTuple):
+    name: str
+    repeats: int
+    # One for each layout that was asked for, and none if the overriding values do not suit it.
+    cases: Sequence[str]
+
+
+def _printable(text: str) -> str:
+    return text if text.isprintable() else repr(text)
+
+
+@dataclass(frozen=True)
+class Breakdown:
+    """Of one network, at one batch size and dtype. A run file holds it as JSON."""
+
+    title: str
+    layers: Sequence[SweptLayer]
+    uncovered: Sequence[Uncovered] = ()
+    # As in a `Network`.
+    passed_over: int | None = None
+    fused: int = 0
+
+    @classmethod
+    def from_record(cls, record: Mapping[str, Any]) -> Self:
+        layers = [SweptLayer(str(n), int(r), [*map(str, c)]) for n, r, c in record["layers"]]
+        uncovered = [Uncovered(*map(str, each)) for each in record["uncovered"]]
+        return cls(str(record["title"]), layers, uncovered, record["passed_over"], record["fused"])
+
+    def coverage(self) -> Iterator[str]:
+        covered = self.fused + sum(layer.repeats for layer in self.layers)
+        distinct = counted(len(self.layers), "distinct layer")
+        text = f"{counted(covered, 'layer')}, {len(self.layers)} distinct"
+        if self.passed_over is not None:
+            total = counted(covered + len(self.uncovered), "compute node")
+            text = (
+                f"{covered} of {total} covered, by {distinct}; "
+                f"passed over {self.passed_over} that only reshape or hold constants"
+            )
+        yield f"{self.title}: {text}"
+        if unsuited := sum(not layer.cases for layer in self.layers):
+            yield f"  left out: {counted(unsuited, 'distinct layer')}, for their dtype or layout"
+        names = defaultdict(list)
+        for name, kind, reason in self.uncovered:
+            names[kind, reason].append(name)
+        for (kind, reason), each in names.items():
+            yield _printable(f"  not covered: {len(each)} {kind}, as {reason}: {', '.join(each)}")
+
+    def times(self, times_us: Mapping[str, float], device: str) -> tuple[str, Table] | None:
+        """Slowest first, each layer in its fastest layout."""
+        timed = []
+        for layer in self.layers:
+            if own := [(times_us[case], case) for case in layer.cases if case in times_us]:
+                time, case = min(own)
+                timed.append((time * layer.repeats, layer.repeats, _printable(layer.name), case))
+        if not (total := sum(time for time, *_ in timed)):
+            return None
+        lacking = len(self.layers) - len(timed)
+        without = f", without {counted(lacking, 'distinct layer')} that had no time" * bool(lacking)
+        named = any(name for _, _, name, _ in timed)
+        lines = [
+            (duration(time), f"{time / total:.1%}", str(repeats), *[name] * named, case)
+            for time, repeats, name, case in sorted(timed, key=lambda row: -row[0])
+        ]
+        table = Table(("time", "share", "count", *["layer"] * named, "case"), lines, (0, 1, 2))
+        return f"time by layer on {device}: {duration(total)} in all{without}", table

@@ -1,0 +1,63 @@
+"""Carries a new batch size through a model that was saved with a fixed one.
+
+Such a model has the batch in its constants. Each of its nodes is held against the same node at the
+saved size, so that a guess never passes for a fact.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from math import prod
+
+import numpy as np
+
+from ....reference.errors import InputError, quoted
+from .onnx_values import Node, Value
+
+# By kind, the operand that holds the output's shape.
+_SHAPE_OPERANDS = {"Reshape": 1, "Resize": 3}
+
+
+@dataclass(frozen=True)
+class NewBatch:
+    old: int
+    new: int
+    saved_nodes: Sequence[Node]
+
+    def adapt(self, node: Node, number: int) -> None:
+        """Put the new batch into a constant shape, where its place is certain."""
+        saved, place = self.saved_nodes[number], _SHAPE_OPERANDS.get(node.kind, len(node.inputs))
+        if place >= len(node.inputs):
+            return
+        target, before = node.inputs[place], saved.inputs[place]
+        now, then, result = (_shape(v) for v in (node.inputs[0], saved.inputs[0], saved.outputs[0]))
+        if not (target and before and result and len(now) == len(then)) or now == then:
+            return
+        if target.data is None or before.data is None or (target.data != before.data).any():
+            return  # it is computed from the new shapes
+        axis = next(n for n, extent in enumerate(then) if extent != now[n])
+        outer = prod(then[:axis])
+        same = (
+            n for n, size in enumerate(result) if (prod(result[:n]), size) == (outer, then[axis])
+        )
+        if (found := next(same, 0 if outer == 1 else None)) is not None and target.data.size:
+            data = np.array(result, np.int64)
+            data[found] = data[found] * self.new // self.old
+            node.inputs[place] = Value(target.element_type, data.shape, True, data)
+
+    def require_followed(self, node: Node, number: int) -> None:
+        saved = self.saved_nodes[number]
+        changed = any(
+            _shape(a) != _shape(b) for a, b in zip(node.inputs, saved.inputs, strict=True)
+        )
+        if not changed or node.is_constant or node.kind.startswith("Reduce"):
+            return
+        now, then = (_shape(next(iter(each.outputs), None)) for each in (node, saved))
+        if then and not (now and prod(now) * self.old == prod(then) * self.new):
+            raise InputError(
+                f"it was saved for batch {self.old}, and --batch cannot be carried through "
+                f"{node.kind} {quoted(node.name)}; export it with a symbolic batch"
+            )
+
+
+def _shape(value: Value | None) -> tuple[int, ...]:
+    return value.shape or () if value else ()

@@ -1,0 +1,122 @@
+"""The case language: one shell word that names a case, or a product of cases."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import cache
+from itertools import product
+from math import prod
+from typing import Any, Self
+
+from ...device.kernel import Kernel
+from ...device.kernels.catalogue import KERNELS
+from ...reference.errors import InputError, choose, quoted
+from ...reference.op import Op
+from ...reference.ops.catalogue import OPS
+
+MAX_CASES = 100_000
+EACH = "each"
+
+
+def alternatives(name: str, text: str) -> tuple[str, ...]:
+    values = tuple(dict.fromkeys(value.strip() for value in text.lower().split(",")))
+    if not all(values):
+        raise InputError(f"{name} has an empty value; write one after '=' and after each comma")
+    return values
+
+
+def each_value(op: type[Op], name: str) -> Sequence[str]:
+    """The values that `each` tries. A layout that no kernel of the op lists makes no sense."""
+    if name not in ("layout", "out_layout"):
+        return op.keys()[name].choices
+    return _listed_layouts(op, name, tuple(KERNELS))
+
+
+@cache
+def _listed_layouts(op: type[Op], name: str, kernels: tuple[Kernel[Any], ...]) -> Sequence[str]:
+    choices, keys = op.keys()[name].choices, [kernel.key for kernel in kernels if kernel.op is op]
+    listed = {layout for key in keys for layout in (*key.values[name], *key.weights_layouts)}
+    return [layout for layout in choices if layout in listed] or choices
+
+
+@dataclass(frozen=True)
+class CasePattern:
+    op: type[Op]
+    values: Mapping[str, Sequence[str]]
+
+    @classmethod
+    def parse(cls, text: str) -> Self:
+        name, *settings = (part.strip() for part in text.lower().split(":"))
+        op = OPS[choose(name, OPS, "op")]
+        values: dict[str, Sequence[str]] = {}
+        for setting in filter(None, settings):
+            key, equals, value = (part.strip() for part in setting.partition("="))
+            if not equals:
+                raise InputError(f"{quoted(setting)} has no value; write key=value between colons")
+            if choose(key, op.keys(), f"{name} key") in values:
+                raise InputError(f"{key} is given twice; write its alternatives as {key}=a,b")
+            values[key] = alternatives(key, value)
+            if EACH in values[key] and not op.keys()[key].choices:
+                raise InputError(f"{key}=each has no end; list the values, as in {key}=a,b")
+        return cls(op, values)
+
+    @property
+    def combinations(self) -> int:
+        """How many cases it tries, possible or not."""
+        return prod(
+            len(values) + (len(each_value(self.op, name)) - 1) * (EACH in values)
+            for name, values in self.values.items()
+        )
+
+    def with_values(self, values: Mapping[str, Sequence[str]]) -> Self:
+        return replace(self, values={**self.values, **values})
+
+    def typed(self) -> Iterator[Self]:
+        """One pattern for each combination of the typed values, `each` counting as one."""
+        require_few(self.combinations)
+        for values in product(*self.values.values()):
+            yield self.with_values({k: (v,) for k, v in zip(self.values, values, strict=True)})
+
+    def possible(self) -> list[Op]:
+        """The cases that make sense. If there are none, the first one's error is raised."""
+        spelled_out = (
+            [
+                each
+                for value in values
+                for each in (each_value(self.op, name) if value == EACH else [value])
+            ]
+            for name, values in self.values.items()
+        )
+        cases, errors = [], []
+        for values in product(*spelled_out):
+            try:
+                cases.append(self.op.from_text(dict(zip(self.values, values, strict=True))))
+            except InputError as error:
+                errors.append(error)
+        if not cases:
+            raise self._telling(errors)
+        return cases
+
+    def _telling(self, errors: list[InputError]) -> InputError:
+        """Prefer an error that is not about a value which `each` supplied."""
+        swept = [f"{name}=" for name, values in self.values.items() if EACH in values]
+        return next((e for e in errors if not any(key in str(e) for key in swept)), errors[0])
+
+    def cases(self) -> list[Op]:
+        return list(dict.fromkeys(case for typed in self.typed() for case in typed.possible()))
+
+
+def require_few(count: int) -> None:
+    if count > MAX_CASES:
+        raise InputError(
+            f"that is {count:,} cases, and a sweep takes at most {MAX_CASES:,}; split it up"
+        )
+
+
+def parse_case(text: str) -> Op:
+    """Read text that must name exactly one case."""
+    first, *others = CasePattern.parse(text).cases()
+    if others:
+        raise InputError(
+            f"{quoted(text)} names {len(others) + 1} cases; name one, such as {first.id}"
+        )
+    return first

@@ -1,0 +1,60 @@
+"""The values that replace, or complete, those of every source."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+
+from ...reference.errors import InputError, quoted
+from ...reference.keys import Count
+from ...reference.ops.reorder import Reorder
+from .language import EACH, CasePattern, alternatives
+
+
+@dataclass(frozen=True)
+class Overrides:
+    values: Mapping[str, Sequence[str]] = field(default_factory=dict)
+    batches: Sequence[int] = ()
+    # The sizes of a model's symbolic dimensions.
+    dims: Mapping[str, int] = field(default_factory=dict)
+
+    @classmethod
+    def parse(
+        cls,
+        dtype: str | None = None,
+        layout: str | None = None,
+        batch: str | None = None,
+        dims: Iterable[str] = (),
+    ) -> "Overrides":
+        values = {}
+        for name, text in (("dtype", dtype), ("layout", layout)):
+            if text is not None:
+                # A reorder takes every dtype and layout that there is.
+                syntax = Reorder.keys()[name]
+                values[name] = [
+                    value if value == EACH else str(syntax.parse(name, value, None))
+                    for value in alternatives(f"--{name}", text)
+                ]
+        batches = () if batch is None else alternatives("--batch", batch)
+        return cls(values, [Count().parse("--batch", text, None) for text in batches], _sizes(dims))
+
+    def applied(self, pattern: CasePattern) -> CasePattern:
+        pattern = pattern.with_values(self.values)
+        if not self.batches or "input" not in pattern.values:
+            return pattern
+        given = pattern.values["input"]
+        shapes = [pattern.op.with_batch(text, batch) for text in given for batch in self.batches]
+        return pattern.with_values({"input": shapes})
+
+
+def _sizes(texts: Iterable[str]) -> dict[str, int]:
+    sizes: dict[str, int] = {}
+    for text in texts:
+        # A name may have a comma, so this is a list only if each part has its size.
+        parts = text.split(",")
+        for part in parts if all("=" in part for part in parts) else [text]:
+            name, _, number = (each.strip() for each in part.rpartition("="))
+            if not name:
+                raise InputError(f"--dim {quoted(part)} is not valid; write NAME=N")
+            size = Count().parse(f"--dim {name}", number, None)
+            if sizes.setdefault(name, size) != size:
+                raise InputError(f"--dim gives {quoted(name)} two sizes; keep one")
+    return sizes

@@ -1,0 +1,185 @@
+"""Turns the sources on a command line into the cases of a sweep."""
+
+from collections import Counter
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from dataclasses import dataclass, field, replace
+from importlib.util import find_spec
+from os.path import exists
+from pathlib import Path
+
+from ...reference.errors import InputError, errors_at, quoted, suggestion
+from ...reference.op import Op
+from ...reference.ops.catalogue import OPS
+from ..common.text import counted
+from .breakdown import Breakdown, SweptLayer
+from .importers import benchdnn
+from .importers.network import Layer, Network, distinct
+from .importers.text_files import read_lines
+from .language import EACH, CasePattern, parse_case, require_few
+from .overrides import Overrides
+from .suites import NETWORKS, SUITES
+
+
+@dataclass(frozen=True)
+class CaseList:
+    cases: list[Op]
+    # The suite files, models and shape files that were read.
+    files: list[Path]
+    # What the user may not expect: cases or overriding values that were left out.
+    notes: list[str]
+    breakdowns: list[Breakdown]
+
+
+@dataclass
+class _Part:
+    """A source, or a network at one of the batch sizes."""
+
+    title: str
+    overrides: Overrides
+    # Each with the prefix that places an error in it. A network has one for each layer.
+    patterns: list[tuple[str, CasePattern]]
+    network: Network | None = None
+    # Why the overriding values do not suit some of its cases.
+    refusals: list[str] = field(default_factory=list)
+
+    def cases(self) -> list[list[Op]]:
+        """Those of each pattern."""
+        found = [list(self._overridden(place, pattern)) for place, pattern in self.patterns]
+        if any(found):
+            return found
+        if self.refusals:
+            raise InputError(self.refusals[0])
+        if self.network and self.network.uncovered:
+            name, kind, reason = self.network.uncovered[0]
+            first = f"{quoted(f'{kind} {name}')} has none, as {reason}"
+            raise InputError(f"{self.title} holds no cases; for example, {first}")
+        advice = "; write one on each line" * (not self.network or self.network.passed_over is None)
+        raise InputError(f"{quoted(self.title)} holds no cases{advice}")
+
+    def _overridden(self, place: str, pattern: CasePattern) -> Iterator[Op]:
+        with errors_at(place):
+            for typed in pattern.typed():
+                try:
+                    yield from self.overrides.applied(typed).possible()
+                except InputError as error:
+                    typed.possible()  # raises unless the override alone is to blame
+                    self.refusals.append(str(error))
+
+    def breakdowns(self, cases: list[list[Op]]) -> Iterator[Breakdown]:
+        if not (network := self.network):
+            return
+        by_dtype = "dtype" in self.overrides.values
+        for dtype in dict.fromkeys(op.dtype if by_dtype else None for own in cases for op in own):
+            layers = [
+                SweptLayer(name, repeats, [op.id for op in own if dtype in (None, op.dtype)])
+                for (name, _, repeats), own in zip(network.layers, cases, strict=True)
+            ]
+            title = self.title + f" in {dtype}" * by_dtype
+            yield Breakdown(title, layers, network.uncovered, network.passed_over, network.fused)
+
+
+def gather(sources: Sequence[str | Path], overrides: Overrides) -> CaseList:
+    """The distinct cases of the sources, in order. A Path is always a file."""
+    resolved = [_resolved(source) for source in sources]
+    parts = [part for source in resolved for part in _parts(source, overrides)]
+    networks = [part.network for part in parts if part.network]
+    open_sizes = dict.fromkeys(name for network in networks for name in network.dims)
+    if unused := [name for name in overrides.dims if name not in open_sizes]:
+        hint = suggestion(unused[0], open_sizes) if open_sizes else "leave --dim out"
+        raise InputError(f"no model leaves {quoted(unused[0])} open; {hint}")
+    require_few(
+        sum(each.overrides.applied(p).combinations for each in parts for _, p in each.patterns)
+    )
+    cases: dict[Op, None] = {}
+    breakdowns: list[Breakdown] = []
+    for part in parts:
+        found = part.cases()
+        cases |= dict.fromkeys(op for own in found for op in own)
+        breakdowns += part.breakdowns(found)
+    files = [source for source in resolved if isinstance(source, Path)]
+    files += (file for network in networks for file in network.files)
+    notes = [text for network in networks for text in network.notes]
+    notes += _notes(resolved, overrides, cases, [text for part in parts for text in part.refusals])
+    return CaseList(list(cases), files, list(dict.fromkeys(notes)), breakdowns)
+
+
+def _notes(
+    sources: Sequence[str | Path], overrides: Overrides, cases: Collection[Op], left_out: list[str]
+) -> Iterator[str]:
+    for source in sources:
+        if isinstance(source, str) and source in SUITES and Path(source).is_file():
+            yield f"{source} is the built-in suite; write ./{source} for the file"
+    if left_out:
+        ((commonest, _),) = Counter(left_out).most_common(1)
+        count = counted(len(left_out), "case")
+        yield f"left out {count} that the overriding values do not suit, for example: {commonest}"
+    for name, values in overrides.values.items():
+        used = {EACH, *(getattr(case, name) for case in cases)}
+        yield from (
+            f"--{name} {value} suits none of the cases" for value in values if value not in used
+        )
+
+
+def _resolved(source: str | Path) -> str | Path:
+    """A file's path, a built-in suite's name, benchdnn:OP:FILE, or the text of a case pattern."""
+    if isinstance(source, Path):
+        return source
+    word = source.strip().lower()
+    if word in SUITES or word in OPS:
+        return word
+    if exists(source) or word.endswith(".onnx"):  # noqa: PTH110 (Path.exists raises on a long case)
+        return Path(source)
+    if ":" in word[2:]:
+        return source.strip()
+    if "=" in word:
+        raise InputError(f"{quoted(source)} names no op; join a case with colons: OP:{word[:60]}")
+    if any(mark in word for mark in "./\\"):
+        raise InputError(f"there is no file {quoted(source)}; check its path")
+    hint = suggestion(word, [*SUITES, *OPS])
+    raise InputError(f"{quoted(source)} is not a suite, a case or a file; {hint}")
+
+
+def _parts(source: str | Path, overrides: Overrides) -> Iterator[_Part]:
+    batches: Sequence[int | None] = overrides.batches
+    for batch in batches or [None]:
+        if not (network := _network(source, batch, overrides)):
+            yield _Part(str(source), overrides, list(_patterns(source)))
+            return
+        network.layers = distinct(network.layers)
+        patterns = [("", CasePattern.parse(layer.op.id)) for layer in network.layers]
+        title = str(source) + f" at batch {batch}" * bool(batch)
+        # The network knows which of its extents are the batch.
+        yield _Part(title, replace(overrides, batches=()), patterns, network)
+
+
+def _network(source: str | Path, batch: int | None, overrides: Overrides) -> Network | None:
+    if isinstance(source, str) and source in NETWORKS:
+        counts = NETWORKS[source](batch or 1).items()
+        return Network([Layer("", parse_case(text), repeats) for text, repeats in counts])
+    if isinstance(source, str):
+        is_benchdnn = source.lower().startswith(benchdnn.PREFIX)
+        return benchdnn.read_benchdnn(source, batch) if is_benchdnn else None
+    if source.suffix.lower() != ".onnx":
+        return None
+    if not find_spec("onnx"):
+        raise InputError("a model needs onnx; pip install '.[onnx]' in the clverify checkout")
+    from .importers.onnx_model import read_onnx
+
+    return read_onnx(source, batch, overrides.dims)
+
+
+def _patterns(source: str | Path) -> Iterable[tuple[str, CasePattern]]:
+    if isinstance(source, Path):
+        return _parse_lines(str(source), read_lines(source, "suite file"))
+    if source in SUITES:
+        return _parse_lines(source, SUITES[source]())
+    return [("", CasePattern.parse(source))]
+
+
+def _parse_lines(name: str, lines: Iterable[str]) -> Iterator[tuple[str, CasePattern]]:
+    for number, line in enumerate(lines, 1):
+        if text := line.partition("#")[0].strip():
+            place = f"{name}, line {number}: "
+            with errors_at(place):
+                pattern = CasePattern.parse(text)
+            yield place, pattern

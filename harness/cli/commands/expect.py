@@ -1,0 +1,40 @@
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from ....reference.errors import InputError
+from ...common.text import counted
+from ...gate.expectations import Expectations, add_entries, entry_texts, heading
+from ...results.rows import FAILURES
+from ...results.run_files.reading import read_run
+from ..options.common import require_writable
+
+
+def expect_command(
+    run: Annotated[Path, typer.Argument(metavar="RUN", help="A file from `sweep` or `bench`.")],
+    out: Annotated[
+        Path | None,
+        typer.Option(metavar="FILE", help="Add to this file, and not to standard output."),
+    ] = None,
+    reason: Annotated[
+        str | None,
+        typer.Option(metavar="TEXT", help="Why they fail. [default: each one's own message]"),
+    ] = None,
+) -> None:
+    """Write a run's failures as a list of known failures, for --expect."""
+    if reason is not None and not reason.strip():
+        raise InputError("--reason is empty; say why these rows fail, or leave it out")
+    stored = read_run(run)
+    failures = [row for row in stored.rows if row.status in FAILURES]
+    if out is None:
+        print(heading(), *entry_texts(stored, failures, reason), sep="", end="")
+        return
+    require_writable(out, "--out")
+    unlisted = failures
+    if out.exists():
+        known = Expectations.read(out)
+        unlisted = [r for r in failures if not known.marked(r, stored.devices[r.device]).expected]
+    add_entries(out, "".join(entry_texts(stored, unlisted, reason)))
+    listed = f"; it had {len(failures) - len(unlisted)} already" * (unlisted != failures)
+    print(f"{out}: added {counted(len(unlisted), 'failure')}{listed}")

@@ -1,0 +1,43 @@
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from ....reference.errors import InputError
+from ...cases.language import alternatives, parse_case
+from ...common.npz import write_tensors
+from ...verdict.judging import pattern_inputs
+from ..options.common import (
+    ArithmeticOption,
+    CaseArgument,
+    PluginOption,
+    SeedOption,
+    declared,
+    require_writable,
+)
+
+
+def inputs_command(
+    case: CaseArgument,
+    out: Annotated[Path, typer.Option(metavar="DIR", help="Write PATTERN.npz files here.")],
+    pattern: Annotated[
+        list[str] | None, typer.Option(metavar="NAME,...", help="Write only these data patterns.")
+    ] = None,
+    overwrite: Annotated[bool, typer.Option("--overwrite", help="Replace such files.")] = False,
+    arithmetic: ArithmeticOption = None,
+    seed: SeedOption = 0,
+    _plugins: PluginOption = None,
+) -> None:
+    """Write the inputs of each data pattern, for another implementation to run on."""
+    op = parse_case(case).declaring(declared(arithmetic))
+    names = [each.name for each in op.patterns()]
+    if pattern:
+        names = [name for text in pattern for name in alternatives("--pattern", text)]
+    patterns = pattern_inputs(op, seed, names)
+    for path in (out / f"{name}.npz" for name in names):
+        require_writable(path, "--out")
+        if path.exists() and not overwrite:
+            raise InputError(f"{path} exists already; choose another folder, or add --overwrite")
+    for name, arrays in patterns:
+        write_tensors(out / f"{name}.npz", arrays)
+        print(out / f"{name}.npz")

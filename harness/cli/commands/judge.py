@@ -1,0 +1,39 @@
+from pathlib import Path
+from textwrap import indent
+from typing import Annotated
+
+import typer
+
+from ...cases.language import parse_case
+from ...common.npz import read_tensors
+from ...results.rows import Status
+from ...results.summary import ExitCode, declaration
+from ...verdict.judging import judgement
+from ..options.common import ArithmeticOption, CaseArgument, PluginOption, declared, note
+
+_EXIT_CODES = {
+    Status.PASS: ExitCode.PASSED,
+    Status.FAIL: ExitCode.FAILED,
+    Status.INCONCLUSIVE: ExitCode.NOT_ESTABLISHED,
+}
+
+
+def judge_command(
+    case: CaseArgument,
+    inputs: Annotated[Path, typer.Option(metavar="IN.npz", help="What it was given.")],
+    outputs: Annotated[Path, typer.Option(metavar="OUT.npz", help="What it computed.")],
+    arithmetic: ArithmeticOption = None,
+    _plugins: PluginOption = None,
+) -> None:
+    """Give the verdict on another implementation's outputs."""
+    op = parse_case(case).declaring(declared(arithmetic))
+    given, notes = read_tensors(inputs, op.input_tensors, op.tensors)
+    computed, more_notes = read_tensors(outputs, op.output_tensors, op.tensors, results=True)
+    for text in dict.fromkeys(notes + more_notes):
+        note(text)
+    result = judgement(op, given, computed)
+    status = result.status if result.status is Status.PASS else result.status.upper()
+    print(f"{status} {op.id}{declaration(result.arithmetic)}, error/bound {result.error_ratio:.2g}")
+    if result.message:
+        print(indent(result.message, "  "))
+    raise typer.Exit(_EXIT_CODES[result.status])

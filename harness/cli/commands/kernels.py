@@ -1,0 +1,62 @@
+import json
+from collections.abc import Iterator, Sequence
+from typing import Annotated, Any
+
+import typer
+
+from ....device.kernel import Kernel, TunableKernel
+from ....device.key import flag_names
+from ....device.select.selector import Selector
+from ....reference.errors import choose
+from ....reference.ops.catalogue import OPS
+from ...common.columns import aligned
+from ..options.common import PluginOption
+
+
+def kernels_command(
+    ops: Annotated[
+        list[str] | None, typer.Argument(metavar="[OP]...", help="Show only these ops.")
+    ] = None,
+    as_json: Annotated[bool, typer.Option("--json", help="Print JSON.")] = False,
+    _plugins: PluginOption = None,
+) -> None:
+    """Print the support matrix: the dtypes, layouts and features that each kernel claims."""
+    names = [choose(name.lower(), OPS, "op") for name in ops or OPS]
+    by_op = {name: Selector().kernels_of(OPS[name]) for name in names}
+    if as_json:
+        records = [
+            {"kernel": kernel.name, "op": name, **_claims(kernel), "tunable": _tunable(kernel)}
+            for name, kernels in by_op.items()
+            for kernel in kernels
+        ]
+        print(json.dumps(records, indent=2))
+        return
+    print("\n\n".join("\n".join(_matrix(name, kernels)) for name, kernels in by_op.items()))
+
+
+def _tunable(kernel: Kernel[Any]) -> bool:
+    return isinstance(kernel, TunableKernel)
+
+
+def _claims(kernel: Kernel[Any]) -> dict[str, list[str]]:
+    key = kernel.key
+    return {
+        **{f"{name}s": list(values) for name, values in key.values.items()},
+        "features": flag_names(key.features),
+        "uses": [*flag_names(key.machine), *key.extensions],
+    }
+
+
+def _matrix(op: str, kernels: Sequence[Kernel[Any]]) -> Iterator[str]:
+    """A column for each kernel, and a line for each thing that one of them claims."""
+    yield op
+    yield from (f"  {number}  {kernel.name}" for number, kernel in enumerate(kernels, 1))
+    claims = [_claims(kernel) for kernel in kernels]
+    table = [["", "", *(str(number + 1) for number in range(len(kernels)))]]
+    for kind in claims[0]:
+        values = dict.fromkeys(value for each in claims for value in each[kind])
+        for line, value in enumerate(values):
+            marks = ("x" if value in each[kind] else "." for each in claims)
+            table.append([kind if line == 0 else "", value, *marks])
+    table.append(["tunable", "", *("x" if _tunable(kernel) else "." for kernel in kernels)])
+    yield from (f"  {line}" for line in aligned(table))

@@ -1,0 +1,27 @@
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from ...common.text import counted
+from ...results.run_files.merging import merge
+from ...results.run_files.reading import read_run
+from ...results.summary import Summary
+from ..options.common import note
+from ..recording import OverwriteOption, require_run_path
+
+
+def merge_command(
+    runs: Annotated[list[Path], typer.Argument(metavar="RUN...", help="The runs to join.")],
+    out: Annotated[Path, typer.Option(metavar="RUN", help="Store the whole here.")],
+    overwrite: OverwriteOption = False,
+) -> None:
+    """Join every shard of a run, or runs of different cases or devices."""
+    require_run_path(out, runs, overwrite=overwrite)
+    merge([read_run(path) for path in runs], out, overwrite=overwrite)
+    whole = read_run(out)
+    print(f"{out}, from {counted(len(runs), 'run')}: {Summary(whole.rows)}")
+    if any("/" in name for name in whole.devices):
+        note(f"one id stood for different devices or drivers, now {', '.join(whole.devices)}")
+    if doubt := whole.doubt():
+        note(doubt)

@@ -1,0 +1,13 @@
+"""The errors that end a run, or a part of one, early."""
+
+
+class NotEstablishedError(RuntimeError):
+    """Nothing can be said about the kernels, for instance because there is no device."""
+
+
+class DeviceLostError(NotEstablishedError):
+    """The device failed, and did not come back."""
+
+
+class OutOfTimeError(Exception):
+    """A deadline has passed."""

@@ -1,0 +1,23 @@
+"""What this machine has."""
+
+import os
+from contextlib import suppress
+from pathlib import Path
+
+import psutil
+
+_SHARE_OF_MEMORY = 0.75
+
+
+def usable_cores() -> int:
+    if hasattr(os, "sched_getaffinity"):
+        return len(os.sched_getaffinity(0))
+    return os.cpu_count() or 1
+
+
+def default_memory() -> int:
+    available = psutil.virtual_memory().available
+    # In a container, psutil sees the whole host.
+    with suppress(OSError, ValueError):
+        available = min(available, int(Path("/sys/fs/cgroup/memory.max").read_text()))
+    return int(available * _SHARE_OF_MEMORY)

@@ -1,0 +1,95 @@
+"""Tensors in `.npz` files, by name and in logical order."""
+
+import zlib
+from collections.abc import Collection, Mapping
+from pathlib import Path
+from typing import Any
+from zipfile import BadZipFile, is_zipfile
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from ...reference.data.patterns import Arrays
+from ...reference.errors import InputError
+from ...reference.tensors.tensor import Array, Tensor, shape_text
+
+
+def read_tensors(
+    path: Path,
+    tensors: Mapping[str, Tensor],
+    others: Collection[str] = (),
+    *,
+    results: bool = False,
+) -> tuple[Arrays, list[str]]:
+    """The named arrays in their tensors' types, and notes on what was rounded or left unused.
+
+    `others` may be there unremarked. `results` may overflow their type, as a store would.
+    """
+    with path.open("rb") as file:
+        if not is_zipfile(file):
+            raise InputError(f"{path} is not a whole .npz file; write one with numpy.savez")
+    try:
+        with np.load(path) as archive:
+            return as_tensors(archive, tensors, str(path), others, results=results)
+    except InputError:
+        raise
+    except (BadZipFile, EOFError, MemoryError, ValueError, zlib.error) as error:
+        raise InputError(f"cannot read the arrays in {path}: {error}") from None
+
+
+def as_tensors(
+    given: Mapping[str, ArrayLike],
+    tensors: Mapping[str, Tensor],
+    origin: str,
+    others: Collection[str] = (),
+    *,
+    results: bool = False,
+) -> tuple[Arrays, list[str]]:
+    names = list(map(str, given))
+    if missing := [name for name in tensors if name not in names]:
+        wanted = (f"{name} ({shape_text(tensors[name].shape)})" for name in missing)
+        raise InputError(
+            f"{origin} lacks {', '.join(wanted)}; it holds {', '.join(names) or 'nothing'}"
+        )
+    arrays, notes = {}, []
+    for name, tensor in tensors.items():
+        try:
+            stored = np.asarray(given[name])
+        except Exception as error:  # each library's arrays, and a damaged file, raise their own
+            raise InputError(f"cannot read {name} in {origin}: {error}") from None
+        arrays[name] = _converted(stored, tensor, f"{name} in {origin}", may_overflow=results)
+        if not np.array_equal(arrays[name].ravel(), stored.ravel(), equal_nan=True):
+            notes.append(f"{name} was rounded from {stored.dtype} to {tensor.dtype}")
+    if unused := [name for name in names if name not in tensors and name not in others]:
+        notes.append(f"this case does not read {', '.join(unused)}")
+    return arrays, notes
+
+
+def _converted(values: Array, tensor: Tensor, what: str, *, may_overflow: bool) -> Array:
+    # A matrix may stand for its rows' trailing axes, as PyTorch's linear weights do.
+    flattened = (tensor.shape[0], tensor.size // tensor.shape[0])
+    if values.shape not in (tensor.shape, flattened) and not (
+        values.ndim == 0 and tensor.size == 1
+    ):
+        raise InputError(
+            f"{what} has shape {shape_text(values.shape) or '()'}, but the case needs "
+            f"{shape_text(tensor.shape)}, in logical order whatever the layout"
+        )
+    if values.dtype.kind not in "biuf":
+        raise InputError(f"{what} holds {values.dtype}; save it as {tensor.dtype.numpy}")
+    with np.errstate(all="ignore"):
+        converted = values.astype(tensor.dtype.numpy)
+    if tensor.dtype.is_float:
+        changed = (np.isinf(converted) != np.isinf(values)) & (not may_overflow)
+    else:
+        changed = converted != values
+    if changed.any():
+        raise InputError(f"{what} holds {values[changed][0]}, which {tensor.dtype} cannot")
+    return converted.reshape(tensor.shape)
+
+
+def write_tensors(path: Path, arrays: Mapping[str, Any]) -> None:
+    path.parent.mkdir(parents=True, exist_ok=True)
+    # Given a name, NumPy would add ".npz" to it.
+    with path.open("wb") as file:
+        np.savez(file, **arrays)

@@ -1,0 +1,1 @@
+"""The one way from cases to a conclusion: choose, run, record, resume, conclude."""

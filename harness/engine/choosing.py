@@ -1,0 +1,56 @@
+"""Which kernels a sweep runs on a case. This needs no worker."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+
+from ...device.capabilities import Capabilities
+from ...device.select.selector import Candidate
+from ...reference.errors import InputError, choose
+from ...reference.op import Op
+from ..results.tuning_file import Lookup
+from .settings import Settings
+
+
+@dataclass(frozen=True)
+class KernelChoice:
+    # The case's place in the sweep.
+    position: int
+    op: Op
+    found: Lookup = field(default_factory=Lookup)
+    candidates: Sequence[Candidate] = ()
+    # Those that the sweep is not told to leave out.
+    named: Sequence[Candidate] = ()
+    # The eligible ones, the selector's choice first.
+    ranking: Sequence[Candidate] = ()
+    # Those that are sure to run. Another may follow, if the choice is over a limit once built.
+    first: Sequence[Candidate] = ()
+
+
+def choose_kernels(position: int, op: Op, device: Capabilities, settings: Settings) -> KernelChoice:
+    tuning, selector = settings.tuning, settings.selector
+    own = {kernel.name for kernel in selector.kernels_of(type(op))}
+    if settings.kernels and own.isdisjoint(settings.kernels):
+        return KernelChoice(position, op)
+    found = tuning.find(op, device, selector) if tuning else Lookup()
+    candidates = selector.select(op, device, found.candidate)
+    if (variant := settings.variant) is not None:
+        candidates = [_as_variant(each, variant, op, device, settings) for each in candidates]
+    named = [c for c in candidates if c.kernel in settings.kernels or not settings.kernels]
+    ranking = sorted((c for c in candidates if c.rank is not None), key=lambda c: c.rank or 0)
+    first = [c for c in named if (c in ranking[:1] if settings.selected_only else c.eligible)]
+    return KernelChoice(position, op, found, candidates, named, ranking, first)
+
+
+def _as_variant(
+    candidate: Candidate, name: str, op: Op, device: Capabilities, settings: Settings
+) -> Candidate:
+    if candidate.kernel not in settings.kernels or not candidate.eligible:
+        return candidate
+    listed = settings.selector.variants(op, device, candidate.kernel)
+    variants = {variant.variant: variant for variant in listed if variant.eligible}
+    if "" in variants:
+        raise InputError(f"{candidate.kernel} has no variants; leave --variant out")
+    # Fields that are left out take their first values, so a name outlives the adding of a field.
+    name = next((each for each in variants if set(each.split(",")) >= set(name.split(","))), name)
+    chosen = variants[choose(name, variants, f"{candidate.kernel} variant")]
+    return candidate if chosen.plan == candidate.plan else replace(chosen, rank=None)

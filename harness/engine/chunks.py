@@ -1,0 +1,64 @@
+"""Deals a sweep's cases into chunks, each of which one worker builds and then checks."""
+
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, field
+
+from ...device.codegen.sizes import ceil_div
+from ...device.plan import Plan
+from ...reference.op import Op
+from .choosing import KernelChoice
+
+# Larger batches gain little more, and make workers wait longer for each other.
+_PROGRAMS_IN_A_CHUNK = 32
+# A crash has every kernel of a family run again, each in a fresh worker.
+_MOST_IN_A_FAMILY = 16
+# Past this many operations and bytes, a case takes longer to check than to build.
+_QUICK_WORK = 10**8
+_WORK_PER_BYTE = 25
+
+
+@dataclass
+class Chunk:
+    # The cases of a family differ only in layouts and padding, so they share one reference.
+    families: list[list[KernelChoice]] = field(default_factory=list)
+    batched_plans: list[Plan] = field(default_factory=list)
+
+
+def chunks(
+    cases: Sequence[Op], choose_kernels: Callable[[int, Op], KernelChoice], workers: int
+) -> Iterator[Chunk]:
+    """Kernels are selected as chunks are drawn, so only the plans in use are held."""
+    chunk, remaining = Chunk(), len(cases)
+    for positions in _families(cases, workers):
+        family = [choose_kernels(position, cases[position]) for position in positions]
+        remaining -= len(family)
+        if not _is_quick(family[0].op):
+            yield Chunk([family])
+            continue
+        chunk.families.append(family)
+        chunk.batched_plans += (c.plan for choice in family for c in choice.first if c.plan)
+        programs = sum(len(plan.programs) for plan in chunk.batched_plans)
+        # Chunks shrink toward the end, so that the workers finish together.
+        has_its_share = sum(map(len, chunk.families)) * (workers - 1) >= remaining
+        if programs >= _PROGRAMS_IN_A_CHUNK or has_its_share:
+            yield chunk
+            chunk = Chunk()
+    if chunk.families:
+        yield chunk
+
+
+def _is_quick(op: Op) -> bool:
+    return op.flops + _WORK_PER_BYTE * op.bytes_moved <= _QUICK_WORK
+
+
+def _families(cases: Sequence[Op], workers: int) -> Iterator[list[int]]:
+    alike = defaultdict(list)
+    for position, op in enumerate(cases):
+        alike[op.logical].append(position)
+    for positions in alike.values():
+        most = _MOST_IN_A_FAMILY
+        if _is_quick(cases[positions[0]]):
+            # Their builds cost more than their reference, so no worker is left idle to save it.
+            most = min(most, ceil_div(len(cases), workers))
+        yield from (positions[first : first + most] for first in range(0, len(positions), most))

@@ -1,0 +1,116 @@
+"""Sweeps on a Dask cluster. Each Dask worker runs an ordinary sweep of the cases that it gets."""
+
+from collections.abc import Generator, Sequence
+from concurrent.futures import CancelledError
+from contextlib import suppress
+from dataclasses import replace
+from functools import cache, partial
+from threading import Lock
+from time import monotonic, sleep
+from typing import Any, TypeAlias
+
+import distributed
+from distributed.comm.addressing import get_address_host_port
+
+from ...device.codegen.sizes import ceil_div
+from ...reference.errors import InputError, quoted
+from ...reference.op import Op
+from ..common.errors import DeviceLostError, NotEstablishedError
+from ..common.source_digest import source_digest
+from ..results.device_tags import DeviceTags
+from ..workers.discovery import find_device
+from .checking import CaseResult
+from .settings import Settings
+from .sweep import sweep_whole
+
+_CONNECT_SECONDS = 15
+# How long the cluster may have no worker at all.
+_PATIENCE_SECONDS = 60
+_POLL_SECONDS = 0.5
+# A task starts its own worker processes, and all of it is lost with its Dask worker.
+_FEWEST_IN_A_TASK, _MOST_IN_A_TASK = 4, 256
+
+_Swept: TypeAlias = tuple[list[CaseResult], DeviceLostError | None]
+
+# A Dask worker with several threads must not time one task's kernels beside another's work.
+_ONE_TASK = Lock()
+_device_here = cache(find_device)
+
+
+def sweep_cluster(
+    address: str, cases: Sequence[Op], device: str | None, settings: Settings
+) -> Generator[CaseResult, None, None]:
+    """Each case once, on whichever worker is free. It connects before any result is asked for."""
+    try:
+        # A client that is given a bad address takes half a minute to give up.
+        get_address_host_port(address, strict=False)
+        client = distributed.Client(address, timeout=_CONNECT_SECONDS, set_as_default=False)
+    except (ValueError, TypeError, NotImplementedError) as error:
+        raise InputError(
+            f"--scheduler {quoted(address)} is not like tcp://HOST:PORT: {error}"
+        ) from None
+    except OSError:
+        raise NotEstablishedError(f"no Dask scheduler answers at {quoted(address)}") from None
+    task = partial(_sweep_here, source_digest(), device, settings)
+    return _tagged(client, address, task, cases)
+
+
+def _tagged(
+    client: Any, address: str, task: Any, cases: Sequence[Op]
+) -> Generator[CaseResult, None, None]:
+    tags = DeviceTags()
+    with client:
+        try:
+            for result in _dealt(client, task, cases):
+                tag = tags.of(result.device.id, result.device.capabilities)
+                tagged = replace(result, device=replace(result.device, id=tag))
+                yield tagged.with_rows(partial(replace, device=tag))
+        except (OSError, CancelledError, ImportError, distributed.KilledWorker) as error:
+            raise NotEstablishedError(f"the cluster at {address} failed: {error}") from None
+
+
+def _dealt(client: Any, task: Any, cases: Sequence[Op]) -> Generator[CaseResult, None, None]:
+    """Keep one task on each worker. Dask runs that of a worker that dies again, elsewhere."""
+    running: dict[distributed.Future[_Swept], str] = {}
+    dealt, last_staffed = 0, monotonic()
+    while dealt < len(cases) or running:
+        if client.status != "running":
+            raise OSError("the scheduler has gone")
+        if workers := set(client.nthreads()):
+            last_staffed = monotonic()
+        elif monotonic() - last_staffed > _PATIENCE_SECONDS:
+            raise OSError(f"it has had no worker for {_PATIENCE_SECONDS} s")
+        for worker in sorted(workers.difference(running.values())):
+            # Tasks shrink toward the end, so that the workers finish together.
+            share = ceil_div(len(cases) - dealt, 3 * len(workers))
+            if part := cases[dealt : dealt + min(max(share, _FEWEST_IN_A_TASK), _MOST_IN_A_TASK)]:
+                place = {"workers": [worker], "allow_other_workers": True}
+                running[client.submit(task, tuple(part), dealt, pure=False, **place)] = worker
+                dealt += len(part)
+        if not (finished := [future for future in running if future.done()]):
+            sleep(_POLL_SECONDS)
+        for future in finished:
+            # The result may have gone with its worker, and is then computed again.
+            with suppress(TimeoutError):
+                results, loss = future.result(_CONNECT_SECONDS)
+                del running[future]
+                yield from results
+                if loss:
+                    raise loss
+
+
+def _sweep_here(
+    digest: str, wanted: str | None, settings: Settings, cases: Sequence[Op], first: int
+) -> _Swept:
+    name = str(distributed.get_worker().name)
+    with _ONE_TASK:
+        try:
+            if digest != source_digest():
+                raise NotEstablishedError("it has another version of clverify; install this one")
+            results, loss = sweep_whole(cases, _device_here(wanted), settings)
+        except (InputError, NotEstablishedError) as error:
+            raise type(error)(f"on the Dask worker {name}: {error}") from None
+    return [
+        replace(result, position=first + result.position).with_rows(partial(replace, worker=name))
+        for result in results
+    ], loss and DeviceLostError(f"on the Dask worker {name}: {loss}")

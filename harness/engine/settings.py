@@ -1,0 +1,56 @@
+"""How a sweep chooses, feeds and runs its kernels."""
+
+from collections.abc import Collection
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from ...device.select.selector import Selector
+from ...reference.data.patterns import Arrays
+from ..results.tuning_file import TuningFile
+from ..workers.parent.health import Health
+from ..workers.parent.launch_log import LaunchLog
+
+MAX_SEED = 2**32 - 1
+
+
+@dataclass(frozen=True)
+class GivenInputs:
+    path: Path
+    arrays: Arrays
+
+
+@dataclass(frozen=True, kw_only=True)
+class Settings:
+    seed: int = 0
+    jobs: int | None = None
+    # Whether programs are joined for building, where the driver gains by it.
+    batch_builds: bool = True
+    # Whether kernels that are right are timed.
+    timed: bool = True
+    timeout: float | None = None
+    memory: int | None = None
+    # Further runs of each case's last pattern. By default there are fewer for a large case.
+    repeats: int | None = None
+    # Names to restrict the sweep to; empty means all.
+    kernels: Collection[str] = ()
+    patterns: Collection[str] = ()
+    selected_only: bool = False
+    given: GivenInputs | None = None
+    keep_arrays: bool = False
+    selector: Selector = field(default_factory=Selector)
+    # A variant of the one kernel in `kernels`, to run in place of its default.
+    variant: str | None = None
+    tuning: TuningFile | None = None
+    # Whether a case that `tuning` has no usable entry for is tuned first.
+    tunes_misses: bool = False
+    # Whether a failure is tried again, to tell a kernel that always fails from a flaky one.
+    retried: bool = True
+    # Whether a worker is used again after a wrong result, which is quick but proves less.
+    spares_workers: bool = False
+    max_launch_ms: float | None = None
+    # Where launches are marked as started, if the run is stored.
+    launch_log: LaunchLog | None = None
+    # For work on one device that spans several pools.
+    health: Health | None = None
+    # By `time.monotonic`. Past it, work is given up with an OutOfTimeError.
+    deadline: float | None = None

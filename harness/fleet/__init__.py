@@ -1,1 +1,0 @@
-"""Sweeps in shards, on several devices, and on a cluster."""

@@ -1,0 +1,185 @@
+"""Loads users' kernels and ops, from files and from installed packages. They stay loaded."""
+
+import inspect
+import re
+import sys
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, fields
+from functools import cache
+from hashlib import sha256
+from importlib.metadata import entry_points
+from pathlib import Path
+from traceback import extract_tb
+from types import ModuleType
+from typing import Any, TypeVar
+
+from ...device.codegen.includes import forget_sources, wrapped_source
+from ...device.kernel import Kernel
+from ...device.kernels.catalogue import KERNELS
+from ...device.key import Key
+from ...reference.errors import InputError, quoted
+from ...reference.keys import Syntax
+from ...reference.op import Op
+from ...reference.ops.catalogue import OPS
+
+T = TypeVar("T")
+
+ENTRY_POINT_GROUP = "clverify.plugins"
+NAME = re.compile(r"[a-z][a-z0-9_]{0,99}")
+
+
+@dataclass(frozen=True)
+class Plugin:
+    # A file's path as it was given, or a package's entry point.
+    name: str
+    file: Path
+    is_installed: bool
+    kernels: tuple[Kernel[Any], ...]
+    ops: tuple[type[Op], ...]
+
+
+_LOADED: dict[Path, Plugin] = {}
+
+
+def loaded_plugins() -> list[Plugin]:
+    return list(_LOADED.values())
+
+
+def given_plugins() -> dict[str, list[str]]:
+    """The kernels of each plugin that was named as a file."""
+    given = (plugin for plugin in _LOADED.values() if not plugin.is_installed)
+    return {plugin.name: [kernel.name for kernel in plugin.kernels] for plugin in given}
+
+
+def plugin_options() -> list[str]:
+    """The words that load them on a command line."""
+    return [word for name in given_plugins() for word in ("--plugin", name)]
+
+
+def load_plugin(path: Path) -> Plugin:
+    """Run the file. What an earlier version of it defined is replaced."""
+    if path.suffix.lower() != ".py":
+        raise InputError(f"a plugin is a .py file, with its .cl beside it; {path} is not one")
+    if not path.is_file():
+        raise InputError(f"there is no plugin {path}; `clverify new-kernel OP NAME` writes one")
+    file = path.resolve()
+    # Workers find an op's class by this name.
+    module = ModuleType(f"clverify_plugin_{sha256(bytes(file)).hexdigest()[:12]}")
+    module.__file__, sys.modules[module.__name__] = str(file), module
+    if str(file.parent) not in sys.path:
+        sys.path.append(str(file.parent))
+    forget_sources()
+    try:
+        # Python's cached bytecode would miss an edit within the same second.
+        exec(compile(file.read_bytes(), file, "exec", dont_inherit=True), vars(module))
+        return _register(module, str(path), is_installed=False)
+    except (Exception, SystemExit) as error:
+        raise InputError(_described(error, file, str(path))) from None
+
+
+@cache
+def load_installed() -> None:
+    for entry in sorted(entry_points(group=ENTRY_POINT_GROUP), key=lambda each: each.name):
+        try:
+            if not isinstance(module := entry.load(), ModuleType):
+                raise InputError("its entry point must name a module")
+            _register(module, entry.name, is_installed=True)
+        except Exception as error:
+            package = entry.dist.name if entry.dist else entry.name
+            cause = _described(error, None, f"the plugin {entry.value}")
+            raise InputError(f"{cause}; mend or uninstall the package {package}") from None
+
+
+def plugin_error(error: Exception) -> InputError | None:
+    """The error as one line, if it came from a plugin's code."""
+    files = {Path(frame.filename) for frame in extract_tb(error.__traceback__)}
+    guilty = next((plugin for plugin in _LOADED.values() if plugin.file in files), None)
+    return InputError(_described(error, guilty.file, guilty.name)) if guilty else None
+
+
+def _described(error: BaseException, file: Path | None, name: str) -> str:
+    lines = [f.lineno for f in extract_tb(error.__traceback__) if Path(f.filename) == file]
+    text = str(error)
+    if isinstance(error, SyntaxError) and error.filename == str(file):
+        lines, text = [error.lineno], error.msg
+    kind = "" if isinstance(error, InputError) else f"{type(error).__name__}: "
+    return f"{name}{f', line {lines[-1]}' if lines else ''}: {kind}{text}"
+
+
+def _defined(module: ModuleType, base: type[T]) -> Iterator[type[T]]:
+    """The subclasses that the module defines or imports, but for bases and built-in ones."""
+    classes = [
+        value
+        for value in dict.fromkeys(each for each in vars(module).values() if inspect.isclass(each))
+        if issubclass(value, base) and not value.__module__.startswith("clverify.")
+    ]
+    for each in classes:
+        if "name" not in vars(each):
+            if each.__subclasses__() or each.__module__ != module.__name__:
+                continue
+            raise InputError(f'{each.__name__} has no name; give it a line like name = "my_name"')
+        if not isinstance(name := vars(each)["name"], str) or not NAME.fullmatch(name):
+            raise InputError(f"the name {quoted(str(name))} may hold only a-z, 0-9 and _")
+        if missing := sorted(getattr(each, "__abstractmethods__", ())):
+            raise InputError(f"{each.__name__} must define {', '.join(missing)}")
+        yield each
+
+
+def _checked(kernel: Kernel[Any], ops: dict[str, type[Op]]) -> Kernel[Any]:
+    if getattr(kernel, "op", None) not in ops.values():
+        raise InputError(f"{kernel.name} must name its op's class, as in op = Softmax")
+    if not isinstance(getattr(kernel, "key", None), Key):
+        raise InputError(f"{kernel.name} must say what it takes, as in key = Key(...)")
+    for name in ("include_folders", "build_options"):
+        if isinstance(getattr(kernel, name), str):
+            raise InputError(f"the {name} of {kernel.name} must be a list; put it in brackets")
+    blocks = kernel.boundaries.values() if isinstance(kernel.boundaries, Mapping) else [None]
+    if not all(isinstance(b, tuple | list) and all(isinstance(n, int) for n in b) for b in blocks):
+        example = '{"input=3x{}": (64,)}'
+        raise InputError(f"the boundaries of {kernel.name} must be written like {example}")
+    for place in (*kernel.source_files, *kernel.header_folders):
+        if not place.exists():
+            raise InputError(f"{kernel.name} needs {place}, which does not exist")
+    return kernel
+
+
+def _require_dataclass(op: type[Op]) -> None:
+    declared = {field.name for field in fields(op)}
+    for name, value in vars(op).items():
+        is_key = isinstance(getattr(value, "metadata", {}).get("syntax"), Syntax)
+        if is_key and name not in declared:
+            raise InputError(f"{op.__name__} has keys; add @dataclass(frozen=True, kw_only=True)")
+
+
+def _register(module: ModuleType, name: str, *, is_installed: bool) -> Plugin:
+    file = Path(module.__file__ or "").resolve()
+    earlier = _LOADED.get(file, Plugin(name, file, is_installed, (), ()))
+    ops = {key: op for key, op in OPS.items() if op not in earlier.ops}
+    kernels = [kernel for kernel in KERNELS if kernel not in earlier.kernels]
+    own_ops = tuple(op for op in _defined(module, Op) if op not in ops.values())  # type: ignore[type-abstract]
+    for op in own_ops:
+        _require_dataclass(op)
+        if ops.setdefault(op.name, op) is not op:
+            raise InputError(f"there is an op named {op.name} already; choose another name")
+    classes = (each for each in _defined(module, Kernel) if each not in map(type, kernels))  # type: ignore[type-abstract]
+    own_kernels = tuple(_checked(each(), ops) for each in classes)
+    for kernel in own_kernels:
+        if any(other.name == kernel.name for other in kernels):
+            raise InputError(f"there is a kernel named {kernel.name} already; choose another name")
+        kernels.append(kernel)
+    if not own_ops and not own_kernels:
+        raise InputError("it defines no kernel and no op; subclass Kernel or Op in it")
+    OPS.clear()
+    OPS.update(ops)
+    KERNELS[:] = kernels
+    _LOADED[file] = Plugin(name, file, is_installed, own_kernels, own_ops)
+    return _LOADED[file]
+
+
+def plugins_digest() -> str:
+    """Of the plugins' modules and OpenCL files. It is empty without any."""
+    plugins = loaded_plugins()
+    kernels = [kernel for plugin in plugins for kernel in plugin.kernels]
+    texts = sorted(wrapped_source(each.source_files, each.header_folders) for each in kernels)
+    modules = sorted(plugin.file.read_bytes() for plugin in plugins)
+    return sha256(repr((modules, texts)).encode()).hexdigest() if plugins else ""

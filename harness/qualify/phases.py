@@ -1,0 +1,104 @@
+"""The phases of a qualification that run cases, and the cases of each."""
+
+from collections.abc import Iterable, Iterator
+from itertools import count, islice
+from random import Random
+
+from ...device.capabilities import Capabilities
+from ...device.select.selector import Selector
+from ...reference.op import Op
+from ...reference.ops.catalogue import OPS
+from ..cases.effort import is_large
+from ..cases.language import CasePattern
+from ..cases.overrides import Overrides
+from ..cases.sources import gather
+from ..cases.suites.random_cases import random_case
+from ..cases.suites.resnet50 import resnet50
+from ..cases.suites.speed import mobilenet_depthwise
+from ..verdict.elements import judge
+
+FULL, RANDOM, NETWORKS, SOAK, SPEED = "full", "random", "networks", "soak", "speed"
+# The cases of the user's own sources.
+GIVEN = "given"
+# Each phase's share of a budget that is too small for all.
+SHARES = {GIVEN: 8, FULL: 8, RANDOM: 3, NETWORKS: 3, SOAK: 2, SPEED: 4}
+_RANDOM_CASES_OF_AN_OP = 20
+# BERT-base's encoder, on 128 tokens.
+_BERT = (
+    "fully_connected:input=128x768:outputs=768,3072:dtype=f32,f16,i8",
+    "fully_connected:input=128x3072:outputs=768:dtype=f32,f16,i8",
+    "softmax:input=1536x128:dtype=f32,f16",
+)
+# Many work-groups each, in the kernels whose work-items cooperate.
+_SOAK = (
+    "softmax:input=96x1003:dtype=f32,f16",
+    "batch_norm:input=6x24x27x27",
+    "batch_norm_grad:input=6x24x27x27",
+    "reorder:input=3x40x29x29:out_layout=byxf",
+    "fully_connected:input=70x300:outputs=200:dtype=f32,f16,i8",
+    "fully_connected:input=1x900:outputs=250",
+    "convolution:input=2x32x15x15:filters=48:window=3:padding=1:layout=byxf:dtype=f32,f16",
+    "convolution:input=2x32x15x15:filters=32:window=3:padding=1:layout=bfyx_f16",
+)
+
+
+def soak_repeats(device: Capabilities) -> int:
+    return 1000 if device.kind == "gpu" else 200
+
+
+def _speed(device: Capabilities) -> list[str]:
+    """Large enough to fill the device, and past its caches where memory is the limit."""
+    batch, side = (32, 4096) if device.kind == "gpu" else (2, 512)
+    return [
+        f"softmax:input={256 * batch}x4096:dtype=f32,f16",
+        f"batch_norm:input={batch}x256x56x56:stats=computed,given",
+        f"reorder:input={batch}x256x56x56:out_layout=byxf",
+        f"fully_connected:input=1x{4 * side}:outputs=4096",
+        f"fully_connected:input={side}x{side}:outputs={side}:dtype=f32,f16,i8",
+        f"convolution:input={batch}x128x28x28:filters=128:window=3:padding=1:dtype=f32,f16",
+        f"convolution:input={batch}x128x56x56:filters=128:groups=128:window=3:padding=1",
+    ]
+
+
+def _can_tell(op: Op, device: Capabilities, seed: int) -> bool:
+    """Whether a kernel takes the case, and some data could show it right. Nothing is run."""
+    declared = {c.arithmetic for c in Selector().select(op, device) if c.eligible}
+    return bool(declared) and all(
+        any(
+            judge(case, case.generate(pattern, seed), [{}])[0].informative
+            for pattern in case.patterns()
+            if pattern.essential or not is_large(case)
+        )
+        for case in map(op.declaring, declared)
+    )
+
+
+def _random(device: Capabilities, seed: int) -> Iterator[Op]:
+    for name in OPS:
+        drawn = (random_case(name, number) for number in count(1000 * seed))
+        yield from islice(
+            (op for op in drawn if _can_tell(op, device, seed)), _RANDOM_CASES_OF_AN_OP
+        )
+
+
+def _cases(patterns: Iterable[str]) -> list[Op]:
+    return [case for text in patterns for case in CasePattern.parse(text).cases()]
+
+
+def phase_cases(device: Capabilities, seed: int, given: list[Op]) -> dict[str, list[Op]]:
+    """Each case is in one phase. They are shuffled, so that part of a phase is a fair sample."""
+    layers = (f"{layer}:dtype=f32,f16" for layer in (*resnet50(), *mobilenet_depthwise(1)))
+    claimed = {
+        GIVEN: given,
+        SPEED: _cases(_speed(device)),
+        SOAK: _cases(_SOAK),
+        FULL: gather([FULL], Overrides()).cases,
+        NETWORKS: _cases([*layers, *_BERT]),
+        RANDOM: list(_random(device, seed)),
+    }
+    seen: set[Op] = set()
+    for name, cases in claimed.items():
+        own = [case for case in dict.fromkeys(cases) if case not in seen]
+        seen.update(own)
+        claimed[name] = Random(seed).sample(own, len(own))
+    return {name: claimed[name] for name in SHARES if claimed[name]}

@@ -1,0 +1,122 @@
+"""A qualification as text and as JSON."""
+
+import json
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import asdict
+from statistics import geometric_mean
+from textwrap import indent
+from typing import TextIO
+
+from ..common.columns import Table
+from ..common.text import counted
+from ..engine.assessment import Assessment, driver_changes
+from ..gate.comparison import Change, Comparison
+from ..gate.speed import Pace
+from ..qualify.reproducers import Reproducer
+from ..results.probe_results import Extension, extensions_of
+from ..results.rows import UNVERIFIED
+from ..results.run import Run
+from ..results.summary import Summary
+from .changes import totals
+from .tables import pairs_at, speed_table
+
+_ANSWERS = {True: "yes", False: "no", None: "not probed"}
+
+
+def extensions(run: Run) -> list[Extension]:
+    return [each for d in run.devices.values() for each in extensions_of(d, run.probes)]
+
+
+def extension_table(listed: Sequence[Extension]) -> Table:
+    lines = [[name, *(_ANSWERS[each] for each in answers)] for name, *answers in listed]
+    return Table(("extension", "advertised", "builds", "computes"), lines, ())
+
+
+def phase_table(assessment: Assessment) -> Table:
+    lines = [[name, *map(str, counts)] for name, *counts in assessment.phases]
+    return Table(
+        ("phase", "planned", "done", "results", "failed", "unverified"), lines, range(1, 6)
+    )
+
+
+def comparison_lines(comparison: Comparison) -> list[str]:
+    changes = driver_changes(comparison.old, comparison.new)
+    return [*comparison.notes(), *changes, *(totals(comparison) if comparison.new.rows else ())]
+
+
+def _speed(run: Run) -> Iterator[str]:
+    yield from map(str, run.calibrations.values())
+    if shares := [row.ceiling_share for row in run.rows if row.ceiling_share]:
+        yield (
+            f"{counted(len(shares), 'timed row')} reached {geometric_mean(shares):.0%} "
+            f"of the ceilings (geometric mean; {min(shares):.0%} to {max(shares):.0%})"
+        )
+
+
+def _against(comparison: Comparison) -> Iterator[str]:
+    yield f"\nAgainst {comparison.old.path}:"
+    yield from (f"  {line}" for line in comparison_lines(comparison))
+    for change in (Change.NEW_FAILURE, Change.FIXED, Change.LOST):
+        if kernels := Counter(each.row.kernel for each in comparison.of(change)):
+            yield f"  {change}: {', '.join(f'{n} of {name}' for name, n in kernels.items())}"
+    for pace in (Pace.SLOWER, Pace.FASTER):
+        if pairs := pairs_at(comparison, pace):
+            yield f"  {pace}: new time over old"
+            yield from (f"    {line}" for line in speed_table(pairs, with_devices=False).plain())
+
+
+def qualification_lines(assessment: Assessment, filed: Sequence[Reproducer] = ()) -> Iterator[str]:
+    """The verdict comes last, where a terminal leaves it in view."""
+    run, by_number = assessment.run, {each.number: each for each in filed}
+    if probed := [each for each in extensions(run) if each.builds is not None]:
+        yield from (*extension_table(probed).plain(), "")
+    yield from phase_table(assessment).plain()
+    yield from _speed(run)
+    for probe in run.probes:
+        if probe.standing == "remark" or probe.unverified:
+            yield f"\n{probe}"
+    if remarks := list(Summary(row for row in run.rows if row.status in UNVERIFIED).remarks()):
+        yield from ("", *remarks)
+    if assessment.comparison:
+        yield from _against(assessment.comparison)
+    for number, finding in enumerate(assessment.findings, 1):
+        yield f"\nFINDING {number}: {finding}"
+        yield indent(finding.example, "  ")
+        if own := by_number.get(number):
+            yield f"  it points to {own.filed.conclusion}"
+            yield f"  in {run.path.parent / own.folder}, {own.filed.confirmation}"
+        elif finding.triage:
+            yield f"  triage: {finding.triage}"
+    yield ""
+    yield from (f"- {reason}" for reason in assessment.reasons)
+    names = ", ".join(f"{d.name}, driver {d.driver_version}" for d in run.devices.values())
+    yield f"{assessment.verdict}: {names}"
+
+
+def write_json(assessment: Assessment, filed: Sequence[Reproducer], out: TextIO) -> None:
+    run, by_number = assessment.run, {each.number: each for each in filed}
+    findings = [
+        {
+            "title": finding.title,
+            "probes": [probe.name for probe in finding.probes],
+            "rows": len(finding.rows),
+            "example": finding.example,
+            "folder": own.folder if (own := by_number.get(number)) else None,
+            "points_to": own and own.filed.conclusion,
+            "confirmed": bool(own and own.filed.program.shows_fault),
+        }
+        for number, finding in enumerate(assessment.findings, 1)
+    ]
+    record = {
+        "verdict": assessment.verdict,
+        "exit_code": assessment.code,
+        "reasons": assessment.reasons,
+        "device": asdict(next(iter(run.devices.values()))),
+        "stages": [phase._asdict() for phase in assessment.phases],
+        "findings": findings,
+        "differences": assessment.comparison and comparison_lines(assessment.comparison),
+        "extensions": [each._asdict() for each in extensions(run)],
+        "probes": [vars(probe) for probe in run.probes],
+    }
+    print(json.dumps(record, indent=1), file=out)

@@ -1,0 +1,1 @@
+"""Rows, what they amount to, and the files that hold them."""

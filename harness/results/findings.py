@@ -1,0 +1,145 @@
+"""Groups failures by their likely cause, so that one fault reads as one finding."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from math import prod
+from textwrap import indent
+
+from ..common.text import counted
+from .probe_results import ProbeResult
+from .rows import FAILURES, Row, Status
+from .summary import explanation
+
+_MOST_NAMED = 4
+# Words of a message, and what they show. An earlier one can cause the later ones.
+_WRONG_RESULTS = {
+    "Oclgrind: Invalid": "accesses memory out of bounds",
+    "Oclgrind: ": "has a race, or other undefined behaviour",
+    "wrote up to|beyond the guard zones": "writes out of bounds",
+    ", an input;": "changes an input",
+    "is wrong at": "gives wrong values",
+    "padding elements|fill out the blocks": "spoils padding",
+    "depends on what": "reads memory that nothing wrote",
+}
+# How wrong values look.
+_LOOKS = re.compile(r"; (never written|all NaN|all infinite|all zero|all one)")
+_COMPLAINT = re.compile(
+    r"^.*(?:error:|panicked|assertion|LLVM ERROR).*", re.IGNORECASE | re.MULTILINE
+)
+
+
+def symptom(status: Status, message: str) -> str:
+    """Two failures with the same symptom fail in the same way."""
+    building = message.startswith("build")
+    match status:
+        case Status.FLAKY:
+            return "fails only at times"
+        case Status.CRASH:
+            return "crashes the compiler" if building else "crashes"
+        case Status.TIMEOUT:
+            return "hangs the compiler" if building else "hangs"
+        case Status.ERROR:
+            return "does not build" if building else "cannot be run"
+    shown = (text for words, text in _WRONG_RESULTS.items() if re.search(words, message))
+    return next(shown, "breaks the specification")
+
+
+def complaint(message: str) -> str | None:
+    """What a compiler said went wrong, less the places and names that differ between programs."""
+    if not message.startswith("build") or not (
+        found := _COMPLAINT.search(message.partition("\n")[2])
+    ):
+        return None
+    return re.sub(r"\S*[0-9]\S*", "", found[0]).strip()
+
+
+def _listed(names: Iterable[str | None]) -> str:
+    distinct = [name or "no kernel" for name in dict.fromkeys(names)]
+    more = len(distinct) - _MOST_NAMED
+    return ", ".join(distinct[:_MOST_NAMED]) + f" and {more} more" * (more > 0)
+
+
+def _input_size(row: Row) -> int:
+    shape = re.search("input=([0-9x]+)", row.case)
+    return prod(map(int, shape[1].split("x"))) if shape else 0
+
+
+@dataclass(frozen=True)
+class Finding:
+    symptom: str
+    # One of the two, with the example first.
+    rows: Sequence[Row] = ()
+    probes: Sequence[ProbeResult] = ()
+
+    @property
+    def subject(self) -> str:
+        return self.probes[0].topic if self.probes else _listed(row.kernel for row in self.rows)
+
+    @property
+    def title(self) -> str:
+        return f"{self.subject}: {self.symptom}"
+
+    @property
+    def extent(self) -> str:
+        if self.probes:
+            return f"{counted(len(self.probes), 'probe')} ({_listed(p.name for p in self.probes)})"
+        dtypes = ", ".join(sorted({row.dtype for row in self.rows}))
+        layouts = _listed(sorted({row.layout for row in self.rows}))
+        return f"{counted(len(self.rows), 'row')} on {self.rows[0].device} ({dtypes}; {layouts})"
+
+    def __str__(self) -> str:
+        return f"{self.title}, in {self.extent}"
+
+    @property
+    def example(self) -> str:
+        return str(self.probes[0]) if self.probes else explanation(self.rows[0])
+
+    @property
+    def triage(self) -> str | None:
+        """The command that turns the example into a bug report, if its replay is not that."""
+        replay = self.rows[0].replay if self.rows else None
+        if not replay or not replay.startswith("clverify run ") or " --inputs " in replay:
+            return None
+        return f"{replay.replace(' run ', ' triage ', 1)} --out triage"
+
+
+def _by_looks(rows: Sequence[Row]) -> Iterator[list[Row]]:
+    """Dtypes stay together where some of their failures look alike."""
+    looks = defaultdict(set)
+    for row in rows:
+        looks[row.dtype].add(found[1] if (found := _LOOKS.search(row.message)) else "")
+    parts: list[set[str]] = []
+    for dtype, own in looks.items():
+        alike = [part for part in parts if any(own & looks[other] for other in part)]
+        parts = [*(part for part in parts if part not in alike), {dtype}.union(*alike)]
+    return ([row for row in rows if row.dtype in part] for part in parts)
+
+
+def findings_of(rows: Iterable[Row], probes: Iterable[ProbeResult] = ()) -> list[Finding]:
+    """Those of probes first, since they may explain the others; then the largest first."""
+    topics, causes = defaultdict(list), defaultdict(list)
+    for probe in probes:
+        if probe.failed:
+            topics[probe.topic, symptom(probe.status, probe.message)].append(probe)
+    for row in rows:
+        if row.status in FAILURES and not row.expected:
+            cause = complaint(row.message) or row.kernel
+            causes[row.device, cause, symptom(row.status, row.message)].append(row)
+    of_rows = [
+        Finding(shown, rows=sorted(part, key=_input_size))
+        for (_, _, shown), members in causes.items()
+        for part in _by_looks(members)
+    ]
+    of_probes = (Finding(shown, probes=members) for (_, shown), members in topics.items())
+    return [*of_probes, *sorted(of_rows, key=lambda finding: -len(finding.rows))]
+
+
+def finding_lines(findings: Sequence[Finding], *, with_examples: bool) -> Iterator[str]:
+    for number, finding in enumerate(findings, 1):
+        yield f"FINDING {number}: {finding}"
+        if with_examples:
+            yield indent(finding.example, "  ")
+        if finding.triage:
+            yield f"  triage: {finding.triage}"

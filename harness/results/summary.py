@@ -1,0 +1,130 @@
+"""What a set of rows amounts to: counts, failures in full, and the exit code."""
+
+from collections import Counter
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from enum import IntEnum
+from textwrap import indent
+
+from ..common.text import counted
+from .rows import FAILURES, UNVERIFIED, Row, Status
+
+_DETAILED_ROWS = 20
+
+
+class ExitCode(IntEnum):
+    PASSED = 0
+    FAILED = 1
+    BAD_INPUT = 2
+    SLOWER = 3
+    NOT_ESTABLISHED = 4
+
+
+def declaration(arithmetic: Sequence[str]) -> str:
+    """To follow the name of what declared it."""
+    return f" [{', '.join(arithmetic)}]" * bool(arithmetic)
+
+
+def explanation(row: Row, *, with_device: bool = False) -> str:
+    """A row that did not pass, or did against expectation, in full."""
+    variant = f" ({row.variant})" * bool(row.variant) + declaration(row.arithmetic)
+    where = f" ({row.device}{f' of the worker {row.worker}' * bool(row.worker)})" * with_device
+    status = row.status.upper()
+    if row.expected:
+        status = f"{'UNEXPECTED' if row.status is Status.PASS else 'KNOWN'} {status}"
+    lines = [f"{status} {row.kernel or 'no kernel'}{variant} on {row.case}{where}"]
+    if row.message:
+        lines.append(indent(row.message, "  "))
+    if row.expected:
+        lines.append(f"  listed as: {row.expected}")
+    if row.replay:
+        lines.append(f"  replay: {row.replay}")
+    return "\n".join(lines)
+
+
+class Summary:
+    def __init__(self, rows: Iterable[Row] = (), *, several_devices: bool = False) -> None:
+        self._several_devices = several_devices
+        # Known failures are counted apart.
+        self._counts: Counter[Status] = Counter()
+        self._known_failures = self._unexpected_passes = 0
+        self._cases: set[str] = set()
+        self._ran: set[str | None] = set()
+        self._passed_on: set[str] = set()
+        self._unverified: list[Row] = []
+        self._surprises: list[Row] = []
+        for row in rows:
+            self.add(row)
+
+    def add(self, row: Row) -> None:
+        self._cases.add(row.case)
+        if row.status in FAILURES and row.expected:
+            self._known_failures += 1
+        else:
+            self._counts[row.status] += 1
+        if row.status not in (Status.UNSUPPORTED, Status.SKIPPED):
+            self._ran.add(row.kernel)
+        if row.status in UNVERIFIED and len(self._unverified) < _DETAILED_ROWS:
+            self._unverified.append(row)
+        if row.status is Status.PASS:
+            self._passed_on.add(row.device)
+            self._unexpected_passes += bool(row.expected)
+            if row.expected and len(self._surprises) < _DETAILED_ROWS:
+                self._surprises.append(row)
+
+    def _total(self, statuses: Collection[Status]) -> int:
+        return sum(self._counts[status] for status in statuses)
+
+    def remarks(self) -> Iterator[str]:
+        """The first unverified rows and unexpected passes, in full."""
+        for rows, total, noun in (
+            (self._unverified, self._total(UNVERIFIED), "more unverified row"),
+            (self._surprises, self._unexpected_passes, "more unexpectedly passing row"),
+        ):
+            yield from (explanation(row, with_device=self._several_devices) for row in rows)
+            if more := total - len(rows):
+                yield f"... and {counted(more, noun)}"
+
+    def __str__(self) -> str:
+        def part(statuses: Collection[Status], word: str) -> str:
+            kinds = ", ".join(f"{self._counts[s]} {s}" for s in statuses if self._counts[s])
+            return f"{self._total(statuses)} {word}" + f" ({kinds})" * bool(kinds)
+
+        known, surprises = self._known_failures, self._unexpected_passes
+        parts = (
+            f"{self._counts[Status.PASS]} passed"
+            + f" ({surprises} unexpectedly)" * bool(surprises),
+            part(FAILURES, "failed"),
+            *[counted(known, "known failure")] * bool(known),
+            part(UNVERIFIED, "unverified"),
+        )
+        rows = counted(self._counts.total() + known, "row")
+        return f"{rows} of {counted(len(self._cases), 'case')}: {', '.join(parts)}"
+
+    def doubt(
+        self,
+        *,
+        strict: bool = False,
+        kernels: Collection[str] = (),
+        plugins: Mapping[str, Collection[str]] | None = None,
+        devices: Collection[str] = (),
+    ) -> str | None:
+        """Why these rows establish nothing, even if none failed."""
+        if idle := [name for name in kernels if name not in self._ran]:
+            return f"{', '.join(idle)} never ran; `clverify explain CASE` says which kernels can"
+        for plugin, own in (plugins or {}).items():
+            if own and self._ran.isdisjoint(own):
+                return (
+                    f"no kernel of {plugin} ever ran; name one with --kernel, or see "
+                    f"`clverify explain CASE --plugin {plugin}`"
+                )
+        if not self._passed_on:
+            return "no row passed"
+        if idle := [name for name in devices if name not in self._passed_on]:
+            return f"no row passed on {', '.join(idle)}"
+        if strict and self._total(UNVERIFIED):
+            return "--strict allows no unverified rows"
+        return None
+
+    @property
+    def failed(self) -> bool:
+        return self._total(FAILURES) > 0

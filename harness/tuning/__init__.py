@@ -1,0 +1,1 @@
+"""The search for each case's fastest right variant."""

@@ -1,0 +1,208 @@
+"""Judges outputs, element by element, against the interval that the reference allows."""
+
+from collections import Counter
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from ...reference.bounds.interval import Interval, round_to
+from ...reference.data.patterns import Arrays
+from ...reference.op import Op
+from ...reference.tensors.blocks import Region
+from ...reference.tensors.tensor import Array, DType, Shape, Tensor
+from .mismatches import Mismatches
+
+# Stands for an error that no bound measures, such as NaN, where JSON has no infinity.
+UNBOUNDED_RATIO = 1e30
+NOT_INFORMATIVE = (
+    "the results are nearly all zero or saturated, "
+    "or the bound is too wide to tell right from wrong"
+)
+_WRONG_ELEMENTS_SHOWN = 3
+UNWRITTEN = "never written (the fill value is still there)"
+# An element is pinned when its interval is at most this share of its value.
+_PINNED_WIDTH = 1 / 8
+# Data is informative when enough outputs are pinned, and enough of those are neither zero nor
+# saturated: a kernel that computes nothing would get those right.
+_LEAST_PINNED_SHARE = 0.5
+_LEAST_TELLING_SHARE = 0.01
+
+
+@dataclass(frozen=True)
+class Verdict:
+    informative: bool
+    error_ratio: float
+    failure: str | None = None
+    # Runs on the same data gave different results.
+    flaky: bool = False
+    # The share of the output that was compared with the reference.
+    coverage: float = 1
+
+
+class Rounded:
+    """One block's interval, rounded to the output's type."""
+
+    def __init__(self, interval: Interval, dtype: DType, truncates: bool) -> None:
+        self.interval = interval
+        self.dtype = dtype
+        self._truncates = truncates
+        self.expected = self._stored(interval.value)
+        exact = interval.low is interval.value is interval.high
+        self.low = self.expected if exact else self._stored(interval.low)
+        self.high = self.expected if exact else self._stored(interval.high)
+
+    def _stored(self, values: Array) -> Array:
+        return round_to(values, self.dtype, truncate=self._truncates).astype(np.float32)
+
+    def admits(self, got: Array) -> Array:
+        stored_nan = np.isnan(got) if self.dtype.is_float else got == 0
+        inside = (self.low <= got) & (got <= self.high)
+        return np.asarray(inside | (self.interval.may_be_nan & stored_nan))
+
+    def pinned_and_telling(self, clamp_limits: Sequence[float]) -> tuple[int, int]:
+        size = np.abs(self.expected)
+        if self.dtype.is_float:
+            slack = float(np.finfo(self.dtype.numpy).smallest_subnormal)
+            unsaturated = size < np.inf
+        else:
+            slack, limits = 1, np.iinfo(self.dtype.numpy)
+            unsaturated = (limits.min < self.expected) & (self.expected < limits.max)
+        # Not `<=`: an infinity or NaN that must be matched has a NaN width, and is pinned.
+        pinned = ~(self.high - self.low > _PINNED_WIDTH * size + slack)
+        telling = pinned & unsaturated & (size > 0)
+        for limit in clamp_limits:
+            telling &= self.interval.value != limit
+        return int(np.count_nonzero(pinned)), int(np.count_nonzero(telling))
+
+    def error_ratio(self, got: Array, admitted: Array) -> float:
+        """The worst error over its bound, after allowing for the rounding of the store."""
+        differs = got != self.expected
+        if not differs.any():
+            return 0.0
+        value = self.interval.value
+        if self.dtype.is_float:
+            limits = np.finfo(self.dtype.numpy)
+            binade = (got.view(np.uint32) & 0x7F800000).view(np.float32)
+            store = np.maximum(binade, limits.smallest_normal).astype(np.float64) * limits.eps / 2
+        else:
+            store = np.float64(1 if self._truncates else 0.5)
+        error = np.abs(got - value)
+        bound = np.where(got > value, self.interval.high - value, value - self.interval.low)
+        if admitted.all():
+            ratios = np.where(differs, (error - store) / bound, 0)
+            return float(np.fmin(1, np.fmax.reduce(ratios, axis=None, initial=0)))
+        worst = np.max((error / np.maximum(bound, store))[~admitted])
+        return float(np.fmin(UNBOUNDED_RATIO, np.maximum(worst, np.nextafter(1, 2))))
+
+
+class _WrongElement(NamedTuple):
+    place: Shape
+    description: str
+
+
+class _Tally:
+    """What one implementation got wrong in one output."""
+
+    def __init__(self, name: str, tensor: Tensor, values: Array, fill_byte: int | None) -> None:
+        self._name = name
+        self._tensor = tensor
+        self._values = values
+        self._fill_byte = fill_byte
+        self.error_ratio = 0.0
+        self._wrong = Mismatches(tensor)
+        self._kinds: Counter[str] = Counter()
+        self._first: list[_WrongElement] = []
+
+    def add(self, region: Region, allowed: Rounded) -> None:
+        stored = self._values[region]
+        got = stored.astype(np.float32)
+        admitted = allowed.admits(got)
+        self.error_ratio = max(self.error_ratio, allowed.error_ratio(got, admitted))
+        if admitted.all():
+            return
+        self._count_kinds(stored[~admitted], allowed.expected[~admitted])
+        for place in self._wrong.add(region, ~admitted)[:_WRONG_ELEMENTS_SHOWN].tolist():
+            index = tuple(n - span.start for n, span in zip(place, region, strict=True))
+            self._first.append(_WrongElement(tuple(place), _describe(got[index], allowed, index)))
+        self._first = sorted(self._first)[:_WRONG_ELEMENTS_SHOWN]
+
+    def _count_kinds(self, wrong: Array, expected: Array) -> None:
+        if wrong.dtype.kind == "f":
+            one_step = np.nextafter(wrong, expected.astype(wrong.dtype)) == expected
+        else:
+            one_step = np.abs(wrong - expected) == 1
+        kinds = {
+            UNWRITTEN: (wrong.view(np.uint8).reshape(len(wrong), -1) == self._fill_byte).all(1),
+            "all NaN": np.isnan(wrong),
+            "all infinite": np.isinf(wrong),
+            "all zero": wrong == 0,
+            f"all one {self._tensor.dtype} step off, as from another rounding": one_step,
+        }
+        self._kinds.update({kind: int(np.count_nonzero(found)) for kind, found in kinds.items()})
+
+    def failure(self) -> str | None:
+        wrong = self._wrong
+        if not wrong.count:
+            return None
+        extent = f"{self._name} is wrong at {wrong.count} of {self._tensor.size} elements"
+        summary = ", ".join([extent, *wrong.clusters()])
+        shared = [kind for kind, count in self._kinds.items() if count == wrong.count]
+        if shared and (wrong.count > 1 or shared[0] == UNWRITTEN):
+            summary += f"; {shared[0]}"
+        shown = (f"  at {wrong.coordinates(place)}: {text}" for place, text in self._first)
+        return "\n".join([summary, *shown])
+
+
+def _describe(got: float, allowed: Rounded, index: Shape) -> str:
+    interval = allowed.interval
+    text = f"got {got:.9g}, expected {allowed.expected[index]:.9g}"
+    if not interval.low[index] < interval.high[index]:
+        return f"{text}, bound 0 (exact)"
+    bound = (interval.high[index] - interval.low[index]) / 2
+    return (
+        f"{text}, bound {bound:.3g} (allowed {allowed.low[index]:.9g} to {allowed.high[index]:.9g})"
+    )
+
+
+def judge(
+    op: Op,
+    inputs: Arrays,
+    results: Sequence[Mapping[str, Array]],
+    fill_byte: int | None = None,
+    between_blocks: Callable[[], None] = lambda: None,
+    laid_out: Sequence[Op] = (),
+) -> list[Verdict]:
+    """A verdict for each implementation's outputs, from one pass over the reference.
+
+    Arrays are in logical order. `fill_byte` is what the outputs held before they were computed.
+    An empty result asks only whether the data is informative. `laid_out` gives each result's own
+    case, where that differs from `op` in layouts.
+    """
+    tensors = op.output_tensors
+    tallies = [
+        {name: _Tally(name, own.tensors[name], each, fill_byte) for name, each in outputs.items()}
+        for outputs, own in zip(results, laid_out or [op] * len(results), strict=True)
+    ]
+    size = pinned = telling = 0
+    for name, region, interval in op.expected(inputs):
+        with np.errstate(all="ignore"):
+            allowed = Rounded(interval, tensors[name].dtype, op.truncates)
+            for tally in (each[name] for each in tallies if name in each):
+                tally.add(region, allowed)
+            if name == "output":
+                more_pinned, more_telling = allowed.pinned_and_telling(op.activation.limits)
+                pinned, telling = pinned + more_pinned, telling + more_telling
+                size += interval.value.size
+        between_blocks()
+    informative = pinned >= _LEAST_PINNED_SHARE * size and telling >= _LEAST_TELLING_SHARE * size
+    return [
+        Verdict(
+            informative,
+            max((tally.error_ratio for tally in each.values()), default=0),
+            "\n".join(filter(None, (tally.failure() for tally in each.values()))) or None,
+            coverage=size / tensors["output"].size,
+        )
+        for each in tallies
+    ]

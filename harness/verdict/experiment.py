@@ -1,0 +1,119 @@
+"""An experiment: a plan, its data, and what it may compute.
+
+It needs no op and no reference, so a worker and a C program can judge it in the same way.
+"""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field, replace
+from typing import Self
+
+import numpy as np
+
+from ...device.plan import Plan
+from ...reference.data.patterns import Arrays
+from ...reference.tensors.tensor import Array
+
+# Flags of an allowed element. For an integer, NaN stands for zero.
+MAY_BE_NAN, KEEPS_SIGN = 1, 2
+# A launch that checks the timer grows until it is long enough, or has this many items.
+MOST_BUSY_ITEMS = 1 << 30
+_WRONG_ELEMENTS_SHOWN = 3
+
+
+@dataclass(frozen=True)
+class Allowed:
+    """For each element of a buffer, in memory order. The ends have the buffer's type."""
+
+    low: Array
+    high: Array
+    flags: Array
+
+    @classmethod
+    def exactly(cls, values: Array) -> Self:
+        """The sign of a zero counts, and the bits of a NaN do not."""
+        flat = values.ravel()
+        return cls(flat, flat, np.where(np.isnan(flat), MAY_BE_NAN, KEEPS_SIGN).astype(np.uint8))
+
+    def admits(self, got: Array) -> Array:
+        inside = (self.low <= got) & (got <= self.high)
+        inside &= (self.flags & KEEPS_SIGN == 0) | (np.signbit(got) == np.signbit(self.low))
+        is_nan = np.isnan(got) if got.dtype.kind == "f" else got == 0
+        return np.asarray(inside | (is_nan & (self.flags & MAY_BE_NAN != 0)))
+
+    def part(self, span: slice) -> "Allowed":
+        return Allowed(self.low[span], self.high[span], self.flags[span])
+
+
+@dataclass(frozen=True)
+class Experiment:
+    plan: Plan
+    # Packed.
+    inputs: Arrays
+    # By output: its values, or the name of another output that it must equal.
+    allowed: Mapping[str, Allowed | str]
+    # The byte in outputs, scratch and guard zones before each round.
+    fill: int = 0xFF
+    # Touching all of a very large one takes a CPU many seconds.
+    fills_scratch: bool = True
+    rounds: int = 1
+    # Whether every round must give the same bits.
+    steady: bool = True
+    # The extensions without which it cannot run.
+    needs: tuple[str, ...] = ()
+    # Whether its allowed values hold only on a device that claims CL_FP_DENORM.
+    needs_denormals: bool = False
+    # Each work-group of its one launch has its own share of every buffer.
+    separable: bool = False
+    # Whether the profiling timer is held against the clock.
+    checks_timer: bool = False
+    # By the name of a device query, the least that the device may answer.
+    claims: Mapping[str, int] = field(default_factory=dict)
+
+    def mismatches(self, outputs: Arrays) -> Iterator[tuple[str, Allowed, Array]]:
+        for name, rule in self.allowed.items():
+            allowed = Allowed.exactly(outputs[rule]) if isinstance(rule, str) else rule
+            with np.errstate(invalid="ignore"):
+                indices = np.flatnonzero(~allowed.admits(outputs[name]))
+            if len(indices):
+                yield name, allowed, indices
+
+    def wrong_values(self, outputs: Arrays) -> Iterator[str]:
+        for name, allowed, indices in self.mismatches(outputs):
+            got = outputs[name]
+            yield f"{name} is wrong at {len(indices)} of {got.size} elements"
+            for at in indices[:_WRONG_ELEMENTS_SHOWN]:
+                ends = dict.fromkeys(map(_number, (allowed.low[at], allowed.high[at])))
+                given = "".join(
+                    f", {source}={_number(values[at * values.size // got.size])}"
+                    for source, values in self.inputs.items()
+                    if self.separable
+                )
+                yield f"  at {at}{given}: got {_number(got[at])}, expected {' to '.join(ends)}"
+
+    def narrowed(self, outputs: Arrays) -> "Experiment":
+        """If it is separable, the first work-group alone that was wrong in these outputs."""
+        if not self.separable or not (wrong := next(self.mismatches(outputs), None)):
+            return self
+        (launch,), (name, _, indices) = self.plan.launches, wrong
+        groups = launch.global_size[0] // launch.local_size[0]
+        group = int(indices[0]) * groups // outputs[name].size
+        sizes = {buffer.name: buffer.tensor.size // groups for buffer in self.plan.buffers}
+        spans = {name: slice(group * size, (group + 1) * size) for name, size in sizes.items()}
+        buffers = tuple(
+            replace(buffer, tensor=replace(buffer.tensor, shape=(sizes[buffer.name],)))
+            for buffer in self.plan.buffers
+        )
+        launches = (replace(launch, global_size=launch.local_size),)
+        return replace(
+            self,
+            plan=replace(self.plan, buffers=buffers, launches=launches),
+            inputs={name: values[spans[name]] for name, values in self.inputs.items()},
+            allowed={
+                name: rule if isinstance(rule, str) else rule.part(spans[name])
+                for name, rule in self.allowed.items()
+            },
+        )
+
+
+def _number(value: np.generic) -> str:
+    return f"{value:.9g}" if value.dtype.kind == "f" else str(value)

@@ -1,0 +1,58 @@
+"""Verdicts for implementations that run elsewhere. Nothing here needs OpenCL."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+from ...reference.data.patterns import Arrays
+from ...reference.errors import InputError, choose
+from ...reference.op import Op
+from ..common.host import default_memory
+from ..common.text import size_text
+from ..results.rows import Status
+from .elements import NOT_INFORMATIVE, judge
+
+
+@dataclass(frozen=True, kw_only=True)
+class Judgement:
+    case: str
+    # `pass`, `fail` or `inconclusive`.
+    status: Status
+    message: str
+    # The worst error over its bound.
+    error_ratio: float
+    arithmetic: tuple[str, ...]
+
+
+def pattern_inputs(op: Op, seed: int, names: Sequence[str] = ()) -> Iterator[tuple[str, Arrays]]:
+    """The inputs of the named patterns, or of all, made one pattern at a time."""
+    patterns = {pattern.name: pattern for pattern in op.patterns()}
+    chosen = [choose(name, patterns, f"{op.name} pattern") for name in names] or patterns
+    _require_in_memory(op)
+    return ((name, op.generate(patterns[name], seed)) for name in dict.fromkeys(chosen))
+
+
+def _require_in_memory(op: Op) -> None:
+    needed, free = op.bytes_moved + op.working_bytes, default_memory()
+    if needed > free:
+        raise InputError(
+            f"this case needs {size_text(needed)} of memory, and there is {size_text(free)} "
+            "to use; choose a smaller one"
+        )
+
+
+def judgement(op: Op, inputs: Arrays, outputs: Arrays) -> Judgement:
+    (verdict,) = judge(op, inputs, [outputs])
+    if verdict.failure:
+        status, message = Status.FAIL, verdict.failure
+    elif not verdict.informative:
+        status, message = Status.INCONCLUSIVE, f"nothing was wrong, but {NOT_INFORMATIVE}"
+    else:
+        sampled = f"huge case: judged {verdict.coverage:.1%} of the output"
+        status, message = Status.PASS, sampled * (verdict.coverage < 1)
+    return Judgement(
+        case=op.id,
+        status=status,
+        message=message,
+        error_ratio=verdict.error_ratio,
+        arithmetic=op.arithmetic.names,
+    )

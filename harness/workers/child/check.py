@@ -1,0 +1,154 @@
+"""Inside a worker: runs a job's plans on each pattern, judges them, and times the right ones."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from functools import partial
+
+from ....device.runtime.opencl.executor import Runtime
+from ....device.runtime.timing import Timer, sample_times
+from ....reference.data.patterns import TYPICAL, Arrays
+from ....reference.op import Op
+from ....reference.tensors.packing import pack
+from ...verdict.elements import UNBOUNDED_RATIO, UNWRITTEN, Verdict, judge
+from ..messages import POISONS, Announcement, Job, Outcome, Stage
+from .observing import Observed, Observer
+from .runner import Packed, Runner
+
+_NAN_BYTE, _HUGE_BYTE = POISONS
+# Patterns run together while their inputs and outputs take no more than about this.
+_HELD_BYTES = 8 << 20
+
+
+class Check:
+    def __init__(self, job: Job, runtime: Runtime, enter: Callable[[Announcement], None]) -> None:
+        self._job = job
+        self._patterns = {pattern.name: pattern for pattern in job.op.patterns()}
+        self._enter = enter
+        self._between_blocks = partial(enter, Announcement(Stage.REFERENCE))
+        self._outcomes = []
+        # By the index of each plan that can be launched.
+        self._runners = {}
+        for index, plan in enumerate(job.plans):
+            enter(Announcement(Stage.BUILD, index))
+            from_batch = not job.built_alone and runtime.builder.has_batched(plan)
+            kernels = runtime.build(plan, alone=job.built_alone)
+            limit = runtime.exceeded_limit(plan, kernels)
+            self._outcomes.append(Outcome(exceeded_limit=limit, from_batch=from_batch))
+            if not limit:
+                announce = partial(enter, Announcement(Stage.RUN, index))
+                self._runners[index] = Runner(runtime, plan, kernels, announce)
+
+    def outcomes(self) -> list[Outcome]:
+        job = self._job
+        if not self._runners:
+            return self._outcomes
+        if not job.judged:
+            return self._unjudged()
+        names = [self._first_informative()] if job.once else job.patterns
+        together = max(1, _HELD_BYTES // sum(plan.device_bytes for plan in job.plans))
+        *earlier, last = (
+            names[first : first + together] for first in range(0, len(names), together)
+        )
+        for group in earlier:
+            self._verify({name: self._inputs(name) for name in group}, repeats=0)
+        inputs = {name: self._inputs(name) for name in last}
+        self._verify(inputs, job.repeats)
+        self._time(inputs[names[-1]])
+        return self._outcomes
+
+    def _inputs(self, name: str) -> Arrays:
+        job = self._job
+        self._between_blocks()
+        return job.given_inputs or job.op.generate(self._patterns[name], job.seed)
+
+    def _first_informative(self) -> str:
+        op, names = self._job.op, self._job.patterns
+        return next((n for n in names if judge(op, self._inputs(n), [{}])[0].informative), names[0])
+
+    def _poisons(self, pattern: str) -> Sequence[int]:
+        poisons = (_HUGE_BYTE, _NAN_BYTE) if pattern == TYPICAL else (_NAN_BYTE, _HUGE_BYTE)
+        return poisons[:1] if self._job.once else poisons
+
+    def _unjudged(self) -> list[Outcome]:
+        name = self._job.patterns[0]
+        inputs = self._inputs(name)
+        for index in self._runners:
+            packed = {name: _packed(self._job.op_of(index), inputs, [0])}
+            self._outcomes[index].arrays = self._observe(index, packed, 0)[name].outputs[0]
+        return self._outcomes
+
+    def _verify(self, inputs: dict[str, Arrays], repeats: int) -> None:
+        """Judge every plan on some patterns. The last of them is repeated."""
+        job, seen = self._job, dict[int, dict[str, Observed]]()
+        for op, indices in job.plans_by_op().items():
+            self._between_blocks()
+            packed = {name: _packed(op, each, self._poisons(name)) for name, each in inputs.items()}
+            seen |= {i: self._observe(i, packed, repeats) for i in indices if i in self._runners}
+            del packed
+        for name, arrays in inputs.items():
+            self._judge(name, arrays, {index: each[name] for index, each in seen.items()})
+
+    def _observe(self, index: int, packed: dict[str, Packed], repeats: int) -> dict[str, Observed]:
+        op, runner = self._job.op_of(index), self._runners[index]
+        extra = dict.fromkeys(packed, 0) | {list(packed)[-1]: repeats}
+        ahead = {name: [*list(each)[:1] * extra[name], *each] for name, each in packed.items()}
+        finished = runner.run_ahead(packed, ahead)
+        return {
+            name: Observer(op, list(each), finished[name]).observe(extra[name])
+            for name, each in packed.items()
+        }
+
+    def _judge(self, name: str, inputs: Arrays, seen: dict[int, Observed]) -> None:
+        job, poison = self._job, self._poisons(name)[0]
+        self._between_blocks()
+        results = [outputs for each in seen.values() for outputs in each.outputs]
+        ops = [job.op_of(index) for index, each in seen.items() for _ in each.outputs]
+        verdicts = iter(judge(job.op, inputs, results, poison, self._between_blocks, ops))
+        for index, observed in seen.items():
+            outcome = self._outcomes[index]
+            if job.keep_arrays and not outcome.failures:
+                outcome.arrays = inputs | observed.outputs[0]
+            outcome.verdicts[name] = _combined([next(verdicts) for _ in observed.outputs], observed)
+
+    def _time(self, inputs: Arrays) -> None:
+        job = self._job
+        for op, indices in job.plans_by_op().items():
+            right = [i for i in indices if i in self._runners and not self._outcomes[i].failures]
+            if not right or not job.timing_rounds:
+                continue
+            packed = _packed(op, inputs, [_HUGE_BYTE])[_HUGE_BYTE]
+            for index in right * job.timing_rounds:
+                self._enter(Announcement(Stage.TIMING, index))
+                with self._runners[index].load(packed, _HUGE_BYTE) as launches:
+                    run = launches.run_by_the_clock if job.timer is Timer.CLOCK else launches.run
+                    self._outcomes[index].samples_us += sample_times(run)
+            del packed, launches, run
+
+
+def _packed(op: Op, inputs: Arrays, poisons: Sequence[int]) -> Packed:
+    tensors = op.input_tensors
+    shared = {key: pack(inputs[key], t, 0) for key, t in tensors.items() if not t.padding}
+    return {
+        poison: shared
+        | {key: pack(inputs[key], t, poison) for key, t in tensors.items() if t.padding}
+        for poison in poisons
+    }
+
+
+def _combined(verdicts: list[Verdict], observed: Observed) -> Verdict:
+    """One verdict from those on a plan's runs, and from what was seen beside the values."""
+    worst = max(verdicts, key=lambda verdict: verdict.error_ratio)
+    faults, flaky = observed.faults, observed.flaky
+    if observed.dependence and UNWRITTEN not in (worst.failure or ""):
+        cause = "the result depends on what padding, scratch or outputs held before"
+        faults = [*faults, f"{cause}: {observed.dependence}"]
+    if worst.failure and not all(verdict.failure for verdict in verdicts):
+        faults, flaky = [*faults, "another run on the same data was right"], True
+    if not faults:
+        return worst
+    return replace(
+        worst,
+        failure="\n".join(filter(None, (worst.failure, *faults))),
+        error_ratio=worst.error_ratio if worst.failure else UNBOUNDED_RATIO,
+        flaky=flaky,
+    )

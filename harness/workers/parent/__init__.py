@@ -1,0 +1,1 @@
+"""How the parent starts, shares, watches and replaces workers."""

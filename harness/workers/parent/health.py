@@ -1,0 +1,78 @@
+"""Whether a device still works after a failure."""
+
+from dataclasses import replace
+from pathlib import Path
+from threading import Lock
+
+import numpy as np
+
+from ....device.plan import Buffer, Launch, Plan, Program
+from ....reference.tensors.tensor import DType, Tensor
+from ...common.errors import DeviceLostError
+from ...results.rows import Row, Status
+from ...verdict.experiment import Allowed, Experiment
+from ..messages import Lost
+
+# Before each try of the pulse. A GPU's reset can take some seconds.
+RECOVERY_WAITS_SECONDS = (0.0, 3.0, 12.0)
+NO_RECOVERY = "the device did not recover from this"
+NOT_RUN = Lost(Status.INCONCLUSIVE, "not run, since the device was lost")
+
+
+def was_not_run(row: Row) -> bool:
+    return row.message.startswith(NOT_RUN.message)
+
+
+def pulse() -> Experiment:
+    """What any working device can do."""
+    numbers = np.arange(1, 17, dtype=np.int32)
+    source = Path(__file__).with_name("pulse.cl").read_text(encoding="utf-8")
+    plan = Plan(
+        "pulse",
+        (Program(source, ()),),
+        (Buffer("out", "output", Tensor(numbers.shape, DType.I32)),),
+        (Launch(0, "pulse", numbers.shape, (1,), ("out",), False),),
+    )
+    return Experiment(plan, {}, {"out": Allowed.exactly(numbers)})
+
+
+class Health:
+    """What the workers on one device know of it."""
+
+    def __init__(self, *, in_doubt: bool = False) -> None:
+        # Then each new worker takes the pulse first. Any failure raises the doubt for good.
+        self.in_doubt = in_doubt
+        self.has_opened = False
+        self.failures = 0
+        # Launches that crashed, hung or were refused. On a GPU, one may take others with it.
+        self.lost_launches = 0
+        # The first to fail since the last good pulse. Later failures may only follow from it.
+        self.culprit: tuple[Plan, Lost] | None = None
+        self.death: DeviceLostError | None = None
+        self._lock = Lock()
+
+    def failed(self, plan: Plan | None, lost: Lost, *, lost_launch: bool = False) -> None:
+        with self._lock:
+            self.in_doubt = True
+            self.failures += 1
+            self.lost_launches += lost_launch
+            if plan and not self.culprit and not self.death:
+                self.culprit = plan, replace(lost, message=f"{lost.message}\n{NO_RECOVERY}")
+
+    def answered(self, failures_before: int) -> None:
+        """A pulse clears only the failures that came before it."""
+        with self._lock:
+            if self.failures == failures_before and not self.death:
+                self.culprit = None
+
+    def died(self, device: str, symptom: str) -> DeviceLostError:
+        after = f" after {self.culprit[0].kernel} failed" if self.culprit else ""
+        self.death = self.death or DeviceLostError(
+            f"{device} stays dead{after}: in {len(RECOVERY_WAITS_SECONDS)} tries it could not "
+            f"run a trivial kernel ({' '.join(symptom.split())[:300]})"
+        )
+        return self.death
+
+    def fate_of(self, plan: Plan) -> Lost:
+        """On a dead device."""
+        return self.culprit[1] if self.culprit and self.culprit[0] == plan else NOT_RUN

@@ -1,0 +1,83 @@
+"""A pool of workers on one device, and what they share."""
+
+from collections.abc import Callable, Generator, Iterable
+from typing import TypeVar
+
+from ....device.plan import GUARD_BYTES
+from ...common.text import counted, size_text
+from ..discovery import Device
+from ..messages import Job
+from .health import Health
+from .launch_log import LaunchLog
+from .memory import WORKER_BYTES, device_bytes, host_bytes
+from .profile import Profile
+from .sharing import Budget, DeviceGate, Rounds
+from .supervisor import Supervisor
+from .work_queue import WorkQueue, results_of
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+
+
+class Pool:
+    def __init__(
+        self,
+        device: Device,
+        workers: int,
+        memory: int,
+        timeout: float | None,
+        *,
+        uses_batches: bool = False,
+        profile: Profile | None = None,
+        launch_log: LaunchLog | None = None,
+        deadline: float | None = None,
+        health: Health | None = None,
+    ) -> None:
+        self.device = device
+        self.timeout = timeout
+        self.uses_batches = uses_batches
+        self.profile = profile or Profile()
+        self.launch_log = launch_log
+        self.deadline = deadline
+        # Idle workers may take a quarter of the budget; the rest is for tensors.
+        self.size = max(1, min(workers, memory // (4 * WORKER_BYTES)))
+        self.memory = memory
+        self.host_budget = Budget(memory - self.size * WORKER_BYTES)
+        self.device_budget = Budget(int(0.9 * device.capabilities.global_bytes))
+        self.gate = DeviceGate()
+        self.rounds = Rounds()
+        self.health = health or Health()
+
+    def map(
+        self, work: Callable[[Supervisor, Item], Result], items: Iterable[Item]
+    ) -> Generator[Result, None, None]:
+        """Call `work` on each item from the pool's threads, and yield results as they arrive."""
+        return results_of(
+            [self.queue(lambda supervisor, item: [work(supervisor, item)], items)], self.deadline
+        )
+
+    def queue(
+        self, work: Callable[[Supervisor, Item], Iterable[Result]], items: Iterable[Item]
+    ) -> WorkQueue[Result]:
+        """For work that yields several results."""
+        return WorkQueue(
+            [Supervisor(self) for _ in range(self.size)], work, items, lambda: self.health.death
+        )
+
+    def shortage(self, job: Job) -> str | None:
+        """Why the job can never have the memory that it needs, if it cannot."""
+        device = self.device.capabilities
+        largest = max(b.tensor.stored_bytes for plan in job.plans for b in plan.buffers)
+        if largest + 2 * GUARD_BYTES > device.max_buffer_bytes:
+            limit = size_text(device.max_buffer_bytes)
+            return f"needs a buffer of {size_text(largest)}; the device allows {limit}"
+        if (needed := device_bytes(job)) > self.device_budget.total:
+            limit = size_text(self.device_budget.total)
+            return f"needs {size_text(needed)} on the device, which has {limit} to use"
+        if (needed := host_bytes(job, device)) > self.host_budget.total:
+            workers = f"{counted(self.size, 'worker')} of {size_text(WORKER_BYTES)}"
+            return (
+                f"needs {size_text(needed)} of memory beside {workers}; "
+                f"the budget is {size_text(self.memory)} (see --memory and --jobs)"
+            )
+        return None

@@ -1,0 +1,131 @@
+"""The parent's handle on one worker process."""
+
+import os
+import pickle
+import select
+import signal
+import subprocess
+import sys
+from contextlib import ExitStack, suppress
+from math import inf
+from pathlib import Path
+from tempfile import TemporaryDirectory, TemporaryFile
+from time import monotonic
+from typing import IO, Any, Self, cast
+
+from ....device.runtime.drivers import Driver
+from ....device.runtime.oclgrind.log import checking_environment
+from ...results.rows import Status
+from .. import child
+from ..messages import Raised
+from .watchdog import Watchdog
+
+_LOST = object()
+_DYING_SECONDS = 20
+_LOG_TAIL_BYTES = 1000
+_MOST_MESSAGE_CHARACTERS = 8000
+
+
+class WorkerLostError(Exception):
+    """A worker crashed, hung or raised. It has been ended and cannot be used again."""
+
+    def __init__(self, status: Status, text: str) -> None:
+        super().__init__(text[:_MOST_MESSAGE_CHARACTERS].strip())
+        self.status = status
+
+
+class WorkerProcess:
+    def __init__(self, driver: Driver, threads: int = 1) -> None:
+        self._resources = ExitStack()
+        self._log = self._resources.enter_context(TemporaryFile())  # noqa: SIM115
+        scratch = self._resources.enter_context(TemporaryDirectory(ignore_cleanup_errors=True))
+        environment = {
+            "OPENBLAS_NUM_THREADS": str(threads),
+            **driver.environment(Path(scratch)),
+            **checking_environment(Path(scratch, "oclgrind.log")),
+            # pyopencl's cache takes locks that a killed process leaves behind.
+            "PYOPENCL_NO_CACHE": "1",
+        }
+        self._process = subprocess.Popen(
+            [sys.executable, "-P", "-m", child.__name__, scratch],
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            stderr=self._log,
+            env=environment,
+            # Ctrl-C is for the parent; in a worker it would look like a crash.
+            start_new_session=True,
+        )
+        self._requests = cast(IO[bytes], self._process.stdin)
+        self._replies = cast(IO[bytes], self._process.stdout)
+        self._given_up_at = inf
+        self._watchdog = Watchdog(self.kill)
+        self._resources.callback(self._watchdog.close)
+
+    def ask(self, request: object, seconds: float) -> Any:
+        """Send a message, and return the next one from the worker within `seconds`."""
+        self._watchdog.start(seconds)
+        try:
+            pickle.dump(request, self._requests, pickle.HIGHEST_PROTOCOL)
+            self._requests.flush()
+            self._await_reply()
+            reply = pickle.load(self._replies)
+        except (EOFError, OSError, pickle.UnpicklingError):
+            reply = _LOST
+            self._await_end()
+        finally:
+            expired = self._watchdog.stop()
+        if expired:
+            raise WorkerLostError(Status.TIMEOUT, f"did not finish in {seconds:g} s")
+        if reply is _LOST:
+            raise WorkerLostError(Status.CRASH, f"{self._ending()}\n{self._log_tail()}")
+        if isinstance(reply, Raised):
+            status = Status.SKIPPED if reply.out_of_memory else Status.ERROR
+            raise WorkerLostError(status, f"failed: {reply.text}")
+        return reply
+
+    def _await_reply(self) -> None:
+        """A process that is stuck in a GPU's kernel driver cannot die, and keeps its pipe open."""
+        if sys.platform == "win32":
+            return
+        (poller := select.poll()).register(self._replies, select.POLLIN)
+        while not poller.poll(1000):
+            if monotonic() > self._given_up_at:
+                raise EOFError
+
+    def _await_end(self) -> None:
+        with suppress(subprocess.TimeoutExpired):
+            self._process.wait(max(0, min(_DYING_SECONDS, self._given_up_at - monotonic())))
+
+    def _ending(self) -> str:
+        if (code := self._process.returncode) is None:
+            return "stopped answering"
+        if -code in tuple(signal.Signals):
+            return f"crashed with {signal.Signals(-code).name}"
+        return f"ended its process with exit code {code}"
+
+    def _log_tail(self) -> str:
+        self._log.seek(max(0, self._log.seek(0, os.SEEK_END) - _LOG_TAIL_BYTES))
+        return self._log.read().decode(errors="replace")
+
+    def kill(self) -> None:
+        """Safe from any thread; whoever is waiting for the worker sees it crash."""
+        self._given_up_at = min(self._given_up_at, monotonic() + _DYING_SECONDS)
+        if sys.platform != "win32" and self._process.returncode is None:
+            # With any compiler or linker that the driver started.
+            with suppress(OSError):
+                os.killpg(self._process.pid, signal.SIGKILL)
+        self._process.kill()
+
+    def close(self) -> None:
+        self.kill()
+        self._await_end()
+        with suppress(OSError):
+            self._requests.close()
+        self._replies.close()
+        self._resources.close()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()

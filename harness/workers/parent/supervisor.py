@@ -1,0 +1,306 @@
+"""Supervises one worker of a pool, and replaces it whenever it can no longer be trusted."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, contextmanager
+from threading import Event
+from typing import TYPE_CHECKING, Any
+
+from ....device.plan import Plan
+from ....reference.op import Op
+from ...common.errors import DeviceLostError, NotEstablishedError
+from ...common.host import usable_cores
+from ...plugins.loading import loaded_plugins
+from ...results.rows import Status
+from ...verdict.experiment import Experiment
+from ..discovery import Device
+from ..messages import (
+    Announcement,
+    BuildTogether,
+    Job,
+    Lost,
+    OpenDevice,
+    Outcome,
+    Perform,
+    Performed,
+    Stage,
+)
+from . import health
+from .blame import settled, wrong
+from .memory import device_bytes, host_bytes
+from .process import WorkerLostError, WorkerProcess
+from .profile import PARENT, STARTING, WAITING, Stopwatch
+from .sharing import Use
+
+if TYPE_CHECKING:
+    from .pool import Pool
+
+_START_SECONDS = 120
+BASE_TIMEOUT_SECONDS = 60
+# The default timeout lets a kernel be this slow, in operations or bytes a second.
+SLOWEST_RATE = 1e8
+# A tiled kernel may do a hundred times the work of a thin case.
+_OCLGRIND_TIMEOUT_SECONDS = 600
+
+
+def generous_seconds(op: Op) -> int:
+    """The default time limit for one stage of a case."""
+    return round(BASE_TIMEOUT_SECONDS + (op.flops + op.bytes_moved) / SLOWEST_RATE)
+
+
+def open_device(worker: WorkerProcess, device: Device, *, uses_batches: bool) -> None:
+    plugins = tuple(each.file for each in loaded_plugins() if each.ops and not each.is_installed)
+    request = OpenDevice(device.index, device.driver.stamp(), uses_batches, plugins)
+    try:
+        worker.ask(request, _START_SECONDS)
+    except WorkerLostError as error:
+        raise NotEstablishedError(f"opening {device} {' '.join(str(error).split())}") from None
+
+
+class Supervisor:
+    def __init__(self, pool: "Pool") -> None:
+        self.pool = pool
+        # What its worker is doing, or was when it was lost.
+        self.announced = Announcement(Stage.REFERENCE)
+        self.jobs_of_worker = 0
+        self._worker: WorkerProcess | None = None
+        self._stopwatch = Stopwatch(pool.profile)
+        self._cancellation = Event()
+        self._is_alone = False
+        self._lost_launches = 0
+
+    @property
+    def cancelled(self) -> bool:
+        return self._cancellation.is_set()
+
+    @contextmanager
+    def busy_on_host(self) -> Iterator[None]:
+        """For work in the parent, which on a CPU would disturb another worker's timing."""
+        self._enter(Announcement(Stage.REFERENCE))
+        self._stopwatch.turn_to(PARENT)
+        try:
+            yield
+        finally:
+            self._leave()
+
+    @contextmanager
+    def built_together(self, plans: Sequence[Plan]) -> Iterator[str | None]:
+        """Build in batches the programs of the jobs that run inside.
+
+        If that fails, each job builds its own, and so the fault goes to the right row. A crash or a
+        hang may not come again, so it is described in what this yields.
+        """
+        pool, built, warning = self.pool, False, None
+        in_rounds = pool.device.capabilities.kind != "gpu"
+        try:
+            if pool.uses_batches and plans:
+                self._enter(Announcement(Stage.REFERENCE))
+                worker = self._worker or self._start_worker()
+                reply = worker.ask(BuildTogether(tuple(plans)), BASE_TIMEOUT_SECONDS)
+                if (built := isinstance(reply, Announcement)) and in_rounds:
+                    self._leave(WAITING)
+                    pool.rounds.wait_to_build()
+                while isinstance(reply, Announcement):
+                    self._enter(reply)
+                    pool.profile.count_batch()
+                    reply = worker.ask(None, pool.timeout or BASE_TIMEOUT_SECONDS)
+        except WorkerLostError as error:
+            self.distrust(None, self.loss(error))
+            pool.profile.count_failed_batch()
+            if error.status is not Status.ERROR:
+                ending = str(error).splitlines()[0]
+                warning = f"a batch build {ending}; its programs were built one by one"
+        except DeviceLostError:
+            self.end_worker()
+        finally:
+            self._leave()
+        with ExitStack() as stack:
+            if built and in_rounds:
+                stack.enter_context(pool.rounds.checking(self))
+            yield warning
+
+    def run(self, job: Job) -> list[Outcome | Lost]:
+        """A result for each of the job's plans."""
+        return settled(self, job)
+
+    def barring(self, plan: Plan) -> Lost | None:
+        """What became of the plan in an earlier attempt, if it must not be launched again."""
+        log = self.pool.launch_log
+        return log.barring(self.pool.device.id, plan) if log else None
+
+    def attempt(self, job: Job) -> list[Outcome]:
+        """One try of a job that fits in memory. It raises if the worker or the device is lost."""
+        pool = self.pool
+        self._stopwatch.turn_to(WAITING)
+        with (
+            pool.host_budget.borrow(host_bytes(job, pool.device.capabilities)),
+            pool.device_budget.borrow(device_bytes(job)),
+        ):
+            outcomes: list[Outcome] = self._exchange(job, job.plans, generous_seconds(job.op))
+            for plan, outcome in zip(job.plans, outcomes, strict=True):
+                if outcome.failures and not job.spares_worker:
+                    # A wrong kernel may have written anywhere in the process.
+                    self.distrust(plan, wrong(outcome))
+            return outcomes
+
+    def perform(
+        self, experiment: Experiment, seconds: float = BASE_TIMEOUT_SECONDS
+    ) -> Performed | Lost:
+        if barred := self.barring(experiment.plan):
+            return barred
+        if self.pool.device.capabilities.is_oclgrind:
+            self.end_worker()  # see `settled`
+        try:
+            done: Performed = self._exchange(Perform(experiment), [experiment.plan], seconds)
+        except WorkerLostError as error:
+            return self.loss(error)
+        except DeviceLostError:
+            return self.pool.health.fate_of(experiment.plan)
+        if done.faults:
+            self.distrust(experiment.plan, Lost(Status.FAIL, "\n".join(done.faults)))
+        return done
+
+    def loss(self, error: WorkerLostError) -> Lost:
+        return Lost(error.status, f"{self.announced.stage} {error}")
+
+    @contextmanager
+    def undisturbed(self) -> Iterator[None]:
+        """Launches inside have a GPU to themselves, since another's hang would stall them."""
+        before, self._is_alone = self._is_alone, self.pool.device.capabilities.kind == "gpu"
+        try:
+            yield
+        finally:
+            self._is_alone = before
+
+    @property
+    def others_lost_launches(self) -> int:
+        return self.pool.health.lost_launches - self._lost_launches
+
+    def was_disturbed(self, losses_before: int) -> bool:
+        """Whether, since then, another worker's launch may have stalled or reset the GPU."""
+        is_gpu = self.pool.device.capabilities.kind == "gpu"
+        return is_gpu and self.others_lost_launches > losses_before
+
+    def _exchange(self, request: object, plans: Sequence[Plan], generous: float) -> Any:
+        pool = self.pool
+        if pool.device.capabilities.is_oclgrind:
+            generous = _OCLGRIND_TIMEOUT_SECONDS
+        try:
+            self._enter(Announcement(Stage.REFERENCE))
+            worker = self._worker or self._start_worker()
+            self.jobs_of_worker += 1
+            reply = worker.ask(request, generous)
+            while isinstance(reply, Announcement):
+                self._enter(reply)
+                launches = reply.plan is not None and reply.stage is not Stage.BUILD
+                self._mark(plans[reply.plan or 0] if launches else None)
+                # The user's limit is for the driver, not for the reference.
+                limit = pool.timeout if reply.plan is not None else None
+                reply = worker.ask(None, limit or generous)
+        except WorkerLostError as error:
+            plan = None if self.announced.plan is None else plans[self.announced.plan]
+            is_launch = self.announced.stage in (Stage.RUN, Stage.TIMING)
+            self.distrust(plan, self.loss(error), lost_launch=is_launch)
+            raise
+        finally:
+            self._leave()
+            self._mark(None)
+        return reply
+
+    def distrust(self, plan: Plan | None, lost: Lost, *, lost_launch: bool = False) -> None:
+        self.end_worker()
+        if not self.cancelled:
+            self._lost_launches += lost_launch
+            self.pool.health.failed(plan, lost, lost_launch=lost_launch)
+
+    def require_alive(self) -> None:
+        """For a device that is used outside the pool."""
+        try:
+            self._start_worker()
+        finally:
+            self.end_worker()
+            self._leave()
+
+    def _mark(self, plan: Plan | None) -> None:
+        if log := self.pool.launch_log:
+            log.mark(self, self.pool.device.id, plan)
+
+    def _enter(self, announced: Announcement) -> None:
+        self.announced = announced
+        if announced.stage is Stage.TIMING or (announced.stage is Stage.RUN and self._is_alone):
+            use = Use.ALONE
+        elif announced.stage is Stage.RUN or self.pool.device.capabilities.kind != "gpu":
+            use = Use.SHARED  # on a CPU, building and judging use the device too
+        else:
+            use = Use.NONE
+        self._stopwatch.turn_to(WAITING)
+        self.pool.gate.switch(self, use)
+        self._stopwatch.turn_to(announced.stage)
+
+    def _leave(self, doing_next: str = PARENT) -> None:
+        self.pool.gate.switch(self, Use.NONE)
+        self._stopwatch.turn_to(doing_next)
+
+    def _start_worker(self) -> WorkerProcess:
+        self._stopwatch.turn_to(STARTING)
+        state = self.pool.health
+        try:
+            in_doubt = state.in_doubt and not self.pool.device.capabilities.is_oclgrind
+            worker = self._revived() if in_doubt else self._opened()
+        except NotEstablishedError as error:
+            if isinstance(error, DeviceLostError) or not state.has_opened:
+                raise
+            self.end_worker()
+            worker = self._revived()
+        self._stopwatch.turn_to(self.announced.stage)
+        return worker
+
+    def _opened(self) -> WorkerProcess:
+        device = self.pool.device
+        self._worker = WorkerProcess(device.driver, max(1, usable_cores() // self.pool.size))
+        if self.cancelled:
+            self._worker.kill()
+        open_device(self._worker, device, uses_batches=self.pool.uses_batches)
+        self.pool.health.has_opened = True
+        return self._worker
+
+    def _revived(self) -> WorkerProcess:
+        """A worker that has shown the device to work."""
+        pool, symptom = self.pool, ""
+        for seconds in health.RECOVERY_WAITS_SECONDS:
+            if self._cancellation.wait(seconds) or pool.health.death:
+                break
+            failures = pool.health.failures
+            try:
+                worker = self._opened()
+                symptom = self._pulse(worker)
+            except (WorkerLostError, NotEstablishedError) as error:
+                symptom = str(error)
+            if not symptom:
+                pool.health.answered(failures)
+                return worker
+            self.end_worker()
+        if self.cancelled:
+            raise DeviceLostError("the work was given up")
+        death = pool.health.died(pool.device.id, symptom)
+        if pool.launch_log and pool.health.culprit:
+            pool.launch_log.bar(pool.device.id, *pool.health.culprit)
+        raise death
+
+    def _pulse(self, worker: WorkerProcess) -> str:
+        """What went wrong, if anything did."""
+        self.pool.gate.switch(self, Use.SHARED)
+        reply = worker.ask(Perform(health.pulse(), cached=True), BASE_TIMEOUT_SECONDS)
+        while isinstance(reply, Announcement):
+            reply = worker.ask(None, BASE_TIMEOUT_SECONDS)
+        return str(reply.build_log) if reply.refused else " ".join(reply.faults)
+
+    def end_worker(self) -> None:
+        if worker := self._worker:
+            self._worker, self.jobs_of_worker = None, 0
+            worker.close()
+
+    def cancel(self) -> None:
+        """From another thread: make the present job, and any after it, end at once."""
+        self._cancellation.set()
+        if worker := self._worker:
+            worker.kill()

@@ -1,0 +1,1 @@
+"""Named, reproducible test data."""

@@ -1,0 +1,85 @@
+"""Batch normalisation of each feature, with given or computed statistics."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from math import prod
+from typing import ClassVar
+
+import numpy as np
+
+from ..bounds.interval import Expected
+from ..data.patterns import Arrays, Pattern
+from ..errors import InputError
+from ..keys import Flag, Real, Word, key
+from ..tensors.blocks import Region, Sets
+from ..tensors.tensor import Array, DType, Shape, Tensor
+from .shared.batch_norm_data import batch_norm_patterns, per_feature
+from .shared.normalisation import Normalisation, Statistics
+
+_LEAST_GIVEN_F16_EPSILON = float(np.float32(7e-5))
+
+
+@dataclass(frozen=True, kw_only=True)
+class BatchNorm(Normalisation):
+    name: ClassVar[str] = "batch_norm"
+
+    stats: str = key(Word("computed", "given"))
+    epsilon: float = key(Real("1e-5", sample="0.001"))
+    scale_shift: bool = key(Flag())
+    inv_var: bool = key(Flag())
+    mean_var: bool = key(Flag())
+
+    def validate(self) -> None:
+        super().validate()
+        if self.stats == "given" and (self.inv_var or self.mean_var):
+            raise InputError("inv_var and mean_var write computed statistics; use stats=computed")
+
+    @property
+    def effective_epsilon(self) -> float:
+        if self.stats == "given" and self.dtype is DType.F16:
+            return max(self.epsilon, _LEAST_GIVEN_F16_EPSILON)
+        return self.epsilon
+
+    @property
+    def computes_statistics(self) -> bool:
+        return self.stats == "computed"
+
+    @property
+    def reduced_axes(self) -> Shape:
+        return (0, *range(2, len(self.input)))
+
+    @property
+    def input_tensors(self) -> dict[str, Tensor]:
+        names = ["mean", "variance"] * (self.stats == "given")
+        names += ["scale", "shift"] * self.scale_shift
+        return super().input_tensors | dict.fromkeys(names, Tensor(self.input[1:2], self.dtype))
+
+    @property
+    def output_tensors(self) -> dict[str, Tensor]:
+        names = ["mean", "variance"] * self.mean_var + ["inv_var"] * self.inv_var
+        vector = Tensor(self.input[1:2], self.out_dtype)
+        return super().output_tensors | dict.fromkeys(names, vector)
+
+    @property
+    def flops(self) -> int:
+        return (7 if self.stats == "computed" else 3) * prod(self.input)
+
+    def reference(self, inputs: Arrays) -> Iterator[Expected]:
+        def part(name: str, region: Region) -> Array:
+            return per_feature(self, inputs[name][region[1]])
+
+        def affine(region: Region) -> tuple[Array | float, Array | float]:
+            return (part("scale", region), part("shift", region)) if self.scale_shift else (1, 0)
+
+        tiny = self.flushed_below(self.dtype)
+        for sets in self.sampled(Sets.covering(inputs["input"], self.reduced_axes)):
+            if self.computes_statistics:
+                statistics = self.statistics(sets)
+            else:
+                given = part("mean", sets.region), part("variance", sets.region)
+                flushed = (np.where(np.abs(each) < tiny, np.abs(each), 0) for each in given)
+                statistics = Statistics(*given, *flushed)
+            yield from self.normalised(sets, statistics, affine)
+
+    def patterns(self) -> list[Pattern]:
+        return batch_norm_patterns(self, computed=self.stats == "computed")

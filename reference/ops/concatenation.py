@@ -1,0 +1,68 @@
+"""Concatenation: the inputs side by side along one axis."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import accumulate
+from typing import ClassVar
+
+from ..bounds.interval import Expected
+from ..data.patterns import Arrays
+from ..data.random_shapes import SIZES, Dice, random_shape
+from ..errors import InputError
+from ..keys import Word, key
+from ..tensors.blocks import blocks
+from ..tensors.tensor import AXES, DATA_TYPES, DType, Shape
+from .shared.several_inputs import SeveralInputs, shapes_text
+
+
+@dataclass(frozen=True, kw_only=True)
+class Concatenation(SeveralInputs):
+    name: ClassVar[str] = "concatenation"
+    dtypes: ClassVar[tuple[DType, ...]] = DATA_TYPES
+    example_input: ClassVar[str] = "1x64x7x7+1x32x7x7"
+
+    axis: str = key(Word("f", "b", "z", "y", "x"))
+
+    @classmethod
+    def random_keys(cls, rng: Dice) -> dict[str, object]:
+        shape = random_shape(rng)
+        axis = rng.choice([1, *range(len(shape))])
+        extents = [rng.choice(SIZES[:9]) for _ in range(rng.choice((1, 1, 2, 4)))]
+        later = [(*shape[:axis], extent, *shape[axis + 1 :]) for extent in extents]
+        return {"input": shapes_text([tuple(shape), *later]), "axis": AXES[len(shape)][axis]}
+
+    def validate(self) -> None:
+        super().validate()
+        if self.axis not in (axes := AXES[len(self.input)]):
+            raise InputError(f"the inputs have no axis {self.axis}; use {', '.join(axes)}")
+        for axis, *extents in zip(axes, *self.input_shapes, strict=True):
+            if axis != self.axis and len(set(extents)) > 1:
+                raise InputError(
+                    f"the inputs differ along {axis}, but are joined along {self.axis}; "
+                    f"make them equal there, or use axis={axis}"
+                )
+
+    @property
+    def _place(self) -> int:
+        return AXES[len(self.input)].index(self.axis)
+
+    @property
+    def starts(self) -> Shape:
+        """Where each input begins along the axis, and then where the last one ends."""
+        return tuple(accumulate((shape[self._place] for shape in self.input_shapes), initial=0))
+
+    @property
+    def output_shape(self) -> Shape:
+        return (*self.input[: self._place], self.starts[-1], *self.input[self._place + 1 :])
+
+    @property
+    def flops(self) -> int:
+        return 0
+
+    def reference(self, inputs: Arrays) -> Iterator[Expected]:
+        axis = self._place
+        for name, start in zip(self.input_tensors, self.starts, strict=False):
+            for part in self.sampled(blocks(inputs[name].shape)):
+                moved = slice(start + part[axis].start, start + part[axis].stop)
+                region = (*part[:axis], moved, *part[axis + 1 :])
+                yield Expected("output", region, self.activated(self.loaded(inputs[name][part])))

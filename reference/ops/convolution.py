@@ -1,0 +1,158 @@
+"""Convolution (cross-correlation) over one to three spatial axes."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import partial
+from math import prod
+from typing import ClassVar
+
+import numpy as np
+
+from ..data.random_shapes import SIZES, Dice, joined, random_shape
+from ..errors import InputError
+from ..keys import BothSides, Count, PerAxis, key, spatial_rank
+from ..tensors.blocks import Region, extents, product_blocks
+from ..tensors.tensor import AXES, Array, Padding, Shape
+from .shared.dot_product import Product
+from .shared.weighted_layer import WeightedLayer
+
+
+@dataclass(frozen=True, kw_only=True)
+class Convolution(WeightedLayer):
+    name: ClassVar[str] = "convolution"
+
+    filters: int = key(Count())
+    window: Shape = key(PerAxis(spatial_rank, is_size=True))
+    stride: Shape = key(PerAxis(spatial_rank, "1"))
+    dilation: Shape = key(PerAxis(spatial_rank, "1"))
+    padding: Padding = key(BothSides(spatial_rank, spatial=True))
+    groups: int = key(Count("1"))
+    split: int = key(Count("1"))
+
+    @classmethod
+    def random_keys(cls, rng: Dice) -> dict[str, object]:
+        shape = random_shape(rng, least_rank=3)
+        axes = range(len(shape) - 2)
+        values: dict[str, object] = {"filters": rng.choice((*SIZES, 130)), "window": 1}
+        if rng.random() < 0.75:
+            values["window"] = joined(rng.choice((1, 2, 3, 3, 5)) for _ in axes)
+            for name, choices in (("stride", (1, 2, 3)), ("dilation", (1, 2, 3))):
+                if rng.random() < 0.3:
+                    values[name] = joined(rng.choice(choices) for _ in axes)
+            if rng.random() < 0.7:
+                values["padding"] = joined(rng.choice((-1, 0, 1, 1, 2, 4)) for _ in (*axes, *axes))
+        if rng.random() < 0.3:
+            parts = values[rng.choice(("groups", "split"))] = rng.choice((2, 3, 4))
+            shape[1], values["filters"] = (parts * rng.choice(SIZES[:10]) for _ in range(2))
+        elif rng.random() < 0.2:
+            values["groups"], values["filters"] = shape[1], shape[1] * rng.choice((1, 1, 2))
+        return values | {"input": joined(shape)}
+
+    @property
+    def parts(self) -> int:
+        """Independent convolutions side by side: `groups` and `split` mean the same sums."""
+        return self.groups * self.split
+
+    def _span(self, axis: int) -> int:
+        return (self.window[axis] - 1) * self.dilation[axis] + 1
+
+    def _padded_extent(self, axis: int) -> int:
+        return self.padding.lower[axis] + self.input[2 + axis] + self.padding.upper[axis]
+
+    def validate(self) -> None:
+        if self.groups > 1 and self.split > 1:
+            raise InputError("groups and split both divide the features; use one of them")
+        if self.input[1] % self.parts or self.filters % self.parts:
+            raise InputError(
+                f"{'split' if self.split > 1 else 'groups'}={self.parts} must divide the input's "
+                f"{self.input[1]} features and the {self.filters} filters; use a common divisor"
+            )
+        for axis, letter in enumerate(AXES[len(self.input)][2:]):
+            if self._span(axis) > self._padded_extent(axis):
+                raise InputError(
+                    f"the window spans {self._span(axis)} along {letter}, but the padded input has "
+                    f"only {self._padded_extent(axis)}; use a smaller window or more padding"
+                )
+        super().validate()
+
+    @property
+    def output_shape(self) -> Shape:
+        positions = (
+            (self._padded_extent(axis) - self._span(axis)) // stride + 1
+            for axis, stride in enumerate(self.stride)
+        )
+        return (self.input[0], self.filters, *positions)
+
+    @property
+    def weights_shape(self) -> Shape:
+        return (self.filters, self.input[1] // self.parts, *self.window)
+
+    @property
+    def terms(self) -> int:
+        return prod(self.weights_shape[1:])
+
+    def products(self, data: Array, weights: Array) -> Iterator[Product]:
+        filters, features = self.filters // self.parts, self.input[1] // self.parts
+        matrices = weights.reshape(self.parts, filters, self.terms)
+        positions = (self.input[0], *self.output_shape[2:])
+        for (parts, rows), position_blocks in product_blocks(
+            (self.parts, filters), positions, self.terms
+        ):
+            left = matrices[parts, rows].astype(np.float64)
+            # A block holds whole parts or lies within one, so its filters are consecutive.
+            outputs = slice(
+                parts.start * filters + rows.start, (parts.stop - 1) * filters + rows.stop
+            )
+            for batch, *spatial in self.sampled(position_blocks):
+                source = data[batch, parts.start * features : parts.stop * features]
+                right = self._patches(source, tuple(spatial)).reshape(len(left), self.terms, -1)
+                region = (batch, outputs, *spatial)
+                yield Product(region, left, right, partial(_batch_first, extents(region)))
+
+    def _patches(self, source: Array, outputs: Region) -> Array:
+        """What each tap reads at each output position, as (feature, *tap, batch, *position)."""
+        source = source.swapaxes(0, 1)
+        patches = np.zeros((len(source), *self.window, source.shape[1], *extents(outputs)))
+        firsts = zip(outputs, self.stride, self.padding.lower, strict=True)
+        origins = [span.start * stride - lower for span, stride, lower in firsts]
+        taps, positions = (self.window, self.dilation), (extents(outputs), self.stride)
+        # Taps and positions play the same part, so Python loops over whichever are fewer.
+        outer, inner, axes = taps, positions, range(1, len(origins) + 1)
+        if prod(self.window) > prod(extents(outputs)):
+            outer, inner, axes = positions, taps, range(-len(origins), 0)
+        # As (*outer, feature, batch, *inner).
+        view = np.moveaxis(patches, (*axes, 0, len(origins) + 1), range(len(origins) + 2))
+        for point, into, out_of in _reads(origins, outer, inner, self.input[2:]):
+            view[point][:, :, *into] = source[:, :, *out_of]
+        return patches
+
+
+def _reads(
+    origins: list[int], outer: tuple[Shape, Shape], inner: tuple[Shape, Shape], limits: Shape
+) -> Iterator[tuple[Shape, Region, Region]]:
+    """For each point of the outer grid: which inner points fall inside the input, and where.
+
+    A grid is its counts and its steps along each axis.
+    """
+    by_axis = [
+        [_inside(origin + index * gap, step, count, limit) for index in range(points)]
+        for origin, points, gap, count, step, limit in zip(
+            origins, *outer, *inner, limits, strict=True
+        )
+    ]
+    for point in np.ndindex(outer[0]):
+        into, out_of = zip(*(by_axis[axis][i] for axis, i in enumerate(point)), strict=True)
+        yield point, into, out_of
+
+
+def _inside(origin: int, step: int, count: int, limit: int) -> tuple[slice, slice]:
+    """Of `count` points `step` apart from `origin`: those in [0, limit), and their coordinates."""
+    first = max(0, -(origin // step))
+    kept = max(0, min(count, -((origin - limit) // step)) - first)
+    start = origin + first * step
+    return slice(first, first + kept), slice(start, start + kept * step, step)
+
+
+def _batch_first(shape: Shape, product: Array) -> Array:
+    batch, features, *spatial = shape
+    return product.reshape(features, batch, *spatial).swapaxes(0, 1)

@@ -1,0 +1,113 @@
+"""Eltwise: inputs combined element by element, each stretched along its axes of extent 1."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import reduce
+from math import prod
+from typing import ClassVar
+
+import numpy as np
+
+from ..bounds.arithmetic import Arithmetic
+from ..bounds.interval import ULP, Accumulator, Expected, Interval
+from ..data.patterns import Arrays, Pattern, integers, uniform
+from ..data.random_shapes import Dice, random_shape
+from ..data.values import value_patterns
+from ..errors import InputError
+from ..keys import Word, key
+from ..tensors.blocks import BLOCK_ELEMENTS, blocks
+from ..tensors.tensor import DATA_TYPES, Array, DType, Shape
+from .shared.several_inputs import SeveralInputs, broadcast, shapes_text, stretched_part
+
+_OPERATIONS: dict[str, np.ufunc] = {
+    "sum": np.add,
+    "sub": np.subtract,
+    "prod": np.multiply,
+    "div": np.divide,
+    "pow": np.power,
+    "max": np.maximum,
+    "min": np.minimum,
+}
+_OF_ANY_NUMBER = ("sum", "max", "min")
+# The OpenCL specification's limits. It rounds the other operations correctly.
+_ULPS = {"div": 2.5, "pow": 16}
+
+
+@dataclass(frozen=True, kw_only=True)
+class Eltwise(SeveralInputs):
+    name: ClassVar[str] = "eltwise"
+    dtypes: ClassVar[tuple[DType, ...]] = DATA_TYPES
+    example_input: ClassVar[str] = "1x64x7x7+1x64x1x1"
+
+    mode: str = key(Word(*_OPERATIONS))
+
+    @classmethod
+    def random_keys(cls, rng: Dice) -> dict[str, object]:
+        shape = random_shape(rng)
+        shares = [rng.choice((1, 1, 0.5)) for _ in range(rng.choice((2, 2, 2, 3)))]
+        shapes = (tuple(n if rng.random() < share else 1 for n in shape) for share in shares)
+        return {"input": shapes_text(shapes)}
+
+    def validate(self) -> None:
+        super().validate()
+        if not broadcast(self.input_shapes):
+            raise InputError(
+                "the inputs do not broadcast; along each axis, make their extents equal or 1"
+            )
+        if len(self.input_shapes) > 2 and self.mode not in _OF_ANY_NUMBER:
+            raise InputError(f"mode={self.mode} takes two inputs; only sum, max and min take more")
+
+    @property
+    def output_shape(self) -> Shape:
+        return broadcast(self.input_shapes) or self.input
+
+    @property
+    def flops(self) -> int:
+        return len(self.later_inputs) * prod(self.output_shape)
+
+    @property
+    def working_bytes(self) -> int:
+        return super().working_bytes + 3 * 8 * BLOCK_ELEMENTS * len(self.input_shapes)
+
+    def reference(self, inputs: Arrays) -> Iterator[Expected]:
+        tiny = self.flushed_below(self.dtype)
+        for region in self.sampled(blocks(self.output_shape)):
+            operands = [
+                stretched_part(inputs[name], region).astype(np.float64)
+                for name in self.input_tensors
+            ]
+            result = self._combined(operands)
+            if any(((each != 0) & (np.abs(each) < tiny)).any() for each in operands):
+                flushed = [each * ~(np.abs(each) < tiny) for each in operands]
+                result = result.or_else(self._combined(flushed))
+            yield Expected("output", region, self.activated(result))
+
+    def _combined(self, operands: Sequence[Array]) -> Interval:
+        value = reduce(_OPERATIONS[self.mode], operands)
+        if self.mode in ("max", "min"):
+            return Interval.exactly(value).flushable()
+        size = np.abs(value)
+        sums = Accumulator() if self.mode in _ULPS else self.accumulator
+        if self.mode in _ULPS:
+            error = size * (_ULPS[self.mode] * ULP + self.native_error)
+        elif len(operands) == 2:
+            held = np.float16 if Arithmetic.F16_SUMS in self.arithmetic else np.float32
+            # Rounding is correct, so a result that the type holds has no error.
+            error = np.where(value.astype(held) == value, 0, sums.growth(1) * size)
+        else:
+            size = reduce(np.add, (np.nan_to_num(np.abs(each), posinf=0) for each in operands))
+            error = sums.growth(len(operands)) * size + len(operands) * sums.tiny
+        # Among the denormals an error is not relative.
+        error = error + sums.tiny * ((size > 0) & (size < sums.tiny * sums.exact_steps))
+        undefined = sums.may_overflow(size)
+        if self.mode == "pow" and self.native_error:
+            # As exp2(y * log2(x)), where log2 errs absolutely; `powr` takes only a positive base.
+            error += size * self.native_error * (np.abs(operands[1]) + np.abs(np.log(size)))
+            undefined = undefined | ~(operands[0] > 0) | ~np.isfinite(operands[0] + operands[1])
+        return Interval.around(value, error).unbounded_where(undefined)
+
+    def patterns(self) -> list[Pattern]:
+        # Every quotient and power of these is a number.
+        if self.dtype.is_float:
+            return value_patterns(self, positive=lambda random: uniform(random, 0.25, 4))
+        return value_patterns(self, positive=lambda random: integers(random, 1, 4))

@@ -1,0 +1,172 @@
+"""Batched matrix products: alpha * A * B + beta * C, on the last two axes of each input."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from functools import partial
+from math import inf, isinf, prod
+from typing import ClassVar
+
+import numpy as np
+
+from ..bounds.interval import Accumulator, Expected, grid_step, is_power_of_two
+from ..data.patterns import Arrays, Pattern
+from ..data.random_shapes import SIZES, SMALL, Dice
+from ..errors import InputError
+from ..keys import Real, Word, key
+from ..tensors.blocks import product_blocks
+from ..tensors.tensor import DATA_TYPES, Array, DType, Shape, Tensor, shape_text
+from .shared.dot_product import DotProduct, Product
+from .shared.dot_product_data import dot_product_patterns
+from .shared.several_inputs import SeveralInputs, broadcast, shapes_text, stretched_part
+
+
+def _swapped(shape: Shape) -> Shape:
+    return (*shape[:-2], shape[-1], shape[-2])
+
+
+@dataclass(frozen=True, kw_only=True)
+class Gemm(SeveralInputs, DotProduct):
+    """A is `input`, B is `input_1` and C, if there is a third shape, is `bias`."""
+
+    name: ClassVar[str] = "gemm"
+    dtypes: ClassVar[tuple[DType, ...]] = DATA_TYPES
+    factor: ClassVar[str] = "input_1"
+    example_input: ClassVar[str] = "12x128x64+12x64x128"
+
+    transpose: str = key(Word("none", "a", "b", "ab"))
+    alpha: float = key(Real("1", sample="-0.25"))
+    beta: float = key(Real("1", sample="0.3"))
+
+    @classmethod
+    def random_keys(cls, rng: Dice) -> dict[str, object]:
+        batch = [rng.choice(SMALL[:4]) for _ in range(rng.choice((0, 1, 1, 2, 3)))]
+        rows, columns, terms = (rng.choice((*SIZES, 130)) for _ in range(3))
+
+        def stretched(*extents: int) -> Shape:
+            return tuple(extent if rng.random() < 0.7 else 1 for extent in extents)
+
+        transpose = rng.choice(("", "a", "b", "ab"))
+        a, b = (*batch, rows, terms), (*stretched(*batch), terms, columns)
+        shapes = [_swapped(a) if "a" in transpose else a, _swapped(b) if "b" in transpose else b]
+        values: dict[str, object] = {"transpose": transpose or "none"}
+        if rng.random() < 0.3:
+            shapes.append(stretched(*batch, rows, columns))
+            values |= {"alpha": rng.choice((1, 0.5, -1.7)), "beta": rng.choice((1, 2, 0.3))}
+        return values | {"input": shapes_text(shapes)}
+
+    @classmethod
+    def with_batch(cls, input_text: str, batch: int) -> str:
+        is_matrix = input_text.partition("+")[0].count("x") == 1
+        return input_text if is_matrix else super().with_batch(input_text, batch)
+
+    def is_transposed(self, operand: str) -> bool:
+        return self.transpose in (operand, "ab")
+
+    @property
+    def _factors(self) -> tuple[Shape, Shape]:
+        """The shapes of A and B as they are multiplied."""
+        a, b = (
+            _swapped(shape) if self.is_transposed(operand) else shape
+            for operand, shape in zip("ab", self.input_shapes, strict=False)
+        )
+        return a, b
+
+    def validate(self) -> None:
+        super().validate()
+        (a, b), addends = self._factors, self.later_inputs[1:]
+        if len(addends) > 1:
+            raise InputError("gemm takes the shapes of A and B, and of one C at most")
+        if a[-1] != b[-2]:
+            raise InputError(
+                f"with transpose={self.transpose}, A has {a[-1]} columns and B has {b[-2]} rows; "
+                "make them equal"
+            )
+        if broadcast([a[:-2], b[:-2]]) is None:
+            raise InputError("the batches of A and B differ; make their extents equal or 1")
+        if addends and broadcast([addends[0], self.output_shape]) != self.output_shape:
+            raise InputError(
+                f"C does not broadcast to the output's {shape_text(self.output_shape)}; "
+                "make its extents equal or 1"
+            )
+        if not self.alpha or isinf(self.alpha) or not self.beta or isinf(self.beta):
+            raise InputError("alpha and beta must be finite and not 0; for beta=0, leave C out")
+        if self.beta != 1 and not addends:
+            raise InputError("beta scales C; add its shape to input, as a third")
+        if not self.dtype.is_float and (addends or self.alpha != 1):
+            raise InputError("an 8-bit gemm has no alpha or C; leave them out")
+
+    @property
+    def output_shape(self) -> Shape:
+        a, b = self._factors
+        return (*map(max, a[:-2], b[:-2]), a[-2], b[-1])
+
+    @property
+    def input_tensors(self) -> dict[str, Tensor]:
+        b, *addends = self.later_inputs
+        b_dtype = self.dtype if self.dtype.is_float else DType.I8
+        return {
+            "input": Tensor(self.input, self.dtype, self.layout, self.in_pad),
+            "input_1": Tensor(b, b_dtype, self.layout, self.in_pad),
+            **({"bias": Tensor(addends[0], self.dtype, self.out_layout)} if addends else {}),
+        }
+
+    @property
+    def terms(self) -> int:
+        return self._factors[0][-1]
+
+    @property
+    def summed_axes(self) -> Shape:
+        return (len(self.input) - (1 if self.is_transposed("b") else 2),)
+
+    @property
+    def accumulator(self) -> Accumulator:
+        """Terms may be held with alpha or without it, so its range is what suits both."""
+        sums, factor = super().accumulator, abs(self.alpha)
+        return replace(
+            sums, tiny=sums.tiny / min(factor, 1), near_overflow=sums.near_overflow / max(factor, 1)
+        )
+
+    def products(self, data: Array, weights: Array) -> Iterator[Product]:
+        flip = partial(np.swapaxes, axis1=-1, axis2=-2)
+        by_row = flip(data) if self.is_transposed("a") else data
+        by_column = weights if self.is_transposed("b") else flip(weights)
+        *batch, rows, columns = self.output_shape
+        parts = product_blocks((*batch, columns), (rows,), self.terms)
+        for block, row_blocks in self.sampled(parts):
+            *matrices, own_columns = block
+            left = stretched_part(by_column, block).astype(np.float64)
+            for (own_rows,) in self.sampled(row_blocks):
+                right = stretched_part(by_row, (*matrices, own_rows)).astype(np.float64)
+                yield Product((*matrices, own_rows, own_columns), left, flip(right), flip)
+
+    def reference(self, inputs: Arrays) -> Iterator[Expected]:
+        if not self.dtype.is_float:
+            yield from super().reference(inputs)
+            return
+        # The result is alpha times a sum that has C * beta / alpha as its bias.
+        a, b, c = inputs["input"], inputs["input_1"], inputs.get("bias")
+        ratio, tiny = self.beta / self.alpha, self.flushed_below(self.dtype)
+        steps = grid_step(a), grid_step(b)
+        step = min(prod(steps), inf if c is None else grid_step(c) * abs(ratio))
+        # The factors may be applied to any operand or partial sum, which can round or flush it.
+        factors = np.array([self.alpha, self.beta])
+        if not is_power_of_two(factors).all() or min(steps) < self.accumulator.tiny:
+            step = 0
+        for product in self.products(a, b):
+            addend = np.zeros(()) if c is None else stretched_part(c, product.region)
+            total = self._float_sum(product, addend.astype(np.float64) * ratio, step)
+            if (self.alpha, self.beta) != (1, 1):
+                total = total.times(np.array(self.alpha)).widened(0, tiny * (2 + abs(self.beta)))
+            if abs(self.alpha) > 1:
+                total = total.unbounded_where(self._operand_may_overflow(product))
+            yield Expected("output", product.region, self.activated(total))
+
+    def _operand_may_overflow(self, product: Product) -> Array:
+        weights, data = (
+            self.accumulator.may_overflow(np.abs(each)) for each in (product.weights, product.data)
+        )
+        either = weights.any(-1, keepdims=True) | data.any(-2, keepdims=True)
+        return product.arrange(np.asarray(either))
+
+    def patterns(self) -> list[Pattern]:
+        return dot_product_patterns(self)

@@ -1,0 +1,97 @@
+"""Local response normalisation: each value over a power of its neighbouring features' energy."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import partial
+from math import inf, prod, sqrt
+from typing import ClassVar
+
+import numpy as np
+
+from ..bounds.interval import SMALLEST_NORMAL, ULP, Accumulator, Expected, Interval, growth
+from ..data.patterns import TYPICAL, Arrays, Pattern, Random, normal, signed, uniform, wide_range
+from ..data.random_shapes import Dice
+from ..data.values import every_input
+from ..errors import InputError
+from ..keys import Count, Real, key
+from ..op import Op
+from ..tensors.blocks import blocks
+from ..tensors.tensor import Array
+
+_LARGEST_TYPICAL = 10_000  # within f16, by several deviations
+
+
+@dataclass(frozen=True, kw_only=True)
+class Lrn(Op):
+    name: ClassVar[str] = "lrn"
+
+    size: int = key(Count("5"))
+    alpha: float = key(Real("0.0001", sample="2"))
+    beta: float = key(Real("0.75", sample="0.6"))
+    k: float = key(Real("1", sample="2"))
+
+    @classmethod
+    def random_keys(cls, rng: Dice) -> dict[str, object]:
+        choices = {"size": (1, 2, 3, 5, 5, 8), "alpha": (1e-4, 2), "beta": (0.75, 0.6), "k": (1, 2)}
+        return super().random_keys(rng) | {name: rng.choice(v) for name, v in choices.items()}
+
+    def validate(self) -> None:
+        super().validate()
+        if not (0 < self.k < inf and 0 <= self.alpha < inf and 0 <= self.beta < inf):
+            raise InputError("lrn needs a k above 0, and alpha and beta from 0 up; all finite")
+
+    @property
+    def before(self) -> int:
+        """The window's features below its own. An even window has one more above."""
+        return (self.size - 1) // 2
+
+    @property
+    def flops(self) -> int:
+        return (2 * min(self.size, self.input[1]) + 4) * prod(self.input)
+
+    @property
+    def working_bytes(self) -> int:
+        return super().working_bytes + 32 * 8 * self.input[1]
+
+    def _window_sums(self, terms: Array) -> Array:
+        features, total = self.input[1], np.zeros_like(terms)
+        for shift in range(max(-self.before, 1 - features), min(self.size - self.before, features)):
+            first, last = max(0, -shift), features - max(0, shift)
+            total[:, first:last] += terms[:, first + shift : last + shift]
+        return total
+
+    def reference(self, inputs: Arrays) -> Iterator[Expected]:
+        sums, tiny = self.accumulator, self.flushed_below(self.dtype)
+        for region in self.sampled(blocks(self.input, whole=(1,))):
+            x = inputs["input"][region].astype(np.float64)
+            squares = self._window_sums(x * x)
+            base = self.k + self.alpha / self.size * squares
+            factor = base**-self.beta
+            lost = (self.alpha * (max(sums.tiny, tiny * tiny) + SMALLEST_NORMAL) + sums.tiny) / base
+            of_base = np.maximum(1 - sums.growth(self.size + 1) - growth(8) - lost, 0)
+            # The power may be exp2(-beta * log2(base)), which scales the logarithm's error.
+            steps = 1 + self.beta * (1 + np.abs(np.log(np.fmin(base, 2.0**128))))
+            of_power = (20 * ULP + 2 * self.native_error) * steps + self.statistic_error
+            relative = of_base**-self.beta * (1 + of_power) - 1
+            flushed = np.where(np.abs(x) < tiny, np.abs(x) * factor, 0) + SMALLEST_NORMAL
+            error = np.abs(x) * (factor * relative + SMALLEST_NORMAL) + flushed * (1 + relative)
+            overflows = sums.may_overflow(squares) | Accumulator().may_overflow(base + factor)
+            result = Interval.around(x * factor, error).unbounded_where(overflows)
+            yield Expected("output", region, self.activated(result))
+
+    def patterns(self) -> list[Pattern]:
+        # Here the squares weigh as much as k. With the usual alpha, smaller data hides them.
+        even = min(sqrt(self.k / self.alpha), _LARGEST_TYPICAL) if self.alpha else 1
+        drawn = partial(partial, every_input, self)
+        return [
+            Pattern("weighty", drawn(lambda r: signed(r, uniform(r, even, 4 * even))), True),
+            Pattern("wide_range", drawn(lambda random: wide_range(random, -20, 15))),
+            Pattern("special", self._special),
+            Pattern(TYPICAL, drawn(lambda random: normal(random, 3)), essential=True),
+        ]
+
+    def _special(self, random: Random) -> Arrays:
+        """A NaN must reach the windows that hold it, and no others."""
+        arrays = every_input(self, normal, random)
+        arrays["input"].flat[[-1, 0]] = np.nan
+        return arrays

@@ -1,0 +1,58 @@
+"""Permute: the same values with the axes in another order."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any, ClassVar
+
+from ..bounds.interval import Expected
+from ..data.patterns import Arrays
+from ..data.random_shapes import Dice, joined, random_shape
+from ..errors import InputError, quoted
+from ..keys import Syntax, key
+from ..op import Op
+from ..tensors.blocks import blocks
+from ..tensors.tensor import AXES, DATA_TYPES, DType, Shape
+
+
+class _AxisOrder(Syntax[str]):
+    example = "byfx"
+
+    def parse(self, name: str, text: str, op: Any) -> str:
+        axes = AXES[len(op.input)]
+        if sorted(text) != sorted(axes):
+            raise InputError(
+                f"{name}={quoted(text)} is not an order of the input's axes; "
+                f"write each of {', '.join(axes)} once, as in {name}={axes[::-1]}"
+            )
+        return text
+
+
+@dataclass(frozen=True, kw_only=True)
+class Permute(Op):
+    name: ClassVar[str] = "permute"
+    dtypes: ClassVar[tuple[DType, ...]] = DATA_TYPES
+
+    # For each axis of the output, the input's axis that it takes.
+    order: str = key(_AxisOrder())
+
+    @classmethod
+    def random_keys(cls, rng: Dice) -> dict[str, object]:
+        shape = random_shape(rng)
+        return {"input": joined(shape), "order": "".join(rng.sample(AXES[len(shape)], len(shape)))}
+
+    @property
+    def _sources(self) -> Shape:
+        return tuple(map(AXES[len(self.input)].index, self.order))
+
+    @property
+    def output_shape(self) -> Shape:
+        return tuple(self.input[axis] for axis in self._sources)
+
+    @property
+    def flops(self) -> int:
+        return 0
+
+    def reference(self, inputs: Arrays) -> Iterator[Expected]:
+        permuted = inputs["input"].transpose(self._sources)
+        for region in self.sampled(blocks(self.output_shape)):
+            yield Expected("output", region, self.activated(self.loaded(permuted[region])))

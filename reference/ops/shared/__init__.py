@@ -1,0 +1,1 @@
+"""What several ops have in common, and the larger sets of test data."""

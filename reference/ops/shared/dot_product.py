@@ -1,0 +1,165 @@
+"""Ops whose outputs are sums of products: their keys, their bound and their requantisation."""
+
+from abc import abstractmethod
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, replace
+from math import inf, prod
+from typing import ClassVar, NamedTuple
+
+import numpy as np
+
+from ...bounds.arithmetic import Arithmetic
+from ...bounds.interval import (
+    EXACT_STEPS,
+    SMALLEST_NORMAL,
+    SMALLEST_NORMAL_F16,
+    UNIT_ROUNDOFF,
+    Expected,
+    Interval,
+    grid_step,
+    is_power_of_two,
+)
+from ...data.patterns import Arrays
+from ...op import Op
+from ...tensors.blocks import OPERAND_ELEMENTS, Region
+from ...tensors.tensor import Array, DType, Shape
+
+
+class Product(NamedTuple):
+    """One block of the output as a float64 matrix product.
+
+    `weights` is (..., outputs, terms) and `data` (..., terms, positions). `arrange` puts an array
+    shaped like their product into the block's logical shape.
+    """
+
+    region: Region
+    weights: Array
+    data: Array
+    arrange: Callable[[Array], Array]
+
+
+def _block_of(values: Array | None, region: Region, absent: float) -> Array:
+    """The part of a bias or factor that applies to a block, ready to broadcast against it."""
+    if values is None:
+        return np.array(absent, np.float64)
+    if values.ndim > 1:
+        return values[region].astype(np.float64)
+    per_feature = values if len(values) == 1 else values[region[1]]
+    return per_feature.astype(np.float64).reshape(-1, *(1,) * (len(region) - 2))
+
+
+@dataclass(frozen=True, kw_only=True)
+class DotProduct(Op):
+    # The inputs that stand as the data and as the weights.
+    source: ClassVar[str] = "input"
+    factor: ClassVar[str] = "weights"
+
+    @property
+    @abstractmethod
+    def terms(self) -> int:
+        """Products in each sum."""
+
+    @property
+    def summed_axes(self) -> Shape:
+        """The axes of the weights that one sum runs over."""
+        return tuple(range(1, len(self.input)))
+
+    @abstractmethod
+    def products(self, data: Array, weights: Array) -> Iterator[Product]: ...
+
+    @property
+    def flops(self) -> int:
+        return 2 * self.terms * prod(self.output_shape)
+
+    @property
+    def working_bytes(self) -> int:
+        # Both operands and their magnitudes in float64, while the last block's are still held.
+        operand = min(max(OPERAND_ELEMENTS, self.terms), self.flops)
+        return super().working_bytes + 6 * 8 * operand
+
+    def reference(self, inputs: Arrays) -> Iterator[Expected]:
+        data, weights, bias = inputs[self.source], inputs[self.factor], inputs.get("bias")
+        bias_step = inf if bias is None else grid_step(bias)
+        step = min(grid_step(data) * grid_step(weights), bias_step) if self.dtype.is_float else 1
+        for product in self.products(data, weights):
+            if self.dtype.is_float:
+                total = self._float_sum(product, _block_of(bias, product.region, 0), step)
+                result = self.activated(total)
+            else:
+                result = self._requantised(product, inputs, bias_step)
+            yield Expected("output", product.region, result)
+
+    def _float_sum(self, product: Product, bias: Array, step: float) -> Interval:
+        """Exact where every partial sum fits in any order, else the worst case of any order.
+
+        Every term is a multiple of `step`.
+        """
+        sums = self.accumulator
+        value = product.arrange(product.weights @ product.data) + bias
+        weights, data, bias = np.abs(product.weights), np.abs(product.data), np.abs(bias)
+        flushed = self._flushed_f16(product, weights, data, bias)
+        apparent = self._apparent_term(product, weights, data)
+        # This cruder test spares the exact patterns a second product.
+        if sums.is_exact(weights.sum(-1).max() * data.max() + bias.max() + np.max(apparent), step):
+            return Interval.exactly(value) if flushed is None else Interval.around(value, flushed)
+        magnitude = product.arrange(weights @ data) + bias
+        operands = product.arrange(weights.sum(-1, keepdims=True) + data.sum(-2, keepdims=True))
+        terms = np.count_nonzero(weights, axis=-1).max()  # adding zero never rounds
+        # No partial sum exceeds (magnitude + |value|) / 2. The 3 pays for tensor cores, which
+        # truncate; the second term for flushed denormals.
+        error = sums.growth(3 * terms + 8) * ((magnitude + np.abs(value)) / 2 + apparent)
+        error += sums.tiny * (2 * terms + 2 + operands)
+        error[sums.is_exact(magnitude + apparent, step) | (magnitude == 0)] = 0
+        if flushed is not None:
+            error += flushed
+        total = Interval.around(value, error)
+        if not np.isfinite(magnitude).all():
+            lost = self._infinity_meets_flushed(product, weights, data)
+            total = replace(total, may_be_nan=total.may_be_nan | lost)
+            # An infinite operand has one right answer, unless the finite ones overflow too.
+            weights, data, bias = (np.nan_to_num(each, posinf=0) for each in (weights, data, bias))
+            magnitude = product.arrange(weights @ data) + bias
+        return total.unbounded_where(sums.may_overflow(magnitude))
+
+    def _infinity_meets_flushed(self, product: Product, weights: Array, data: Array) -> Array:
+        """Where a term is infinity times an operand that may be taken for zero, which is NaN."""
+        below = max(self.accumulator.tiny, self.flushed_below(self.dtype))
+        small_weights, small_data = (
+            ((each > 0) & (each < below)) * 1.0 for each in (weights, data)
+        )
+        return product.arrange(small_weights @ np.isinf(data) + np.isinf(weights) @ small_data) > 0
+
+    def _apparent_term(self, product: Product, weights: Array, data: Array) -> Array | float:
+        """How large a tensor core, if one is declared, may take a term with a denormal to be."""
+        if Arithmetic.TENSOR_CORES not in self.arithmetic or self.dtype is not DType.F16:
+            return 0.0
+        largest = np.maximum(weights.max(-1, keepdims=True), data.max(-2, keepdims=True))
+        return product.arrange(SMALLEST_NORMAL_F16 * largest.clip(SMALLEST_NORMAL_F16))
+
+    def _flushed_f16(self, product: Product, *sizes: Array) -> Array | None:
+        """The terms that are lost if denormal f16 operands become zero, where they may."""
+        if (below := self.flushed_below(self.dtype)) == SMALLEST_NORMAL:
+            return None
+        weights, data, _ = sizes
+        lost_weights, lost_data, lost_bias = (np.where(each < below, each, 0) for each in sizes)
+        return np.asarray(product.arrange(lost_weights @ data + weights @ lost_data) + lost_bias)
+
+    def _requantised(self, product: Product, inputs: Arrays, bias_step: float) -> Interval:
+        region = product.region
+        # Exact, and much faster than integer arithmetic: float64 holds every sum below 2^53.
+        total = product.arrange(product.weights @ product.data)
+        bias = _block_of(inputs.get("bias"), region, 0)
+        if "bias" in inputs and self.input_tensors["bias"].dtype is DType.I32:
+            total, bias, bias_step = total + bias, np.zeros(()), inf
+        weights_scale = _block_of(inputs.get("weights_scale"), region, 1)
+        input_scale = _block_of(inputs.get("input_scale"), region, 1)
+        scale = weights_scale * input_scale
+        magnitude = np.abs(total * scale) + np.abs(bias)
+        step = np.minimum(np.abs(scale), bias_step)
+        exact = is_power_of_two(weights_scale) & is_power_of_two(input_scale)
+        exact = exact & (step >= SMALLEST_NORMAL) & (magnitude < EXACT_STEPS * step)
+        flushed = SMALLEST_NORMAL * (np.abs(total) + 1)
+        error = np.where(exact, 0, 16 * UNIT_ROUNDOFF * magnitude + flushed)
+        error[np.abs(total) >= 2.0**31] = inf  # beyond an int32 sum, nothing is promised
+        activated = self.activated(Interval.around(total * scale + bias, error))
+        return activated.times(_block_of(inputs.get("output_scale"), region, 1))

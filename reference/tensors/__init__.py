@@ -1,0 +1,1 @@
+"""Descriptions of tensors, and how the host packs their elements into memory."""
