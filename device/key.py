@@ -1,20 +1,20 @@
 """The supported key: what a kernel claims, checked against what a case needs."""
 
-from collections.abc import Collection, Iterator
-from dataclasses import dataclass
+from collections.abc import Collection, Iterator, Mapping
+from dataclasses import dataclass, field
 from enum import Flag, auto
+from functools import cached_property
 
 from ..reference.op import Op
-from ..reference.ops.batch_norm import BatchNorm
-from ..reference.ops.convolution import Convolution
-from ..reference.ops.shared.weighted_layer import WeightedLayer
-from ..reference.ops.softmax import Softmax
+from ..reference.tensors.dtypes import DType
 from ..reference.tensors.layouts import PLAIN_LAYOUTS
-from ..reference.tensors.tensor import DType
+from ..reference.tensors.tensor import Tensor
 from .capabilities import Capabilities
 
 
 class Feature(Flag):
+    """Shorthand for the features that the built-in ops require, which are these in lower case."""
+
     NONE = 0
     BATCHING = auto()
     OFFSET = auto()
@@ -61,40 +61,7 @@ class Machine(Flag):
 
 
 def flag_names(flags: Feature | Machine) -> list[str]:
-    return [str(flag.name).lower().replace("_", " ") for flag in flags]
-
-
-def is_depthwise(op: Convolution) -> bool:
-    """clDNN's depthwise separable option: many parts, each with few features."""
-    return op.parts >= 16 and op.input[1] // op.parts <= 8
-
-
-def required_features(op: Op) -> Feature:
-    tensors = op.tensors.values()
-    needs = {
-        Feature.BATCHING: any(shape[0] > 1 for shape in op.input_shapes),
-        Feature.OFFSET: any(any(tensor.padding.lower) for tensor in tensors),
-        Feature.PITCHES: any(tensor.padding for tensor in tensors),
-        Feature.DIFFERENT_TYPES: op.dtype is not op.out_dtype,
-        Feature.ACTIVATION: bool(op.activation),
-    }
-    if isinstance(op, WeightedLayer):
-        needs[Feature.NO_BIAS] = op.bias == "none"
-        needs[Feature.BIAS_PER_FEATURE] = op.bias == "feature"
-        needs[Feature.BIAS_PER_OUTPUT] = op.bias == "output"
-        needs[Feature.INTEGER_BIAS] = op.bias_dtype is DType.I32
-        needs[Feature.QUANTISATION] = op.quant != "none"
-        needs[Feature.CALIBRATION] = op.calibration
-    if isinstance(op, Convolution):
-        needs[Feature.DILATION] = max(op.dilation) > 1
-        needs[Feature.GROUPS] = op.groups > 1 and not is_depthwise(op)
-        needs[Feature.SPLIT] = op.split > 1
-        needs[Feature.DEPTHWISE] = is_depthwise(op)
-    if isinstance(op, BatchNorm):
-        needs[Feature[f"{op.stats.upper()}_STATISTICS"]] = True
-    if isinstance(op, Softmax):
-        needs[Feature[f"AXIS_{op.axis.upper()}"]] = True
-    return Feature(sum(feature.value for feature, needed in needs.items() if needed))
+    return [str(flag.name).lower() for flag in flags]
 
 
 def required_values(op: Op) -> Iterator[tuple[str, str]]:
@@ -112,9 +79,25 @@ def required_values(op: Op) -> Iterator[tuple[str, str]]:
 
 
 @dataclass(frozen=True, kw_only=True)
+class TensorKey:
+    """What a kernel asks of one tensor, beyond the rest of its key."""
+
+    dtypes: Collection[DType] | None = None
+    layouts: Collection[str] | None = None
+    padded: bool = True
+
+    def refusal(self, name: str, tensor: Tensor) -> str | None:
+        for value, listed in ((tensor.dtype, self.dtypes), (tensor.layout, self.layouts)):
+            if listed is not None and value not in listed:
+                return f"{name} in {value} is not supported (it takes {', '.join(listed)})"
+        return f"{name} must not be padded" if tensor.padding and not self.padded else None
+
+
+@dataclass(frozen=True, kw_only=True)
 class Key:
     dtypes: Collection[DType]
-    features: Feature
+    # Flags, or a list of flags and of the names that `Op.required_features` gives.
+    features: Feature | Collection[Feature | str]
     # Where a reorder is needed, it goes to the first of these that fits.
     layouts: Collection[str] = PLAIN_LAYOUTS
     weights_layouts: Collection[str] = ()
@@ -123,6 +106,14 @@ class Key:
     out_layouts: Collection[str] | None = None
     machine: Machine = Machine.NONE
     extensions: Collection[str] = ()
+    # By the tensor's name. A case that lacks the tensor is not held to it.
+    tensors: Mapping[str, TensorKey] = field(default_factory=dict, hash=False)
+
+    @cached_property
+    def feature_names(self) -> tuple[str, ...]:
+        listed = [self.features] if isinstance(self.features, str) else self.features
+        names = ([each] if isinstance(each, str) else flag_names(each) for each in listed)
+        return tuple(dict.fromkeys(name for some in names for name in some))
 
     @property
     def values(self) -> dict[str, Collection[str]]:
@@ -141,8 +132,11 @@ class Key:
         for name, value in required_values(op):
             if value not in listed[name]:
                 return f"{name} {value} is not supported (it takes {', '.join(listed[name])})"
-        if missing := required_features(op) & ~self.features:
-            return f"does not support {', '.join(flag_names(missing))}"
+        if missing := [name for name in op.required_features() if name not in self.feature_names]:
+            return f"does not support {', '.join(missing).replace('_', ' ')}"
+        for name, own in self.tensors.items():
+            if name in op.tensors and (reason := own.refusal(name, op.tensors[name])):
+                return reason
         if absent := [name for name in self.extensions if name not in device.extensions]:
             return f"the device lacks {', '.join(absent)}"
         return None

@@ -7,7 +7,8 @@ from hashlib import sha256
 from typing import Any, Literal, Self, TypeAlias
 
 from ..reference.errors import InputError
-from ..reference.tensors.tensor import DType, Padding, Shape, Tensor
+from ..reference.tensors.dtypes import DType
+from ..reference.tensors.tensor import Padding, Shape, Tensor
 
 PLAN_FORMAT = 1
 # The runtime allocates this much more at each end of a buffer.

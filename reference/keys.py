@@ -12,8 +12,9 @@ import numpy as np
 
 from .bounds.activation import ALIASES, FUNCTIONS, GRADIENTS, Activation
 from .errors import InputError, choose, quoted
+from .tensors.dtypes import DType
 from .tensors.layouts import ALIASES as LAYOUT_ALIASES
-from .tensors.tensor import AXES, DType, Padding, Shape, shape_text
+from .tensors.tensor import AXES, Padding, Shape, shape_text
 
 T = TypeVar("T")
 # Keys are read in order, so these callables may look at the op's earlier keys.

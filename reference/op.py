@@ -28,8 +28,9 @@ from .data.values import value_patterns
 from .errors import InputError, choose
 from .keys import MAX_ELEMENTS, ActivationCall, BothSides, InputShape, Layout, Syntax, Type, key
 from .tensors.blocks import extents
+from .tensors.dtypes import DATA_TYPES, FLOATS, DType
 from .tensors.layouts import ALL_LAYOUTS, DATA_LAYOUTS, nearest_layout, require_paddable
-from .tensors.tensor import DATA_TYPES, FLOATS, Array, DType, Padding, Shape, Tensor, shape_text
+from .tensors.tensor import Array, Padding, Shape, Tensor, shape_text
 
 # Past this many elements in one tensor, a verdict samples the output.
 HUGE_ELEMENTS = 2**31
@@ -211,6 +212,20 @@ class Op(ABC):
                 f"out_dtype={self.out_dtype} needs an 8-bit input; use dtype=i8 or dtype=u8"
             )
 
+    def required_features(self) -> Iterator[str]:
+        """What a kernel's key must claim to take this case. An op adds names of its own."""
+        paddings = [tensor.padding for tensor in self.tensors.values()]
+        if any(shape[0] > 1 for shape in self.input_shapes):
+            yield "batching"
+        if any(any(padding.lower) for padding in paddings):
+            yield "offset"
+        if any(paddings):
+            yield "pitches"
+        if self.dtype is not self.out_dtype:
+            yield "different_types"
+        if self.activation:
+            yield "activation"
+
     def layouts(self, rank: int) -> tuple[str, ...]:
         """Those that the input or the output may have at that rank."""
         return DATA_LAYOUTS[rank]
@@ -257,7 +272,7 @@ class Op(ABC):
     @property
     def bytes_moved(self) -> int:
         """Each input read once and each output written once."""
-        return sum(tensor.size * tensor.dtype.numpy.itemsize for tensor in self.tensors.values())
+        return sum(tensor.size * tensor.dtype.itemsize for tensor in self.tensors.values())
 
     @property
     def is_huge(self) -> bool:
@@ -281,7 +296,7 @@ class Op(ABC):
         return 32 << 20
 
     def patterns(self) -> list[Pattern]:
-        return value_patterns(self)
+        return value_patterns(self.dtype, self.input_tensors)
 
     @property
     def typical(self) -> Pattern:
@@ -305,7 +320,14 @@ class Op(ABC):
                 block = next(remaining, None)
                 # An activation has seen to its own result.
                 is_activated = block and block.output == "output" and self.activation
-                if block and Arithmetic.EMBEDDED in self.arithmetic and not is_activated:
+                # A wide integer never passes through an f32, which might round it.
+                is_rounded = block and self.tensors[block.output].dtype.fits_f32
+                if (
+                    block
+                    and Arithmetic.EMBEDDED in self.arithmetic
+                    and is_rounded
+                    and not is_activated
+                ):
                     block = block._replace(interval=block.interval.doubled())
             if block is None:
                 break

@@ -10,7 +10,8 @@ import numpy as np
 
 from ...reference.errors import choose
 from ...reference.op import Op
-from ...reference.tensors.tensor import DType, Tensor
+from ...reference.tensors.dtypes import DType
+from ...reference.tensors.tensor import Tensor
 from ..capabilities import Capabilities
 from ..kernel import Constants, Dispatch, Kernel, Step
 from ..plan import Argument, Buffer, Launch, LocalMemory, Plan, Program, Scalar
@@ -20,7 +21,6 @@ from .joining import WRAPPED_MARK
 from .placement import ALL_AXES, Placement
 from .sizes import one_item_each
 
-_C_TYPES = {"f32": "float", "f16": "half", "i8": "char", "u8": "uchar", "i32": "int"}
 # Half of int's range, so that rounding up to whole tiles and adding two offsets stay inside it.
 _LARGEST_NARROW_INDEX = 2**30
 
@@ -80,9 +80,8 @@ def _argument(given: object, buffers: Sequence[str]) -> Argument:
         return choose(given, buffers, "buffer")
     if isinstance(given, Scalar | LocalMemory):
         return given
-    for dtype in DType:
-        if isinstance(given, np.generic) and given.dtype == dtype.numpy:
-            return Scalar(dtype, given.item())
+    if isinstance(given, np.generic) and (dtype := DType.of(given)):
+        return Scalar(dtype, given.item())
     raise TypeError(
         f"the argument {given!r} needs a C type; write np.int32(...) or np.float32(...)"
     )
@@ -101,7 +100,7 @@ def _common_constants(op: Op, buffers: Sequence[Buffer], dispatch: Dispatch) -> 
     magnitudes += [size for step in dispatch.steps for size in step.global_size]
     magnitudes += [abs(value) for value in dispatch.constants.values() if isinstance(value, int)]
     parameters = (
-        f"__global {'const ' * (b.role == 'input')}{_C_TYPES[b.tensor.dtype]}* restrict {b.name}"
+        f"__global {'const ' * (b.role == 'input')}{b.tensor.dtype.c_type}* restrict {b.name}"
         for b in buffers
     )
     constants: dict[str, int | float | str] = {

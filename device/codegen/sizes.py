@@ -1,6 +1,6 @@
 """Arithmetic on work sizes."""
 
-from ...reference.tensors.tensor import DType
+from ...reference.tensors.dtypes import DType
 from ..capabilities import Capabilities
 from ..kernel import Step
 
@@ -26,7 +26,7 @@ def evenly(count: int, most: int) -> int:
 
 def widest_vector(dtype: DType, device: Capabilities) -> int:
     """A CPU's registers hold 16 floats, and a GPU loads 16 bytes at once."""
-    return 16 if device.is_cpu else 16 // dtype.numpy.itemsize
+    return 16 if device.is_cpu else 16 // dtype.itemsize
 
 
 def local_size_of(count: int, device: Capabilities) -> int:

@@ -14,7 +14,7 @@ from numpy.typing import ArrayLike
 from ...device.capabilities import Capabilities
 from ...device.codegen.sizes import ceil_div, one_item_each, round_up
 from ...device.kernel import Constants, Dispatch, Kernel, Priority, Step, TunableKernel
-from ...device.key import Feature, Key
+from ...device.key import Feature, Key, TensorKey
 from ...device.plan import LocalMemory
 from ...reference.bounds.arithmetic import Arithmetic
 from ...reference.bounds.interval import Expected, Interval
@@ -39,7 +39,8 @@ from ...reference.ops.pooling import Pooling
 from ...reference.ops.reorder import Reorder
 from ...reference.ops.softmax import Softmax
 from ...reference.tensors.blocks import blocks
-from ...reference.tensors.tensor import DType, Tensor
+from ...reference.tensors.dtypes import DType
+from ...reference.tensors.tensor import Tensor
 from ..cases import language as _cases_module
 from ..cases.effort import usual_patterns
 from ..cases.overrides import Overrides
@@ -70,8 +71,8 @@ __all__ = [  # noqa: RUF022 (by purpose)
     "Selection", "build", "open_queue", "run", "select",
     # Writing a kernel
     "Arithmetic", "Capabilities", "Constants", "DType", "Dispatch", "Feature", "Kernel", "Key",
-    "LocalMemory", "Priority", "Step", "Tensor", "TunableKernel", "ceil_div", "one_item_each",
-    "round_up",
+    "LocalMemory", "Priority", "Step", "Tensor", "TensorKey", "TunableKernel", "ceil_div",
+    "one_item_each", "round_up",
     # Writing an op
     "Arrays", "Count", "Expected", "Flag", "Interval", "Op", "Pattern", "Real", "Word", "blocks",
     "key",

@@ -7,7 +7,7 @@ from ...device.runtime.timing import Cache, Timer
 from ...reference.data.patterns import TYPICAL
 from ...reference.op import Op
 from ...reference.ops.shared.dot_product import DotProduct
-from ...reference.tensors.tensor import DType
+from ...reference.tensors.dtypes import DType
 from ..cases.language import parse_case
 from ..common.errors import NotEstablishedError
 from ..engine.settings import Settings

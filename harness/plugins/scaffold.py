@@ -90,6 +90,7 @@ def _key(plain: Kernel[Any]) -> Iterator[str]:
     if "weights_layout" in plain.op.keys():  # noqa: SIM118 (an op's class is no mapping)
         yield f"weights_layouts={logical(WEIGHTS_LAYOUTS, key.weights_layouts)!r},"
     for_8_bits = Feature.INTEGER_BIAS | Feature.QUANTISATION | Feature.CALIBRATION
+    assert isinstance(key.features, Feature)
     yield f"features={' | '.join(_spelt(key.features & ~for_8_bits))},"
 
 

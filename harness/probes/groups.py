@@ -7,7 +7,8 @@ from functools import partial
 import numpy as np
 
 from ...device.capabilities import Capabilities
-from ...reference.tensors.tensor import DType, Tensor
+from ...reference.tensors.dtypes import DType
+from ...reference.tensors.tensor import Tensor
 from ..verdict.experiment import Experiment
 from .probe import Probe, experiment, random_integers
 from .rounding import within

@@ -8,7 +8,8 @@ import numpy as np
 from ...device.capabilities import Capabilities
 from ...device.plan import LocalMemory
 from ...reference.data.patterns import Arrays
-from ...reference.tensors.tensor import DType, Tensor
+from ...reference.tensors.dtypes import DType
+from ...reference.tensors.tensor import Tensor
 from ..common.host import default_memory
 from ..common.text import size_text
 from ..verdict.experiment import Experiment

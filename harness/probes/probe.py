@@ -11,12 +11,12 @@ import numpy as np
 from ...device.capabilities import Capabilities
 from ...device.plan import Argument, Buffer, Launch, Plan, Program
 from ...reference.data.patterns import Arrays
-from ...reference.tensors.tensor import Array, DType, Shape, Tensor
+from ...reference.tensors.dtypes import DType
+from ...reference.tensors.tensor import Array, Shape, Tensor
 from ..verdict.experiment import Allowed, Experiment
 
 # As `probe:NAME`, a probe stands wherever `triage` takes a case.
 PREFIX = "probe:"
-_DTYPES = {dtype.numpy: dtype for dtype in DType}
 
 
 @dataclass(frozen=True)
@@ -101,4 +101,6 @@ def _not_negative(count: int) -> Allowed:
 
 
 def _tensor(values: Array) -> Tensor:
-    return Tensor((values.size,), _DTYPES[values.dtype])
+    dtype = DType.of(values)
+    assert dtype
+    return Tensor((values.size,), dtype)

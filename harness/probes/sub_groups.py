@@ -9,7 +9,8 @@ import numpy as np
 
 from ...device.capabilities import Capabilities
 from ...device.codegen.intrinsics import latest_language
-from ...reference.tensors.tensor import DType, Tensor
+from ...reference.tensors.dtypes import DType
+from ...reference.tensors.tensor import Tensor
 from ..verdict.experiment import Experiment
 from .probe import Probe, experiment, random_integers
 

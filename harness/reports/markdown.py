@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from typing import TextIO
 
 from ..common.columns import Table
+from ..common.markup import block, code, more, table
 from ..engine.assessment import assess
 from ..gate.comparison import Change, Comparison
 from ..gate.speed import Pace
@@ -12,7 +13,6 @@ from ..results.rows import FAILURES, UNVERIFIED, Row, Status
 from ..results.run import Run
 from ..results.summary import Summary, explanation
 from .changes import LISTED_PACES, difference_name, difference_text, totals
-from .markup import block, code, more, table
 from .tables import has_several_devices, pairs_at, run_heading, speed_table, time_table
 
 # GitHub shows no summary of over 1 MiB.

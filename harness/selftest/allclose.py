@@ -8,7 +8,7 @@ from ...device.plan import Plan
 from ...reference.bounds.interval import round_to
 from ...reference.data.patterns import TYPICAL, Arrays, fill, uniform
 from ...reference.op import Op
-from ...reference.tensors.tensor import DType
+from ...reference.tensors.dtypes import DType
 from ..workers.messages import GIVEN_INPUTS, Job, Lost
 from ..workers.parent.supervisor import Supervisor
 

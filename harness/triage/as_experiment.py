@@ -10,8 +10,8 @@ from ...device.plan import Plan
 from ...reference.bounds.arithmetic import Arithmetic
 from ...reference.data.patterns import Arrays
 from ...reference.op import Op
+from ...reference.tensors.dtypes import DType
 from ...reference.tensors.packing import pack
-from ...reference.tensors.tensor import DType
 from ..verdict.elements import Rounded
 from ..verdict.experiment import MAY_BE_NAN, Allowed, Experiment
 
@@ -37,11 +37,7 @@ def _allowed(op: Op, inputs: Arrays, fill: int) -> dict[str, Allowed]:
     ends = {}
     for name, tensor in op.output_tensors.items():
         dtype = tensor.dtype.numpy
-        widest = (
-            (-np.inf, np.inf)
-            if tensor.dtype.is_float
-            else (np.iinfo(dtype).min, np.iinfo(dtype).max)
-        )
+        widest = (-np.inf, np.inf) if tensor.dtype.is_float else tensor.dtype.limits
         flags = np.full(tensor.shape, MAY_BE_NAN, np.uint8)
         ends[name] = (*(np.full(tensor.shape, end, dtype) for end in widest), flags)
     for name, region, interval in op.expected(inputs):

@@ -11,7 +11,7 @@ import numpy as np
 
 from ...reference.tensors.tensor import shape_text
 from ..common.columns import Table
-from ..reports.markup import block, code, table
+from ..common.markup import block, code, table
 from ..results.rows import Status
 from ..verdict.experiment import Allowed
 from .c_program import DATA_FOLDER, PROGRAM, ProgramRun, run_program, write_program

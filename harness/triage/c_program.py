@@ -18,6 +18,7 @@ from ...device.capabilities import Capabilities
 from ...device.codegen import ptx
 from ...device.plan import Argument, Buffer, LocalMemory, Plan, Scalar
 from ...device.runtime.timing import LEAST_SHARE, MOST_SHARE
+from ...reference.tensors.dtypes import DType
 from ...reference.tensors.tensor import Array
 from ..verdict.experiment import MAY_BE_NAN, MOST_BUSY_ITEMS, Allowed, Experiment
 from ..workers.discovery import Device
@@ -28,8 +29,6 @@ PROGRAM, DATA_FOLDER = "repro.c", "data"
 _MOST_EMBEDDED_ELEMENTS = 1 << 13
 # Wider than a sweep's, since it also stands for the arena around those.
 _GUARD_BYTES = 1 << 16
-_C_TYPES = {"f4": "cl_float", "f2": "cl_ushort", "i1": "cl_char", "u1": "cl_uchar", "i4": "cl_int"}
-_C_TYPES |= {"u4": "cl_uint", "i8": "cl_long", "u8": "cl_ulong"}
 _ESCAPES = {ord("\n"): "\\n", ord('"'): '\\"', ord("\\"): "\\\\"}
 _COMPILE_SECONDS = 120
 
@@ -49,7 +48,11 @@ def _literal(value: float) -> str:
         return "NAN"
     if isinf(value):
         return "-" * (value < 0) + "INFINITY"
-    return f"{np.float32(value)!s}f" if isinstance(value, float) else str(value)
+    return (
+        f"{np.float32(value)!s}f"
+        if isinstance(value, float)
+        else f"{value}{'u' if value >= 2**63 else ''}"
+    )
 
 
 @dataclass(frozen=True)
@@ -64,7 +67,9 @@ class _CArray:
 
     @property
     def c_type(self) -> str:
-        return _C_TYPES[self.values.dtype.str[1:]]
+        dtype = DType.of(self.values)
+        assert dtype
+        return f"cl_{dtype.c_type}"
 
     @property
     def literals(self) -> Iterator[str]:
@@ -149,6 +154,7 @@ def write_program(
         experiment=experiment,
         plan=plan,
         buffers=buffers,
+        dtypes=list(DType),
         arrays=arrays,
         launches=launches,
         seconds=ceil(seconds),

@@ -11,7 +11,8 @@ from ...reference.bounds.interval import Interval, round_to
 from ...reference.data.patterns import Arrays
 from ...reference.op import Op
 from ...reference.tensors.blocks import Region
-from ...reference.tensors.tensor import Array, DType, Shape, Tensor
+from ...reference.tensors.dtypes import DType
+from ...reference.tensors.tensor import Array, Shape, Tensor
 from .mismatches import Mismatches
 
 # Stands for an error that no bound measures, such as NaN, where JSON has no infinity.
@@ -54,7 +55,11 @@ class Rounded:
         self.high = self.expected if exact else self._stored(interval.high)
 
     def _stored(self, values: Array) -> Array:
-        return round_to(values, self.dtype, truncate=self._truncates).astype(np.float32)
+        return self.comparable(round_to(values, self.dtype, truncate=self._truncates))
+
+    def comparable(self, stored: Array) -> Array:
+        """NumPy is slow with f16. Integers are compared as integers."""
+        return stored.astype(np.float32) if self.dtype.is_float else stored
 
     def admits(self, got: Array) -> Array:
         stored_nan = np.isnan(got) if self.dtype.is_float else got == 0
@@ -62,15 +67,15 @@ class Rounded:
         return np.asarray(inside | (self.interval.may_be_nan & stored_nan))
 
     def pinned_and_telling(self, clamp_limits: Sequence[float]) -> tuple[int, int]:
-        size = np.abs(self.expected)
+        size = np.abs(self.expected, dtype=np.float32)
         if self.dtype.is_float:
-            slack = float(np.finfo(self.dtype.numpy).smallest_subnormal)
             unsaturated = size < np.inf
         else:
-            slack, limits = 1, np.iinfo(self.dtype.numpy)
-            unsaturated = (limits.min < self.expected) & (self.expected < limits.max)
+            least, most = self.dtype.limits
+            unsaturated = (least < self.expected) & (self.expected < most)
+        width = np.subtract(self.high, self.low, dtype=np.float32)
         # Not `<=`: an infinity or NaN that must be matched has a NaN width, and is pinned.
-        pinned = ~(self.high - self.low > _PINNED_WIDTH * size + slack)
+        pinned = ~(width > _PINNED_WIDTH * size + self.dtype.smallest_positive)
         telling = pinned & unsaturated & (size > 0)
         for limit in clamp_limits:
             telling &= self.interval.value != limit
@@ -81,11 +86,10 @@ class Rounded:
         differs = got != self.expected
         if not differs.any():
             return 0.0
-        value = self.interval.value
-        if self.dtype.is_float:
-            limits = np.finfo(self.dtype.numpy)
+        value, dtype = np.asarray(self.interval.value, np.float64), self.dtype
+        if dtype.is_float:
             binade = (got.view(np.uint32) & 0x7F800000).view(np.float32)
-            store = np.maximum(binade, limits.smallest_normal).astype(np.float64) * limits.eps / 2
+            store = np.maximum(binade, dtype.smallest_normal).astype(np.float64) * dtype.epsilon / 2
         else:
             store = np.float64(1 if self._truncates else 0.5)
         error = np.abs(got - value)
@@ -117,7 +121,7 @@ class _Tally:
 
     def add(self, region: Region, allowed: Rounded) -> None:
         stored = self._values[region]
-        got = stored.astype(np.float32)
+        got = allowed.comparable(stored)
         admitted = allowed.admits(got)
         self.error_ratio = max(self.error_ratio, allowed.error_ratio(got, admitted))
         if admitted.all():
@@ -132,7 +136,7 @@ class _Tally:
         if wrong.dtype.kind == "f":
             one_step = np.nextafter(wrong, expected.astype(wrong.dtype)) == expected
         else:
-            one_step = np.abs(wrong - expected) == 1
+            one_step = np.maximum(wrong, expected) - np.minimum(wrong, expected) == 1
         kinds = {
             UNWRITTEN: (wrong.view(np.uint8).reshape(len(wrong), -1) == self._fill_byte).all(1),
             "all NaN": np.isnan(wrong),
@@ -155,15 +159,17 @@ class _Tally:
         return "\n".join([summary, *shown])
 
 
-def _describe(got: float, allowed: Rounded, index: Shape) -> str:
-    interval = allowed.interval
-    text = f"got {got:.9g}, expected {allowed.expected[index]:.9g}"
-    if not interval.low[index] < interval.high[index]:
+def number_text(value: np.generic) -> str:
+    return f"{value:.9g}" if value.dtype.kind == "f" else str(value)
+
+
+def _describe(got: np.generic, allowed: Rounded, index: Shape) -> str:
+    low, high = allowed.interval.low[index], allowed.interval.high[index]
+    text = f"got {number_text(got)}, expected {number_text(allowed.expected[index])}"
+    if not low < high:
         return f"{text}, bound 0 (exact)"
-    bound = (interval.high[index] - interval.low[index]) / 2
-    return (
-        f"{text}, bound {bound:.3g} (allowed {allowed.low[index]:.9g} to {allowed.high[index]:.9g})"
-    )
+    ends = " to ".join(number_text(end[index]) for end in (allowed.low, allowed.high))
+    return f"{text}, bound {(float(high) - float(low)) / 2:.3g} (allowed {ends})"
 
 
 def judge(

@@ -12,6 +12,7 @@ import numpy as np
 from ...device.plan import Plan
 from ...reference.data.patterns import Arrays
 from ...reference.tensors.tensor import Array
+from .elements import number_text
 
 # Flags of an allowed element. For an integer, NaN stands for zero.
 MAY_BE_NAN, KEEPS_SIGN = 1, 2
@@ -82,13 +83,13 @@ class Experiment:
             got = outputs[name]
             yield f"{name} is wrong at {len(indices)} of {got.size} elements"
             for at in indices[:_WRONG_ELEMENTS_SHOWN]:
-                ends = dict.fromkeys(map(_number, (allowed.low[at], allowed.high[at])))
+                ends = dict.fromkeys(map(number_text, (allowed.low[at], allowed.high[at])))
                 given = "".join(
-                    f", {source}={_number(values[at * values.size // got.size])}"
+                    f", {source}={number_text(values[at * values.size // got.size])}"
                     for source, values in self.inputs.items()
                     if self.separable
                 )
-                yield f"  at {at}{given}: got {_number(got[at])}, expected {' to '.join(ends)}"
+                yield f"  at {at}{given}: got {number_text(got[at])}, expected {' to '.join(ends)}"
 
     def narrowed(self, outputs: Arrays) -> "Experiment":
         """If it is separable, the first work-group alone that was wrong in these outputs."""
@@ -113,7 +114,3 @@ class Experiment:
                 for name, rule in self.allowed.items()
             },
         )
-
-
-def _number(value: np.generic) -> str:
-    return f"{value:.9g}" if value.dtype.kind == "f" else str(value)

@@ -7,7 +7,8 @@ from typing import NamedTuple
 import numpy as np
 
 from ..tensors.blocks import Region, blocks
-from ..tensors.tensor import Array, DType
+from ..tensors.dtypes import DType
+from ..tensors.tensor import Array
 
 UNIT_ROUNDOFF = 2.0**-24
 ULP = 2 * UNIT_ROUNDOFF  # the most that one f32 ulp is of its value
@@ -69,11 +70,17 @@ def round_to(values: Array, dtype: DType, *, truncate: bool = False) -> Array:
     """Floats round to nearest even. Integers round half away from zero and saturate; NaN is 0."""
     if dtype.is_float:
         return values.astype(dtype.numpy)
+    least, most = dtype.limits
+    if values.dtype.kind in "iu":
+        given = np.iinfo(values.dtype)
+        return np.asarray(values.clip(max(least, given.min), min(most, given.max)), dtype.numpy)
     whole = np.trunc(values)
     if not truncate:
         whole += np.copysign(np.abs(values - whole) >= 0.5, values)
-    limits = np.iinfo(dtype.numpy)
-    return np.asarray(np.nan_to_num(whole.clip(limits.min, limits.max)), dtype.numpy)
+    # As a float, a wide type's greatest value may round up, out of the type.
+    too_large = whole >= float(most)
+    inside = np.nan_to_num(np.where(too_large, 0, whole).clip(float(least))).astype(dtype.numpy)
+    return np.where(too_large, dtype.numpy.type(most), inside)
 
 
 @dataclass(frozen=True)

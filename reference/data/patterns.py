@@ -7,7 +7,8 @@ from typing import TypeAlias
 import numpy as np
 
 from ..tensors.blocks import Region, blocks, extents
-from ..tensors.tensor import Array, DType, Shape, Tensor
+from ..tensors.dtypes import DType
+from ..tensors.tensor import Array, Shape, Tensor
 
 Arrays: TypeAlias = dict[str, Array]
 Random: TypeAlias = np.random.Generator
@@ -50,8 +51,7 @@ def integers(random: Random, least: int, most: int, step: float = 1) -> Draw:
 
 
 def whole_range(random: Random, dtype: DType) -> Draw:
-    limits = np.iinfo(dtype.numpy)
-    return integers(random, limits.min, limits.max)
+    return integers(random, *dtype.limits)
 
 
 def constant(value: float) -> Draw:

@@ -1,12 +1,12 @@
 """Test data for ops that move their inputs' values, or combine them one by one."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from functools import partial
-from typing import TYPE_CHECKING
 
 import numpy as np
 
-from ..tensors.tensor import DType
+from ..tensors.dtypes import DType
+from ..tensors.tensor import Tensor
 from .patterns import (
     TYPICAL,
     Arrays,
@@ -22,21 +22,20 @@ from .patterns import (
     wide_range,
 )
 
-if TYPE_CHECKING:
-    from ..op import Op
+
+def every_input(
+    tensors: Mapping[str, Tensor], draw: Callable[[Random], Draw], random: Random
+) -> Arrays:
+    return {name: fill(tensor, draw(random)) for name, tensor in tensors.items()}
 
 
-def every_input(op: "Op", draw: Callable[[Random], Draw], random: Random) -> Arrays:
-    return {name: fill(tensor, draw(random)) for name, tensor in op.input_tensors.items()}
-
-
-def value_patterns(op: "Op", **more: Callable[[Random], Draw]) -> list[Pattern]:
+def value_patterns(
+    dtype: DType, tensors: Mapping[str, Tensor], **more: Callable[[Random], Draw]
+) -> list[Pattern]:
     """`more` are further essential patterns, by name."""
-    dtype = op.dtype
     # "small" lies where activations are defined and have not levelled off.
     if dtype.is_float:
-        limits = np.finfo(dtype.numpy)
-        edges = [0, 1, 2, np.inf, np.nan, limits.max, limits.smallest_subnormal]
+        edges = [0, 1, 2, np.inf, np.nan, float(dtype.limits[1]), dtype.smallest_positive]
         most_exponent = 18 if dtype is DType.F32 else 15
         draws: dict[str, Callable[[Random], Draw]] = {
             "small": lambda random: integers(random, -32, 32, 1 / 8),
@@ -52,6 +51,6 @@ def value_patterns(op: "Op", **more: Callable[[Random], Draw]) -> list[Pattern]:
             TYPICAL: lambda random: whole_range(random, dtype),
         }
     return [
-        Pattern(name, partial(every_input, op, draw), name not in ("wide_range", "special"))
+        Pattern(name, partial(every_input, tensors, draw), name not in ("wide_range", "special"))
         for name, draw in draws.items()
     ]

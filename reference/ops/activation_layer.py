@@ -26,7 +26,8 @@ from ..data.patterns import (
 from ..keys import ActivationCall, key
 from ..op import Op
 from ..tensors.blocks import blocks
-from ..tensors.tensor import Array, DType, Tensor
+from ..tensors.dtypes import DType
+from ..tensors.tensor import Array, Tensor
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -59,8 +60,8 @@ class ActivationLayer(Op):
 
     def patterns(self) -> list[Pattern]:
         reach = 40 if self.dtype is DType.F32 else 15
-        limits = np.finfo(self.dtype.numpy)
-        edges = [0, 1, np.inf, np.nan, limits.max, limits.smallest_subnormal, 11.09, 88.5, 104]
+        extremes = float(self.dtype.limits[1]), self.dtype.smallest_positive
+        edges = [0, 1, np.inf, np.nan, *extremes, 11.09, 88.5, 104]
         arguments: dict[str, Callable[[Random], Draw]] = {
             # Zero, the integers and clamp's usual limits, where functions turn or jump.
             "small": lambda random: integers(random, -16, 16, 1 / 2),

@@ -12,7 +12,8 @@ from ..data.patterns import Arrays, Pattern
 from ..errors import InputError
 from ..keys import Flag, Real, Word, key
 from ..tensors.blocks import Region, Sets
-from ..tensors.tensor import Array, DType, Shape, Tensor
+from ..tensors.dtypes import DType
+from ..tensors.tensor import Array, Shape, Tensor
 from .shared.batch_norm_data import batch_norm_patterns, per_feature
 from .shared.normalisation import Normalisation, Statistics
 
@@ -28,6 +29,10 @@ class BatchNorm(Normalisation):
     scale_shift: bool = key(Flag())
     inv_var: bool = key(Flag())
     mean_var: bool = key(Flag())
+
+    def required_features(self) -> Iterator[str]:
+        yield from super().required_features()
+        yield f"{self.stats}_statistics"
 
     def validate(self) -> None:
         super().validate()

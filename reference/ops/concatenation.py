@@ -11,7 +11,8 @@ from ..data.random_shapes import SIZES, Dice, random_shape
 from ..errors import InputError
 from ..keys import Word, key
 from ..tensors.blocks import blocks
-from ..tensors.tensor import AXES, DATA_TYPES, DType, Shape
+from ..tensors.dtypes import DATA_TYPES, DType
+from ..tensors.tensor import AXES, Shape
 from .shared.several_inputs import SeveralInputs, shapes_text
 
 

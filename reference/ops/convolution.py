@@ -59,6 +59,22 @@ class Convolution(WeightedLayer):
     def _padded_extent(self, axis: int) -> int:
         return self.padding.lower[axis] + self.input[2 + axis] + self.padding.upper[axis]
 
+    @property
+    def is_depthwise(self) -> bool:
+        """clDNN's depthwise separable option: many parts, each with few features."""
+        return self.parts >= 16 and self.input[1] // self.parts <= 8
+
+    def required_features(self) -> Iterator[str]:
+        yield from super().required_features()
+        if max(self.dilation) > 1:
+            yield "dilation"
+        if self.groups > 1 and not self.is_depthwise:
+            yield "groups"
+        if self.split > 1:
+            yield "split"
+        if self.is_depthwise:
+            yield "depthwise"
+
     def validate(self) -> None:
         if self.groups > 1 and self.split > 1:
             raise InputError("groups and split both divide the features; use one of them")

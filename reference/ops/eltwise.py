@@ -16,7 +16,8 @@ from ..data.values import value_patterns
 from ..errors import InputError
 from ..keys import Word, key
 from ..tensors.blocks import BLOCK_ELEMENTS, blocks
-from ..tensors.tensor import DATA_TYPES, Array, DType, Shape
+from ..tensors.dtypes import DATA_TYPES, DType
+from ..tensors.tensor import Array, Shape
 from .shared.several_inputs import SeveralInputs, broadcast, shapes_text, stretched_part
 
 _OPERATIONS: dict[str, np.ufunc] = {
@@ -109,5 +110,9 @@ class Eltwise(SeveralInputs):
     def patterns(self) -> list[Pattern]:
         # Every quotient and power of these is a number.
         if self.dtype.is_float:
-            return value_patterns(self, positive=lambda random: uniform(random, 0.25, 4))
-        return value_patterns(self, positive=lambda random: integers(random, 1, 4))
+            return value_patterns(
+                self.dtype, self.input_tensors, positive=lambda random: uniform(random, 0.25, 4)
+            )
+        return value_patterns(
+            self.dtype, self.input_tensors, positive=lambda random: integers(random, 1, 4)
+        )

@@ -14,7 +14,8 @@ from ..data.random_shapes import SIZES, SMALL, Dice
 from ..errors import InputError
 from ..keys import Real, Word, key
 from ..tensors.blocks import product_blocks
-from ..tensors.tensor import DATA_TYPES, Array, DType, Shape, Tensor, shape_text
+from ..tensors.dtypes import DATA_TYPES, DType
+from ..tensors.tensor import Array, Shape, Tensor, shape_text
 from .shared.dot_product import DotProduct, Product
 from .shared.dot_product_data import dot_product_patterns
 from .shared.several_inputs import SeveralInputs, broadcast, shapes_text, stretched_part

@@ -82,7 +82,7 @@ class Lrn(Op):
     def patterns(self) -> list[Pattern]:
         # Here the squares weigh as much as k. With the usual alpha, smaller data hides them.
         even = min(sqrt(self.k / self.alpha), _LARGEST_TYPICAL) if self.alpha else 1
-        drawn = partial(partial, every_input, self)
+        drawn = partial(partial, every_input, self.input_tensors)
         return [
             Pattern("weighty", drawn(lambda r: signed(r, uniform(r, even, 4 * even))), True),
             Pattern("wide_range", drawn(lambda random: wide_range(random, -20, 15))),
@@ -92,6 +92,6 @@ class Lrn(Op):
 
     def _special(self, random: Random) -> Arrays:
         """A NaN must reach the windows that hold it, and no others."""
-        arrays = every_input(self, normal, random)
+        arrays = every_input(self.input_tensors, normal, random)
         arrays["input"].flat[[-1, 0]] = np.nan
         return arrays

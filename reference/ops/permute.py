@@ -11,7 +11,8 @@ from ..errors import InputError, quoted
 from ..keys import Syntax, key
 from ..op import Op
 from ..tensors.blocks import blocks
-from ..tensors.tensor import AXES, DATA_TYPES, DType, Shape
+from ..tensors.dtypes import DATA_TYPES, DType
+from ..tensors.tensor import AXES, Shape
 
 
 class _AxisOrder(Syntax[str]):

@@ -15,7 +15,8 @@ from ..errors import InputError
 from ..keys import BothSides, Flag, PerAxis, Word, key, spatial_rank
 from ..op import Op
 from ..tensors.blocks import BLOCK_ELEMENTS, Region, blocks
-from ..tensors.tensor import AXES, DATA_TYPES, Array, DType, Padding, Shape, shape_text
+from ..tensors.dtypes import DATA_TYPES, DType
+from ..tensors.tensor import AXES, Array, Padding, Shape, shape_text
 from .shared.pooling_data import pooling_patterns
 
 _TAPS_IN_A_BLOCK = 4 * BLOCK_ELEMENTS

@@ -27,13 +27,14 @@ from ..errors import InputError
 from ..keys import Layout, Word, key
 from ..op import Op, logical_order
 from ..tensors.blocks import Region, blocks
+from ..tensors.dtypes import DATA_TYPES, DType
 from ..tensors.layouts import (
     ALL_LAYOUTS,
     ALL_WEIGHTS_LAYOUTS,
     REORDERED_DATA_LAYOUTS,
     WEIGHTS_LAYOUTS,
 )
-from ..tensors.tensor import DATA_TYPES, Array, DType, Tensor
+from ..tensors.tensor import Array, Tensor
 
 _LAYOUTS = (*ALL_LAYOUTS, *ALL_WEIGHTS_LAYOUTS)
 
@@ -142,8 +143,8 @@ class Reorder(Op):
         return self._with_mean(values, wide_range(random, -27, 0))
 
     def _special(self, random: Random) -> Arrays:
-        limits = np.finfo(self.dtype.numpy)
-        edges = [0, np.inf, np.nan, limits.max, limits.smallest_subnormal, 65504, 127.5, 255.5, 256]
+        extremes = float(self.dtype.limits[1]), self.dtype.smallest_positive
+        edges = [0, np.inf, np.nan, *extremes, 65504, 127.5, 255.5, 256]
         if self.dtype is DType.F32:
             edges += [65519.99, 65520]  # either side of f16's overflow
         values = signed(random, among(random, edges))

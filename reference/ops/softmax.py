@@ -23,6 +23,10 @@ class Softmax(Op):
 
     axis: str = key(Word("f", "z", "y", "x", "fyx", "all"))
 
+    def required_features(self) -> Iterator[str]:
+        yield from super().required_features()
+        yield f"axis_{self.axis}"
+
     def validate(self) -> None:
         super().validate()
         if not self.class_axes:

@@ -1,42 +1,18 @@
 """Descriptions of tensors: element type, logical shape, layout and memory padding."""
 
 from dataclasses import dataclass
-from enum import StrEnum
-from functools import cache, cached_property
+from functools import cache
 from math import prod
 from typing import Any, TypeAlias
 
-import numpy as np
 from numpy.typing import NDArray
 
+from .dtypes import DType
 from .layouts import ALL_WEIGHTS_LAYOUTS, BLOCKINGS
 
 Array: TypeAlias = NDArray[Any]
 Shape: TypeAlias = tuple[int, ...]
 
-
-class DType(StrEnum):
-    F32 = "f32"
-    F16 = "f16"
-    I8 = "i8"
-    U8 = "u8"
-    I32 = "i32"
-    # Only a kernel's scalar arguments have these.
-    U32 = "u32"
-    I64 = "i64"
-    U64 = "u64"
-
-    @cached_property
-    def numpy(self) -> np.dtype[Any]:
-        return np.dtype(f"{self[0]}{int(self[1:]) // 8}")
-
-    @property
-    def is_float(self) -> bool:
-        return self in FLOATS
-
-
-FLOATS = (DType.F32, DType.F16)
-DATA_TYPES = (*FLOATS, DType.I8, DType.U8)
 
 # The logical axes of each rank. Weights use b and f for their o and i.
 AXES = {1: "f", 2: "bf", 3: "bfx", 4: "bfyx", 5: "bfzyx"}
@@ -115,4 +91,4 @@ class Tensor:
 
     @property
     def stored_bytes(self) -> int:
-        return self.stored_size * self.dtype.numpy.itemsize
+        return self.stored_size * self.dtype.itemsize

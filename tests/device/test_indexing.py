@@ -8,8 +8,9 @@ from random_tensors import layouts_of, tensors
 
 from clverify.device.codegen.loop_nest import LoopNest
 from clverify.device.codegen.placement import ALL_AXES, Placement, same_memory
+from clverify.reference.tensors.dtypes import DType
 from clverify.reference.tensors.packing import alignment_slabs, unpack
-from clverify.reference.tensors.tensor import DType, Tensor
+from clverify.reference.tensors.tensor import Tensor
 
 
 def host_offsets(tensor):

@@ -25,7 +25,7 @@ from clverify.harness.cases.suites.random_cases import random_case
 from clverify.harness.workers.messages import GIVEN_INPUTS, Job
 from clverify.harness.workers.parent.pool import Pool
 from clverify.reference.ops.catalogue import OPS
-from clverify.reference.tensors.tensor import DType
+from clverify.reference.tensors.dtypes import DType
 
 
 def as_gpu(device):

@@ -23,7 +23,7 @@ from clverify.harness.cases.sources import gather
 from clverify.harness.cases.suites.random_cases import random_case, random_cases
 from clverify.reference.ops.catalogue import OPS
 from clverify.reference.ops.fully_connected import FullyConnected
-from clverify.reference.tensors.tensor import FLOATS, DType
+from clverify.reference.tensors.dtypes import FLOATS, DType
 
 TINY = replace(H200, max_group_size=1, max_group_extents=(1, 1, 1), local_bytes=1024)
 DEVICES = pytest.mark.parametrize(

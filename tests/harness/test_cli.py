@@ -15,8 +15,8 @@ from running import COMMAND, NO_DRIVER, clverify, eventually, has_ended
 from clverify.device.kernels.catalogue import KERNELS
 from clverify.harness import api
 from clverify.harness.results.run_files.reading import read_run
+from clverify.reference.tensors.dtypes import DATA_TYPES
 from clverify.reference.tensors.layouts import ALL_LAYOUTS
-from clverify.reference.tensors.tensor import DATA_TYPES
 
 pytestmark = pytest.mark.one_driver
 

@@ -9,7 +9,7 @@ from running import edited, not_passing, outcomes_of, plan_of, rows_of
 
 from clverify.device.kernels.catalogue import KERNELS
 from clverify.device.kernels.softmax.softmax_ref import SoftmaxRef
-from clverify.device.key import Feature, required_features, required_values
+from clverify.device.key import Feature, required_values
 from clverify.device.select.reorders import adapted
 from clverify.device.select.selector import Selector
 from clverify.harness.cases.overrides import Overrides

@@ -3,7 +3,8 @@ import pytest
 
 from clverify.harness.api import InputError
 from clverify.harness.common.npz import read_tensors
-from clverify.reference.tensors.tensor import DType, Tensor
+from clverify.reference.tensors.dtypes import DType
+from clverify.reference.tensors.tensor import Tensor
 
 
 def read(tmp_path, dtype, shape=(1, 2), **arrays):

@@ -6,7 +6,7 @@ import pytest
 from clverify.harness.cases.language import parse_case
 from clverify.harness.verdict.elements import judge
 from clverify.reference.bounds.interval import Interval, grid_step, round_to
-from clverify.reference.tensors.tensor import DType
+from clverify.reference.tensors.dtypes import DType
 
 
 def widths(case, pattern):

@@ -3,8 +3,9 @@ import pytest
 from hypothesis import given, settings
 from random_tensors import tensors
 
+from clverify.reference.tensors.dtypes import DType
 from clverify.reference.tensors.packing import alignment_slabs, pack, padding_slabs, unpack
-from clverify.reference.tensors.tensor import DType, Padding, Tensor
+from clverify.reference.tensors.tensor import Padding, Tensor
 
 pytestmark = pytest.mark.slice
 

@@ -9,7 +9,8 @@ import numpy as np
 import pytest
 
 from clverify.reference.ops.catalogue import OPS
-from clverify.reference.tensors.tensor import DType, shape_text
+from clverify.reference.tensors.dtypes import DType
+from clverify.reference.tensors.tensor import shape_text
 
 FILE = Path(__file__).parents[3] / "shared" / "data" / "cldnn-vectors.json"
 

@@ -4,7 +4,7 @@ from clverify.device.kernel import Dispatch, Kernel, Step
 from clverify.device.key import Feature, Key
 from clverify.device.plan import LocalMemory
 from clverify.reference.ops.reorder import Reorder
-from clverify.reference.tensors.tensor import FLOATS
+from clverify.reference.tensors.dtypes import FLOATS
 
 
 class Planted(Kernel[Reorder]):

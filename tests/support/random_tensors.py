@@ -2,8 +2,9 @@
 
 from hypothesis import strategies as st
 
+from clverify.reference.tensors.dtypes import DType
 from clverify.reference.tensors.layouts import BLOCKINGS, REORDERED_DATA_LAYOUTS, WEIGHTS_LAYOUTS
-from clverify.reference.tensors.tensor import AXES, DType, Padding, Tensor
+from clverify.reference.tensors.tensor import AXES, Padding, Tensor
 
 
 def layouts_of(rank):

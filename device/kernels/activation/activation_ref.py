@@ -1,8 +1,8 @@
 from math import prod
 
 from ....reference.ops.activation_layer import ActivationLayer
+from ....reference.tensors.dtypes import FLOATS
 from ....reference.tensors.layouts import ALL_LAYOUTS
-from ....reference.tensors.tensor import FLOATS
 from ...capabilities import Capabilities
 from ...codegen.sizes import ITEM_GROUP_SIZE, one_item_each
 from ...kernel import Dispatch, Kernel

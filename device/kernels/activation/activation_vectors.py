@@ -1,5 +1,5 @@
 from ....reference.ops.activation_layer import ActivationLayer
-from ....reference.tensors.tensor import FLOATS
+from ....reference.tensors.dtypes import FLOATS
 from ...capabilities import Capabilities
 from ...codegen.sizes import one_item_each
 from ...codegen.strides import Strides

@@ -1,6 +1,6 @@
 from ....reference.op import Op
 from ....reference.ops.batch_norm import BatchNorm
-from ....reference.tensors.tensor import FLOATS
+from ....reference.tensors.dtypes import FLOATS
 from ...capabilities import Capabilities
 from ...codegen.sizes import local_size_of
 from ...kernel import Constants, Dispatch, Kernel, Priority, Step

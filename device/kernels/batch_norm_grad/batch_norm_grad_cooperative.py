@@ -1,5 +1,5 @@
 from ....reference.ops.batch_norm_grad import BatchNormGrad
-from ....reference.tensors.tensor import FLOATS
+from ....reference.tensors.dtypes import FLOATS
 from ...capabilities import Capabilities
 from ...kernel import Dispatch
 from ...key import Feature, Key

@@ -1,8 +1,8 @@
 from math import prod
 
 from ....reference.ops.concatenation import Concatenation
+from ....reference.tensors.dtypes import DATA_TYPES
 from ....reference.tensors.layouts import ALL_LAYOUTS
-from ....reference.tensors.tensor import DATA_TYPES
 from ...capabilities import Capabilities
 from ...codegen.input_list import for_each_input
 from ...codegen.sizes import ITEM_GROUP_SIZE, one_item_each

@@ -1,7 +1,7 @@
 from dataclasses import replace
 
 from ....reference.ops.concatenation import Concatenation
-from ....reference.tensors.tensor import DATA_TYPES
+from ....reference.tensors.dtypes import DATA_TYPES
 from ...capabilities import Capabilities
 from ...codegen.input_list import for_each_input
 from ...codegen.sizes import one_item_each

@@ -1,12 +1,12 @@
 from math import prod
 
 from ....reference.ops.convolution import Convolution
-from ....reference.tensors.tensor import FLOATS, DType
+from ....reference.tensors.dtypes import FLOATS, DType
 from ...capabilities import Capabilities
 from ...codegen.intrinsics import LANES, sub_group_constants
 from ...codegen.sizes import ceil_div, round_up
 from ...kernel import Dispatch, Kernel, Priority, Step
-from ...key import Feature, Key, Machine, is_depthwise
+from ...key import Feature, Key, Machine
 from ...plan import Scalar
 
 _FEATURES_PER_STEP = 8
@@ -61,7 +61,7 @@ class ConvolutionBfyx1x1(Kernel[Convolution]):
 
     def dispatch(self, op: Convolution, device: Capabilities) -> Dispatch:
         # Depthwise parts are merged into one launch.
-        launches = 1 if is_depthwise(op) else op.split
+        launches = 1 if op.is_depthwise else op.split
         filters = op.filters // launches
         sizes = (ceil_div(prod(op.input[2:]), LANES), round_up(filters, LANES), op.input[0])
         steps = [
@@ -70,7 +70,7 @@ class ConvolutionBfyx1x1(Kernel[Convolution]):
         ]
         constants = {
             **sub_group_constants(device, lane_axis=1),
-            "DEPTHWISE": is_depthwise(op),
+            "DEPTHWISE": op.is_depthwise,
             "LAUNCHES": launches,
             "FILTERS_PER_LAUNCH": filters,
             "FILTERS_PER_PART": op.filters // op.parts,

@@ -2,14 +2,14 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 
 from ....reference.ops.convolution import Convolution
-from ....reference.tensors.tensor import FLOATS
+from ....reference.tensors.dtypes import FLOATS
 from ...capabilities import Capabilities
 from ...codegen.intrinsics import LANES, sub_group_constants
 from ...codegen.placement import Placement
 from ...codegen.sizes import ceil_div, evenly
+from ...codegen.windows import window_constants, windows
 from ...kernel import Dispatch, Priority, Step, TunableKernel
 from ...key import Feature, Key, Machine
-from .geometry import window_constants, windows
 
 
 @dataclass(frozen=True)

@@ -3,14 +3,14 @@ from dataclasses import dataclass
 from math import gcd, prod
 
 from ....reference.ops.convolution import Convolution
-from ....reference.tensors.tensor import DATA_TYPES, DType
+from ....reference.tensors.dtypes import DATA_TYPES, DType
 from ...capabilities import Capabilities
 from ...codegen.loop_nest import Axis, LoopNest
 from ...codegen.placement import Placement
 from ...codegen.sizes import ceil_div, evenly, one_item_each
+from ...codegen.windows import window_constants, windows
 from ...kernel import Constants, Dispatch, Priority, TunableKernel
 from ...key import Feature, Key
-from .geometry import window_constants, windows
 
 # A work item's whole patch of the input is unrolled.
 _LARGEST_SPAN = 11

@@ -4,9 +4,9 @@ from collections.abc import Mapping
 
 from ....reference.ops.convolution import Convolution
 from ...capabilities import Capabilities
+from ...codegen.windows import Window, windows
 from ...key import Feature, Key
 from ..packed.packed_dots import IMAD, MMAD, PackedDots, Packing
-from .geometry import Window, windows
 
 
 def _key(packing: Packing) -> Key:

@@ -1,13 +1,13 @@
 from math import prod
 
 from ....reference.ops.convolution import Convolution
+from ....reference.tensors.dtypes import DATA_TYPES
 from ....reference.tensors.layouts import ALL_WEIGHTS_LAYOUTS, DATA_LAYOUTS
-from ....reference.tensors.tensor import DATA_TYPES
 from ...capabilities import Capabilities
 from ...codegen.sizes import ITEM_GROUP_SIZE, one_item_each
+from ...codegen.windows import window_constants, windows
 from ...kernel import Dispatch, Kernel
 from ...key import Feature, Key
-from .geometry import window_constants, windows
 
 
 class ConvolutionRef(Kernel[Convolution]):

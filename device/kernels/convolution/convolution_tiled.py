@@ -3,19 +3,19 @@
 from collections.abc import Callable, Mapping
 
 from ....reference.ops.convolution import Convolution
+from ....reference.tensors.dtypes import DATA_TYPES
 from ....reference.tensors.layouts import PLAIN_WEIGHTS_LAYOUTS
-from ....reference.tensors.tensor import DATA_TYPES
 from ...capabilities import Capabilities
 from ...codegen.loop_nest import Axis, LoopNest
 from ...codegen.placement import Placement
 from ...codegen.sizes import ceil_div
+from ...codegen.windows import windows
 from ...kernel import Priority
 from ...key import Feature, Key
 from ..gemm.contraction import Contraction, GemmKernel, bias_distance
 from ..gemm.local_tiles import LocalTiles
 from ..gemm.register_tiles import LONG_RUN, RegisterTiles
 from ..gemm.tensor_tiles import TensorTiles
-from .geometry import windows
 
 _EXAMPLES: dict[str, tuple[int, ...]] = {
     "input=2x35x5x4:filters=37:window=3x2:stride=1x2:dilation=2x1:padding=2x0x1x1": (),

@@ -1,5 +1,5 @@
 from ....reference.ops.eltwise import Eltwise
-from ....reference.tensors.tensor import DATA_TYPES
+from ....reference.tensors.dtypes import DATA_TYPES
 from ...capabilities import Capabilities
 from ...codegen.sizes import one_item_each
 from ...codegen.strides import Strides

@@ -3,7 +3,7 @@ from dataclasses import dataclass
 from math import gcd
 
 from ....reference.ops.fully_connected import FullyConnected
-from ....reference.tensors.tensor import DATA_TYPES
+from ....reference.tensors.dtypes import DATA_TYPES
 from ...capabilities import Capabilities
 from ...codegen.sizes import ceil_div, next_power_of_two
 from ...kernel import Dispatch, Priority, Step, TunableKernel
@@ -45,7 +45,7 @@ class FullyConnectedBatch1(TunableKernel[FullyConnected, Split]):
         return Priority.P2
 
     def _width(self, op: FullyConnected, device: Capabilities) -> int:
-        return gcd(op.terms, 16 if device.is_cpu else 16 // op.dtype.numpy.itemsize)
+        return gcd(op.terms, 16 if device.is_cpu else 16 // op.dtype.itemsize)
 
     def variants(self, op: FullyConnected, device: Capabilities) -> Iterable[Split]:
         if device.is_cpu:

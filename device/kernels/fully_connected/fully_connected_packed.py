@@ -3,8 +3,8 @@
 from collections.abc import Mapping
 
 from ....reference.ops.fully_connected import FullyConnected
+from ...codegen.windows import Window
 from ...key import Feature
-from ..convolution.geometry import Window
 from ..packed.packed_dots import IMAD, MMAD, PackedDots, Packing
 
 

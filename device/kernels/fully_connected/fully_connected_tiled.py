@@ -1,8 +1,8 @@
 """Fully connected as a matrix product: rows are batch items, columns are outputs."""
 
 from ....reference.ops.fully_connected import FullyConnected
+from ....reference.tensors.dtypes import DATA_TYPES
 from ....reference.tensors.layouts import PLAIN_WEIGHTS_LAYOUTS
-from ....reference.tensors.tensor import DATA_TYPES
 from ...capabilities import Capabilities
 from ...codegen.loop_nest import Axis, LoopNest
 from ...codegen.placement import Placement

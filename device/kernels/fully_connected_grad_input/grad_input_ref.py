@@ -1,6 +1,6 @@
 from ....reference.ops.fully_connected_grad_input import FullyConnectedGradInput
+from ....reference.tensors.dtypes import FLOATS
 from ....reference.tensors.layouts import PLAIN_WEIGHTS_LAYOUTS
-from ....reference.tensors.tensor import FLOATS
 from ...capabilities import Capabilities
 from ...codegen.sizes import local_size_of
 from ...kernel import Dispatch, Kernel, Step

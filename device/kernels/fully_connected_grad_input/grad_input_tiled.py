@@ -1,8 +1,8 @@
 """The input gradient as a matrix product: rows are batch items, columns an item's elements."""
 
 from ....reference.ops.fully_connected_grad_input import FullyConnectedGradInput
+from ....reference.tensors.dtypes import FLOATS
 from ....reference.tensors.layouts import PLAIN_WEIGHTS_LAYOUTS
-from ....reference.tensors.tensor import FLOATS
 from ...codegen.loop_nest import Axis, LoopNest
 from ...codegen.placement import Placement
 from ...key import Feature, Key

@@ -2,8 +2,8 @@ from math import prod
 from pathlib import Path
 
 from ....reference.ops.fully_connected_grad_weights import FullyConnectedGradWeights
+from ....reference.tensors.dtypes import FLOATS
 from ....reference.tensors.layouts import ALL_WEIGHTS_LAYOUTS
-from ....reference.tensors.tensor import FLOATS
 from ...capabilities import Capabilities
 from ...codegen.sizes import ITEM_GROUP_SIZE, one_item_each
 from ...kernel import Dispatch, Kernel, Step

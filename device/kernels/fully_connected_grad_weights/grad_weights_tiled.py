@@ -4,8 +4,8 @@ from dataclasses import replace
 from pathlib import Path
 
 from ....reference.ops.fully_connected_grad_weights import FullyConnectedGradWeights
+from ....reference.tensors.dtypes import FLOATS
 from ....reference.tensors.layouts import PLAIN_WEIGHTS_LAYOUTS
-from ....reference.tensors.tensor import FLOATS
 from ...capabilities import Capabilities
 from ...codegen.loop_nest import Axis, LoopNest
 from ...codegen.placement import Placement

@@ -5,7 +5,8 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 
 from ....reference.op import Op
-from ....reference.tensors.tensor import DType, Tensor
+from ....reference.tensors.dtypes import DType
+from ....reference.tensors.tensor import Tensor
 from ...capabilities import Capabilities
 from ...codegen.loop_nest import LoopNest
 from ...codegen.placement import Placement

@@ -1,7 +1,7 @@
 from math import prod
 
 from ....reference.ops.gemm import Gemm
-from ....reference.tensors.tensor import DATA_TYPES
+from ....reference.tensors.dtypes import DATA_TYPES
 from ...capabilities import Capabilities
 from ...codegen.placement import element_at
 from ...codegen.sizes import ITEM_GROUP_SIZE, one_item_each

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
-from ....reference.tensors.tensor import DType
+from ....reference.tensors.dtypes import DType
 from ...capabilities import Capabilities
 from ...codegen.intrinsics import build_options
 from ...codegen.ptx import local_limit
@@ -48,7 +48,7 @@ class Pipeline:
         return self.stages if self.stages >= steps else self.stages - 1 - overlaps
 
     def grid(self, product: Contraction, dtype: DType) -> Grid:
-        depth = _LINE_BYTES // dtype.numpy.itemsize
+        depth = _LINE_BYTES // dtype.itemsize
         return Grid(product, self.rows, self.columns, depth, self.slices)
 
 

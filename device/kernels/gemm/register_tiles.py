@@ -2,7 +2,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass, replace
 
 from ....reference.op import Op
-from ....reference.tensors.tensor import DType
+from ....reference.tensors.dtypes import DType
 from ...capabilities import Capabilities
 from ...codegen.sizes import ceil_div, evenly, round_up
 from ...kernel import Constants, Dispatch, OpT, Priority, Step, TunableKernel

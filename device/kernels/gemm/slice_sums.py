@@ -2,7 +2,8 @@
 
 from dataclasses import dataclass
 
-from ....reference.tensors.tensor import DType, Tensor
+from ....reference.tensors.dtypes import DType
+from ....reference.tensors.tensor import Tensor
 from ...capabilities import Capabilities
 from ...codegen.sizes import ceil_div, one_item_each
 from ...kernel import Dispatch, Step

@@ -2,7 +2,7 @@ from collections.abc import Iterable
 from dataclasses import replace
 
 from ....reference.bounds.arithmetic import Arithmetic
-from ....reference.tensors.tensor import DType
+from ....reference.tensors.dtypes import DType
 from ...capabilities import Capabilities
 from ...codegen.intrinsics import matrix_unit
 from ...kernel import Dispatch, OpT, Priority, TunableKernel
@@ -52,12 +52,12 @@ class TensorTiles(GemmKernel[OpT], TunableKernel[OpT, Pipeline]):
     def dispatch_variant(self, op: OpT, device: Capabilities, variant: Pipeline) -> Dispatch:
         product, unit = self.contraction(op), matrix_unit(device)
         grid, dtype = variant.grid(product, op.dtype), op.tensors[product.factor].dtype
-        terms = CHUNK_BYTES // dtype.numpy.itemsize
+        terms = CHUNK_BYTES // dtype.itemsize
         packed = PackedWeights(product, grid.columns, grid.step_depth, dtype, terms)
         common = grid.dispatch(self.name, variant.group_size, packed, device)
         stored = DType.F32 if variant.slices > 1 else op.out_dtype
         # The four items of a row must each get a whole vector.
-        widest = min(CHUNK_BYTES // stored.numpy.itemsize, variant.columns // 4)
+        widest = min(CHUNK_BYTES // stored.itemsize, variant.columns // 4)
         width = product.widest_vector("OUTPUT", product.columns, widest)
         overlaps = unit == "WGMMA" and variant.is_long
         constants = {

@@ -1,7 +1,7 @@
 from math import prod
 
 from ....reference.ops.lrn import Lrn
-from ....reference.tensors.tensor import FLOATS
+from ....reference.tensors.dtypes import FLOATS
 from ...capabilities import Capabilities
 from ...codegen.sizes import ITEM_GROUP_SIZE, one_item_each
 from ...kernel import Constants, Dispatch, Kernel

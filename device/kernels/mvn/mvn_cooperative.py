@@ -1,8 +1,9 @@
 from collections.abc import Iterable
 
 from ....reference.ops.mvn import Mvn
+from ....reference.tensors.dtypes import FLOATS
 from ....reference.tensors.layouts import DATA_LAYOUTS
-from ....reference.tensors.tensor import FLOATS, Tensor
+from ....reference.tensors.tensor import Tensor
 from ...capabilities import Capabilities
 from ...codegen.strides import Strides
 from ...kernel import Dispatch

@@ -1,5 +1,5 @@
 from ....reference.ops.mvn import Mvn
-from ....reference.tensors.tensor import FLOATS
+from ....reference.tensors.dtypes import FLOATS
 from ...capabilities import Capabilities
 from ...codegen.sizes import ITEM_GROUP_SIZE, one_item_each
 from ...kernel import Dispatch, Kernel

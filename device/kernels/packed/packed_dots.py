@@ -4,14 +4,14 @@ from dataclasses import dataclass
 from math import prod
 from typing import ClassVar
 
-from ....reference.tensors.tensor import DATA_TYPES, DType
+from ....reference.tensors.dtypes import DATA_TYPES, DType
 from ...capabilities import Capabilities
 from ...codegen.intrinsics import integer_dot
 from ...codegen.placement import Placement
 from ...codegen.sizes import ceil_div, next_power_of_two
+from ...codegen.windows import Window, window_constants
 from ...kernel import Constants, Dispatch, OpT, Priority, Step, TunableKernel
 from ...key import Feature, Key, Machine
-from ..convolution.geometry import Window, window_constants
 
 _GROUP_SIZE = 128
 # With fewer work items than this, a GPU's compute unit waits on memory.

@@ -1,7 +1,7 @@
 """A permute is a reorder whose output has the input's axes under other names."""
 
 from ....reference.ops.permute import Permute
-from ....reference.tensors.tensor import DATA_TYPES
+from ....reference.tensors.dtypes import DATA_TYPES
 from ...codegen.strides import Strides
 from ...kernel import Kernel
 from ...key import Feature, Key

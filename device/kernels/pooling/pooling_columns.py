@@ -7,8 +7,8 @@ from ...capabilities import Capabilities
 from ...codegen.loop_nest import Axis, LoopNest
 from ...codegen.placement import ALL_AXES, Placement
 from ...codegen.sizes import ceil_div, evenly, one_item_each, widest_vector
+from ...codegen.windows import windows
 from ...kernel import Dispatch, Priority, TunableKernel
-from ..convolution.geometry import windows
 from .pooling_ref import WINDOW_KEY, pooling_constants
 
 # The loops over a window's lines and columns are unrolled.

@@ -1,7 +1,7 @@
 from collections.abc import Iterable
 
 from ....reference.ops.pooling import Pooling
-from ....reference.tensors.tensor import DATA_TYPES
+from ....reference.tensors.dtypes import DATA_TYPES
 from ...capabilities import Capabilities
 from ...codegen.strides import Strides
 from ...kernel import Dispatch

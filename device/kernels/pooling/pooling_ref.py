@@ -1,13 +1,13 @@
 from math import prod
 
 from ....reference.ops.pooling import Pooling
+from ....reference.tensors.dtypes import DATA_TYPES
 from ....reference.tensors.layouts import DATA_LAYOUTS
-from ....reference.tensors.tensor import DATA_TYPES
 from ...capabilities import Capabilities
 from ...codegen.sizes import ITEM_GROUP_SIZE, one_item_each
+from ...codegen.windows import window_constants, windows
 from ...kernel import Constants, Dispatch, Kernel
 from ...key import Feature, Key
-from ..convolution.geometry import window_constants, windows
 
 WINDOW_KEY = Key(
     dtypes=DATA_TYPES,

@@ -3,7 +3,8 @@
 from collections.abc import Sequence
 from math import isqrt
 
-from ....reference.tensors.tensor import DType, Tensor
+from ....reference.tensors.dtypes import DType
+from ....reference.tensors.tensor import Tensor
 from ...capabilities import Capabilities
 from ...codegen.sizes import ceil_div, evenly
 from ...kernel import Constants, Dispatch

@@ -1,8 +1,8 @@
 from math import prod
 
 from ....reference.ops.reorder import Reorder
+from ....reference.tensors.dtypes import DATA_TYPES, DType
 from ....reference.tensors.layouts import ALL_LAYOUTS, ALL_WEIGHTS_LAYOUTS
-from ....reference.tensors.tensor import DATA_TYPES, DType
 from ...capabilities import Capabilities
 from ...codegen.sizes import ITEM_GROUP_SIZE, one_item_each
 from ...kernel import Dispatch, Kernel

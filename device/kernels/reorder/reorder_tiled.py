@@ -3,7 +3,7 @@ from dataclasses import dataclass
 from itertools import takewhile
 
 from ....reference.ops.reorder import Reorder
-from ....reference.tensors.tensor import DATA_TYPES
+from ....reference.tensors.dtypes import DATA_TYPES
 from ...capabilities import Capabilities
 from ...codegen.loop_nest import LoopNest
 from ...codegen.sizes import ceil_div, next_power_of_two
@@ -81,7 +81,7 @@ class TransposeKernel(TunableKernel[OpT, Transpose]):
         along, across, rest = _nests(operands)
 
         def width(name: str, nest: LoopNest, other: LoopNest, side: int) -> int:
-            most = min(side, 16 // op.tensors[name.lower()].dtype.numpy.itemsize)
+            most = min(side, 16 // op.tensors[name.lower()].dtype.itemsize)
             return nest.vector_width(name, operands[name].offset, [other, rest], most)
 
         nests = {"ALONG": along, "ACROSS": across, "REST": rest}

@@ -1,7 +1,7 @@
 from collections.abc import Iterable
 
 from ....reference.ops.softmax import Softmax
-from ....reference.tensors.tensor import FLOATS
+from ....reference.tensors.dtypes import FLOATS
 from ...capabilities import Capabilities
 from ...kernel import Dispatch
 from ...key import Feature, Key

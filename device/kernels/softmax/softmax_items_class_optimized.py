@@ -2,7 +2,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 
 from ....reference.ops.softmax import Softmax
-from ....reference.tensors.tensor import FLOATS
+from ....reference.tensors.dtypes import FLOATS
 from ...capabilities import Capabilities
 from ...codegen.intrinsics import LANES, integer_dot, sub_group_constants
 from ...codegen.placement import Placement

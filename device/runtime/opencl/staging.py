@@ -151,5 +151,5 @@ def _finished(slots: Sequence[_Slot], intact: Array, image: Array) -> Finished:
         for buffer, before, _, after in slots:
             stray += overruns(buffer.name, changed[before], changed[after])
         for buffer, _, data, _ in slots:
-            stray += changed_input(buffer.name, [changed[data]], buffer.tensor.dtype.numpy.itemsize)
+            stray += changed_input(buffer.name, [changed[data]], buffer.tensor.dtype.itemsize)
     return Finished(outputs, stray)

@@ -9,7 +9,8 @@ from onnx import TensorProto
 from ....reference.errors import InputError
 from ....reference.op import Op
 from ....reference.ops.shared.several_inputs import shapes_text
-from ....reference.tensors.tensor import AXES, DType, Shape
+from ....reference.tensors.dtypes import DType
+from ....reference.tensors.tensor import AXES, Shape
 from .network import case_of
 from .onnx_values import Node, Value
 from .shapes import MOST_AXES, aligned, around, fitted, softmax_case, transposed

@@ -7,7 +7,8 @@ from typing import NamedTuple
 from ....reference.errors import InputError
 from ....reference.op import Op
 from ....reference.ops.shared.several_inputs import shapes_text
-from ....reference.tensors.tensor import DType, Shape
+from ....reference.tensors.dtypes import DType
+from ....reference.tensors.tensor import Shape
 from .network import case_of
 from .onnx_nodes import DTYPES, dtype_of, operand, shape_of, window_keys
 from .onnx_values import Node, Value

@@ -20,7 +20,8 @@ from ....device.runtime.binary_cache import BinaryCache, cache_folder
 from ....device.select.reorders import adapted
 from ....reference.errors import InputError, errors_at
 from ....reference.op import Op
-from ....reference.tensors.tensor import DType, Shape
+from ....reference.tensors.dtypes import DType
+from ....reference.tensors.tensor import Shape
 from ...common.source_digest import source_digest
 from ..language import CasePattern
 

@@ -1,11 +1,11 @@
 import json
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Annotated, Any
 
 import typer
 
 from ....device.kernel import Kernel, TunableKernel
-from ....device.key import flag_names
+from ....device.key import Key, flag_names
 from ....device.select.selector import Selector
 from ....reference.errors import choose
 from ....reference.ops.catalogue import OPS
@@ -38,12 +38,25 @@ def _tunable(kernel: Kernel[Any]) -> bool:
     return isinstance(kernel, TunableKernel)
 
 
+def _spaced(names: Iterable[str]) -> list[str]:
+    return [name.replace("_", " ") for name in names]
+
+
+def _tensor_claims(key: Key) -> Iterator[str]:
+    for name, own in key.tensors.items():
+        for listed in filter(None, (own.dtypes, own.layouts)):
+            yield f"{name} only in {', '.join(listed)}"
+        if not own.padded:
+            yield f"{name} only unpadded"
+
+
 def _claims(kernel: Kernel[Any]) -> dict[str, list[str]]:
     key = kernel.key
     return {
         **{f"{name}s": list(values) for name, values in key.values.items()},
-        "features": flag_names(key.features),
-        "uses": [*flag_names(key.machine), *key.extensions],
+        "features": _spaced(key.feature_names),
+        "uses": [*_spaced(flag_names(key.machine)), *key.extensions],
+        "tensors": list(_tensor_claims(key)),
     }
 
 

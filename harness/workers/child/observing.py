@@ -12,6 +12,7 @@ from ....reference.op import Op
 from ....reference.tensors.blocks import blocks
 from ....reference.tensors.packing import alignment_slabs, padding_slabs, unpack
 from ....reference.tensors.tensor import Array
+from ...verdict.elements import number_text
 from ...verdict.mismatches import Mismatches
 
 # Runs with each poison that must agree before a difference is blamed on the poison.
@@ -98,7 +99,7 @@ class Observer:
                     index = tuple(changed.add(region, differs)[0].tolist())
                     example = example or (
                         f"at {changed.coordinates(index)}: "
-                        f"{first[name][index]:.9g}, then {second[name][index]:.9g}"
+                        f"{number_text(first[name][index])}, then {number_text(second[name][index])}"
                     )
             if changed.count:
                 extent = f"{name} changes at {changed.count} of {tensor.size} elements"

@@ -7,7 +7,8 @@ from threading import Lock
 import numpy as np
 
 from ....device.plan import Buffer, Launch, Plan, Program
-from ....reference.tensors.tensor import DType, Tensor
+from ....reference.tensors.dtypes import DType
+from ....reference.tensors.tensor import Tensor
 from ...common.errors import DeviceLostError
 from ...results.rows import Row, Status
 from ...verdict.experiment import Allowed, Experiment

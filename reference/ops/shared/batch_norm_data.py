@@ -19,7 +19,8 @@ from ...data.patterns import (
 )
 from ...op import Op
 from ...tensors.blocks import Region, extents
-from ...tensors.tensor import Array, DType
+from ...tensors.dtypes import DType
+from ...tensors.tensor import Array
 
 _MOST_STEPS = 4096
 _PLATEAU_SPIKES = 4

@@ -22,7 +22,8 @@ from ...bounds.interval import (
 from ...data.patterns import Arrays
 from ...op import Op
 from ...tensors.blocks import OPERAND_ELEMENTS, Region
-from ...tensors.tensor import Array, DType, Shape
+from ...tensors.dtypes import DType
+from ...tensors.tensor import Array, Shape
 
 
 class Product(NamedTuple):

@@ -23,7 +23,7 @@ from ...data.patterns import (
     wide_range,
 )
 from ...tensors.blocks import blocks
-from ...tensors.tensor import DType
+from ...tensors.dtypes import DType
 from .dot_product import DotProduct
 
 _Maker: TypeAlias = Callable[[DotProduct, Random], Arrays]
@@ -139,7 +139,7 @@ def _wide_range(op: DotProduct, random: Random) -> Arrays:
 
 def _denormal(op: DotProduct, random: Random) -> Arrays:
     """f32 denormals may be flushed; f16 ones may not."""
-    tiny = normal(random, float(np.finfo(op.dtype.numpy).smallest_normal) / 4)
+    tiny = normal(random, op.dtype.smallest_normal / 4)
     return _draw(op, tiny, normal(random), tiny)
 
 
@@ -228,7 +228,7 @@ def _sparse(op: DotProduct, random: Random) -> Arrays:
 
 def _largest_operands(op: DotProduct) -> tuple[int, int]:
     """The largest input, and the largest weight that keeps its sums inside int32."""
-    top = int(np.iinfo(op.dtype.numpy).max)
+    _, top = op.dtype.limits
     return top, max(1, min(127, 2**30 // (top * op.terms)))
 
 

@@ -21,11 +21,12 @@ from ...data.patterns import (
 from ...data.values import every_input
 from ...op import Op
 from ...tensors.blocks import Region, extents
-from ...tensors.tensor import Array, DType
+from ...tensors.dtypes import DType
+from ...tensors.tensor import Array
 
 
 def pooling_patterns(op: Op, *, finds_maximum: bool) -> list[Pattern]:
-    drawn = partial(partial, every_input, op)
+    drawn = partial(partial, every_input, op.input_tensors)
     if finds_maximum:
         patterns = [
             Pattern("first_peak", partial(_peak, op, 0), essential=True),
@@ -39,8 +40,8 @@ def pooling_patterns(op: Op, *, finds_maximum: bool) -> list[Pattern]:
             Pattern("large", drawn(lambda random: uniform(random, 3e4, 6e4))),
         ]
     else:
-        limits = np.iinfo(op.dtype.numpy)
-        levels = range(limits.min + 40, limits.max - 40)
+        least, most = op.dtype.limits
+        levels = range(least + 40, most - 40)
         patterns = [Pattern("levels", partial(_around_levels, op, levels, 40), essential=True)]
     # Where activations have not levelled off.
     patterns.append(Pattern("small", partial(_around_levels, op, range(2, 5), 1)))
@@ -58,7 +59,9 @@ def pooling_patterns(op: Op, *, finds_maximum: bool) -> list[Pattern]:
 def _peak(op: Op, corner: int, random: Random) -> Arrays:
     """Below zero where the type allows, so that padding read as 0 wins; highest in one corner."""
     lowest = 10 if op.dtype is DType.U8 else -120
-    arrays = every_input(op, lambda random: integers(random, lowest, lowest + 50), random)
+    arrays = every_input(
+        op.input_tensors, lambda random: integers(random, lowest, lowest + 50), random
+    )
     arrays["input"].reshape(*op.input[:2], -1)[:, :, corner] += 60
     return arrays
 
@@ -76,7 +79,7 @@ def _around_levels(op: Op, choices: range, reach: int, random: Random) -> Arrays
 
 def _special(op: Op, random: Random) -> Arrays:
     """A NaN must reach its windows and no others, and a maximum must start below every number."""
-    arrays = every_input(op, normal, random)
+    arrays = every_input(op.input_tensors, normal, random)
     values = arrays["input"]
     values[-1, -1] = -np.inf
     values.flat[[values.size // 4, 0]] = np.inf, np.nan

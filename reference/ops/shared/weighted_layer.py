@@ -1,6 +1,7 @@
 """What convolution and fully connected share: weights, bias and 8-bit factors."""
 
 from abc import abstractmethod
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import ClassVar
 
@@ -8,8 +9,9 @@ from ...data.patterns import Pattern
 from ...errors import InputError
 from ...keys import Flag, Layout, Type, Word, key
 from ...op import require_layout
+from ...tensors.dtypes import DATA_TYPES, DType
 from ...tensors.layouts import ALL_WEIGHTS_LAYOUTS, WEIGHTS_LAYOUTS
-from ...tensors.tensor import DATA_TYPES, DType, Shape, Tensor
+from ...tensors.tensor import Shape, Tensor
 from .dot_product import DotProduct
 from .dot_product_data import dot_product_patterns
 
@@ -33,6 +35,16 @@ class WeightedLayer(DotProduct):
     @property
     @abstractmethod
     def weights_shape(self) -> Shape: ...
+
+    def required_features(self) -> Iterator[str]:
+        yield from super().required_features()
+        yield "no_bias" if self.bias == "none" else f"bias_per_{self.bias}"
+        if self.bias_dtype is DType.I32:
+            yield "integer_bias"
+        if self.quant != "none":
+            yield "quantisation"
+        if self.calibration:
+            yield "calibration"
 
     def validate(self) -> None:
         super().validate()

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator, Sequence
 
-from ..common.columns import Table
+from .columns import Table
 
 # GitHub shows no summary of over 1 MiB.
 _MOST_DETAIL_CHARACTERS = 2000

@@ -3,8 +3,8 @@
 from collections.abc import Mapping
 from typing import NamedTuple
 
-from ....reference.ops.convolution import Convolution
-from ....reference.ops.pooling import Pooling
+from ...reference.ops.convolution import Convolution
+from ...reference.ops.pooling import Pooling
 
 
 class Window(NamedTuple):

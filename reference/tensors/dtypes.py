@@ -1,0 +1,93 @@
+"""The element types. Everything that depends on a type is worked out from its row."""
+
+from enum import StrEnum
+from functools import cached_property
+from typing import Any, Self
+
+import numpy as np
+
+
+class Encoding(StrEnum):
+    """The values are NumPy's letters."""
+
+    IEEE_FLOAT = "f"
+    SIGNED = "i"
+    UNSIGNED = "u"
+
+
+class DType(StrEnum):
+    # name, bits, type in OpenCL C, encoding, and for a float the stored bits of its fraction
+    F32 = "f32", 32, "float", Encoding.IEEE_FLOAT, 23
+    F16 = "f16", 16, "half", Encoding.IEEE_FLOAT, 10
+    I8 = "i8", 8, "char", Encoding.SIGNED
+    U8 = "u8", 8, "uchar", Encoding.UNSIGNED
+    I32 = "i32", 32, "int", Encoding.SIGNED
+    U32 = "u32", 32, "uint", Encoding.UNSIGNED
+    I64 = "i64", 64, "long", Encoding.SIGNED
+    U64 = "u64", 64, "ulong", Encoding.UNSIGNED
+
+    bits: int
+    c_type: str
+    encoding: Encoding
+    fraction_bits: int
+
+    def __new__(
+        cls, name: str, bits: int, c_type: str, encoding: Encoding, fraction_bits: int = 0
+    ) -> Self:
+        member = str.__new__(cls, name)
+        member._value_ = name
+        member.bits, member.c_type = bits, c_type
+        member.encoding, member.fraction_bits = encoding, fraction_bits
+        return member
+
+    @classmethod
+    def of(cls, values: np.ndarray[Any, Any] | np.generic) -> "DType | None":
+        return next((each for each in cls if each.numpy == values.dtype), None)
+
+    @cached_property
+    def numpy(self) -> np.dtype[Any]:
+        return np.dtype(f"{self.encoding}{self.itemsize}")
+
+    @property
+    def itemsize(self) -> int:
+        return self.bits // 8
+
+    @property
+    def is_float(self) -> bool:
+        return self.encoding is Encoding.IEEE_FLOAT
+
+    @property
+    def limits(self) -> tuple[int, int]:
+        """The least and the greatest finite value."""
+        if self.is_float:
+            most = (1 << self._bias + 1) - (1 << self._bias - self.fraction_bits)
+            return -most, most
+        least = -(1 << self.bits - 1) if self.encoding is Encoding.SIGNED else 0
+        return least, least + (1 << self.bits) - 1
+
+    @property
+    def epsilon(self) -> float:
+        """The step between 1 and the next value."""
+        return 2.0**-self.fraction_bits
+
+    @property
+    def smallest_normal(self) -> float:
+        return 2.0 ** (1 - self._bias) if self.is_float else 1
+
+    @property
+    def smallest_positive(self) -> float:
+        return self.smallest_normal * self.epsilon
+
+    @property
+    def fits_f32(self) -> bool:
+        """Whether f32 holds each of its values exactly."""
+        return self.bits <= (32 if self.is_float else 24)
+
+    @property
+    def _bias(self) -> int:
+        return (1 << self.bits - self.fraction_bits - 2) - 1
+
+
+FLOATS = (DType.F32, DType.F16)
+# Those that a case's `dtype` and `out_dtype` may name.
+DATA_TYPES = (*FLOATS, DType.I8, DType.U8)
