@@ -33,6 +33,8 @@ class Capabilities:
     # Of f32: those of "denorm", "inf_nan" and "round_to_nearest" that it claims.
     float_features: tuple[str, ...] = ("inf_nan", "round_to_nearest")
     constant_bytes: int = 1 << 10
+    # A digest of the driver's libraries, where they are known. A rebuild may keep its version.
+    driver_build: str = ""
 
     @property
     def is_cpu(self) -> bool:

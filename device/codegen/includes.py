@@ -117,5 +117,5 @@ class _Expansion:
                 yield _marker(number + 1, path)
 
     def _found(self, name: str, including: Path) -> Path | None:
-        places = (folder / name for folder in (including.parent, *self._folders))
-        return next((place.resolve() for place in places if place.is_file()), None)
+        files = (folder / name for folder in (including.parent, *self._folders))
+        return next((file.resolve() for file in files if file.is_file()), None)

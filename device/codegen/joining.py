@@ -59,7 +59,7 @@ def batches(programs: Iterable[Program]) -> list[list[Program]]:
     return [batch for batch in alike.values() if len(batch) > 1]
 
 
-def joined(batch: Sequence[Program]) -> Program:
+def one_program(batch: Sequence[Program]) -> Program:
     """One program with the entry points of all."""
     sources = (_enclosed(program, f"_of_{index}") for index, program in enumerate(batch))
     return Program("".join(sources), batch[0].options)

@@ -29,7 +29,7 @@ def live_columns(plan: Plan) -> dict[tuple[str, int], set[int]]:
     lines = [line.rstrip() for line in without_comments(source).split("\n")]
     lines = ["" if line.startswith("#line") else line for line in lines]
     starts = [0, *accumulate(len(line) + 1 for line in lines)]
-    places = {line.position: (line.file, line.number) for line in source_lines(source)}
+    origins = {line.position: (line.file, line.number) for line in source_lines(source)}
 
     bodies = _function_bodies(_preprocessed("\n".join(lines)))
     called = [launch.entry_point for launch in plan.launches]
@@ -38,8 +38,8 @@ def live_columns(plan: Plan) -> dict[tuple[str, int], set[int]]:
         for token in bodies.pop(called.pop(), []):
             called += [token.text] * (token.text in bodies)
             position = bisect_right(starts, token.offset) - 1
-            if position in places:
-                columns[places[position]].add(token.offset - starts[position])
+            if position in origins:
+                columns[origins[position]].add(token.offset - starts[position])
     return dict(columns)
 
 

@@ -127,8 +127,8 @@ class Placement:
         tests = []
         for run, digits in self._runs.items():
             if (used := self._tensor.padded_extent(run)) < prod(d.extent for d in digits):
-                places = (f"(n) / {d.pitch} % {d.extent} * {d.unit}" for d in digits)
-                tests.append(f"({' + '.join(places)} >= {used})")
+                terms = (f"(n) / {d.pitch} % {d.extent} * {d.unit}" for d in digits)
+                tests.append(f"({' + '.join(terms)} >= {used})")
         return f"({' | '.join(tests) or 0})"
 
     def logical_steps(self) -> list[tuple[int, int]]:

@@ -59,7 +59,7 @@ from .softmax.softmax_cooperative import SoftmaxCooperative
 from .softmax.softmax_items_class_optimized import SoftmaxItemsClassOptimized
 from .softmax.softmax_ref import SoftmaxRef
 
-BUILT_IN: tuple[Kernel[Any], ...] = (
+KERNELS: tuple[Kernel[Any], ...] = (
     ConvolutionRef(),
     ConvolutionLocalTiles(),
     ConvolutionRegisterTiles(),
@@ -113,5 +113,3 @@ BUILT_IN: tuple[Kernel[Any], ...] = (
     PermuteVectors(),
     PermuteTiled(),
 )
-# Plugins add theirs at the end.
-KERNELS = list(BUILT_IN)

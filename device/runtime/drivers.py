@@ -7,6 +7,8 @@ from importlib import metadata
 from importlib.util import find_spec
 from pathlib import Path
 
+from .oclgrind.log import checking_environment
+
 _SYSTEM_VENDORS = Path("/etc/OpenCL/vendors")
 # Of NVIDIA's, Mesa's, Intel's and AMD's GPU drivers.
 _NO_DRIVER_CACHES = {
@@ -53,6 +55,15 @@ class Driver:
             variable = "OCL_ICD_VENDORS" if sys.platform == "linux" else "OCL_ICD_FILENAMES"
             environment[variable] = self.path
         return environment
+
+    def worker_environment(self, scratch: Path) -> dict[str, str]:
+        """With what the executors need."""
+        return {
+            **self.environment(scratch),
+            **checking_environment(scratch / "oclgrind.log"),
+            # pyopencl's cache takes locks that a killed process leaves behind.
+            "PYOPENCL_NO_CACHE": "1",
+        }
 
     def environment_for_any_loader(self, scratch: Path) -> dict[str, str]:
         """For a C program. Khronos's loader, which CUDA ships, takes a folder and no single file.

@@ -1,6 +1,55 @@
-"""What an executor answers."""
+"""An executor takes a plan and bytes, and gives bytes, times or a typed fault.
 
-from typing import NamedTuple
+The harness knows an executor by this module alone. References and verdicts stay on the host.
+"""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from contextlib import AbstractContextManager
+from dataclasses import dataclass
+from random import Random
+from typing import NamedTuple, Self, TypeAlias
+
+from ...reference.tensors.tensor import Array
+from ..plan import Plan, Role
+from .faults import Fault
+from .timing import Reading, Timer
+
+# The packed inputs of a run, and the byte that poisons everything else.
+Start: TypeAlias = tuple[Mapping[str, Array], int]
+# Called before each step that is to have a time limit of its own.
+Announce: TypeAlias = Callable[[], None]
+# Executes a loaded plan once, and gives its microseconds by that timer.
+TimedRun: TypeAlias = Callable[[Timer], float]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Traits:
+    """How an executor differs from a driver on real hardware, which has the defaults."""
+
+    # Its name in a report, if its device's id and driver will not do.
+    title: str = ""
+    keeps_time: bool = True
+    # Whether it sees each invalid access and race. Then one run of one pattern is enough.
+    finds_undefined_behaviour: bool = False
+    # The operations that a case may have, an element counting as several.
+    most_work: int | None = None
+    # The time limit of a stage, in place of one that grows with the case.
+    stage_seconds: int | None = None
+    gains_by_batches: bool = True
+    # Whether one plan can hide the faults of the next, unless each has a job of its own.
+    isolates_plans: bool = False
+    most_jobs_of_a_worker: int | None = None
+    # Whether a failure can outlast the worker in which it happened.
+    can_be_lost: bool = True
+
+
+class DriverError(Exception):
+    """The driver refused a build or a launch, or built something other than it was given."""
+
+    def __init__(self, text: str, log: str = "") -> None:
+        super().__init__(f"{text}\n{log}".strip())
+        self.text, self.log = text, log
 
 
 class BuiltLimit(NamedTuple):
@@ -9,3 +58,90 @@ class BuiltLimit(NamedTuple):
     text: str
     # If their work-groups are too large, the size that is allowed.
     most_items: int | None = None
+
+
+class Finished(NamedTuple):
+    """What one run left."""
+
+    # Each output buffer as it lies in memory, padding included.
+    outputs: dict[str, Array]
+    faults: list[Fault]
+
+
+class Executable(ABC):
+    """A built plan. It may be run only if it exceeds no limit."""
+
+    exceeded_limit: BuiltLimit | None
+    # Whether a program of it was built together with other plans' programs.
+    from_batch: bool
+    build_log: str
+
+    @property
+    @abstractmethod
+    def gains_by_many_runs(self) -> bool:
+        """Whether its runs are so small that it pays to ask for many at once."""
+
+    @abstractmethod
+    def runs(self, starts: Sequence[Start], announce: Announce) -> Iterator[Finished]:
+        """The set-up and one execution from each start. A fault may show in a later run."""
+
+    @abstractmethod
+    def rounds(
+        self, start: Start, count: int, filled: Collection[Role], announce: Announce
+    ) -> Iterator[tuple[Finished, Reading]]:
+        """Runs as a plain C program makes them: one at a time, each buffer allocated apart.
+
+        The buffers of the `filled` roles get the start's byte as data, before each round.
+        """
+
+    @abstractmethod
+    def loaded(self, start: Start) -> AbstractContextManager[TimedRun]: ...
+
+    @abstractmethod
+    def loaded_with(
+        self, others: Sequence[Self], inputs: Mapping[str, Array], shuffler: Random
+    ) -> AbstractContextManager[list[TimedRun]]:
+        """It and other plans of its case, to be timed against each other.
+
+        Where a buffer lies changes a kernel's speed. So they have their inputs and outputs in
+        common, and get their scratch in a random order.
+        """
+
+
+class Instruments(ABC):
+    """Measures the device itself."""
+
+    @abstractmethod
+    def busy_launch(self, least_us: float) -> tuple[Callable[[], Reading], int]:
+        """A function that makes a launch at least that long, and the operations in that launch."""
+
+    @abstractmethod
+    def copied_bytes_per_us(self, timer: Timer) -> float:
+        """Read plus written."""
+
+    @abstractmethod
+    def flush_caches(self) -> None: ...
+
+    @abstractmethod
+    def answer(self, query: str) -> int:
+        """To the device query of that name, less its CL_DEVICE_."""
+
+
+class Executor(ABC):
+    """One device, open. After any exception its state is unknown."""
+
+    @property
+    @abstractmethod
+    def instruments(self) -> Instruments: ...
+
+    @abstractmethod
+    def build_together(self, plans: Sequence[Plan], announce: Announce) -> None:
+        """Prepare for `build`, in whatever way is quicker than one plan at a time."""
+
+    @abstractmethod
+    def build(self, plan: Plan, *, alone: bool = False, cached: bool = True) -> Executable:
+        """`alone` rules out a batch. Only a build that is not `cached` has a log."""
+
+    @abstractmethod
+    def seconds_to_build(self, plan: Plan) -> float:
+        """What compiling it alone took, when that was last done."""

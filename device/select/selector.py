@@ -8,14 +8,15 @@ from traceback import extract_tb
 from typing import Any
 
 from ...reference.bounds.arithmetic import Arithmetic
+from ...reference.errors import InputError
 from ...reference.op import Op
 from ...reference.ops.fully_connected import FullyConnected
 from ...reference.ops.reorder import Reorder
 from ..capabilities import Capabilities
 from ..kernel import Dispatch, Kernel, Priority
-from ..kernels.catalogue import KERNELS
 from ..plan import Plan
 from .limits import exceeded_limit
+from .registry import BUILT_IN, Registry
 from .reorders import adapted, plan_with_reorders, reorders, with_other_inputs
 
 
@@ -53,7 +54,7 @@ def _of_profile(device: Capabilities) -> Arithmetic:
     return Arithmetic.STANDARD
 
 
-def _raised(kernel: Kernel[Any], error: Exception) -> str:
+def _raised(kernel: Kernel[Any], error: BaseException) -> str:
     frames = [f for f in extract_tb(error.__traceback__) if f.filename == getfile(type(kernel))]
     place = f" ({Path(frames[-1].filename).name}, line {frames[-1].lineno})" if frames else ""
     return f"raised {type(error).__name__}: {error}{place}"
@@ -61,7 +62,7 @@ def _raised(kernel: Kernel[Any], error: Exception) -> str:
 
 @dataclass(frozen=True, kw_only=True)
 class Selector:
-    kernels: Sequence[Kernel[Any]] = field(default_factory=lambda: tuple(KERNELS))
+    registry: Registry = BUILT_IN
     # An op with a kernel named here uses the first of them that is eligible, and no other.
     force: Sequence[str] = ()
     deny: Collection[str] = ()
@@ -69,12 +70,13 @@ class Selector:
     # By default only for fully connected.
     reorder_inputs: bool | None = None
 
-    def kernels_of(self, op: type[Op]) -> list[Kernel[Any]]:
-        return [kernel for kernel in self.kernels if kernel.op is op]
+    def __post_init__(self) -> None:
+        if both := [name for name in self.force if name in self.deny]:
+            raise InputError(f"{both[0]} is both forced and denied; take it out of one list")
 
     def implementations(self, op: type[Op]) -> set[tuple[str, str]]:
         """The implementation map: each dtype and layout that some kernel of the op reads."""
-        keys = [kernel.key for kernel in self.kernels_of(op)]
+        keys = [kernel.key for kernel in self.registry.kernels_of(op)]
         return {
             (dtype, layout)
             for key in keys
@@ -93,7 +95,7 @@ class Selector:
             preferred
             if preferred and preferred.kernel == kernel.name
             else next(self._considered(kernel, op, device))
-            for kernel in self.kernels_of(type(op))
+            for kernel in self.registry.kernels_of(type(op))
         ]
 
         def standing(candidate: Candidate) -> tuple[int, bool, int]:
@@ -114,7 +116,7 @@ class Selector:
 
         A kernel whose own code raises ends with a broken candidate.
         """
-        for each in self.kernels_of(type(op)):
+        for each in self.registry.kernels_of(type(op)):
             if kernel in (None, each.name):
                 plans = set()
                 for candidate in self._considered(each, op, device):
@@ -176,7 +178,7 @@ class Selector:
                         plan=plan,
                         arithmetic=kernel.declared(seen, device) | _of_profile(device),
                     )
-        except Exception as error:
+        except (Exception, SystemExit) as error:
             # One kernel's fault must not cost the others their turn.
             yield Candidate(kernel.name, _raised(kernel, error), broken=True)
 
@@ -204,7 +206,7 @@ class Selector:
     def _excluded(self, kernel: Kernel[Any]) -> str | None:
         if kernel.name in self.deny:
             return "is denied"
-        names = [each.name for each in self.kernels_of(kernel.op)]
+        names = [each.name for each in self.registry.kernels_of(kernel.op)]
         forced = [name for name in self.force if name in names]
         return f"{forced[0]} is forced" if forced and kernel.name not in forced else None
 

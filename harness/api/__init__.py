@@ -1,9 +1,7 @@
 """The public Python API. Everything else in the package may change."""
 
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from contextlib import closing
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import replace
-from numbers import Integral
 from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -16,6 +14,7 @@ from ...device.codegen.sizes import ceil_div, one_item_each, round_up
 from ...device.kernel import Constants, Dispatch, Kernel, Priority, Step, TunableKernel
 from ...device.key import Feature, Key, TensorKey
 from ...device.plan import LocalMemory
+from ...device.select.selector import Selector
 from ...reference.bounds.arithmetic import Arithmetic
 from ...reference.bounds.interval import Expected, Interval
 from ...reference.data.patterns import Arrays, Pattern
@@ -43,19 +42,22 @@ from ...reference.tensors.dtypes import DType
 from ...reference.tensors.tensor import Tensor
 from ..cases import language as _cases_module
 from ..cases.effort import usual_patterns
-from ..cases.overrides import Overrides
 from ..cases.sources import gather
 from ..common.errors import NotEstablishedError
 from ..common.npz import as_tensors
-from ..engine import sweep as _sweeping
-from ..engine.settings import MAX_SEED, Settings
-from ..plugins import loading as _plugins
-from ..results.rows import Row, Status
-from ..results.run_files.reading import read_run
+from ..engine.request import Request
+from ..engine.settings import MOST_JOBS, Settings
+from ..gate.expectations import Expectations
+from ..plugins.loaded import add_plugin, current_registry
+from ..results.rows import Row
+from ..results.run_files.reading import is_database, read_run
+from ..results.statuses import Status
+from ..results.tuning_file import TuningFile
 from ..verdict.elements import NOT_INFORMATIVE
 from ..verdict.judging import Judgement, judgement, pattern_inputs
 from ..workers.discovery import discover, find_device
 from .running import Selection, outputs_of, ranking
+from .sweeping import kernel_list, overrides_of, require_seed, source_list, swept_rows
 
 if TYPE_CHECKING:
     from pyopencl import CommandQueue
@@ -92,24 +94,6 @@ def __getattr__(name: str) -> object:
     return Operation
 
 
-def _cases(
-    sources: Sequence[str | PathLike[str]],
-    dtype: str | None,
-    batch: int | None,
-    dims: Mapping[str, int] | None,
-) -> list[Op]:
-    _plugins.load_installed()
-    named = [source if isinstance(source, str) else Path(source) for source in sources]
-    sizes = (f"{name}={size}" for name, size in (dims or {}).items())
-    overrides = Overrides.parse(dtype, None, None if batch is None else str(batch), sizes)
-    return gather(named or ["smoke"], overrides).cases
-
-
-def _require_seed(seed: int) -> None:
-    if not isinstance(seed, Integral) or not 0 <= seed <= MAX_SEED:
-        raise InputError(f"seed={seed!r} is not valid; use an integer from 0 to {MAX_SEED}")
-
-
 def _declaring(case: str, arithmetic: str | Iterable[str]) -> Op:
     return parse_case(case).declaring(Arithmetic.parse(arithmetic))
 
@@ -121,8 +105,7 @@ def _require_named(name: str, arrays: object) -> None:
 
 def load_plugin(file: str | PathLike[str]) -> list[str]:
     """Add a `.py` file's kernels and ops to every later call, and return the kernels' names."""
-    _plugins.load_installed()
-    return [kernel.name for kernel in _plugins.load_plugin(Path(file)).kernels]
+    return [kernel.name for kernel in add_plugin(Path(file)).kernels]
 
 
 def parse_case(case: str) -> Op:
@@ -133,8 +116,7 @@ def parse_case(case: str) -> Op:
     """
     if not isinstance(case, str):
         raise InputError("the first argument must be a case, such as 'softmax:input=8x1000'")
-    _plugins.load_installed()
-    return _cases_module.parse_case(case)
+    return _cases_module.parse_case(case, current_registry())
 
 
 def case_ids(
@@ -148,7 +130,12 @@ def case_ids(
     >>> case_ids("softmax:dtype=f32,f16:input=8x1000")
     ['softmax:input=8x1000', 'softmax:input=8x1000:dtype=f16']
     """
-    return [case.id for case in _cases(sources, dtype, batch, dims)]
+    return [
+        case.id
+        for case in gather(
+            source_list(sources), overrides_of(dtype, batch, dims), current_registry()
+        ).cases
+    ]
 
 
 def device_ids() -> list[str]:
@@ -163,16 +150,49 @@ def sweep(
     dtype: str | None = None,
     batch: int | None = None,
     dims: Mapping[str, int] | None = None,
+    kernels: str | Iterable[str] = (),
+    selected_only: bool = False,
+    force: str | Iterable[str] = (),
+    deny: str | Iterable[str] = (),
+    tuning: str | PathLike[str] | None = None,
+    expect: str | PathLike[str] | None = None,
+    out: str | PathLike[str] | None = None,
+    overwrite: bool = False,
+    resume: bool = False,
+    jobs: int | None = None,
 ) -> list[Row]:
     """Check and time every eligible kernel on each case, and return the rows in case order.
 
-    Sources and `device` are those of `clverify sweep`. A wrong kernel is a row, not an exception.
+    The arguments are those of `clverify sweep`. A wrong kernel is a row, not an exception. If a
+    case or one of `kernels` did not run, this raises NotEstablishedError.
     """
-    _require_seed(seed)
-    cases = _cases(sources, dtype, batch, dims)
-    with closing(_sweeping.sweep(cases, find_device(device), Settings(seed=seed))) as run:
-        by_position = {result.position: result.rows for result in run}
-    return [row for position in sorted(by_position) for row in by_position[position]]
+    require_seed(seed)
+    if jobs is not None and (not isinstance(jobs, int) or not 1 <= jobs <= MOST_JOBS):
+        raise InputError(f"jobs={jobs!r} is not valid; use an integer from 1 to {MOST_JOBS}")
+    registry = current_registry()
+    settings = Settings(
+        seed=seed,
+        jobs=jobs,
+        kernels=kernel_list("kernels", kernels),
+        selected_only=selected_only,
+        selector=Selector(
+            registry=registry, force=kernel_list("force", force), deny=kernel_list("deny", deny)
+        ),
+        tuning=None if tuning is None else TuningFile(Path(tuning)),
+    )
+    goes_on = resume and not sources and out is not None and is_database(Path(out))
+    request = Request(
+        settings=settings,
+        sources=() if goes_on else source_list(sources),
+        overrides=overrides_of(dtype, batch, dims),
+        devices=[device] if device else (),
+        known=None if expect is None else Expectations.read(Path(expect), registry),
+        out=None if out is None else Path(out),
+        overwrite=overwrite,
+        resume=resume,
+        reading=[None if expect is None else Path(expect)],
+    )
+    return swept_rows(request)
 
 
 def inputs(
@@ -183,7 +203,7 @@ def inputs(
     >>> dict(inputs("softmax:input=2x5"))["normal"]["input"].shape
     (2, 5)
     """
-    _require_seed(seed)
+    require_seed(seed)
     return pattern_inputs(_declaring(case, arithmetic), seed)
 
 
@@ -225,7 +245,7 @@ def assert_correct(
     >>> assert_correct("eltwise:input=2x8+1x8:mode=sub", lambda input, input_1: input - input_1)
     """
     __tracebackhide__ = True
-    _require_seed(seed)
+    require_seed(seed)
     declared = Arithmetic.parse(arithmetic).names
     op, results = _declaring(case, declared), {}
     for pattern, given in pattern_inputs(op, seed, usual_patterns(op)):

@@ -14,8 +14,10 @@ import pyopencl.array as cl_array
 from numpy.typing import ArrayLike
 
 from ...device.runtime.binary_cache import BinaryCache, cache_folder
-from ...device.runtime.opencl.execution import DriverError, Launches
-from ...device.runtime.opencl.executor import Runtime, capabilities_of, visible_devices
+from ...device.runtime.executor import DriverError
+from ...device.runtime.opencl.devices import capabilities_of, visible_devices
+from ...device.runtime.opencl.execution import Launches
+from ...device.runtime.opencl.executor import OpenClExecutor
 from ...reference.data.patterns import Arrays
 from ...reference.errors import InputError
 from ...reference.op import Op
@@ -23,7 +25,7 @@ from ...reference.tensors.packing import pack, stored_shape, unpack
 from ...reference.tensors.tensor import Tensor, shape_text
 from ..common.errors import NotEstablishedError
 from ..common.npz import as_tensors
-from ..workers.discovery import Device
+from ..workers.parent.device import Device
 from .running import ranking
 
 _LOADER_VARIABLES = ("OCL_ICD_VENDORS", "OCL_ICD_FILENAMES")
@@ -66,19 +68,19 @@ class Operation:
         unordered = queue.properties & cl.command_queue_properties.OUT_OF_ORDER_EXEC_MODE_ENABLE
         if unordered or queue.context.num_devices > 1:
             raise InputError("the queue must run in order, in a context with one device")
-        runtime = Runtime(queue.device, BinaryCache(cache_folder()), "", False, queue)
+        executor = OpenClExecutor(queue, BinaryCache(cache_folder()))
         for candidate, plan in ranking(op, capabilities_of(queue.device), kernel):
             try:
                 with warnings.catch_warnings(action="ignore", category=cl.CompilerWarning):
-                    self._kernels = runtime.build(plan, alone=True)
-            except (cl.Error, DriverError) as error:
+                    built = executor.build(plan, alone=True)
+            except DriverError as error:
                 raise NotEstablishedError(f"{candidate.kernel} does not build: {error}") from None
             self.case, self.kernel = op.id, candidate.kernel
-            if not (limit := runtime.exceeded_limit(plan, self._kernels)):
+            if not (limit := built.exceeded_limit):
                 break
         if limit:
             raise NotEstablishedError(f"{self.kernel} {limit.text}")
-        self._op, self._queue, self._plan = op, queue, plan
+        self._op, self._queue, self._plan, self._kernels = op, queue, plan, built.kernels
         self._scratch = {
             buffer.name: cl.Buffer(
                 queue.context, cl.mem_flags.READ_WRITE, buffer.tensor.stored_bytes

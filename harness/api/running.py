@@ -9,11 +9,13 @@ from ...reference.data.patterns import Arrays
 from ...reference.errors import InputError, choose
 from ...reference.op import Op
 from ..common.errors import NotEstablishedError
+from ..engine.pools import Pools
 from ..engine.settings import Settings
-from ..engine.sweep import open_pool
-from ..workers.discovery import Device
-from ..workers.messages import GIVEN_INPUTS, Job, Lost
-from ..workers.parent.supervisor import Supervisor
+from ..plugins.loaded import current_registry
+from ..results.diagnosis import Diagnosis
+from ..workers.messages import GIVEN_INPUTS, Job
+from ..workers.parent.blame import run_job
+from ..workers.parent.device import Device
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -25,9 +27,11 @@ class Selection:
 
 def ranking(op: Op, device: Capabilities, kernel: str | None) -> list[tuple[Candidate, Plan]]:
     """The eligible kernels, the selected one first; or only the one that is named."""
-    names = [each.name for each in Selector().kernels_of(type(op))]
+    registry = current_registry()
+    names = [each.name for each in registry.kernels_of(type(op))]
     selector = Selector(
-        force=[] if kernel is None else [choose(kernel, names, f"{op.name} kernel")]
+        registry=registry,
+        force=[] if kernel is None else [choose(kernel, names, f"{op.name} kernel")],
     )
     candidates = [each for each in selector.select(op, device) if kernel in (None, each.kernel)]
     if not (eligible := [(each, each.plan) for each in candidates if each.plan]):
@@ -36,20 +40,13 @@ def ranking(op: Op, device: Capabilities, kernel: str | None) -> list[tuple[Cand
 
 
 def outputs_of(op: Op, inputs: Arrays, device: Device, kernel: str | None) -> Arrays:
-    ranked = ranking(op, device.capabilities, kernel)
-
-    def first_that_launches(supervisor: Supervisor, _: None) -> Arrays | str:
-        refusals = []
-        for candidate, plan in ranked:
-            job = Job(op, (plan,), (GIVEN_INPUTS,), 0, inputs, judged=False)
-            if isinstance(result := supervisor.run(job)[0], Lost):
-                return f"{candidate.kernel}: {result.status}: {result.message}"
+    refusals, settings = [], Settings(selector=Selector(registry=current_registry()))
+    with Pools().supervisor(device, settings) as supervisor:
+        for candidate, plan in ranking(op, device.capabilities, kernel):
+            job = Job(op, (plan,), (GIVEN_INPUTS,), 0, inputs, timing_rounds=0, judged=False)
+            if isinstance(result := run_job(supervisor, job)[0], Diagnosis):
+                raise NotEstablishedError(f"{candidate.kernel}: {result.status}: {result.message}")
             if not (limit := result.exceeded_limit):
                 return result.arrays or {}
             refusals.append(f"{candidate.kernel} {limit.text}")
-        return "; ".join(refusals)
-
-    (outputs,) = open_pool(device, Settings(), 1).map(first_that_launches, [None])
-    if isinstance(outputs, str):
-        raise NotEstablishedError(outputs)
-    return outputs
+    raise NotEstablishedError("; ".join(refusals))

@@ -1,8 +1,7 @@
 """Times rows in fresh processes, one at a time, so that a fault costs one row."""
 
 from collections.abc import Sequence
-from contextlib import nullcontext
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial
 from itertools import groupby
 from random import Random
@@ -10,16 +9,18 @@ from typing import Any
 
 from ...device.plan import Plan
 from ...device.runtime.timing import Cache, Timer
+from ...device.select.selector import Candidate
 from ...reference.op import Op
 from ..common.errors import DeviceLostError
+from ..engine.pools import Pools
+from ..engine.replay import replay_of_timing
 from ..engine.settings import Settings
-from ..engine.sweep import open_pool
-from ..results.rows import Status
+from ..results.diagnosis import Diagnosis
+from ..results.statuses import Status
 from ..results.timings import Timing
-from ..workers.discovery import Device
-from ..workers.messages import Lost, Measure, Measured, Yardstick
-from ..workers.parent.process import WorkerLostError, WorkerProcess
-from ..workers.parent.supervisor import Supervisor, generous_seconds, open_device
+from ..workers.messages import Measure, Measured, Yardstick
+from ..workers.parent.device import Device
+from ..workers.parent.supervisor import Supervisor, generous_seconds
 from ..workers.parent.work_queue import seconds_until
 
 _YARDSTICK_SECONDS = 60
@@ -36,32 +37,39 @@ class Subject:
     replays: dict[str, Plan]
     timings: list[Timing] = field(default_factory=list)
     build_ms: float | None = None
-    lost: Lost | None = None
+    lost: Diagnosis | None = None
     warnings: list[str] = field(default_factory=list)
 
 
 class Sampler:
-    def __init__(self, device: Device, settings: Settings, timer: Timer, cache: Cache) -> None:
-        self._device = device
+    def __init__(
+        self, pools: Pools, device: Device, settings: Settings, timer: Timer, cache: Cache
+    ) -> None:
+        self._pools = pools
+        self.device = device
         self._settings = settings
         self._timer = timer
         self._cache = cache
         # Not seeded: an order that came back in every run would be a bias of its own.
         self._shuffler = Random()
-        self._worker: WorkerProcess | None = None
+
+    def replay_line(self, op: Op, candidate: Candidate) -> str:
+        return replay_of_timing(
+            op, candidate, self.device, self._settings, self._timer, self._cache
+        )
 
     def time_in_a_fresh_process(self, subjects: Sequence[Subject], *, again: bool = False) -> None:
         """Add a timing to each. `subjects` has the kernels of a case side by side."""
         live = (subject for subject in subjects if not subject.lost)
         cases = [list(same) for _, same in groupby(live, key=lambda subject: subject.op.id)]
-        try:
+        # A measurement has its own time limit, and the yardstick its own threads.
+        unlimited = replace(self._settings, timeout=None)
+        with self._pools.supervisor(self.device, unlimited, host_threads=1) as supervisor:
             for case in self._shuffled(cases):
-                yardstick = self._yardstick()
+                yardstick = self._yardstick(supervisor)
                 for subject in self._shuffled(case):
-                    if measured := self._measured(subject, again):
+                    if measured := self._measured(supervisor, subject, again):
                         self._record(subject, measured, yardstick, again)
-        finally:
-            self._end_worker()
 
     def _shuffled(self, items: list[Any]) -> list[Any]:
         return self._shuffler.sample(items, len(items))
@@ -83,74 +91,56 @@ class Sampler:
             )
         )
 
-    def _yardstick(self) -> float | None:
-        if not self._device.capabilities.is_cpu:
+    def _yardstick(self, supervisor: Supervisor) -> float | None:
+        if not self.device.capabilities.is_cpu:
             return None
-        reply = self._ask(Yardstick(), _YARDSTICK_SECONDS)
-        return None if isinstance(reply, Lost) else float(reply)
+        reply = supervisor.ask(Yardstick(), _YARDSTICK_SECONDS)
+        return None if isinstance(reply, Diagnosis) else float(reply)
 
-    def _measured(self, subject: Subject, again: bool) -> Measured | None:
+    def _measured(self, supervisor: Supervisor, subject: Subject, again: bool) -> Measured | None:
         """After a fault, the plans run apart in fresh workers, to find whose it was."""
-        measure = partial(self._measure, subject.op, _PATIENCE_WITH_SUSPECTS if again else 1)
+        measure = partial(
+            self._measure, supervisor, subject.op, _PATIENCE_WITH_SUSPECTS if again else 1
+        )
         first = measure([subject.plan, *subject.replays.values()])
-        if not isinstance(first, Lost):
+        if not isinstance(first, Diagnosis):
             return first
-        self._require_alive(subject, first)
-        if isinstance(alone := measure([subject.plan]), Lost):
+        try:
+            alone = measure([subject.plan])
+        except DeviceLostError:
+            subject.lost = supervisor.pool.health.fate_of(subject.plan)
+            raise
+        if isinstance(alone, Diagnosis):
             subject.lost = alone
             return None
         # Together they may also just need more memory than there is.
         theirs = first if first.status is Status.SKIPPED else None
         if subject.replays and not theirs:
-            self._end_worker()
+            supervisor.end_worker()
             replayed = measure(list(subject.replays.values()))
-            theirs = replayed if isinstance(replayed, Lost) else None
+            theirs = replayed if isinstance(replayed, Diagnosis) else None
         if not theirs:
             others = "the baseline's kernel too" if subject.replays else "other kernels"
             doubt = f"this was in a worker that ran {others}; alone, this one ran"
-            subject.lost = Lost(Status.FLAKY, f"{first.message}\n{doubt}")
+            subject.lost = first.as_flaky(doubt)
             return None
         if subject.replays:
             subject.replays = {}
             subject.warnings.append(
                 f"the baseline's plan for {subject.plan.kernel} on {subject.op.id} is not "
-                f"replayed, as its {theirs.message.splitlines()[0]}"
+                f"replayed, as its {theirs.stage} {theirs.faults[0].text}"
             )
         return alone
 
-    def _require_alive(self, subject: Subject, lost: Lost) -> None:
-        supervisor = Supervisor(open_pool(self._device, self._settings, 1))
-        supervisor.distrust(subject.plan, lost)
-        try:
-            supervisor.require_alive()
-        except DeviceLostError:
-            subject.lost = supervisor.pool.health.fate_of(subject.plan)
-            raise
-
-    def _measure(self, op: Op, patience: int, plans: Sequence[Plan]) -> Measured | Lost:
+    def _measure(
+        self, supervisor: Supervisor, op: Op, patience: int, plans: Sequence[Plan]
+    ) -> Measured | Diagnosis:
         settings, order_seed = self._settings, self._shuffler.getrandbits(32)
         request = Measure(
             op, tuple(plans), settings.seed, order_seed, self._timer, self._cache, patience
         )
         # The limit is for one build or run, and a slow plan gets a build and up to five runs.
         seconds = (settings.timeout or generous_seconds(op)) * 6 * len(plans)
-        seconds_until(settings.deadline)
-        log = settings.launch_log
-        with log.marked(self._device.id, plans[0]) if log else nullcontext():
-            reply: Measured | Lost = self._ask(request, seconds)
+        seconds_until(self._pools.deadline)
+        reply: Measured | Diagnosis = supervisor.ask(request, seconds, plans)
         return reply
-
-    def _ask(self, request: object, seconds: float) -> Any:
-        if not self._worker:
-            self._worker = WorkerProcess(self._device.driver)
-            open_device(self._worker, self._device, uses_batches=False)
-        try:
-            return self._worker.ask(request, seconds)
-        except WorkerLostError as error:
-            self._end_worker()
-            return Lost(error.status, f"timing {error}")
-
-    def _end_worker(self) -> None:
-        if worker := self._worker:
-            self._worker = None
-            worker.close()

@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any, NamedTuple, Self
+from typing import NamedTuple
 
 from ..common.columns import Table
 from ..common.text import counted, duration
@@ -31,12 +31,6 @@ class Breakdown:
     # As in a `Network`.
     passed_over: int | None = None
     fused: int = 0
-
-    @classmethod
-    def from_record(cls, record: Mapping[str, Any]) -> Self:
-        layers = [SweptLayer(str(n), int(r), [*map(str, c)]) for n, r, c in record["layers"]]
-        uncovered = [Uncovered(*map(str, each)) for each in record["uncovered"]]
-        return cls(str(record["title"]), layers, uncovered, record["passed_over"], record["fused"])
 
     def coverage(self) -> Iterator[str]:
         covered = self.fused + sum(layer.repeats for layer in self.layers)

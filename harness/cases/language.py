@@ -2,16 +2,14 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
-from functools import cache
+from functools import lru_cache
 from itertools import product
 from math import prod
-from typing import Any, Self
+from typing import Self
 
-from ...device.kernel import Kernel
-from ...device.kernels.catalogue import KERNELS
+from ...device.select.registry import Registry
 from ...reference.errors import InputError, choose, quoted
 from ...reference.op import Op
-from ...reference.ops.catalogue import OPS
 
 MAX_CASES = 100_000
 EACH = "each"
@@ -24,16 +22,13 @@ def alternatives(name: str, text: str) -> tuple[str, ...]:
     return values
 
 
-def each_value(op: type[Op], name: str) -> Sequence[str]:
+@lru_cache(maxsize=1024)
+def each_value(op: type[Op], name: str, registry: Registry) -> Sequence[str]:
     """The values that `each` tries. A layout that no kernel of the op lists makes no sense."""
+    choices = op.keys()[name].choices
     if name not in ("layout", "out_layout"):
-        return op.keys()[name].choices
-    return _listed_layouts(op, name, tuple(KERNELS))
-
-
-@cache
-def _listed_layouts(op: type[Op], name: str, kernels: tuple[Kernel[Any], ...]) -> Sequence[str]:
-    choices, keys = op.keys()[name].choices, [kernel.key for kernel in kernels if kernel.op is op]
+        return choices
+    keys = [kernel.key for kernel in registry.kernels_of(op)]
     listed = {layout for key in keys for layout in (*key.values[name], *key.weights_layouts)}
     return [layout for layout in choices if layout in listed] or choices
 
@@ -42,11 +37,12 @@ def _listed_layouts(op: type[Op], name: str, kernels: tuple[Kernel[Any], ...]) -
 class CasePattern:
     op: type[Op]
     values: Mapping[str, Sequence[str]]
+    registry: Registry
 
     @classmethod
-    def parse(cls, text: str) -> Self:
+    def parse(cls, text: str, registry: Registry) -> Self:
         name, *settings = (part.strip() for part in text.lower().split(":"))
-        op = OPS[choose(name, OPS, "op")]
+        op = registry.ops[choose(name, registry.ops, "op")]
         values: dict[str, Sequence[str]] = {}
         for setting in filter(None, settings):
             key, equals, value = (part.strip() for part in setting.partition("="))
@@ -57,13 +53,13 @@ class CasePattern:
             values[key] = alternatives(key, value)
             if EACH in values[key] and not op.keys()[key].choices:
                 raise InputError(f"{key}=each has no end; list the values, as in {key}=a,b")
-        return cls(op, values)
+        return cls(op, values, registry)
 
     @property
     def combinations(self) -> int:
         """How many cases it tries, possible or not."""
         return prod(
-            len(values) + (len(each_value(self.op, name)) - 1) * (EACH in values)
+            len(values) + (len(each_value(self.op, name, self.registry)) - 1) * (EACH in values)
             for name, values in self.values.items()
         )
 
@@ -82,7 +78,7 @@ class CasePattern:
             [
                 each
                 for value in values
-                for each in (each_value(self.op, name) if value == EACH else [value])
+                for each in (each_value(self.op, name, self.registry) if value == EACH else [value])
             ]
             for name, values in self.values.items()
         )
@@ -112,9 +108,9 @@ def require_few(count: int) -> None:
         )
 
 
-def parse_case(text: str) -> Op:
+def parse_case(text: str, registry: Registry) -> Op:
     """Read text that must name exactly one case."""
-    first, *others = CasePattern.parse(text).cases()
+    first, *others = CasePattern.parse(text, registry).cases()
     if others:
         raise InputError(
             f"{quoted(text)} names {len(others) + 1} cases; name one, such as {first.id}"

@@ -7,9 +7,9 @@ from importlib.util import find_spec
 from os.path import exists
 from pathlib import Path
 
+from ...device.select.registry import BUILT_IN, Registry
 from ...reference.errors import InputError, errors_at, quoted, suggestion
 from ...reference.op import Op
-from ...reference.ops.catalogue import OPS
 from ..common.text import counted
 from .breakdown import Breakdown, SweptLayer
 from .importers import benchdnn
@@ -78,10 +78,10 @@ class _Part:
             yield Breakdown(title, layers, network.uncovered, network.passed_over, network.fused)
 
 
-def gather(sources: Sequence[str | Path], overrides: Overrides) -> CaseList:
+def gather(sources: Sequence[str | Path], overrides: Overrides, registry: Registry) -> CaseList:
     """The distinct cases of the sources, in order. A Path is always a file."""
-    resolved = [_resolved(source) for source in sources]
-    parts = [part for source in resolved for part in _parts(source, overrides)]
+    resolved = [_resolved(source, registry) for source in sources]
+    parts = [part for source in resolved for part in _parts(source, overrides, registry)]
     networks = [part.network for part in parts if part.network]
     open_sizes = dict.fromkeys(name for network in networks for name in network.dims)
     if unused := [name for name in overrides.dims if name not in open_sizes]:
@@ -120,12 +120,12 @@ def _notes(
         )
 
 
-def _resolved(source: str | Path) -> str | Path:
+def _resolved(source: str | Path, registry: Registry) -> str | Path:
     """A file's path, a built-in suite's name, benchdnn:OP:FILE, or the text of a case pattern."""
     if isinstance(source, Path):
         return source
     word = source.strip().lower()
-    if word in SUITES or word in OPS:
+    if word in SUITES or word in registry.ops:
         return word
     if exists(source) or word.endswith(".onnx"):  # noqa: PTH110 (Path.exists raises on a long case)
         return Path(source)
@@ -135,18 +135,18 @@ def _resolved(source: str | Path) -> str | Path:
         raise InputError(f"{quoted(source)} names no op; join a case with colons: OP:{word[:60]}")
     if any(mark in word for mark in "./\\"):
         raise InputError(f"there is no file {quoted(source)}; check its path")
-    hint = suggestion(word, [*SUITES, *OPS])
+    hint = suggestion(word, [*SUITES, *registry.ops])
     raise InputError(f"{quoted(source)} is not a suite, a case or a file; {hint}")
 
 
-def _parts(source: str | Path, overrides: Overrides) -> Iterator[_Part]:
+def _parts(source: str | Path, overrides: Overrides, registry: Registry) -> Iterator[_Part]:
     batches: Sequence[int | None] = overrides.batches
     for batch in batches or [None]:
         if not (network := _network(source, batch, overrides)):
-            yield _Part(str(source), overrides, list(_patterns(source)))
+            yield _Part(str(source), overrides, list(_patterns(source, registry)))
             return
         network.layers = distinct(network.layers)
-        patterns = [("", CasePattern.parse(layer.op.id)) for layer in network.layers]
+        patterns = [("", CasePattern.parse(layer.op.id, registry)) for layer in network.layers]
         title = str(source) + f" at batch {batch}" * bool(batch)
         # The network knows which of its extents are the batch.
         yield _Part(title, replace(overrides, batches=()), patterns, network)
@@ -155,7 +155,7 @@ def _parts(source: str | Path, overrides: Overrides) -> Iterator[_Part]:
 def _network(source: str | Path, batch: int | None, overrides: Overrides) -> Network | None:
     if isinstance(source, str) and source in NETWORKS:
         counts = NETWORKS[source](batch or 1).items()
-        return Network([Layer("", parse_case(text), repeats) for text, repeats in counts])
+        return Network([Layer("", parse_case(text, BUILT_IN), repeats) for text, repeats in counts])
     if isinstance(source, str):
         is_benchdnn = source.lower().startswith(benchdnn.PREFIX)
         return benchdnn.read_benchdnn(source, batch) if is_benchdnn else None
@@ -168,18 +168,20 @@ def _network(source: str | Path, batch: int | None, overrides: Overrides) -> Net
     return read_onnx(source, batch, overrides.dims)
 
 
-def _patterns(source: str | Path) -> Iterable[tuple[str, CasePattern]]:
+def _patterns(source: str | Path, registry: Registry) -> Iterable[tuple[str, CasePattern]]:
     if isinstance(source, Path):
-        return _parse_lines(str(source), read_lines(source, "suite file"))
+        return _parse_lines(str(source), read_lines(source, "suite file"), registry)
     if source in SUITES:
-        return _parse_lines(source, SUITES[source]())
-    return [("", CasePattern.parse(source))]
+        return _parse_lines(source, SUITES[source](registry), registry)
+    return [("", CasePattern.parse(source, registry))]
 
 
-def _parse_lines(name: str, lines: Iterable[str]) -> Iterator[tuple[str, CasePattern]]:
+def _parse_lines(
+    name: str, lines: Iterable[str], registry: Registry
+) -> Iterator[tuple[str, CasePattern]]:
     for number, line in enumerate(lines, 1):
         if text := line.partition("#")[0].strip():
             place = f"{name}, line {number}: "
             with errors_at(place):
-                pattern = CasePattern.parse(text)
+                pattern = CasePattern.parse(text, registry)
             yield place, pattern

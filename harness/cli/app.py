@@ -3,6 +3,7 @@
 import os
 import signal
 import sys
+import traceback
 from collections.abc import Callable
 from functools import wraps
 from importlib.metadata import version
@@ -12,8 +13,9 @@ import typer
 
 from ...reference.errors import InputError
 from ..common.errors import NotEstablishedError
-from ..plugins.loading import plugin_error
-from ..results.summary import ExitCode
+from ..common.files import errors_naming
+from ..plugins.loaded import blaming_plugins
+from ..results.conclusion import ExitCode
 from .commands.bench import bench_command
 from .commands.compare import compare_command
 from .commands.devices import devices_command
@@ -31,6 +33,7 @@ from .commands.selftest import selftest_command
 from .commands.sweep import sweep_command
 from .commands.triage import triage_command
 from .commands.tune import tune_command
+from .options.groups import with_groups
 
 _BROKEN_PIPE_EXIT = 141  # as shells report SIGPIPE
 
@@ -43,19 +46,31 @@ app = typer.Typer(
 )
 
 
+class _Terminated(BaseException):
+    """By a signal. Unlike a plugin's SystemExit, nothing is to catch it on the way."""
+
+
+def _silence(*streams: int) -> None:
+    for stream in streams:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), stream)
+
+
 def _add(name: str, command: Callable[..., None]) -> None:
+    flat = with_groups(command)
+
     @app.command(name)
-    @wraps(command)
+    @wraps(flat)
     def run(**arguments: object) -> None:
         try:
             try:
-                command(**arguments)
+                with blaming_plugins():
+                    flat(**arguments)
             finally:
-                sys.stdout.flush()
+                with errors_naming("standard output"):
+                    sys.stdout.flush()
         except BrokenPipeError:
             # Left to Typer this would be exit 1, which says that a kernel is wrong.
-            for stream in (1, 2):
-                os.dup2(os.open(os.devnull, os.O_WRONLY), stream)
+            _silence(1, 2)
             raise typer.Exit(_BROKEN_PIPE_EXIT) from None
 
 
@@ -102,23 +117,32 @@ def _stop(code: ExitCode, message: object) -> NoReturn:
     sys.exit(code)
 
 
+def _terminate(number: int, _: object) -> NoReturn:
+    raise _Terminated(128 + number)
+
+
 def main() -> None:
     # Unwinding, as on Ctrl-C, ends the workers and removes their temporary files.
     for stop in signal.Signals:
         # One that is ignored, as under nohup, stays so.
         if stop.name in ("SIGTERM", "SIGHUP") and signal.getsignal(stop) is signal.SIG_DFL:
-            signal.signal(stop, lambda number, _: sys.exit(128 + number))
+            signal.signal(stop, _terminate)
     try:
         app(prog_name="clverify")
+    except _Terminated as terminated:
+        sys.exit(*terminated.args)
     except InputError as error:
         _stop(ExitCode.BAD_INPUT, error)
     except NotEstablishedError as error:
         _stop(ExitCode.NOT_ESTABLISHED, error)
     except OSError as error:
+        _silence(1)  # Python would try once more to write what standard output refused
         _stop(
             ExitCode.BAD_INPUT, f"{error.filename}: {error.strerror}" if error.filename else error
         )
-    except Exception as error:
-        if not (from_plugin := plugin_error(error)):
-            raise
-        _stop(ExitCode.BAD_INPUT, from_plugin)
+    except SystemExit:
+        raise
+    except BaseException:
+        # Left to Python this would be exit 1, which says that a kernel is wrong.
+        traceback.print_exc()
+        _stop(ExitCode.NOT_ESTABLISHED, "not established: an internal error ended the command")

@@ -12,6 +12,7 @@ from numpy.typing import ArrayLike
 from ...reference.data.patterns import Arrays
 from ...reference.errors import InputError
 from ...reference.tensors.tensor import Array, Tensor, shape_text
+from .files import replacing
 
 
 def read_tensors(
@@ -88,8 +89,7 @@ def _converted(values: Array, tensor: Tensor, what: str, *, may_overflow: bool) 
     return converted.reshape(tensor.shape)
 
 
-def write_tensors(path: Path, arrays: Mapping[str, Any]) -> None:
-    path.parent.mkdir(parents=True, exist_ok=True)
+def write_tensors(path: Path, arrays: Mapping[str, Any], *, compressed: bool = False) -> None:
     # Given a name, NumPy would add ".npz" to it.
-    with path.open("wb") as file:
-        np.savez(file, **arrays)
+    with replacing(path) as draft, draft.open("wb") as file:
+        (np.savez_compressed if compressed else np.savez)(file, **arrays)

@@ -1,18 +1,23 @@
-"""The verdict on a run, with its reasons."""
+"""The verdict on a run, with its reasons. Every command and every report takes it from here."""
 
 from collections import Counter
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
-from ..common.text import counted
 from ..gate.comparison import Change, Comparison
+from ..results.conclusion import Conclusion, ExitCode
 from ..results.findings import Finding, findings_of
-from ..results.rows import FAILURES, UNVERIFIED
 from ..results.run import Run
-from ..results.summary import ExitCode, Summary
+from ..results.statuses import FAILURES, UNVERIFIED
 
 PROBES = "probes"
+_VERDICTS = {
+    ExitCode.PASSED: "passed",
+    ExitCode.FAILED: "failed",
+    ExitCode.SLOWER: "right, but slower",
+    ExitCode.NOT_ESTABLISHED: "not established",
+}
 
 
 class PhaseTally(NamedTuple):
@@ -30,23 +35,37 @@ class PhaseTally(NamedTuple):
 class Assessment:
     run: Run
     verdict: str
-    code: ExitCode
-    reasons: list[str]
+    conclusion: Conclusion
     findings: list[Finding]
     phases: list[PhaseTally] = field(default_factory=list)
     comparison: Comparison | None = None
 
+    @property
+    def code(self) -> ExitCode:
+        return self.conclusion.code
+
+    @property
+    def reasons(self) -> list[str]:
+        only_probes = self.run.is_qualification and not self.run.cases
+        return [*self.conclusion.reasons, *["only the probes were asked for"] * only_probes]
+
+    @property
+    def reservations(self) -> list[str]:
+        """The reasons that no failing row shows."""
+        shown = set(map(str, self.findings))
+        return [reason for reason in self.conclusion.reasons if reason not in shown]
+
 
 def phase_of_cases(run: Run) -> dict[str, str]:
     """A qualification's cases are stored phase by phase."""
-    names = (n for n, count in run.facts["stages"].items() if n != PROBES for _ in range(count))
+    names = (n for n, count in run.facts.phases.items() if n != PROBES for _ in range(count))
     return {each.case: name for each, name in zip(run.cases, names, strict=False)}
 
 
 def _tallies(run: Run) -> Iterator[PhaseTally]:
-    phases, probes = phase_of_cases(run), run.probes
+    phases, probes = phase_of_cases(run), run.facts.probes
     left_out = Counter(map(phases.get, run.unfinished_cases))
-    for name, planned in run.facts["stages"].items():
+    for name, planned in run.facts.phases.items():
         if name == PROBES:
             failed, unverified = sum(p.failed for p in probes), sum(p.unverified for p in probes)
             yield PhaseTally(name, planned, len(probes), len(probes), failed, unverified)
@@ -65,44 +84,28 @@ def _gaps(phases: list[PhaseTally]) -> Iterator[str]:
         yield f"unverified: {', '.join(parts)}"
 
 
-def _qualification(run: Run, findings: list[Finding], comparison: Comparison | None) -> Assessment:
-    phases, lost = list(_tallies(run)), run.facts["device_lost"]
-    faults = [*[lost] * bool(lost), *map(str, findings)]
-    slower = sum(pair.blocks for pair in comparison.speeds) if comparison else 0
-    gaps = list(_gaps(phases))
-    reasons = [
-        *faults,
-        *[f"slower than the baseline in {counted(slower, 'row')}"] * bool(slower),
-        *gaps,
-    ]
-    verdict, code = "qualified", ExitCode.PASSED
-    if faults:
-        verdict, code = "not qualified", ExitCode.FAILED
-    elif gaps:
-        verdict, code = "incomplete", ExitCode.NOT_ESTABLISHED
-    if slower and not faults:
-        code = ExitCode.SLOWER
-    if not run.cases:
-        reasons.append("only the probes were asked for")
-    return Assessment(run, verdict, code, reasons, findings, phases, comparison)
+def assess(run: Run) -> Assessment:
+    facts, findings = run.facts, findings_of(run.rows, run.facts.probes)
+    failures = tuple(map(str, findings))
+    if not run.is_qualification:
+        conclusion = Conclusion(failures=failures, doubts=tuple(run.doubts()))
+        conclusion += facts.against_baseline
+        return Assessment(run, _VERDICTS[conclusion.code], conclusion, findings)
+    # A driver that loses its device has failed, whatever its rows say.
+    failures, phases = (*filter(None, [facts.device_lost]), *failures), list(_tallies(run))
+    conclusion = Conclusion(failures=failures, doubts=tuple(_gaps(phases))) + facts.against_baseline
+    verdict = "not qualified" if failures else "incomplete" if conclusion.doubts else "qualified"
+    return Assessment(run, verdict, conclusion, findings, phases)
 
 
-def assess(run: Run, comparison: Comparison | None = None) -> Assessment:
-    """`comparison` has the run as its new one."""
-    findings = findings_of(run.rows, run.probes)
-    if run.is_qualification:
-        return _qualification(run, findings, comparison)
-    doubt = run.doubt()
-    if comparison:
-        code, verdict = comparison.outcome()
-    elif Summary(run.rows).failed:
-        verdict, code = "failed", ExitCode.FAILED
-    else:
-        verdict, code = (
-            ("not established", ExitCode.NOT_ESTABLISHED) if doubt else ("passed", ExitCode.PASSED)
-        )
-    reasons = [*map(str, findings), *filter(None, [doubt])]
-    return Assessment(run, verdict, code, reasons, findings, comparison=comparison)
+def assess_comparison(comparison: Comparison) -> Assessment:
+    """That of its new run, as `compare` concludes."""
+    return replace(
+        assess(comparison.new),
+        verdict=comparison.outcome()[1],
+        conclusion=comparison.conclusion(),
+        comparison=comparison,
+    )
 
 
 def without_unrun(comparison: Comparison) -> Comparison:
@@ -122,8 +125,8 @@ def driver_changes(old: Run, new: Run) -> Iterator[str]:
     before, after = ({n for d in run.devices.values() for n in d.extensions} for run in (old, new))
     yield from (f"{name} is no longer advertised" for name in sorted(before - after))
     yield from (f"{name} is newly advertised" for name in sorted(after - before))
-    was = {probe.name: probe.standing for probe in old.probes}
-    for probe in new.probes:
+    was = {probe.name: probe.standing for probe in old.facts.probes}
+    for probe in new.facts.probes:
         earlier = was.get(probe.name, "absent")
         if earlier != probe.standing and (probe.name in was or probe.failed):
             yield f"probe {probe.name} was {earlier}, and is now {probe.standing}"

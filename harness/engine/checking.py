@@ -1,6 +1,5 @@
 """Runs chosen kernels on one case, and makes rows of the outcomes."""
 
-import shlex
 from collections import defaultdict
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
@@ -8,41 +7,36 @@ from functools import partial
 from statistics import median
 
 from ...device.plan import Plan
+from ...device.runtime.faults import Fault, FaultKind, Stage
 from ...device.runtime.timing import Timer
 from ...device.select.selector import Candidate
 from ...reference.bounds.arithmetic import Arithmetic
 from ...reference.op import Op
 from ..cases.effort import is_large, usual_patterns
-from ..plugins.loading import plugin_options
-from ..results.rows import FAILURES, Row, Status
+from ..results.diagnosis import Diagnosis, fields_of
+from ..results.rows import Row
+from ..results.statuses import FAILURES, Status
 from ..results.timings import Calibration, Timing
 from ..verdict.elements import NOT_INFORMATIVE
-from ..workers.discovery import Device
-from ..workers.messages import GIVEN_INPUTS, Job, Lost, Outcome
+from ..workers.messages import GIVEN_INPUTS, Job, Outcome
+from ..workers.parent.blame import run_job
+from ..workers.parent.device import Device
 from ..workers.parent.supervisor import Supervisor
 from .launch_limit import launch_excess
+from .replay import replay_of_check
 from .settings import Settings
 
 _REPEATS = 8
 _LARGE_CASE_REPEATS = 1
-# Oclgrind takes some seconds over this many operations, an element counting as several.
-_OCLGRIND_WORK = 10**6
 _WORK_PER_ELEMENT = 16
 
 
-def oclgrind_excess(op: Op) -> str | None:
-    """Why the case is too much for Oclgrind, if it is."""
+def work_excess(op: Op, device: Device) -> str | None:
+    """Why the case is too much for a slow executor, if it is."""
     work = op.flops + _WORK_PER_ELEMENT * sum(t.stored_size for t in op.tensors.values())
-    if work <= _OCLGRIND_WORK:
+    if not (most := device.traits.most_work) or work <= most:
         return None
-    return (
-        f"is {work / _OCLGRIND_WORK:.3g} times the work that Oclgrind is given; use a smaller case"
-    )
-
-
-def _pattern_to_show(outcome: Outcome) -> str | None:
-    """The first flaky pattern, else the first wrong one."""
-    return min(outcome.failures, key=lambda name: not outcome.verdicts[name].flaky, default=None)
+    return f"is {work / most:.3g} times the work that {device.title} is given; use a smaller case"
 
 
 @dataclass(frozen=True)
@@ -61,7 +55,6 @@ class Checked:
 
 @dataclass(frozen=True)
 class CaseResult:
-    position: int
     op: Op
     device: Device
     checks: Sequence[Checked]
@@ -71,6 +64,8 @@ class CaseResult:
     tuned: bool = False
     # From a benchmark.
     calibration: Calibration | None = None
+    # Why its times are the clock's, and not the device's.
+    timer_fault: str | None = None
 
     @property
     def rows(self) -> list[Row]:
@@ -95,14 +90,49 @@ class CaseCheck:
         """Judge eligible candidates, and time the right ones."""
         return run_together([(self, candidates)], timing_rounds)[0]
 
-    def unrun(self, candidate: Candidate | None, status: Status, message: str) -> Checked:
-        return self._checked(candidate, status, message, Outcome())
+    def row_of(self, candidate: Candidate | None, result: Outcome | Diagnosis) -> Checked:
+        outcome = result if isinstance(result, Outcome) else Outcome()
+        diagnosis = self._diagnosis(result) if isinstance(result, Outcome) else result
+        replay = None
+        if candidate and diagnosis.status in FAILURES:
+            replay = replay_of_check(
+                self.op, candidate, self.device, self.settings, diagnosis.pattern
+            )
+        row = Row(
+            case=self.op.id,
+            op=self.op.name,
+            dtype=self.op.dtype.value,
+            layout=self.op.layout,
+            kernel=candidate.kernel if candidate else None,
+            variant=candidate.variant if candidate else "",
+            selected=bool(candidate and candidate.selected),
+            tuned=bool(candidate and candidate.tuned),
+            error_ratio=max((v.error_ratio for v in outcome.verdicts.values()), default=None),
+            time_us=median(outcome.samples_us) if outcome.samples_us else None,
+            device=self.device.id,
+            patterns=tuple(outcome.verdicts),
+            samples_us=outcome.samples_us,
+            plan=candidate.plan.digest if candidate and candidate.plan else None,
+            replay=replay.run if replay else None,
+            triage=replay.triage if replay else None,
+            arithmetic=candidate.arithmetic.names if candidate else (),
+            **fields_of(diagnosis),
+        )
+        return Checked(row, candidate, outcome)
+
+    def unsupported(self, candidate: Candidate | None, reason: str) -> Checked:
+        return self.row_of(candidate, Diagnosis.remarking(Status.UNSUPPORTED, reason))
+
+    def broken(self, candidate: Candidate) -> Checked:
+        """For a kernel whose own Python code raised an exception."""
+        fault = Fault(FaultKind.ERROR, candidate.reason)
+        return self.row_of(candidate, Diagnosis(Status.ERROR, (fault,), Stage.SELECTION))
 
     def excess(self, candidate: Candidate) -> str | None:
         """Why the device is not given this kernel and case, if it is not."""
         device, selector = self.device.capabilities, self.settings.selector
-        if device.is_oclgrind:
-            return oclgrind_excess(self.op)
+        if self.device.traits.most_work:
+            return work_excess(self.op, self.device)
         if not (limit := self.settings.max_launch_ms):
             return None
 
@@ -119,7 +149,7 @@ class CaseCheck:
             job = Job(
                 declared, (other.plan,), (op.typical.name,), self.settings.seed, timer=Timer.CLOCK
             )
-            if isinstance(result := self.supervisor.run(job)[0], Lost):
+            if isinstance(result := run_job(self.supervisor, job)[0], Diagnosis):
                 break
             if result.samples_us:
                 return min(result.samples_us)
@@ -134,11 +164,6 @@ class CaseCheck:
         smaller = self.settings.selector.alike(candidate, op, device)
         return smaller and replace(smaller, rank=candidate.rank)
 
-    def concluded(self, candidate: Candidate, result: Outcome | Lost) -> Checked:
-        if isinstance(result, Lost):
-            return self.unrun(candidate, result.status, result.message)
-        return self._checked(candidate, *self._conclusion(result), result)
-
     def within_limits(self, check: Checked) -> Checked:
         """The check itself, or that of its kernel planned for the limits that a build showed."""
         smaller = check.candidate and self._refitted(check.candidate, self.op, check.outcome)
@@ -150,7 +175,8 @@ class CaseCheck:
     def job(self, ops: tuple[Op, ...], plans: tuple[Plan, ...], timing_rounds: int) -> Job:
         """`ops` has each plan's case: this one, in any layouts."""
         op = ops[0]
-        settings, once = self.settings, self.device.capabilities.is_oclgrind
+        settings, traits = self.settings, self.device.traits
+        once = traits.finds_undefined_behaviour
         repeats = _LARGE_CASE_REPEATS if is_large(op) else _REPEATS
         return Job(
             op,
@@ -159,7 +185,7 @@ class CaseCheck:
             settings.seed,
             settings.given.arrays if settings.given else None,
             settings.keep_arrays,
-            timing_rounds=timing_rounds if settings.timed and not once else 0,
+            timing_rounds=timing_rounds if settings.timed and traits.keeps_time else 0,
             repeats=0 if once else repeats if settings.repeats is None else settings.repeats,
             once=once,
             laid_out=ops,
@@ -174,70 +200,25 @@ class CaseCheck:
             return tuple(each.name for each in self.op.patterns() if each.name in wanted)
         return usual_patterns(self.op)
 
-    def _conclusion(self, outcome: Outcome) -> tuple[Status, str]:
+    def _diagnosis(self, outcome: Outcome) -> Diagnosis:
         if outcome.exceeded_limit:
-            return Status.SKIPPED, outcome.exceeded_limit.text
-        if pattern := _pattern_to_show(outcome):
-            others = ", ".join(name for name in outcome.failures if name != pattern)
-            also = f"\nalso wrong on: {others}" if others else ""
-            status = Status.FLAKY if outcome.flaky else Status.FAIL
-            return status, f"pattern {pattern}: {outcome.failures[pattern]}{also}"
-        ran = ", ".join(outcome.verdicts)
+            return Diagnosis.remarking(Status.SKIPPED, outcome.exceeded_limit.text)
+        if failure := outcome.failure:
+            return failure
+        ran, passed = ", ".join(outcome.verdicts), Diagnosis(Status.PASS)
         if not any(verdict.informative for verdict in outcome.verdicts.values()):
             doubt = f"nothing was wrong, but on every pattern ({ran}) {NOT_INFORMATIVE}"
-            return Status.INCONCLUSIVE, doubt
+            return Diagnosis.remarking(Status.INCONCLUSIVE, doubt)
         if (coverage := min(verdict.coverage for verdict in outcome.verdicts.values())) < 1:
-            return Status.PASS, f"huge case: judged {coverage:.1%} of the output, on {ran}"
+            return passed.noting(f"huge case: judged {coverage:.1%} of the output, on {ran}")
         chosen_by_user = self.settings.given or self.settings.patterns
-        if is_large(self.op) and not chosen_by_user:
-            left_out = len(outcome.verdicts) < len(self.op.patterns())
-            return Status.PASS, f"large case: ran only the patterns {ran}" * left_out
-        return Status.PASS, ""
-
-    def _checked(
-        self, candidate: Candidate | None, status: Status, message: str, outcome: Outcome
-    ) -> Checked:
-        row = Row(
-            case=self.op.id,
-            op=self.op.name,
-            dtype=self.op.dtype.value,
-            layout=self.op.layout,
-            kernel=candidate.kernel if candidate else None,
-            variant=candidate.variant if candidate else "",
-            selected=bool(candidate and candidate.selected),
-            tuned=bool(candidate and candidate.tuned),
-            status=status,
-            message=message,
-            error_ratio=max((v.error_ratio for v in outcome.verdicts.values()), default=None),
-            time_us=median(outcome.samples_us) if outcome.samples_us else None,
-            device=self.device.id,
-            patterns=tuple(outcome.verdicts),
-            samples_us=outcome.samples_us,
-            plan=candidate.plan.digest if candidate and candidate.plan else None,
-            replay=self._replay(candidate, outcome) if candidate and status in FAILURES else None,
-            arithmetic=candidate.arithmetic.names if candidate else (),
-        )
-        return Checked(row, candidate, outcome)
-
-    def _replay(self, candidate: Candidate, outcome: Outcome) -> str:
-        settings = self.settings
-        words = ["clverify", "run", self.op.id, "--kernel", candidate.kernel]
-        if candidate.variant:
-            words += ["--variant", candidate.variant]
-        if settings.selector.reorder_inputs:
-            words.append("--input-reorder")
-        words += [*plugin_options(), *self.device.options]
-        if settings.given:
-            words += ["--inputs", str(settings.given.path)]
-        else:
-            words += ["--seed", str(settings.seed)]
-            if pattern := _pattern_to_show(outcome):
-                words += ["--pattern", pattern]
-        if settings.repeats is not None:
-            words += ["--repeats", str(settings.repeats)]
-        if settings.timeout:
-            words += ["--timeout", f"{settings.timeout:g}"]
-        return shlex.join(words)
+        if (
+            is_large(self.op)
+            and not chosen_by_user
+            and len(outcome.verdicts) < len(self.op.patterns())
+        ):
+            return passed.noting(f"large case: ran only the patterns {ran}")
+        return passed
 
 
 def run_together(
@@ -247,12 +228,12 @@ def run_together(
 
     Those that declare the same arithmetic share their data and one pass of the reference.
     """
-    results: dict[tuple[int, int], Outcome | Lost] = {}
+    results: dict[tuple[int, int], Outcome | Diagnosis] = {}
     alike: dict[Arithmetic, dict[tuple[int, int], tuple[Op, Plan]]] = defaultdict(dict)
     for number, (case, candidates) in enumerate(cases):
         for index, candidate in enumerate(candidates):
             if excess := case.excess(candidate):
-                results[number, index] = Lost(Status.SKIPPED, excess)
+                results[number, index] = Diagnosis.remarking(Status.SKIPPED, excess)
             elif candidate.plan:
                 op = case.op.declaring(candidate.arithmetic)
                 alike[candidate.arithmetic][number, index] = op, candidate.plan
@@ -260,8 +241,8 @@ def run_together(
     for members in alike.values():
         ops, plans = zip(*members.values(), strict=True)
         job = first.job(ops, plans, timing_rounds)
-        results.update(zip(members, first.supervisor.run(job), strict=True))
+        results.update(zip(members, run_job(first.supervisor, job), strict=True))
     return [
-        [case.concluded(each, results[number, index]) for index, each in enumerate(candidates)]
+        [case.row_of(each, results[number, index]) for index, each in enumerate(candidates)]
         for number, (case, candidates) in enumerate(cases)
     ]

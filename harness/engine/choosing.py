@@ -1,20 +1,20 @@
 """Which kernels a sweep runs on a case. This needs no worker."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
 
 from ...device.capabilities import Capabilities
+from ...device.select.registry import Registry
 from ...device.select.selector import Candidate
 from ...reference.errors import InputError, choose
 from ...reference.op import Op
+from ..cases.language import alternatives
 from ..results.tuning_file import Lookup
 from .settings import Settings
 
 
 @dataclass(frozen=True)
 class KernelChoice:
-    # The case's place in the sweep.
-    position: int
     op: Op
     found: Lookup = field(default_factory=Lookup)
     candidates: Sequence[Candidate] = ()
@@ -26,11 +26,11 @@ class KernelChoice:
     first: Sequence[Candidate] = ()
 
 
-def choose_kernels(position: int, op: Op, device: Capabilities, settings: Settings) -> KernelChoice:
+def choose_kernels(op: Op, device: Capabilities, settings: Settings) -> KernelChoice:
     tuning, selector = settings.tuning, settings.selector
-    own = {kernel.name for kernel in selector.kernels_of(type(op))}
+    own = {kernel.name for kernel in settings.registry.kernels_of(type(op))}
     if settings.kernels and own.isdisjoint(settings.kernels):
-        return KernelChoice(position, op)
+        return KernelChoice(op)
     found = tuning.find(op, device, selector) if tuning else Lookup()
     candidates = selector.select(op, device, found.candidate)
     if (variant := settings.variant) is not None:
@@ -38,7 +38,7 @@ def choose_kernels(position: int, op: Op, device: Capabilities, settings: Settin
     named = [c for c in candidates if c.kernel in settings.kernels or not settings.kernels]
     ranking = sorted((c for c in candidates if c.rank is not None), key=lambda c: c.rank or 0)
     first = [c for c in named if (c in ranking[:1] if settings.selected_only else c.eligible)]
-    return KernelChoice(position, op, found, candidates, named, ranking, first)
+    return KernelChoice(op, found, candidates, named, ranking, first)
 
 
 def _as_variant(
@@ -54,3 +54,9 @@ def _as_variant(
     name = next((each for each in variants if set(each.split(",")) >= set(name.split(","))), name)
     chosen = variants[choose(name, variants, f"{candidate.kernel} variant")]
     return candidate if chosen.plan == candidate.plan else replace(chosen, rank=None)
+
+
+def named_kernels(option: str, texts: Iterable[str], registry: Registry) -> list[str]:
+    """Each text is one name, or several with commas."""
+    known = [kernel.name for kernel in registry.kernels]
+    return [choose(name, known, "kernel") for t in texts for name in alternatives(option, t)]

@@ -26,12 +26,12 @@ class Chunk:
 
 
 def chunks(
-    cases: Sequence[Op], choose_kernels: Callable[[int, Op], KernelChoice], workers: int
+    cases: Sequence[Op], choose_kernels: Callable[[Op], KernelChoice], workers: int
 ) -> Iterator[Chunk]:
     """Kernels are selected as chunks are drawn, so only the plans in use are held."""
     chunk, remaining = Chunk(), len(cases)
-    for positions in _families(cases, workers):
-        family = [choose_kernels(position, cases[position]) for position in positions]
+    for ops in _families(cases, workers):
+        family = list(map(choose_kernels, ops))
         remaining -= len(family)
         if not _is_quick(family[0].op):
             yield Chunk([family])
@@ -52,13 +52,13 @@ def _is_quick(op: Op) -> bool:
     return op.flops + _WORK_PER_BYTE * op.bytes_moved <= _QUICK_WORK
 
 
-def _families(cases: Sequence[Op], workers: int) -> Iterator[list[int]]:
+def _families(cases: Sequence[Op], workers: int) -> Iterator[list[Op]]:
     alike = defaultdict(list)
-    for position, op in enumerate(cases):
-        alike[op.logical].append(position)
-    for positions in alike.values():
+    for op in cases:
+        alike[op.logical].append(op)
+    for ops in alike.values():
         most = _MOST_IN_A_FAMILY
-        if _is_quick(cases[positions[0]]):
+        if _is_quick(ops[0]):
             # Their builds cost more than their reference, so no worker is left idle to save it.
             most = min(most, ceil_div(len(cases), workers))
-        yield from (positions[first : first + most] for first in range(0, len(positions), most))
+        yield from (ops[first : first + most] for first in range(0, len(ops), most))

@@ -1,8 +1,8 @@
 """Sweeps on a Dask cluster. Each Dask worker runs an ordinary sweep of the cases that it gets."""
 
-from collections.abc import Generator, Sequence
+from collections.abc import Iterator, Sequence
 from concurrent.futures import CancelledError
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from dataclasses import replace
 from functools import cache, partial
 from threading import Lock
@@ -20,8 +20,10 @@ from ..common.source_digest import source_digest
 from ..results.device_tags import DeviceTags
 from ..workers.discovery import find_device
 from .checking import CaseResult
+from .methods import Method, Results, Work, gathered
+from .pools import Pools
 from .settings import Settings
-from .sweep import sweep_whole
+from .sweep import sweep
 
 _CONNECT_SECONDS = 15
 # How long the cluster may have no worker at all.
@@ -37,10 +39,9 @@ _ONE_TASK = Lock()
 _device_here = cache(find_device)
 
 
-def sweep_cluster(
-    address: str, cases: Sequence[Op], device: str | None, settings: Settings
-) -> Generator[CaseResult, None, None]:
-    """Each case once, on whichever worker is free. It connects before any result is asked for."""
+@contextmanager
+def cluster_sweep(address: str, device: str | None, cases: Sequence[Op]) -> Iterator[Method]:
+    """Connects, and gives the method that runs each case once, on whichever worker is free."""
     try:
         # A client that is given a bad address takes half a minute to give up.
         get_address_host_port(address, strict=False)
@@ -51,15 +52,9 @@ def sweep_cluster(
         ) from None
     except OSError:
         raise NotEstablishedError(f"no Dask scheduler answers at {quoted(address)}") from None
-    task = partial(_sweep_here, source_digest(), device, settings)
-    return _tagged(client, address, task, cases)
 
-
-def _tagged(
-    client: Any, address: str, task: Any, cases: Sequence[Op]
-) -> Generator[CaseResult, None, None]:
-    tags = DeviceTags()
-    with client:
+    def sweep_there(_pools: Pools, _work: Work, settings: Settings) -> Results:
+        task, tags = partial(_sweep_here, source_digest(), device, settings), DeviceTags()
         try:
             for result in _dealt(client, task, cases):
                 tag = tags.of(result.device.id, result.device.capabilities)
@@ -68,8 +63,11 @@ def _tagged(
         except (OSError, CancelledError, ImportError, distributed.KilledWorker) as error:
             raise NotEstablishedError(f"the cluster at {address} failed: {error}") from None
 
+    with client:
+        yield sweep_there
 
-def _dealt(client: Any, task: Any, cases: Sequence[Op]) -> Generator[CaseResult, None, None]:
+
+def _dealt(client: Any, task: Any, cases: Sequence[Op]) -> Results:
     """Keep one task on each worker. Dask runs that of a worker that dies again, elsewhere."""
     running: dict[distributed.Future[_Swept], str] = {}
     dealt, last_staffed = 0, monotonic()
@@ -85,7 +83,7 @@ def _dealt(client: Any, task: Any, cases: Sequence[Op]) -> Generator[CaseResult,
             share = ceil_div(len(cases) - dealt, 3 * len(workers))
             if part := cases[dealt : dealt + min(max(share, _FEWEST_IN_A_TASK), _MOST_IN_A_TASK)]:
                 place = {"workers": [worker], "allow_other_workers": True}
-                running[client.submit(task, tuple(part), dealt, pure=False, **place)] = worker
+                running[client.submit(task, tuple(part), pure=False, **place)] = worker
                 dealt += len(part)
         if not (finished := [future for future in running if future.done()]):
             sleep(_POLL_SECONDS)
@@ -99,18 +97,15 @@ def _dealt(client: Any, task: Any, cases: Sequence[Op]) -> Generator[CaseResult,
                     raise loss
 
 
-def _sweep_here(
-    digest: str, wanted: str | None, settings: Settings, cases: Sequence[Op], first: int
-) -> _Swept:
+def _sweep_here(digest: str, wanted: str | None, settings: Settings, cases: Sequence[Op]) -> _Swept:
     name = str(distributed.get_worker().name)
     with _ONE_TASK:
         try:
             if digest != source_digest():
                 raise NotEstablishedError("it has another version of clverify; install this one")
-            results, loss = sweep_whole(cases, _device_here(wanted), settings)
+            results, loss = gathered(sweep(Pools(), {_device_here(wanted): cases}, settings))
         except (InputError, NotEstablishedError) as error:
             raise type(error)(f"on the Dask worker {name}: {error}") from None
     return [
-        replace(result, position=first + result.position).with_rows(partial(replace, worker=name))
-        for result in results
+        result.with_rows(partial(replace, worker=name)) for result in results
     ], loss and DeviceLostError(f"on the Dask worker {name}: {loss}")

@@ -4,18 +4,19 @@ from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
 
 from ...device.select.selector import Selector
 from ...reference.errors import InputError
 from ...reference.op import Op
-from ..results.fingerprints import fingerprint
+from ..results.diagnosis import was_not_run
+from ..results.facts import Facts
+from ..results.fingerprints import fingerprint, is_rebuilt
 from ..results.rows import Row
-from ..results.run import Facts, Run, new_facts
+from ..results.run import Run
 from ..results.run_files.reading import read_run
 from ..results.tuning_file import TuningFile
-from ..workers.discovery import Device
-from ..workers.parent.health import was_not_run
+from ..workers.parent.device import Device
+from .schedule import facts_of, given_drivers
 from .settings import Settings
 
 # By fact, the option that sets it. These decide which rows a run has, and what they mean.
@@ -31,6 +32,7 @@ _OPTIONS = {
     "repeats": "--repeats",
     "shard": "--shard",
     "known": "--expect",
+    "cache": "--cache",
 }
 _AFRESH = "to start again, use --overwrite in place of --resume"
 
@@ -39,18 +41,18 @@ def stopped_run(path: Path, given: Facts) -> Run | None:
     """The run to go on with, if it was begun. `given` has the options of this command."""
     if not path.exists() or not path.stat().st_size:
         return None
-    run, usual = read_run(path), new_facts(Settings())
-    if (made_by := run.facts["command"]) != given["command"]:
+    run, usual = read_run(path), facts_of(given.command, Settings())
+    if (made_by := run.facts.command) != given.command:
         raise InputError(f"{path} is from `clverify {made_by}`, so this command cannot resume it")
-    if lacking := [name for name in run.facts["plugins"] if not given["plugins"]]:
+    if lacking := [name for name in run.facts.plugins if not given.plugins]:
         raise InputError(f"{path} was begun with --plugin {lacking[0]}; give that again")
-    if run.facts["source"] != given["source"]:
+    if run.facts.source != given.source:
         raise InputError(
             f"{path} was begun with other plugins, or by another version or build of clverify "
-            f"({run.clverify_version}), or merged from several; {_AFRESH}"
+            f"({run.facts.clverify_version}), or merged from several; {_AFRESH}"
         )
     for name, option in _OPTIONS.items():
-        if given[name] not in (usual[name], run.facts[name]):
+        if getattr(given, name) not in (getattr(usual, name), getattr(run.facts, name)):
             raise InputError(f"{path} was begun with another {option}; leave it out, or {_AFRESH}")
     return run
 
@@ -60,18 +62,18 @@ def settings_of(run: Run, given: Settings) -> Settings:
     facts = run.facts
     return replace(
         given,
-        seed=run.seed,
-        kernels=facts["kernels"],
-        selected_only=facts["selected_only"],
-        repeats=facts["repeats"],
-        max_launch_ms=given.max_launch_ms or facts["max_launch_ms"],
-        tuning=given.tuning or (TuningFile(Path(facts["tuning"])) if facts["tuning"] else None),
+        seed=run.facts.seed,
+        kernels=facts.kernels,
+        selected_only=facts.selected_only,
+        repeats=facts.repeats,
+        max_launch_ms=given.max_launch_ms or facts.max_launch_ms,
+        tuning=given.tuning or (TuningFile(Path(facts.tuning)) if facts.tuning else None),
         selector=Selector(
-            kernels=given.selector.kernels,
-            force=facts["force"],
-            deny=facts["deny"],
-            reorder_weights=facts["weights_reorder"],
-            reorder_inputs=facts["input_reorder"],
+            registry=given.registry,
+            force=facts.force,
+            deny=facts.deny,
+            reorder_weights=facts.weights_reorder,
+            reorder_inputs=facts.input_reorder,
         ),
     )
 
@@ -95,13 +97,9 @@ def require_same_devices(run: Run, devices: Sequence[Device]) -> None:
             f"{run.path} was begun on another device or driver: {described(then)}, "
             f"not {described(now)}; {_AFRESH}"
         )
-    if run.facts["given_drivers"] != driver_facts(devices)["given_drivers"]:
+    rebuilt = any(is_rebuilt(run.devices[each.id], each.capabilities) for each in devices)
+    if rebuilt or run.facts.given_drivers != given_drivers(devices):
         raise InputError(f"{run.path} was begun with another --driver, or build of it; {_AFRESH}")
-
-
-def driver_facts(devices: Sequence[Device]) -> dict[str, Any]:
-    """A driver that is being worked on keeps its version, so its file's size and date count."""
-    return {"given_drivers": {d.id: d.driver.stamp() for d in devices if d.driver.given}}
 
 
 def finished_rows(run: Run) -> list[Row]:

@@ -4,13 +4,13 @@ from collections.abc import Collection
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from ...device.select.registry import Registry
 from ...device.select.selector import Selector
 from ...reference.data.patterns import Arrays
 from ..results.tuning_file import TuningFile
-from ..workers.parent.health import Health
-from ..workers.parent.launch_log import LaunchLog
 
 MAX_SEED = 2**32 - 1
+MOST_JOBS = 256
 
 
 @dataclass(frozen=True)
@@ -41,16 +41,12 @@ class Settings:
     # A variant of the one kernel in `kernels`, to run in place of its default.
     variant: str | None = None
     tuning: TuningFile | None = None
-    # Whether a case that `tuning` has no usable entry for is tuned first.
-    tunes_misses: bool = False
     # Whether a failure is tried again, to tell a kernel that always fails from a flaky one.
     retried: bool = True
     # Whether a worker is used again after a wrong result, which is quick but proves less.
     spares_workers: bool = False
     max_launch_ms: float | None = None
-    # Where launches are marked as started, if the run is stored.
-    launch_log: LaunchLog | None = None
-    # For work on one device that spans several pools.
-    health: Health | None = None
-    # By `time.monotonic`. Past it, work is given up with an OutOfTimeError.
-    deadline: float | None = None
+
+    @property
+    def registry(self) -> Registry:
+        return self.selector.registry

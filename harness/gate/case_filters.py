@@ -1,11 +1,12 @@
 """Case patterns with wildcards, which pick out stored cases and never make any."""
 
-from collections.abc import Callable, Collection, Mapping, Sequence
+from collections.abc import Callable, Collection
 from contextlib import suppress
 from fnmatch import fnmatchcase
 from functools import lru_cache, partial
 from typing import NamedTuple
 
+from ...device.select.registry import Registry
 from ...reference.errors import InputError
 from ...reference.op import Op
 from ...reference.ops.shared.several_inputs import parse_shapes, shapes_text
@@ -25,7 +26,7 @@ def head_of(case: str) -> str:
     return ":".join(case.split(":")[:2])
 
 
-def case_filter(text: str) -> CaseFilter:
+def case_filter(text: str, registry: Registry) -> CaseFilter:
     """Keys that are left out have their defaults, as in any pattern.
 
     If `input` is one of them, or a part is just `*`, they may have any value.
@@ -33,7 +34,7 @@ def case_filter(text: str) -> CaseFilter:
     parts = [part.strip() for part in text.split(":")]
     if parts == [ANY]:
         return CaseFilter(lambda _: True, [ANY])
-    pattern = CasePattern.parse(":".join([parts[0], *(p for p in parts[1:] if p != ANY)]))
+    pattern = CasePattern.parse(":".join([parts[0], *(p for p in parts[1:] if p != ANY)]), registry)
     is_open = ANY in parts or "input" not in pattern.values
     if not is_open and not any(ANY in part for part in parts):
         try:
@@ -51,18 +52,19 @@ def case_filter(text: str) -> CaseFilter:
     heads = {ANY}
     if not any(ANY in text for text in shapes):
         heads = {f"{pattern.op.name}:input={shapes_text(parse_shapes(t))}" for t in shapes}
-    return CaseFilter(partial(_matches, pattern.op, pattern.values, is_open), heads)
+    return CaseFilter(partial(_matches, pattern, is_open), heads)
 
 
 @lru_cache(maxsize=16)
-def _stored_case(case: str) -> Op | None:
+def _stored_case(case: str, registry: Registry) -> Op | None:
     with suppress(InputError):  # of a later release
-        return parse_case(case)
+        return parse_case(case, registry)
     return None
 
 
-def _matches(kind: type[Op], values: Mapping[str, Sequence[str]], is_open: bool, case: str) -> bool:
-    if not case.startswith(f"{kind.name}:") or not (op := _stored_case(case)):
+def _matches(pattern: CasePattern, is_open: bool, case: str) -> bool:
+    kind, values = pattern.op, pattern.values
+    if not case.startswith(f"{kind.name}:") or not (op := _stored_case(case, pattern.registry)):
         return False
     if not is_open and not op.to_text().keys() <= values.keys():
         return False

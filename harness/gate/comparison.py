@@ -6,10 +6,11 @@ from dataclasses import dataclass, field
 from enum import StrEnum
 
 from ..common.text import counted
-from ..results.fingerprints import device_key, driver_key
-from ..results.rows import FAILURES, UNVERIFIED, Row, Status
+from ..results.conclusion import Conclusion, ExitCode
+from ..results.fingerprints import device_key, driver_key, is_rebuilt
+from ..results.rows import Row
 from ..results.run import Run
-from ..results.summary import ExitCode
+from ..results.statuses import FAILURES, UNVERIFIED, Status
 from .expectations import LOST, SLOWER, Expectations
 from .matching import ByKernel, indexed, paired_devices, rivals, selected
 from .speed import Pace, Rules, Speed, Timed, is_same_code, judge_speed
@@ -84,25 +85,33 @@ class Comparison:
     def paces(self) -> Counter[Pace]:
         return Counter(pair.speed.pace for pair in self.speeds)
 
+    def conclusion(self) -> Conclusion:
+        slower = sum(pair.blocks for pair in self.speeds)
+        return Conclusion(
+            failures=tuple(
+                dict.fromkeys(each.change.value for each in self.differences if each.blocks)
+            ),
+            slowdowns=(f"slower than the baseline in {counted(slower, 'row')}",) if slower else (),
+            doubts=tuple(filter(None, [self._doubt()])),
+        )
+
     def outcome(self) -> tuple[ExitCode, str]:
         """The exit code, and why."""
-        if blocking := dict.fromkeys(
-            difference.change for difference in self.differences if difference.blocks
-        ):
-            return ExitCode.FAILED, f"failed ({', '.join(blocking)})"
-        if slower := sum(pair.blocks for pair in self.speeds):
-            return ExitCode.SLOWER, f"right, but slower in {counted(slower, 'row')}"
-        if doubt := self._doubt():
-            return ExitCode.NOT_ESTABLISHED, f"not established ({doubt})"
+        conclusion, slower = self.conclusion(), sum(pair.blocks for pair in self.speeds)
         unjudged = ", but speed was not judged" * any(pair.is_unjudged for pair in self.speeds)
-        return ExitCode.PASSED, f"no regression found{unjudged}"
+        return conclusion.code, {
+            ExitCode.FAILED: f"failed ({', '.join(conclusion.failures)})",
+            ExitCode.SLOWER: f"right, but slower in {counted(slower, 'row')}",
+            ExitCode.NOT_ESTABLISHED: f"not established ({', '.join(conclusion.doubts)})",
+            ExitCode.PASSED: f"no regression found{unjudged}",
+        }[conclusion.code]
 
     def _doubt(self) -> str | None:
         if not self.passed_in_common:
             return "no row that passed is in the old run"
-        if self.new.unfinished_cases:
+        if self.new.is_cut_short:
             return "the new run is incomplete"
-        if self.new.facts["command"] == "bench" and any(pair.is_unjudged for pair in self.speeds):
+        if self.new.facts.command == "bench" and any(pair.is_unjudged for pair in self.speeds):
             return "some speeds cannot be compared"
         if self.rules.strict and any(row.status in UNVERIFIED for row in self.new.rows):
             return "--strict allows no unverified rows"
@@ -120,6 +129,11 @@ class Comparison:
                     f"the driver changed, so stored samples are compared: from "
                     f"{driver_key(before)} to {driver_key(after)}"
                 )
+            elif is_rebuilt(before, after):
+                yield (
+                    f"the driver changed, so stored samples are compared: it still calls itself "
+                    f"{after.driver_version}, but its libraries differ"
+                )
         for run in (self.old, self.new):
             if cases := run.unfinished_cases:
                 yield f"{run.path} is incomplete: {counted(len(cases), 'case')} never ran"
@@ -130,9 +144,6 @@ class Comparison:
 
 
 def compare(old: Run, new: Run, rules: Rules, known: Expectations | None = None) -> Comparison:
-    """Without `known`, what was expected when the new run was made still is."""
-    if not known and new.facts["known"]:
-        known = Expectations(new.facts["known"], new.path)
     result = Comparison(old, known.marked_run(new) if known else new, rules)
     before, after = indexed(old), indexed(result.new)
     other_shards = {each.case for each in new.cases if not each.wanted}
@@ -155,7 +166,8 @@ def compare(old: Run, new: Run, rules: Rules, known: Expectations | None = None)
                 result.passed_in_common += has_old and timed.row.status is Status.PASS
     judged = sum(not is_same_code(*pair, rules) for pair in pairs)
     for rival, timed in pairs:
-        speed = judge_speed(rival, timed, rules, judged)
+        comparisons = len(pairs) if is_same_code(rival, timed, rules) else judged
+        speed = judge_speed(rival, timed, rules, comparisons)
         is_slower = known and speed.pace is Pace.SLOWER
         excuse = known.reason(timed.row, timed.device, [SLOWER]) if known and is_slower else None
         result.speeds.append(SpeedPair(rival.row, timed.row, speed, excuse))
@@ -171,7 +183,7 @@ def _losses(
         if row.status in UNVERIFIED or (now and now.row.status not in UNVERIFIED):
             continue
         # Where only the choice is run, another kernel may take its place.
-        successor = selected(new) if row.selected and run.facts["selected_only"] else None
+        successor = selected(new) if row.selected and run.facts.selected_only else None
         if successor and successor.row.status not in UNVERIFIED:
             continue
         detail = f"is now {now.row.status}: {now.row.message}" if now else "has no row now"

@@ -12,10 +12,13 @@ from typing import Any, Self
 import tomli_w
 
 from ...device.capabilities import Capabilities
+from ...device.select.registry import Registry
 from ...reference.errors import InputError, choose, quoted
 from ..cases.language import alternatives
-from ..results.rows import FAILURES, Row, Status
+from ..common.files import replacing
+from ..results.rows import Row
 from ..results.run import Run
+from ..results.statuses import FAILURES, Status
 from .case_filters import ANY, CaseFilter, case_filter, head_of
 
 EXPECTATION_FORMAT = 1
@@ -59,21 +62,21 @@ def _driver_name(device_id: str, device: Capabilities) -> str:
 
 
 class Expectations:
-    def __init__(self, entries: Sequence[Any], source: Path) -> None:
+    def __init__(self, entries: Sequence[Any], source: Path, registry: Registry) -> None:
         self.entries = entries
         # A row is held only against those that could take its op and input.
         self._by_head: dict[str, list[Known]] = defaultdict(list)
         for number, entry in enumerate(entries, 1):
             try:
-                known = _known(entry)
+                known = _known(entry, registry)
             except InputError as error:
                 raise InputError(f"{source}, entry {number}: {error}") from None
             for head in known.cases.heads:
                 self._by_head[head].append(known)
 
     @classmethod
-    def read(cls, path: Path) -> Self:
-        return cls(_entries(path), path)
+    def read(cls, path: Path, registry: Registry) -> Self:
+        return cls(_entries(path), path, registry)
 
     def reason(self, row: Row, device: Capabilities, outcomes: Collection[str]) -> str | None:
         """Why one of these outcomes is expected of the row, if it is."""
@@ -115,7 +118,7 @@ def _entries(path: Path) -> list[Any]:
     return entries
 
 
-def _known(entry: object) -> Known:
+def _known(entry: object, registry: Registry) -> Known:
     if not isinstance(entry, dict):
         raise InputError("it is not a table; start each entry with [[known]]")
     texts = {}
@@ -130,7 +133,7 @@ def _known(entry: object) -> Known:
             raise InputError(f'it has no {name}; add {name} = "..."')
     statuses = alternatives("status", texts["status"]) if "status" in texts else FAILURES
     return Known(
-        case_filter(texts["case"]),
+        case_filter(texts["case"], registry),
         alternatives("kernel", texts.get("kernel", ANY)),
         " ".join(texts.get("driver", ANY).lower().split()),
         [choose(status, _OUTCOMES, "status") for status in statuses],
@@ -156,13 +159,17 @@ def entry_texts(run: Run, rows: Iterable[Row], reason: str | None) -> Iterator[s
 
 
 def add_entries(path: Path, entries: str) -> None:
-    """Append, so that the file's own comments and order stay."""
-    is_new = not path.exists() or not path.stat().st_size
-    if not is_new:
-        try:
-            tomllib.loads(path.read_text(encoding="utf-8-sig") + "\n" + entries)
-        except tomllib.TOMLDecodeError:
-            raise InputError(f"{path} has its entries inline; write each as [[known]]") from None
-    path.parent.mkdir(parents=True, exist_ok=True)
-    with path.open("a", encoding="utf-8") as file:
-        file.write(heading() * is_new + entries)
+    """They go at the end, so that the file's own comments and order stay."""
+    content = (path.is_file() and path.read_bytes()) or heading().encode()
+    content += entries.encode()
+    try:
+        tomllib.loads(content.decode("utf-8-sig"))
+    except tomllib.TOMLDecodeError:
+        raise InputError(f"{path} has its entries inline; write each as [[known]]") from None
+    with replacing(path) as draft:
+        draft.write_bytes(content)
+
+
+def known_failures_of(run: Run, registry: Registry) -> Expectations | None:
+    """Those that were expected when it was made."""
+    return Expectations(run.facts.known, run.path, registry) if run.facts.known else None

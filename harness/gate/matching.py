@@ -7,8 +7,8 @@ from typing import TypeAlias
 from ...device.capabilities import Capabilities
 from ..common.errors import NotEstablishedError
 from ..results.fingerprints import device_key, fingerprint
-from ..results.rows import FAILURES, Status
 from ..results.run import Run
+from ..results.statuses import FAILURES, Status
 from .speed import Rules, Timed
 
 ByKernel: TypeAlias = dict[str | None, Timed]

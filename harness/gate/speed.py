@@ -1,15 +1,16 @@
 """Whether a kernel became slower: a ratio, an interval, and a verdict that noise does not reach."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from enum import StrEnum
-from math import exp, log, sqrt
+from functools import partial
+from math import exp, inf, log, sqrt
 from statistics import fmean, median, variance
 from typing import NamedTuple
 
 from ...device.capabilities import Capabilities
 from ...device.runtime.timing import log_ratio
-from ..results.fingerprints import fingerprint
+from ..results.fingerprints import is_same_setup
 from ..results.rows import Row
 from ..results.timings import Timing
 
@@ -24,6 +25,8 @@ _LEAST_CHANGE_US = 2
 _DRIFT = {"cpu": 1.25, "gpu": 1.05}
 # On an H200, all of a process's launches take about 2.5 us longer than another's, or none do.
 _DRIFT_US_PER_LAUNCH = {"cpu": 0, "gpu": 3}
+# Two sweeps' times of one plan differ by less than this ratio, or by less than this much.
+_GROSS_RATIO, _GROSS_US = 4, 200
 # A coarse timer can make every process agree.
 _LEAST_VARIANCE = 1e-6
 
@@ -94,32 +97,61 @@ def is_same_code(old: Timed, new: Timed, rules: Rules) -> bool:
 
 def may_replay(old: Timed, new: Timed) -> bool:
     """On another driver, a replay would share that driver's slowdown, and so hide it."""
-    return fingerprint(old.device) == fingerprint(new.device)
+    return is_same_setup(old.device, new.device)
 
 
 def judge_speed(old: Timed, new: Timed, rules: Rules, comparisons: int) -> Speed:
-    """`comparisons` is how many such verdicts the user gets at once."""
+    """`comparisons` is how many such verdicts the user gets at once.
+
+    Both a replay and a plan's digest take the driver for unchanged, and it may have changed in a
+    way that nothing shows. So neither overrules stored samples that show a slowdown.
+    """
+    # Samples that raised a suspicion were chosen for being high, so they cannot also confirm it.
+    timings = [timing for timing in new.timings if timing.again] or new.timings
+    judged = partial(_judged, timings, rules.threshold_on(new.device), comparisons)
+    stored = _from_stored_samples(old, new, timings, judged)
     if is_same_code(old, new, rules):
-        return Speed(Pace.SAME_CODE, old_us=old.row.time_us, new_us=new.row.time_us)
+        same = Speed(Pace.SAME_CODE, old_us=old.row.time_us, new_us=new.row.time_us)
+        return stored if stored.looks_slower else same
     digest = old.row.plan or ""
     # A replay that was given up half-way does not count.
     is_paired = may_replay(old, new) and all(digest in t.replays_us for t in new.timings)
-    # Samples that raised a suspicion were chosen for being high, so they cannot also confirm it.
-    timings = [timing for timing in new.timings if timing.again] or new.timings
-    if is_paired and len(timings) > 1:
-        estimate = _paired([log_ratio(t.samples_us, t.replays_us[digest]) for t in timings])
-        basis, old_us = "paired", median(median(t.replays_us[digest]) for t in timings)
-    elif obstacle := _obstacle(old.timings, timings):
-        old_time, new_time = old.row.time_us, new.row.time_us
-        ratio = new_time / old_time if old_time and new_time else None
-        return Speed(Pace.INCONCLUSIVE, obstacle, ratio, old_us=old_time, new_us=new_time)
-    else:
-        basis, old_us = "stored samples", median(t.median_us for t in old.timings)
-        kind = _kind(new.device)
-        drift = _DRIFT[kind] + _DRIFT_US_PER_LAUNCH[kind] * timings[0].launches / old_us
-        estimate = _unpaired(old.timings, timings, log(drift))
-    again = timings[0].again
-    least = log(1 + max(rules.threshold_on(new.device), _LEAST_CHANGE_US / old_us))
+    if not is_paired or len(timings) < 2:
+        return stored
+    estimate = _paired([log_ratio(t.samples_us, t.replays_us[digest]) for t in timings])
+    paired = judged(estimate, "paired", median(median(t.replays_us[digest]) for t in timings))
+    return stored if stored.pace is Pace.SLOWER and paired.pace is not Pace.SLOWER else paired
+
+
+def _from_stored_samples(
+    old: Timed,
+    new: Timed,
+    timings: Sequence[Timing],
+    judged: Callable[[_Estimate, str, float], Speed],
+) -> Speed:
+    if obstacle := _obstacle(old.timings, timings):
+        old_us, new_us = old.row.time_us, new.row.time_us
+        ratio = new_us / old_us if old_us and new_us else None
+        before = max(old.row.samples_us, default=old_us or inf)
+        after = min(new.row.samples_us, default=new_us or 0)
+        is_gross = after > max(_GROSS_RATIO * before, before + _GROSS_US)
+        return Speed(
+            Pace.INCONCLUSIVE, obstacle, ratio, old_us=old_us, new_us=new_us, looks_slower=is_gross
+        )
+    old_us, kind = median(timing.median_us for timing in old.timings), _kind(new.device)
+    drift = _DRIFT[kind] + _DRIFT_US_PER_LAUNCH[kind] * timings[0].launches / old_us
+    return judged(_unpaired(old.timings, timings, log(drift)), "stored samples", old_us)
+
+
+def _judged(
+    timings: Sequence[Timing],
+    threshold: float,
+    comparisons: int,
+    estimate: _Estimate,
+    basis: str,
+    old_us: float,
+) -> Speed:
+    again, least = timings[0].again, log(1 + max(threshold, _LEAST_CHANGE_US / old_us))
     speed = _concluded(estimate, least, comparisons * (MOST_LOOKS if again else 1))
     new_us = median(timing.median_us for timing in timings)
     return replace(speed, basis=basis, old_us=old_us, new_us=new_us, again=again)

@@ -1,11 +1,10 @@
-"""Loads users' kernels and ops, from files and from installed packages. They stay loaded."""
+"""Loads users' kernels and ops, from files and from installed packages, into a registry."""
 
 import inspect
 import re
 import sys
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, fields
-from functools import cache
+from dataclasses import fields
 from hashlib import sha256
 from importlib.metadata import entry_points
 from pathlib import Path
@@ -15,12 +14,11 @@ from typing import Any, TypeVar
 
 from ...device.codegen.includes import forget_sources, wrapped_source
 from ...device.kernel import Kernel
-from ...device.kernels.catalogue import KERNELS
 from ...device.key import Key
+from ...device.select.registry import Plugin, Registry
 from ...reference.errors import InputError, quoted
 from ...reference.keys import Syntax
 from ...reference.op import Op
-from ...reference.ops.catalogue import OPS
 
 T = TypeVar("T")
 
@@ -28,35 +26,7 @@ ENTRY_POINT_GROUP = "clverify.plugins"
 NAME = re.compile(r"[a-z][a-z0-9_]{0,99}")
 
 
-@dataclass(frozen=True)
-class Plugin:
-    # A file's path as it was given, or a package's entry point.
-    name: str
-    file: Path
-    is_installed: bool
-    kernels: tuple[Kernel[Any], ...]
-    ops: tuple[type[Op], ...]
-
-
-_LOADED: dict[Path, Plugin] = {}
-
-
-def loaded_plugins() -> list[Plugin]:
-    return list(_LOADED.values())
-
-
-def given_plugins() -> dict[str, list[str]]:
-    """The kernels of each plugin that was named as a file."""
-    given = (plugin for plugin in _LOADED.values() if not plugin.is_installed)
-    return {plugin.name: [kernel.name for kernel in plugin.kernels] for plugin in given}
-
-
-def plugin_options() -> list[str]:
-    """The words that load them on a command line."""
-    return [word for name in given_plugins() for word in ("--plugin", name)]
-
-
-def load_plugin(path: Path) -> Plugin:
+def with_file(registry: Registry, path: Path) -> Registry:
     """Run the file. What an earlier version of it defined is replaced."""
     if path.suffix.lower() != ".py":
         raise InputError(f"a plugin is a .py file, with its .cl beside it; {path} is not one")
@@ -72,28 +42,28 @@ def load_plugin(path: Path) -> Plugin:
     try:
         # Python's cached bytecode would miss an edit within the same second.
         exec(compile(file.read_bytes(), file, "exec", dont_inherit=True), vars(module))
-        return _register(module, str(path), is_installed=False)
+        return _register(registry, module, str(path), is_installed=False)
     except (Exception, SystemExit) as error:
         raise InputError(_described(error, file, str(path))) from None
 
 
-@cache
-def load_installed() -> None:
+def with_installed(registry: Registry) -> Registry:
     for entry in sorted(entry_points(group=ENTRY_POINT_GROUP), key=lambda each: each.name):
         try:
             if not isinstance(module := entry.load(), ModuleType):
                 raise InputError("its entry point must name a module")
-            _register(module, entry.name, is_installed=True)
-        except Exception as error:
+            registry = _register(registry, module, entry.name, is_installed=True)
+        except (Exception, SystemExit) as error:
             package = entry.dist.name if entry.dist else entry.name
             cause = _described(error, None, f"the plugin {entry.value}")
             raise InputError(f"{cause}; mend or uninstall the package {package}") from None
+    return registry
 
 
-def plugin_error(error: Exception) -> InputError | None:
+def plugin_error(error: BaseException, registry: Registry) -> InputError | None:
     """The error as one line, if it came from a plugin's code."""
     files = {Path(frame.filename) for frame in extract_tb(error.__traceback__)}
-    guilty = next((plugin for plugin in _LOADED.values() if plugin.file in files), None)
+    guilty = next((plugin for plugin in registry.plugins if plugin.file in files), None)
     return InputError(_described(error, guilty.file, guilty.name)) if guilty else None
 
 
@@ -151,11 +121,10 @@ def _require_dataclass(op: type[Op]) -> None:
             raise InputError(f"{op.__name__} has keys; add @dataclass(frozen=True, kw_only=True)")
 
 
-def _register(module: ModuleType, name: str, *, is_installed: bool) -> Plugin:
+def _register(registry: Registry, module: ModuleType, name: str, *, is_installed: bool) -> Registry:
     file = Path(module.__file__ or "").resolve()
-    earlier = _LOADED.get(file, Plugin(name, file, is_installed, (), ()))
-    ops = {key: op for key, op in OPS.items() if op not in earlier.ops}
-    kernels = [kernel for kernel in KERNELS if kernel not in earlier.kernels]
+    registry = registry.without_plugin(file)
+    ops, kernels = dict(registry.ops), list(registry.kernels)
     own_ops = tuple(op for op in _defined(module, Op) if op not in ops.values())  # type: ignore[type-abstract]
     for op in own_ops:
         _require_dataclass(op)
@@ -169,17 +138,12 @@ def _register(module: ModuleType, name: str, *, is_installed: bool) -> Plugin:
         kernels.append(kernel)
     if not own_ops and not own_kernels:
         raise InputError("it defines no kernel and no op; subclass Kernel or Op in it")
-    OPS.clear()
-    OPS.update(ops)
-    KERNELS[:] = kernels
-    _LOADED[file] = Plugin(name, file, is_installed, own_kernels, own_ops)
-    return _LOADED[file]
+    return registry.with_plugin(Plugin(name, file, is_installed, own_kernels, own_ops))
 
 
-def plugins_digest() -> str:
+def plugins_digest(registry: Registry) -> str:
     """Of the plugins' modules and OpenCL files. It is empty without any."""
-    plugins = loaded_plugins()
-    kernels = [kernel for plugin in plugins for kernel in plugin.kernels]
+    plugins, kernels = registry.plugins, registry.plugin_kernels
     texts = sorted(wrapped_source(each.source_files, each.header_folders) for each in kernels)
     modules = sorted(plugin.file.read_bytes() for plugin in plugins)
     return sha256(repr((modules, texts)).encode()).hexdigest() if plugins else ""

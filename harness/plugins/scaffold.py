@@ -8,16 +8,16 @@ from collections import defaultdict
 from collections.abc import Iterator
 from pathlib import Path
 from textwrap import dedent, fill
+from types import ModuleType
 from typing import Any
 
 from ...device.codegen.includes import HEADERS
 from ...device.kernel import Kernel
-from ...device.kernels.catalogue import KERNELS
 from ...device.key import Feature
+from ...device.select.registry import Registry
 from ...reference.errors import InputError
 from ...reference.op import Op
 from ...reference.tensors.layouts import DATA_LAYOUTS, WEIGHTS_LAYOUTS
-from .. import api
 
 _INCLUDE = re.compile(r'#include "(.+)"')
 _CLASS = '''\
@@ -45,13 +45,15 @@ class {title}(Kernel[{op}]):
 {dispatch}'''
 
 
-def scaffold(op: type[Op], name: str) -> dict[str, str]:
-    """The text of each file, by its name."""
-    if not (plain := next((each for each in KERNELS if each.name == f"{op.name}_ref"), None)):
+def scaffold(op: type[Op], name: str, registry: Registry, api: ModuleType) -> dict[str, str]:
+    """The text of each file, by its name. They import only what `api` exports."""
+    if not (
+        plain := next((each for each in registry.kernels if each.name == f"{op.name}_ref"), None)
+    ):
         raise InputError(f"{op.name} has no kernel named {op.name}_ref to start from")
     if plain.op.__name__ not in api.__all__:
         raise InputError(f"{op.name} comes from a plugin; copy its {plain.name} to start from")
-    return {f"{name}.py": _python(plain, name), f"{name}.cl": _opencl(plain, name)}
+    return {f"{name}.py": _python(plain, name, api), f"{name}.cl": _opencl(plain, name)}
 
 
 def _opencl(plain: Kernel[Any], name: str) -> str:
@@ -102,7 +104,7 @@ def _spelt(features: Feature) -> Iterator[str]:
             yield f"Feature.{name}"
 
 
-def _python(plain: Kernel[Any], name: str) -> str:
+def _python(plain: Kernel[Any], name: str, api: ModuleType) -> str:
     key = (
         fill(line, 100, initial_indent=" " * 8, subsequent_indent=" " * 12) for line in _key(plain)
     )
@@ -118,7 +120,7 @@ def _python(plain: Kernel[Any], name: str) -> str:
         ),
         dispatch=inspect.getsource(dispatch),
     )
-    needs = _Needs()
+    needs = _Needs(api)
     needs.add(declaration, vars(api) | dispatch.__globals__)
     advice = f"Check it with `clverify sweep --plugin {name}.py`."
     heading = f'"""The kernel in {name}.cl.\n\n{advice}\n"""\n\n'
@@ -128,7 +130,8 @@ def _python(plain: Kernel[Any], name: str) -> str:
 class _Needs:
     """What some source refers to: imports where they are public, else copies."""
 
-    def __init__(self) -> None:
+    def __init__(self, api: ModuleType) -> None:
+        self._api = api
         self.definitions: dict[str, str] = {}
         self._imported: dict[str, set[str]] = defaultdict(set)
 
@@ -141,6 +144,7 @@ class _Needs:
                 self._provide(name, scope[name], scope)
 
     def _provide(self, name: str, value: Any, scope: dict[str, Any]) -> None:
+        api = self._api
         if name in api.__all__ and value is getattr(api, name):
             self._imported[api.__name__].add(name)
         elif not callable(value):
@@ -155,6 +159,7 @@ class _Needs:
             self.definitions[name] = source
 
     def imports(self) -> str:
+        api = self._api
         names = sorted(self._imported.pop(api.__name__), key=lambda n: (n.islower(), n.lower()))
         public = "".join(f"    {name},\n" for name in names)
         others = (

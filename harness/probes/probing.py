@@ -1,21 +1,24 @@
 """Runs probes on a pool of workers."""
 
-import shlex
 from collections.abc import Generator, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 
 import numpy as np
 
+from ...device.runtime.faults import Stage
+from ..engine.pools import Pools
+from ..engine.replay import replay_of_probe
 from ..engine.settings import Settings
-from ..engine.sweep import open_pool
+from ..results.diagnosis import Diagnosis
 from ..results.probe_results import ProbeResult
-from ..results.rows import FAILURES, Status
+from ..results.statuses import FAILURES, Status
 from ..verdict.experiment import MOST_BUSY_ITEMS, Experiment
-from ..workers.discovery import Device
-from ..workers.messages import Lost, Performed
+from ..workers.messages import Performed, diagnosis_of
 from ..workers.parent.blame import PASSED_AGAIN
+from ..workers.parent.device import Device
 from ..workers.parent.supervisor import Supervisor
+from ..workers.parent.work_queue import map_on
 from .probe import PREFIX, Probe
 
 # A launch's overhead does not show in one this long.
@@ -27,61 +30,52 @@ class Probed:
     result: ProbeResult
     # As it last ran.
     experiment: Experiment
-    performed: Performed | Lost
+    performed: Performed | Diagnosis
 
 
 def run_probes(
-    probes: Sequence[Probe], device: Device, settings: Settings
+    pools: Pools, probes: Sequence[Probe], device: Device, settings: Settings
 ) -> Generator[Probed, None, None]:
-    pool = open_pool(device, settings, len(probes))
-    return pool.map(partial(run_probe, device), probes)
-
-
-def conclusion(performed: Performed | Lost) -> tuple[Status, str]:
-    if isinstance(performed, Lost):
-        return performed.status, performed.message
-    if performed.refused:
-        return Status.ERROR, f"build failed: {performed.build_log}"
-    if performed.exceeded_limit:
-        return Status.SKIPPED, performed.exceeded_limit.text
-    if not performed.faults:
-        return Status.PASS, ""
-    return Status.FLAKY if performed.flaky else Status.FAIL, "\n".join(performed.faults)
+    return map_on(pools.open(device, settings, len(probes)), partial(run_probe, device), probes)
 
 
 @np.errstate(all="ignore")
 def run_probe(device: Device, supervisor: Supervisor, probe: Probe) -> Probed:
     losses_before = supervisor.others_lost_launches
     experiment, performed, remarks = _fitted(device, supervisor, probe)
-    status, message = conclusion(performed)
-    refused = isinstance(performed, Performed) and performed.refused
-    if status in FAILURES and status is not Status.FLAKY and not refused:
+    found = diagnosis_of(performed)
+    refused = isinstance(performed, Performed) and performed.refusal
+    if found.status in FAILURES and found.status is not Status.FLAKY and not refused:
         with supervisor.undisturbed():
             second = supervisor.perform(experiment)
-        if conclusion(second)[0] is Status.PASS and not supervisor.was_disturbed(losses_before):
-            status, message = Status.FLAKY, f"{message}\n{PASSED_AGAIN}"
+        passed = diagnosis_of(second).status is Status.PASS
+        if passed and not supervisor.was_disturbed(losses_before):
+            found = found.as_flaky(PASSED_AGAIN)
         else:
-            performed, (status, message) = second, conclusion(second)
+            performed, found = second, diagnosis_of(second)
     if probe.figure and isinstance(performed, Performed) and performed.outputs:
         remarks.append(probe.figure(experiment, performed.outputs))
-    words = ["clverify", "triage", PREFIX + probe.name, *device.options, "--out", "triage"]
+    failed = found.status in FAILURES
     result = ProbeResult(
         name=probe.name,
         topic=probe.topic,
         rule=probe.rule,
         extension=probe.extension,
         binding=probe.binds(device.capabilities),
-        built=not (status in FAILURES and message.startswith("build")),
-        status=status,
-        message="\n".join(filter(None, (message, *remarks))),
-        replay=shlex.join(words) if status in FAILURES else None,
+        built=not (failed and found.stage is Stage.BUILD),
+        status=found.status,
+        message=found.noting(*remarks).message,
+        replay=replay_of_probe(PREFIX + probe.name, device) if failed else None,
+        stage=found.stage,
+        fault=found.fault,
+        fatal=found.fatal,
     )
     return Probed(result, experiment, performed)
 
 
 def _fitted(
     device: Device, supervisor: Supervisor, probe: Probe
-) -> tuple[Experiment, Performed | Lost, list[str]]:
+) -> tuple[Experiment, Performed | Diagnosis, list[str]]:
     """With work-groups that the built kernel allows, and for the timer, long enough."""
     with supervisor.busy_on_host():
         experiment, remarks = probe.experiment(device.capabilities), []
@@ -97,7 +91,11 @@ def _fitted(
     while isinstance(performed, Performed) and 0 < performed.shortest_us < _BUSY_US:
         (launch,) = experiment.plan.launches
         if launch.global_size[0] >= MOST_BUSY_ITEMS:
-            return experiment, Lost(Status.INCONCLUSIVE, "no launch took long enough"), remarks
+            return (
+                experiment,
+                Diagnosis.remarking(Status.INCONCLUSIVE, "no launch took long enough"),
+                remarks,
+            )
         longer = replace(launch, global_size=(4 * launch.global_size[0],))
         experiment = replace(experiment, plan=replace(experiment.plan, launches=(longer,)))
         performed = supervisor.perform(experiment)

@@ -72,9 +72,9 @@ def _collective(
         "WANTED": f"({operation[1]})",
     }
     inputs, size = {"x": random_integers(_GROUPS, 1)}, (_GROUPS * group[0], group[1])
-    places = Tensor((4 * _GROUPS * items,), DType.I32)
+    scratch = Tensor((4 * _GROUPS * items,), DType.I32)
     kernels = "collective predict"
-    made = _with(extension, device, kernels, inputs, None, size, group, macros, scratch=places)
+    made = _with(extension, device, kernels, inputs, None, size, group, macros, scratch=scratch)
     return replace(made, needs=(extension, *[_SIZED] * sized))
 
 

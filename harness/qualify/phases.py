@@ -1,13 +1,13 @@
 """The phases of a qualification that run cases, and the cases of each."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import count, islice
 from random import Random
 
 from ...device.capabilities import Capabilities
+from ...device.select.registry import BUILT_IN, Registry
 from ...device.select.selector import Selector
 from ...reference.op import Op
-from ...reference.ops.catalogue import OPS
 from ..cases.effort import is_large
 from ..cases.language import CasePattern
 from ..cases.overrides import Overrides
@@ -60,9 +60,9 @@ def _speed(device: Capabilities) -> list[str]:
     ]
 
 
-def _can_tell(op: Op, device: Capabilities, seed: int) -> bool:
+def _can_tell(op: Op, device: Capabilities, seed: int, registry: Registry) -> bool:
     """Whether a kernel takes the case, and some data could show it right. Nothing is run."""
-    declared = {c.arithmetic for c in Selector().select(op, device) if c.eligible}
+    declared = {c.arithmetic for c in Selector(registry=registry).select(op, device) if c.eligible}
     return bool(declared) and all(
         any(
             judge(case, case.generate(pattern, seed), [{}])[0].informative
@@ -73,28 +73,30 @@ def _can_tell(op: Op, device: Capabilities, seed: int) -> bool:
     )
 
 
-def _random(device: Capabilities, seed: int) -> Iterator[Op]:
-    for name in OPS:
-        drawn = (random_case(name, number) for number in count(1000 * seed))
+def _random(device: Capabilities, seed: int, registry: Registry) -> Iterator[Op]:
+    for name in registry.ops:
+        drawn = (random_case(name, number, registry) for number in count(1000 * seed))
         yield from islice(
-            (op for op in drawn if _can_tell(op, device, seed)), _RANDOM_CASES_OF_AN_OP
+            (op for op in drawn if _can_tell(op, device, seed, registry)), _RANDOM_CASES_OF_AN_OP
         )
 
 
 def _cases(patterns: Iterable[str]) -> list[Op]:
-    return [case for text in patterns for case in CasePattern.parse(text).cases()]
+    return [case for text in patterns for case in CasePattern.parse(text, BUILT_IN).cases()]
 
 
-def phase_cases(device: Capabilities, seed: int, given: list[Op]) -> dict[str, list[Op]]:
+def phase_cases(
+    device: Capabilities, seed: int, given: Sequence[Op], registry: Registry
+) -> dict[str, list[Op]]:
     """Each case is in one phase. They are shuffled, so that part of a phase is a fair sample."""
     layers = (f"{layer}:dtype=f32,f16" for layer in (*resnet50(), *mobilenet_depthwise(1)))
     claimed = {
-        GIVEN: given,
+        GIVEN: list(given),
         SPEED: _cases(_speed(device)),
         SOAK: _cases(_SOAK),
-        FULL: gather([FULL], Overrides()).cases,
+        FULL: gather([FULL], Overrides(), registry).cases,
         NETWORKS: _cases([*layers, *_BERT]),
-        RANDOM: list(_random(device, seed)),
+        RANDOM: list(_random(device, seed, registry)),
     }
     seen: set[Op] = set()
     for name, cases in claimed.items():

@@ -1,28 +1,25 @@
-"""Runs what a qualification still lacks, as far as its budget goes, and stores each result."""
+"""Runs what a qualification still lacks, as far as its budget goes."""
 
-from collections.abc import Callable, Generator, Sequence
-from contextlib import AbstractContextManager, closing, suppress
-from dataclasses import dataclass, replace
+from collections.abc import Sequence
+from contextlib import closing
+from dataclasses import replace
+from functools import partial
 from math import inf
 from time import monotonic
 
 from ...reference.op import Op
 from ..bench.benchmark import Bench
-from ..cases.language import parse_case
-from ..common.errors import NotEstablishedError, OutOfTimeError
 from ..common.text import counted
 from ..engine.assessment import phase_of_cases
-from ..engine.checking import CaseResult
+from ..engine.engine import Engine
+from ..engine.methods import Results, Work
+from ..engine.pools import Pools
 from ..engine.settings import Settings
 from ..engine.sweep import sweep
 from ..probes.catalogue import probes_of
 from ..probes.probing import run_probes
-from ..results.rows import FAILURES
-from ..results.run import Run
-from ..results.run_files.writing import RunWriter
+from ..results.diagnosis import was_not_run
 from ..results.summary import Summary
-from ..workers.discovery import Device
-from ..workers.parent.health import NOT_RUN, Health
 from .phases import GIVEN, SHARES, SOAK, SPEED, soak_repeats
 
 # Of the budget, once something has failed.
@@ -34,91 +31,64 @@ _ROUNDS = 3
 _TIMED_AT_A_TIME = 4
 
 
-@dataclass
 class Qualification:
-    run: Run
-    writer: RunWriter
-    device: Device
-    settings: Settings
-    budget: float | None
-    # By `time.monotonic`.
-    start: float
-    say: Callable[[str], None]
-    # Given a number of cases, gives the function that shows each result.
-    progress: Callable[[int], AbstractContextManager[Callable[[CaseResult], None]]]
-
-    def __post_init__(self) -> None:
-        run, self._health = self.run, Health(in_doubt=True)
-        self._has_failures = any(p.failed for p in run.probes) or Summary(run.rows).failed
-        self._missing: dict[str, dict[str, Op]] = {name: {} for name in SHARES}
-        phases = phase_of_cases(run)
-        for case in run.unfinished_cases:
-            self._missing[phases[case]][case] = parse_case(case)
-
-    @property
-    def end(self) -> float:
-        return self.start + self.budget if self.budget else inf
+    def __init__(self, engine: Engine, budget: float | None, start: float) -> None:
+        """`start` is by `time.monotonic`."""
+        self._engine = engine
+        self._budget = budget
+        self.end = start + budget if budget else inf
+        (self._device,) = engine.schedule.devices
+        self._say = engine.listener.say
+        engine.pools.health(self._device).in_doubt = True
+        self._cases: dict[str, list[Op]] = {name: [] for name in SHARES}
+        phases = phase_of_cases(engine.run)
+        for op in engine.schedule.cases:
+            self._cases[phases[op.id]].append(op)
 
     def complete(self) -> None:
-        self.writer.set_fact("device_lost", None)
-        try:
-            self._probe()
-            for _ in range(_ROUNDS if self.budget else 1):
-                waiting = [name for name, cases in self._missing.items() if cases]
-                for place, name in enumerate(waiting):
-                    self._phase(name, SHARES[name] / sum(SHARES[each] for each in waiting[place:]))
-        except NotEstablishedError as error:
-            # A device that was listed is dead, or fails as its ceilings are measured.
-            self.writer.set_fact("device_lost", str(error))
+        self._probe()
+        for _ in range(_ROUNDS if self._budget else 1):
+            waiting = [name for name in SHARES if self._missing(name)]
+            for place, name in enumerate(waiting):
+                self._phase(name, SHARES[name] / sum(SHARES[each] for each in waiting[place:]))
 
-    def _within(self, deadline: float) -> Settings:
-        return replace(
-            self.settings, deadline=deadline if self.budget else None, health=self._health
-        )
+    def _missing(self, phase: str) -> Sequence[Op]:
+        return self._engine.missing(self._cases[phase])[self._device]
 
     def _probe(self) -> None:
-        probes = probes_of(self.device.capabilities)
-        results = {result.name: result for result in self.run.probes}
+        engine, probes = self._engine, probes_of(self._device.capabilities)
+        results = {result.name: result for result in engine.facts.probes}
         if not (missing := [probe for name, probe in probes.items() if name not in results]):
             return
-        self.say(f"probes: {len(missing)}")
-        probed = run_probes(missing, self.device, self._within(self.end))
-        with suppress(OutOfTimeError), closing(probed):
-            for result in (each.result for each in probed if each.performed != NOT_RUN):
+        self._say(f"probes: {len(missing)}")
+        pools = engine.pools.until(self.end if self._budget else None)
+        probed = run_probes(pools, missing, self._device, engine.schedule.settings)
+        with engine.surviving(), closing(probed):
+            for result in (each.result for each in probed if not was_not_run(each.result)):
                 results[result.name] = result
-                self.writer.set_fact("probes", [vars(results[n]) for n in probes if n in results])
-                self._has_failures |= result.failed
+                engine.state(probes=tuple(results[name] for name in probes if name in results))
                 if result.failed:
-                    self.say(str(result))
+                    self._say(str(result))
 
     def _phase(self, name: str, share: float) -> None:
-        kept = _SHARE_FOR_TRIAGE * (self.budget or 0) * self._has_failures
-        if (seconds := share * (self.end - kept - monotonic())) < _LEAST_SECONDS:
+        engine, run = self._engine, self._engine.run
+        has_failures = Summary(run.rows).failed or any(each.failed for each in run.facts.probes)
+        kept = _SHARE_FOR_TRIAGE * (self._budget or 0) * has_failures
+        seconds = share * (self.end - kept - monotonic())
+        if seconds < _LEAST_SECONDS or run.facts.device_lost:
             return
-        cases = list(self._missing[name].values())
-        self.say(
-            f"{name}: {counted(len(cases), 'case')}" + f", for {seconds:.0f} s" * bool(self.budget)
-        )
-        results = self._results(name, cases, self._within(monotonic() + seconds))
-        with suppress(OutOfTimeError), self.progress(len(cases)) as show, closing(results):
-            for result in results:
-                self.writer.add(result)
-                del self._missing[name][result.op.id]
-                self._has_failures |= any(row.status in FAILURES for row in result.rows)
-                show(result)
+        cases = self._missing(name)
+        limit = f", for {seconds:.0f} s" if self._budget else ""
+        self._say(f"{name}: {counted(len(cases), 'case')}{limit}")
+        deadline = monotonic() + seconds if self._budget else None
+        engine.drive(partial(self._results, name), cases, deadline=deadline)
 
-    def _results(
-        self, name: str, cases: Sequence[Op], settings: Settings
-    ) -> Generator[CaseResult, None, None]:
-        if name == SOAK:
-            settings = replace(settings, repeats=soak_repeats(self.device.capabilities))
-        if name != SPEED:
-            # Timing makes the other workers wait, so only the user's own cases get a time.
-            yield from sweep(cases, self.device, replace(settings, timed=name == GIVEN))
-            return
-        yield from Bench(
-            device=self.device,
-            settings=replace(settings, selected_only=True),
-            cases_at_a_time=_TIMED_AT_A_TIME if self.budget else len(cases),
-            say=self.say,
-        ).results(cases)
+    def _results(self, phase: str, pools: Pools, work: Work, settings: Settings) -> Results:
+        if phase == SPEED:
+            at_a_time = _TIMED_AT_A_TIME if self._budget else len(work[self._device])
+            bench = Bench(cases_at_a_time=at_a_time, say=self._say)
+            return bench(pools, work, replace(settings, selected_only=True))
+        if phase == SOAK:
+            settings = replace(settings, repeats=soak_repeats(self._device.capabilities))
+        # Timing makes the other workers wait, so only the user's own cases get a time.
+        return sweep(pools, work, replace(settings, timed=phase == GIVEN))

@@ -19,8 +19,6 @@ from ..triage.evidence import Evidence
 from ..triage.of_cases import row_evidence
 from ..triage.of_probes import probe_evidence, result_evidence
 from ..triage.testbed import Testbed
-from ..workers.parent.health import NO_RECOVERY
-from ..workers.parent.launch_log import NEVER_ENDED
 
 FOLDER = "findings"
 _MOST_REPRODUCERS = 20
@@ -48,15 +46,14 @@ def _evidence(finding: Finding, run: Run, testbed: Testbed) -> Evidence | None:
 
 def _is_lethal(finding: Finding, run: Run, testbed: Testbed) -> bool:
     """Whether it took the device or the machine down, in its row or after."""
-    log, digests = testbed.settings.launch_log, (row.plan for row in finding.rows if row.plan)
+    log, digests = testbed.pools.launch_log, (row.plan for row in finding.rows if row.plan)
     if (
         log
         and log.barred
         and any(log.barring(testbed.device.id, read_plan(run.path, d)) for d in digests)
     ):
         return True
-    messages = [each.message for each in finding.rows] + [each.message for each in finding.probes]
-    return any(NO_RECOVERY in message or NEVER_ENDED in message for message in messages)
+    return any(row.fatal for row in finding.rows) or any(probe.fatal for probe in finding.probes)
 
 
 def reproducers(
@@ -69,12 +66,13 @@ def reproducers(
         names.append(name := re.sub("[^a-z0-9_]+", "-", finding.title.lower())[:80].strip("-"))
         folder = f"{FOLDER}/{name}" + f"-{names.count(name)}" * (names.count(name) > 1)
         is_lethal = _is_lethal(finding, run, testbed)
+        is_lost = run.facts.device_lost or testbed.pools.health(testbed.device).death
         share = (testbed.tries_until - monotonic()) / (len(chosen) - number + 1)
         own = replace(
             testbed,
             shrinking_seconds=min(testbed.shrinking_seconds, share / 2),
             tries_until=monotonic() + share,
-            may_launch=not is_lethal and not run.facts["device_lost"],
+            may_launch=not (is_lethal or is_lost),
         )
         try:
             evidence = _evidence(finding, run, own)
@@ -84,7 +82,7 @@ def reproducers(
         if not evidence:
             continue
         # The C program is a launch like any other.
-        log, name, plan = testbed.settings.launch_log, testbed.device.id, evidence.experiment.plan
+        log, name, plan = testbed.pools.launch_log, testbed.device.id, evidence.experiment.plan
         may_launch = own.may_launch and not (log and log.barring(name, plan))
         with log.marked(name, plan) if log and may_launch else nullcontext():
             filed = file_report(

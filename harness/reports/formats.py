@@ -22,5 +22,7 @@ COMPARISON_FORMATS: dict[str, Callable[[Comparison, TextIO], None]] = {
     "markdown": markdown.write_comparison,
     "html": html.write_comparison,
 }
+# These have a record for each row and nothing else, so the command gives the conclusion.
+ROW_FORMATS = ("jsonl", "csv")
 # File endings and short names.
 ALIASES = {"xml": "junit", "md": "markdown", "htm": "html"}

@@ -13,11 +13,12 @@ from markupsafe import Markup
 from ...device.capabilities import Capabilities
 from ..common.columns import Table
 from ..common.text import size_text
-from ..engine.assessment import Assessment, assess
+from ..engine.assessment import Assessment, assess, assess_comparison
 from ..gate.comparison import Change, Comparison
 from ..qualify.reproducers import Reproducer
-from ..results.rows import FAILURES, UNVERIFIED, Row, Status
+from ..results.rows import Row
 from ..results.run import Run
+from ..results.statuses import FAILURES, UNVERIFIED, Status
 from ..results.summary import Summary
 from . import plots
 from .changes import LISTED_PACES, difference_name, difference_text
@@ -150,4 +151,4 @@ def write_run(run: Run, out: TextIO) -> None:
 
 
 def write_comparison(comparison: Comparison, out: TextIO) -> None:
-    write_page(assess(comparison.new, comparison), (), out)
+    write_page(assess_comparison(comparison), (), out)

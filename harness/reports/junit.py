@@ -12,10 +12,12 @@ from junitparser import Error, Failure, JUnitXml, Skipped, TestCase, TestSuite
 from ..engine.assessment import assess
 from ..gate.comparison import Comparison
 from ..gate.speed import Pace
+from ..results.conclusion import ExitCode
 from ..results.probe_results import ProbeResult
-from ..results.rows import FAILURES, UNVERIFIED, Row, Status
+from ..results.rows import Row
 from ..results.run import Run
-from ..results.summary import ExitCode, Summary, explanation
+from ..results.statuses import FAILURES, UNVERIFIED, Status
+from ..results.summary import explanation
 from .changes import difference_text
 from .tables import speed_table
 
@@ -80,9 +82,12 @@ def _test_of_probe(probe: ProbeResult) -> _Test:
     )
 
 
-def _not_established(reason: str) -> _Test:
-    """A report with no failure must not look green when nothing was shown."""
-    return _Test("clverify", "the run as a whole").conclude(Error, "not established", reason)
+def _whole_run(code: ExitCode, reason: str) -> _Test:
+    """A report must not look green just because none of its rows failed."""
+    test = _Test("clverify", "the run as a whole")
+    if code is ExitCode.NOT_ESTABLISHED:
+        return test.conclude(Error, "not established", reason)
+    return test.conclude(Failure, "slower" if code is ExitCode.SLOWER else "failed", reason)
 
 
 def _write(tests: Mapping[str, Iterable[_Test]], out: TextIO) -> None:
@@ -100,14 +105,13 @@ def write_run(run: Run, out: TextIO) -> None:
     tests: dict[str, list[_Test]] = defaultdict(list)
     for row in run.rows:
         tests[row.device].append(_test_of(row))
-    for probe in run.probes:
+    for probe in run.facts.probes:
         tests["probes"].append(_test_of_probe(probe))
-    if run.is_qualification:
-        assessment = assess(run)
-        if assessment.code is ExitCode.NOT_ESTABLISHED or run.facts["device_lost"]:
-            tests["clverify"].append(_not_established("; ".join(assessment.reasons)))
-    elif (reason := run.doubt()) and (run.unfinished_cases or not Summary(run.rows).failed):
-        tests["clverify"].append(_not_established(reason))
+    assessment = assess(run)
+    # Where every row failed, that none passed is no news.
+    is_news = not assessment.findings or run.is_cut_short
+    if assessment.reservations and is_news:
+        tests["clverify"].append(_whole_run(assessment.code, "; ".join(assessment.reservations)))
     _write(tests, out)
 
 
@@ -132,5 +136,5 @@ def write_comparison(comparison: Comparison, out: TextIO) -> None:
             test.conclude(Failure, speed.pace, f"takes {speed.ratio:.3f} times as long", table)
     code, reason = comparison.outcome()
     if code is ExitCode.NOT_ESTABLISHED:
-        tests["clverify"]["", None] = _not_established(reason)
+        tests["clverify"]["", None] = _whole_run(code, reason)
     _write({name: members.values() for name, members in tests.items()}, out)

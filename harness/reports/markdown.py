@@ -9,8 +9,9 @@ from ..common.markup import block, code, more, table
 from ..engine.assessment import assess
 from ..gate.comparison import Change, Comparison
 from ..gate.speed import Pace
-from ..results.rows import FAILURES, UNVERIFIED, Row, Status
+from ..results.rows import Row
 from ..results.run import Run
+from ..results.statuses import FAILURES, UNVERIFIED, Status
 from ..results.summary import Summary, explanation
 from .changes import LISTED_PACES, difference_name, difference_text, totals
 from .tables import has_several_devices, pairs_at, run_heading, speed_table, time_table
@@ -40,8 +41,8 @@ def _counts(rows: Sequence[Row]) -> Table:
 
 def _run_parts(run: Run) -> Iterator[str]:
     summary, several = Summary(run.rows), len(run.devices) > 1
-    doubt = run.doubt()
     assessment = assess(run)
+    doubt = "; ".join(assessment.reservations)
     yield f"## clverify: {assessment.verdict}"
     yield f"{summary}." + (f" Note: {code(doubt)}." if doubt else "")
     yield "\n".join(f"- {code(line)}" for line in run_heading(run))
@@ -49,7 +50,7 @@ def _run_parts(run: Run) -> Iterator[str]:
         yield from table(_counts(run.rows))
     findings = assessment.findings
     yield from _details("Findings", list(map(str, findings)))
-    yield from _details("Probes", [str(probe) for probe in run.probes if probe.failed])
+    yield from _details("Probes", [str(probe) for probe in run.facts.probes if probe.failed])
     for title, rows in (
         ("Failures", [r for r in run.rows if r.status in FAILURES and not r.expected]),
         ("Known failures", [r for r in run.rows if r.status in FAILURES and r.expected]),

@@ -15,8 +15,8 @@ from ..gate.comparison import Change, Comparison
 from ..gate.speed import Pace
 from ..qualify.reproducers import Reproducer
 from ..results.probe_results import Extension, extensions_of
-from ..results.rows import UNVERIFIED
 from ..results.run import Run
+from ..results.statuses import UNVERIFIED
 from ..results.summary import Summary
 from .changes import totals
 from .tables import pairs_at, speed_table
@@ -25,7 +25,7 @@ _ANSWERS = {True: "yes", False: "no", None: "not probed"}
 
 
 def extensions(run: Run) -> list[Extension]:
-    return [each for d in run.devices.values() for each in extensions_of(d, run.probes)]
+    return [each for d in run.devices.values() for each in extensions_of(d, run.facts.probes)]
 
 
 def extension_table(listed: Sequence[Extension]) -> Table:
@@ -73,7 +73,7 @@ def qualification_lines(assessment: Assessment, filed: Sequence[Reproducer] = ()
         yield from (*extension_table(probed).plain(), "")
     yield from phase_table(assessment).plain()
     yield from _speed(run)
-    for probe in run.probes:
+    for probe in run.facts.probes:
         if probe.standing == "remark" or probe.unverified:
             yield f"\n{probe}"
     if remarks := list(Summary(row for row in run.rows if row.status in UNVERIFIED).remarks()):
@@ -117,6 +117,6 @@ def write_json(assessment: Assessment, filed: Sequence[Reproducer], out: TextIO)
         "findings": findings,
         "differences": assessment.comparison and comparison_lines(assessment.comparison),
         "extensions": [each._asdict() for each in extensions(run)],
-        "probes": [vars(probe) for probe in run.probes],
+        "probes": [vars(probe) for probe in run.facts.probes],
     }
     print(json.dumps(record, indent=1), file=out)

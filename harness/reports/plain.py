@@ -6,11 +6,14 @@ from dataclasses import fields
 from itertools import groupby
 from typing import TextIO
 
+import msgspec
+
 from ..common.text import duration
 from ..engine.assessment import assess
-from ..results.findings import finding_lines, findings_of
-from ..results.rows import Row, Status
+from ..results.findings import finding_lines
+from ..results.rows import Row
 from ..results.run import Run
+from ..results.statuses import Status
 from ..results.summary import Summary, declaration, explanation
 from .of_qualifications import qualification_lines
 from .tables import run_heading, time_table
@@ -38,16 +41,17 @@ def write_text(run: Run, out: TextIO) -> None:
     if run.is_qualification:
         print("", *qualification_lines(assess(run)), sep="\n", file=out)
         return
-    if findings := findings_of(run.rows):
+    assessment = assess(run)
+    if findings := assessment.findings:
         print("", *finding_lines(findings, with_examples=False), sep="\n", file=out)
     print(f"\n{Summary(run.rows)}", file=out)
-    if run.unfinished_cases:
-        print(run.doubt(), file=out)
+    if assessment.reservations:
+        print(f"{assessment.verdict}: {'; '.join(assessment.reservations)}", file=out)
 
 
 def write_jsonl(run: Run, out: TextIO) -> None:
     for row in run.rows:
-        print(json.dumps(vars(row), allow_nan=False), file=out)
+        print(json.dumps(msgspec.to_builtins(row), allow_nan=False), file=out)
 
 
 def _cell(value: object) -> object:

@@ -6,13 +6,15 @@ from dataclasses import dataclass, field
 from math import ceil, floor, log10
 from typing import NamedTuple
 
+from ...device.select.registry import BUILT_IN
 from ...reference.errors import InputError
 from ..cases.language import parse_case
 from ..common.text import duration
 from ..gate.comparison import Comparison
 from ..gate.speed import Pace
-from ..results.rows import FAILURES, Row
+from ..results.rows import Row
 from ..results.run import Run
+from ..results.statuses import FAILURES
 
 _WIDTH, _RIGHT, _TOP, _BOTTOM = 880, 30, 20, 44
 _MOST_PARSED_CASES = 2000
@@ -82,15 +84,15 @@ def error_plot(rows: Iterable[Row]) -> Plot | None:
         axis.at(_MOST_RATIO): "≥ 1,000",
     }
     plot.x_ticks = axis.ticks() | ends
-    places = {group: _TOP + 18.0 * line + 9 for line, group in enumerate(groups)}
-    plot.y_ticks = {y: " ".join(group) for group, y in places.items()}
+    positions = {group: _TOP + 18.0 * line + 9 for line, group in enumerate(groups)}
+    plot.y_ticks = {y: " ".join(group) for group, y in positions.items()}
     plot.lines.append(("bound", [(axis.at(1), plot.bottom), (axis.at(1), plot.top)]))
     plot.legend = {"plain": "within the bound", "bad": "failed"}
     for row in judged:
         ratio = row.error_ratio or 0
         x = axis.at(min(max(ratio, _LEAST_RATIO), _MOST_RATIO) if ratio else _EXACT)
         style = "bad" if row.status in FAILURES else "plain"
-        plot.add(x, places[row.op, row.dtype], style, row, f"{ratio:.2g}")
+        plot.add(x, positions[row.op, row.dtype], style, row, f"{ratio:.2g}")
     return plot
 
 
@@ -106,7 +108,7 @@ def _rates(rows: Sequence[Row]) -> Iterator[tuple[Row, float, float]]:
     chosen = [row for row in rows if row.selected and row.time_us]
     for row in chosen[:: len(chosen) // _MOST_PARSED_CASES + 1]:
         with suppress(InputError):
-            if (op := parse_case(row.case)).flops and row.time_us:
+            if (op := parse_case(row.case, BUILT_IN)).flops and row.time_us:
                 yield row, op.flops / op.bytes_moved, op.flops / row.time_us / 1000
 
 

@@ -12,12 +12,15 @@ from ..results.run import Run
 
 def run_heading(run: Run) -> Iterator[str]:
     shard = f", shard {run.shard}" * bool(run.shard)
-    cache = f", {run.facts['cache']} cache" * (run.facts["command"] == "bench")
-    yield f"clverify {run.clverify_version}, seed {run.seed}, started {run.started}{shard}{cache}"
+    cache = f", {run.facts.cache} cache" * (run.facts.command == "bench")
+    version, seed, started = run.facts.clverify_version, run.facts.seed, run.facts.started
+    yield f"clverify {version}, seed {seed}, started {started}{shard}{cache}"
     for name, device in run.devices.items():
         yield f"{name}: {device.name}, driver {device.driver_version}"
         if calibration := run.calibrations.get(name):
             yield f"{name}: {calibration}"
+        elif fault := run.facts.timer_faults.get(name):
+            yield f"{name}: timed by the clock, as {fault}"
 
 
 def _figure(value: float | None, form: str = ",.1f") -> str:

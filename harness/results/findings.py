@@ -7,52 +7,40 @@ from dataclasses import dataclass
 from math import prod
 from textwrap import indent
 
+from ...device.runtime.faults import FaultKind, Stage
 from ..common.text import counted
+from .diagnosis import Diagnosed
 from .probe_results import ProbeResult
-from .rows import FAILURES, Row, Status
+from .rows import Row
+from .statuses import FAILURES, Status
 from .summary import explanation
 
 _MOST_NAMED = 4
-# Words of a message, and what they show. An earlier one can cause the later ones.
-_WRONG_RESULTS = {
-    "Oclgrind: Invalid": "accesses memory out of bounds",
-    "Oclgrind: ": "has a race, or other undefined behaviour",
-    "wrote up to|beyond the guard zones": "writes out of bounds",
-    ", an input;": "changes an input",
-    "is wrong at": "gives wrong values",
-    "padding elements|fill out the blocks": "spoils padding",
-    "depends on what": "reads memory that nothing wrote",
+_SYMPTOMS: dict[FaultKind | None, str] = {
+    FaultKind.INVALID_ACCESS: "accesses memory out of bounds",
+    FaultKind.UNDEFINED_BEHAVIOUR: "has a race, or other undefined behaviour",
+    FaultKind.STRAY_WRITE: "writes out of bounds",
+    FaultKind.CHANGED_INPUT: "changes an input",
+    FaultKind.WRONG_VALUES: "gives wrong values",
+    FaultKind.SPOILT_PADDING: "spoils padding",
+    FaultKind.UNINITIALISED_READ: "reads memory that nothing wrote",
+    FaultKind.CRASH: "crashes",
+    FaultKind.HANG: "hangs",
+    FaultKind.ERROR: "cannot be run",
 }
-# How wrong values look.
-_LOOKS = re.compile(r"; (never written|all NaN|all infinite|all zero|all one)")
-_COMPLAINT = re.compile(
-    r"^.*(?:error:|panicked|assertion|LLVM ERROR).*", re.IGNORECASE | re.MULTILINE
-)
+_BUILD_SYMPTOMS: dict[FaultKind | None, str] = {
+    FaultKind.CRASH: "crashes the compiler",
+    FaultKind.HANG: "hangs the compiler",
+    FaultKind.ERROR: "does not build",
+}
 
 
-def symptom(status: Status, message: str) -> str:
+def symptom(failure: Diagnosed) -> str:
     """Two failures with the same symptom fail in the same way."""
-    building = message.startswith("build")
-    match status:
-        case Status.FLAKY:
-            return "fails only at times"
-        case Status.CRASH:
-            return "crashes the compiler" if building else "crashes"
-        case Status.TIMEOUT:
-            return "hangs the compiler" if building else "hangs"
-        case Status.ERROR:
-            return "does not build" if building else "cannot be run"
-    shown = (text for words, text in _WRONG_RESULTS.items() if re.search(words, message))
-    return next(shown, "breaks the specification")
-
-
-def complaint(message: str) -> str | None:
-    """What a compiler said went wrong, less the places and names that differ between programs."""
-    if not message.startswith("build") or not (
-        found := _COMPLAINT.search(message.partition("\n")[2])
-    ):
-        return None
-    return re.sub(r"\S*[0-9]\S*", "", found[0]).strip()
+    if failure.status is Status.FLAKY:
+        return "fails only at times"
+    symptoms = _BUILD_SYMPTOMS if failure.stage is Stage.BUILD else _SYMPTOMS
+    return symptoms.get(failure.fault, "breaks the specification")
 
 
 def _listed(names: Iterable[str | None]) -> str:
@@ -99,17 +87,14 @@ class Finding:
     @property
     def triage(self) -> str | None:
         """The command that turns the example into a bug report, if its replay is not that."""
-        replay = self.rows[0].replay if self.rows else None
-        if not replay or not replay.startswith("clverify run ") or " --inputs " in replay:
-            return None
-        return f"{replay.replace(' run ', ' triage ', 1)} --out triage"
+        return self.rows[0].triage if self.rows else None
 
 
 def _by_looks(rows: Sequence[Row]) -> Iterator[list[Row]]:
     """Dtypes stay together where some of their failures look alike."""
     looks = defaultdict(set)
     for row in rows:
-        looks[row.dtype].add(found[1] if (found := _LOOKS.search(row.message)) else "")
+        looks[row.dtype].add(row.signature)
     parts: list[set[str]] = []
     for dtype, own in looks.items():
         alike = [part for part in parts if any(own & looks[other] for other in part)]
@@ -122,11 +107,11 @@ def findings_of(rows: Iterable[Row], probes: Iterable[ProbeResult] = ()) -> list
     topics, causes = defaultdict(list), defaultdict(list)
     for probe in probes:
         if probe.failed:
-            topics[probe.topic, symptom(probe.status, probe.message)].append(probe)
+            topics[probe.topic, symptom(probe)].append(probe)
     for row in rows:
         if row.status in FAILURES and not row.expected:
-            cause = complaint(row.message) or row.kernel
-            causes[row.device, cause, symptom(row.status, row.message)].append(row)
+            cause = (row.stage is Stage.BUILD and row.signature) or row.kernel
+            causes[row.device, cause, symptom(row)].append(row)
     of_rows = [
         Finding(shown, rows=sorted(part, key=_input_size))
         for (_, _, shown), members in causes.items()

@@ -13,5 +13,15 @@ def driver_key(device: Capabilities) -> str:
 
 
 def fingerprint(device: Capabilities) -> tuple[str, str]:
-    """Where this is equal, one plan is the same machine code on the same kind of hardware."""
+    """The kind of hardware, and what the driver says of itself."""
     return device_key(device), driver_key(device)
+
+
+def is_rebuilt(old: Capabilities, new: Capabilities) -> bool:
+    """Whether the drivers' libraries are known to differ. Early run files do not have them."""
+    return len({old.driver_build, new.driver_build} - {""}) > 1
+
+
+def is_same_setup(old: Capabilities, new: Capabilities) -> bool:
+    """Then one plan is the same machine code on the same kind of hardware."""
+    return fingerprint(old) == fingerprint(new) and not is_rebuilt(old, new)

@@ -6,7 +6,8 @@ from typing import NamedTuple
 
 from ..cases.breakdown import Breakdown
 from ..common.columns import Table
-from .rows import Row, Status
+from .rows import Row
+from .statuses import Status
 
 
 class Account(NamedTuple):

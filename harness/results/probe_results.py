@@ -7,7 +7,8 @@ from textwrap import indent
 from typing import NamedTuple
 
 from ...device.capabilities import Capabilities
-from .rows import FAILURES, UNVERIFIED, Status
+from ...device.runtime.faults import FaultKind, Stage
+from .statuses import FAILURES, UNVERIFIED, Status
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -23,6 +24,10 @@ class ProbeResult:
     # The fault, or what was measured.
     message: str
     replay: str | None = None
+    # As in a row.
+    stage: Stage | None = None
+    fault: FaultKind | None = None
+    fatal: bool = False
 
     @property
     def failed(self) -> bool:

@@ -1,23 +1,9 @@
 """A row: the result of one kernel on one case."""
 
 from dataclasses import dataclass
-from enum import StrEnum
 
-
-class Status(StrEnum):
-    PASS = "pass"
-    FAIL = "fail"
-    FLAKY = "flaky"
-    CRASH = "crash"
-    TIMEOUT = "timeout"
-    ERROR = "error"
-    INCONCLUSIVE = "inconclusive"
-    UNSUPPORTED = "unsupported"
-    SKIPPED = "skipped"
-
-
-UNVERIFIED = (Status.INCONCLUSIVE, Status.UNSUPPORTED, Status.SKIPPED)
-FAILURES = (Status.FAIL, Status.FLAKY, Status.CRASH, Status.TIMEOUT, Status.ERROR)
+from ...device.runtime.faults import FaultKind, Location, Stage
+from .statuses import Status
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -49,9 +35,21 @@ class Row:
     expected: str | None = None
     # The name of the Dask worker that made the row.
     worker: str | None = None
-    # The rest come from `bench` alone.
+    # These five come from `bench` alone.
     process_times_us: tuple[float, ...] = ()
     build_ms: float | None = None
     gflop_per_s: float | None = None
     gbyte_per_s: float | None = None
     ceiling_share: float | None = None
+    # Where and how it failed. The message says the same to people.
+    stage: Stage | None = None
+    fault: FaultKind | None = None
+    pattern: str | None = None
+    # The first few wrong elements, or the buffers or source lines that are involved.
+    locations: tuple[Location, ...] = ()
+    # How the wrong values look, or what the compiler complained of.
+    signature: str | None = None
+    # It took the device or the machine down.
+    fatal: bool = False
+    # For a failure, the command that makes a bug report of it.
+    triage: str | None = None

@@ -1,22 +1,14 @@
-"""What a set of rows amounts to: counts, failures in full, and the exit code."""
+"""What a set of rows amounts to: counts, and failures in full."""
 
 from collections import Counter
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
-from enum import IntEnum
 from textwrap import indent
 
 from ..common.text import counted
-from .rows import FAILURES, UNVERIFIED, Row, Status
+from .rows import Row
+from .statuses import FAILURES, UNVERIFIED, Status
 
 _DETAILED_ROWS = 20
-
-
-class ExitCode(IntEnum):
-    PASSED = 0
-    FAILED = 1
-    BAD_INPUT = 2
-    SLOWER = 3
-    NOT_ESTABLISHED = 4
 
 
 def declaration(arithmetic: Sequence[str]) -> str:
@@ -109,8 +101,8 @@ class Summary:
         devices: Collection[str] = (),
     ) -> str | None:
         """Why these rows establish nothing, even if none failed."""
-        if idle := [name for name in kernels if name not in self._ran]:
-            return f"{', '.join(idle)} never ran; `clverify explain CASE` says which kernels can"
+        if idle := self.never_ran(kernels):
+            return idle
         for plugin, own in (plugins or {}).items():
             if own and self._ran.isdisjoint(own):
                 return (
@@ -119,11 +111,15 @@ class Summary:
                 )
         if not self._passed_on:
             return "no row passed"
-        if idle := [name for name in devices if name not in self._passed_on]:
-            return f"no row passed on {', '.join(idle)}"
+        if silent := [name for name in devices if name not in self._passed_on]:
+            return f"no row passed on {', '.join(silent)}"
         if strict and self._total(UNVERIFIED):
             return "--strict allows no unverified rows"
         return None
+
+    def never_ran(self, kernels: Collection[str]) -> str | None:
+        idle = ", ".join(name for name in kernels if name not in self._ran)
+        return f"{idle} never ran; `clverify explain CASE` says which kernels can" if idle else None
 
     @property
     def failed(self) -> bool:

@@ -12,6 +12,7 @@ from ...device.capabilities import Capabilities
 from ...device.select.selector import Candidate, Selector
 from ...reference.errors import InputError, quoted
 from ...reference.op import Op
+from ..common.files import append_line
 from .fingerprints import device_key, driver_key
 from .rows import Row
 
@@ -144,11 +145,8 @@ class TuningFile:
             default_us,
         )
         line = json.dumps({_FORMAT_KEY: TUNING_FORMAT, **asdict(entry)}).encode() + b"\n"
-        self.path.parent.mkdir(parents=True, exist_ok=True)
-        with _APPENDING, self.path.open("a+b") as file:
-            file.seek(max(0, file.tell() - 1))
-            # A last line that was cut short must not take this one with it.
-            file.write(line if file.read(1) in (b"", b"\n") else b"\n" + line)
+        with _APPENDING:
+            append_line(self.path, line)
             self._add(entry)
 
 
@@ -166,6 +164,8 @@ def _entry(record: dict[str, Any]) -> Entry:
 
 def _mismatch(entry: Entry, candidates: Sequence[Candidate]) -> str | None:
     """Why the entry was not chosen from among today's eligible kernels, if it was not."""
+    if entry.time_us == 0:
+        return "stale and unused: it was chosen by a timer that gave 0 us"
     winner = next((each for each in candidates if each.kernel == entry.kernel), None)
     if winner is None:
         return f"stale and unused: there is no kernel {quoted(entry.kernel)}"

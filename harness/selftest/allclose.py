@@ -9,7 +9,9 @@ from ...reference.bounds.interval import round_to
 from ...reference.data.patterns import TYPICAL, Arrays, fill, uniform
 from ...reference.op import Op
 from ...reference.tensors.dtypes import DType
-from ..workers.messages import GIVEN_INPUTS, Job, Lost
+from ..results.diagnosis import Diagnosis
+from ..workers.messages import GIVEN_INPUTS, Job
+from ..workers.parent.blame import run_job
 from ..workers.parent.supervisor import Supervisor
 
 # The others, such as a variance or a scale, keep their typical values, so that results are finite.
@@ -37,8 +39,9 @@ def _problem(op: Op, seed: int) -> tuple[Arrays, Arrays]:
 def passes_allclose(op: Op, plan: Plan, supervisor: Supervisor, seed: int) -> bool:
     """One run on zeroed memory. A crash, a hang or an error does not pass."""
     inputs, wanted = _problem(op, seed)
-    (result,) = supervisor.run(Job(op, (plan,), (GIVEN_INPUTS,), seed, inputs, judged=False))
-    if isinstance(result, Lost) or not (got := result.arrays):
+    job = Job(op, (plan,), (GIVEN_INPUTS,), seed, inputs, timing_rounds=0, judged=False)
+    (result,) = run_job(supervisor, job)
+    if isinstance(result, Diagnosis) or not (got := result.arrays):
         return False
     tolerance = 1e-2 if DType.F16 in (op.dtype, op.out_dtype) else 1e-3
     with np.errstate(all="ignore"):

@@ -11,13 +11,14 @@ from typing import Any, TypeAlias, TypeVar
 
 from ...device.kernel import Kernel
 from ...reference.op import Op
+from ..engine.pools import Pools
 from ..engine.settings import Settings
-from ..engine.sweep import open_pool
-from ..workers.discovery import Device
+from ..workers.parent.device import Device
 from ..workers.parent.supervisor import Supervisor
+from ..workers.parent.work_queue import map_on
 from .mutants import Mutant
 from .targets import Targets
-from .trial import COUNTED, Fate, MutantResult, MutantTester
+from .trial import COUNTED, DRAWN, Fate, MutantResult, MutantTester
 
 T = TypeVar("T")
 # One edit, in each of the kernels in which it may be tried.
@@ -41,6 +42,7 @@ class Scope:
 class Campaign:
     def __init__(self, scope: Scope) -> None:
         self._scope = scope
+        self._pools = Pools()
         self._deadline = monotonic() + scope.seconds
         targets = {
             kernel.name: [Targets(kernel, scope.cases, d) for d in scope.devices]
@@ -63,7 +65,7 @@ class Campaign:
             for trial in trials:
                 if trial.fate is not Fate.UNUSED:
                     settled.add(trial.mutant.site)
-                    count -= trial.fate in COUNTED
+                    count -= trial.fate in DRAWN
                     yield trial
         rest = [edit for edit in edits if edit[0].site not in settled]
         yield from self._fill([iter(rest)] * min(count, len(rest)))
@@ -90,7 +92,8 @@ class Campaign:
     def _fill(self, draws: Sequence[Iterator[_Edit]]) -> Generator[MutantResult, None, None]:
         """Draw from each iterator until a mutant counts."""
         real, *simulators = (
-            open_pool(device, self._scope.settings, len(draws)) for device in self._scope.devices
+            self._pools.open(device, self._scope.settings, len(draws))
+            for device in self._scope.devices
         )
         beside: dict[Supervisor, dict[str, Supervisor]] = defaultdict(
             lambda: {pool.device.id: Supervisor(pool) for pool in simulators}
@@ -100,11 +103,11 @@ class Campaign:
             trials = []
             for edit in takewhile(lambda _: not supervisor.cancelled, edits):
                 trials.append(self._trial(edit, {real.device.id: supervisor, **beside[supervisor]}))
-                if trials[-1].fate in COUNTED:
+                if trials[-1].fate in DRAWN:
                     break
             return trials
 
-        arrivals = real.map(draw, takewhile(lambda _: not self.is_out_of_time, draws))
+        arrivals = map_on(real, draw, takewhile(lambda _: not self.is_out_of_time, draws))
         try:
             for trials in arrivals:
                 yield from trials
@@ -113,7 +116,7 @@ class Campaign:
                 supervisor.cancel()
             arrivals.close()
             for supervisor in _supervisors(beside):
-                supervisor.end_worker()
+                supervisor.close()
 
     def _trial(self, edit: _Edit, supervisors: dict[str, Supervisor]) -> MutantResult:
         for mutant in edit:

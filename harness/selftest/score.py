@@ -6,6 +6,7 @@ from textwrap import indent
 
 from ..common.columns import aligned
 from ..common.text import counted
+from ..results.conclusion import Conclusion
 from .trial import CATCHES, COUNTED, Fate, MutantResult
 
 _COLUMNS = {
@@ -26,7 +27,7 @@ def description(trial: MutantResult) -> str:
         f"+ {' '.join(mutant.text.split())}",
     ]
     if trial.evidence:
-        lines.append(f"caught in {trial.evidence}")
+        lines.append(f"{'caught' if trial.fate in CATCHES else 'tried'} in {trial.evidence}")
     if mutant.equivalence:
         lines.append("listed as equivalent, wrongly: " * (trial.fate in CATCHES))
         lines[-1] += mutant.equivalence
@@ -40,6 +41,19 @@ class Score:
         self.tried = len(self._tried)
         self.caught = sum(self._fates[fate] for fate in CATCHES)
         self._with_allclose = any(trial.caught_by_allclose is not None for trial in trials)
+
+    def conclusion(self, at_least: float, *, cut_short: bool) -> Conclusion:
+        """`at_least` is a percentage. Without one, any sample that ran will do."""
+        doubts = []
+        if untested := self._fates[Fate.UNTESTED]:
+            doubts.append(f"{counted(untested, 'mutant')} could not be run")
+        elif not self.tried:
+            doubts.append("no mutant was tried: none builds and is used by these cases")
+        if at_least and cut_short:
+            doubts.append("the sample was cut short")
+        is_low = 100 * self.caught < at_least * self.tried
+        failures = (f"the score is below {at_least:g}%",) if is_low else ()
+        return Conclusion(failures=failures, doubts=tuple(doubts))
 
     def _share(self, count: int, of: int = 0) -> str:
         return f"{count} of {of or self.tried} ({count / (of or self.tried):.1%})"

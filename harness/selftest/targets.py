@@ -11,13 +11,13 @@ from ...device.capabilities import Capabilities
 from ...device.codegen.includes import HEADERS
 from ...device.codegen.liveness import live_columns
 from ...device.kernel import Kernel
-from ...device.kernels.catalogue import BUILT_IN
 from ...device.plan import Plan
+from ...device.select.registry import BUILT_IN, Registry
 from ...device.select.selector import Candidate, Selector
 from ...reference.op import Op
 from ..cases.effort import is_large
-from ..engine.checking import oclgrind_excess
-from ..workers.discovery import Device
+from ..engine.checking import work_excess
+from ..workers.parent.device import Device
 from .mutants import Mutant, mutants_of
 from .variety import most_varied_first, names_behind, traits
 
@@ -59,10 +59,9 @@ def _as_gpu(device: Capabilities) -> Capabilities:
 
 
 def _planned(kernel: Kernel[Any], cases: Iterable[Op], device: Device) -> Iterator[Target]:
-    real, selector = device.capabilities, Selector(kernels=[kernel])
+    real, selector = device.capabilities, Selector(registry=Registry([kernel]))
     own = [op for op in cases if type(op) is kernel.op and not is_large(op)]
-    if real.is_oclgrind:
-        own = [op for op in own if not oclgrind_excess(op)]
+    own = [op for op in own if not work_excess(op, device)]
     for op, as_gpu in product(own, (False, True) if real.is_cpu else (False,)):
         (candidate,) = selector.select(op, _as_gpu(real) if as_gpu else real)
         if candidate.plan:
@@ -73,9 +72,10 @@ class Targets:
     """One kernel's plans on one device. They are made when first needed."""
 
     def __init__(self, kernel: Kernel[Any], cases: Iterable[Op], device: Device) -> None:
+        self.device = device
         self._unmade = _planned(kernel, cases, device)
         # The common headers are no part of a user's kernel.
-        is_built_in = type(kernel) in map(type, BUILT_IN)
+        is_built_in = type(kernel) in map(type, BUILT_IN.kernels)
         self._spared = set() if is_built_in or kernel.wraps else {h.name for h in HEADERS.iterdir()}
         self._every: list[Target] = []
         self._varied: list[Target] = []

@@ -8,10 +8,11 @@ from itertools import chain, islice
 
 from ...device.codegen.sizes import ceil_div
 from ...device.plan import Plan
-from ..engine.checking import CaseCheck
+from ...device.runtime.faults import Stage
+from ..engine.checking import CaseCheck, Checked
 from ..engine.settings import Settings
-from ..results.rows import FAILURES, Row, Status
-from ..workers.messages import Stage
+from ..results.rows import Row
+from ..results.statuses import FAILURES, UNVERIFIED, Status
 from ..workers.parent.supervisor import Supervisor
 from .allclose import passes_allclose
 from .mutants import Mutant
@@ -28,10 +29,13 @@ class Fate(StrEnum):
     SURVIVED = "survived"
     UNBUILDABLE = "does not build"
     UNUSED = "not compiled for any case"
+    UNTESTED = "could not be run"
 
 
 CATCHES = (Fate.CAUGHT, Fate.CRASHED, Fate.SIMULATED)
 COUNTED = (*CATCHES, Fate.EQUIVALENT, Fate.SURVIVED)
+# Each of these takes one of the places in a sample.
+DRAWN = (*COUNTED, Fate.UNTESTED)
 
 
 @dataclass(frozen=True)
@@ -39,7 +43,7 @@ class MutantResult:
     mutant: Mutant
     fate: Fate
     cases_run: int = 0
-    # For a catch: where, and the row's message.
+    # For a catch, or for what could not be run: where, and the row's message.
     evidence: str = ""
     # It was caught in another kernel that has the same line.
     elsewhere: bool = False
@@ -86,33 +90,42 @@ class MutantTester:
 
     def trial(self, mutant: Mutant, supervisors: Mapping[str, Supervisor]) -> MutantResult:
         """`supervisors` are by device id."""
-        cases_run = 0
+        cases_run, ran_for_real, is_over_limit, obstacle = 0, False, False, ""
         for target in chain(self._real_targets(mutant), self._simulated_targets(mutant)):
             supervisor = supervisors[target.device.id]
-            row = self._row(target, mutant.planted_in(target.plan), supervisor)
-            if row.status in FAILURES and row.message.startswith(Stage.BUILD):
+            check = self._check(target, mutant.planted_in(target.plan), supervisor)
+            row, evidence = check.row, f"{target}\n{check.row.message}"
+            if row.status in FAILURES and row.stage is Stage.BUILD:
                 # One that hangs the compiler would do so again on every case.
                 if not cases_run or row.status is Status.TIMEOUT:
                     return MutantResult(mutant, Fate.UNBUILDABLE)
                 continue  # a compiler's complaint is no credit to the harness
+            if row.status in UNVERIFIED and not row.patterns:
+                is_over_limit |= bool(check.outcome.exceeded_limit)
+                obstacle = obstacle or ("" if check.outcome.exceeded_limit else evidence)
+                continue
             cases_run += 1
+            ran_for_real |= target.device == self._targets[mutant.kernel][0].device
             if (fate := _catch(row, target)) and self._passes_intact(target, supervisor):
                 elsewhere = target.plan.kernel != mutant.kernel
-                evidence = f"{target}\n{row.message}"
                 return MutantResult(mutant, fate, cases_run, evidence, elsewhere, target.as_gpu)
+        if obstacle and not ran_for_real:
+            return MutantResult(mutant, Fate.UNTESTED, cases_run, obstacle)
         if not cases_run:
-            return MutantResult(mutant, Fate.UNUSED)
+            return MutantResult(mutant, Fate.UNBUILDABLE if is_over_limit else Fate.UNUSED)
         return MutantResult(
             mutant, Fate.EQUIVALENT if mutant.equivalence else Fate.SURVIVED, cases_run
         )
 
-    def _row(self, target: Target, plan: Plan, supervisor: Supervisor) -> Row:
+    def _check(self, target: Target, plan: Plan, supervisor: Supervisor) -> Checked:
         check = CaseCheck(target.op, target.device, self._settings, supervisor)
-        return check.run([replace(target.candidate, plan=plan)], timing_rounds=0)[0].row
+        return check.run([replace(target.candidate, plan=plan)], timing_rounds=0)[0]
 
     def _passes_intact(self, target: Target, supervisor: Supervisor) -> bool:
         if target not in self._intact:
-            self._intact[target] = self._row(target, target.plan, supervisor).status not in FAILURES
+            row = self._check(target, target.plan, supervisor).row
+            # A catch counts only against a control that ran.
+            self._intact[target] = row.status not in FAILURES and bool(row.patterns)
         return self._intact[target]
 
     def caught_by_allclose(self, mutant: Mutant, supervisors: Mapping[str, Supervisor]) -> bool:
@@ -133,7 +146,7 @@ class MutantTester:
 
 def _catch(row: Row, target: Target) -> Fate | None:
     judged_wrong = row.status in FAILURES and row.patterns
-    if target.device.capabilities.is_oclgrind:
+    if target.device.traits.finds_undefined_behaviour:
         # Its own crashes, and its slowness, say nothing about the mutant.
         return Fate.SIMULATED if judged_wrong else None
     if judged_wrong:

@@ -7,12 +7,13 @@ from pathlib import Path
 from textwrap import fill
 from typing import Any, NamedTuple
 
-import numpy as np
-
+from ...device.runtime.faults import Stage
 from ...reference.tensors.tensor import shape_text
 from ..common.columns import Table
+from ..common.files import replace_text
 from ..common.markup import block, code, table
-from ..results.rows import Status
+from ..common.npz import write_tensors
+from ..results.statuses import Status
 from ..verdict.experiment import Allowed
 from .c_program import DATA_FOLDER, PROGRAM, ProgramRun, run_program, write_program
 from .evidence import Evidence, Trial
@@ -47,26 +48,22 @@ def file_report(
         stale.unlink()
     write_program(experiment, device.capabilities, evidence.title, evidence.seconds, folder)
     sources = (program.source for program in experiment.plan.programs)
-    (folder / _KERNEL).write_text(
-        "\n/* ---- The next program ---- */\n".join(sources), encoding="utf-8"
-    )
+    replace_text(folder / _KERNEL, "\n/* ---- The next program ---- */\n".join(sources))
     # A build that failed or died has its log in the failure.
-    is_of_build = evidence.failure.message.startswith("build")
+    is_of_build = evidence.failure.result.stage is Stage.BUILD
     log = evidence.failure.message if is_of_build else evidence.build_log
-    (folder / _LOG).write_text(anonymous(log or "(empty)") + "\n", encoding="utf-8")
+    replace_text(folder / _LOG, anonymous(log or "(empty)") + "\n")
     arrays: dict[str, Any] = dict(experiment.inputs)
     for name, rule in experiment.allowed.items():
         if isinstance(rule, Allowed):
             arrays |= {f"{name}_lowest": rule.low, f"{name}_highest": rule.high}
-    np.savez_compressed(folder / _DATA, **arrays)
+    write_tensors(folder / _DATA, arrays, compressed=True)
     program = ProgramRun(None, "it could take the device or the machine down again")
     if may_launch:
         seconds = evidence.seconds * (len(experiment.plan.programs) + 3)
         program = run_program(folder, device, seconds)
     filed = Filed(evidence.conclusion(), program._replace(output=anonymous(program.output)))
-    (folder / REPORT).write_text(
-        "\n\n".join(_parts(evidence, filed, last_good)) + "\n", encoding="utf-8"
-    )
+    replace_text(folder / REPORT, "\n\n".join(_parts(evidence, filed, last_good)) + "\n")
     return filed
 
 
@@ -81,7 +78,7 @@ def trials(evidence: Evidence) -> Table:
         line("with -cl-opt-disable", evidence.unoptimised),
         *(line(f"the kernel {each.name}", each) for each in evidence.other_kernels),
         *(line(f"on {each.name}", each) for each in evidence.other_drivers),
-        line("under Oclgrind", evidence.oclgrind),
+        line("under Oclgrind", evidence.simulated),
     ]
     return Table(("tried", "result"), lines, ())
 
@@ -116,9 +113,9 @@ def _launches(evidence: Evidence) -> Table:
 
 
 def _bounds(evidence: Evidence) -> str:
-    if evidence.oclgrind and "Oclgrind: " in evidence.oclgrind.message:
-        return f"Oclgrind reports:\n\n{block(anonymous(evidence.oclgrind.message))}"
-    if evidence.oclgrind and evidence.oclgrind.status in (Status.PASS, Status.FAIL):
+    if evidence.simulated and evidence.simulated.shows_undefined_behaviour:
+        return f"Oclgrind reports:\n\n{block(anonymous(evidence.simulated.message))}"
+    if evidence.simulated and evidence.simulated.status in (Status.PASS, Status.FAIL):
         return "Oclgrind finds no access out of bounds, no race and no uninitialised value."
     return (
         "Oclgrind gave no verdict, so only guard zones around each buffer check for stray writes."

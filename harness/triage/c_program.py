@@ -20,8 +20,9 @@ from ...device.plan import Argument, Buffer, LocalMemory, Plan, Scalar
 from ...device.runtime.timing import LEAST_SHARE, MOST_SHARE
 from ...reference.tensors.dtypes import DType
 from ...reference.tensors.tensor import Array
+from ..common.files import replace_text, replacing
 from ..verdict.experiment import MAY_BE_NAN, MOST_BUSY_ITEMS, Allowed, Experiment
-from ..workers.discovery import Device
+from ..workers.parent.device import Device
 from .privacy import anonymous
 
 PROGRAM, DATA_FOLDER = "repro.c", "data"
@@ -135,8 +136,8 @@ def write_program(
     arrays = [array for buffer in buffers for array in buffer.arrays.values()]
     for array in arrays:
         if array.file:
-            (folder / DATA_FOLDER).mkdir(exist_ok=True)
-            array.values.tofile(folder / array.file)
+            with replacing(folder / array.file) as draft:
+                draft.write_bytes(array.values.data)
     launches: list[dict[str, Any]] = [
         vars(launch) | {"arguments": [_c_argument(plan, each) for each in launch.arguments]}
         for launch in sorted(plan.launches, key=lambda launch: not launch.setup)
@@ -165,7 +166,7 @@ def write_program(
         most_busy_items=MOST_BUSY_ITEMS,
         timer_shares=(LEAST_SHARE, MOST_SHARE),
     )
-    (folder / PROGRAM).write_text(text, encoding="utf-8")
+    replace_text(folder / PROGRAM, text)
 
 
 class ProgramRun(NamedTuple):

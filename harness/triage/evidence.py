@@ -4,17 +4,26 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
+from ...device.runtime.faults import UNDEFINED, Stage
+from ..results.diagnosis import Diagnosed
 from ..results.findings import symptom
-from ..results.rows import FAILURES, Status
+from ..results.statuses import FAILURES, Status
 from ..verdict.experiment import Experiment
-from ..workers.discovery import Device
+from ..workers.parent.device import Device
 
 
 class Trial(NamedTuple):
     # The kernel or the device that differs.
     name: str
-    status: Status
-    message: str
+    result: Diagnosed
+
+    @property
+    def status(self) -> Status:
+        return self.result.status
+
+    @property
+    def message(self) -> str:
+        return self.result.message
 
     @property
     def passed(self) -> bool:
@@ -26,7 +35,15 @@ class Trial(NamedTuple):
 
     @property
     def symptom(self) -> str:
-        return symptom(self.status, self.message)
+        return symptom(self.result)
+
+    @property
+    def shows_undefined_behaviour(self) -> bool:
+        return self.result.fault in UNDEFINED
+
+    @property
+    def takes_compiler_down(self) -> bool:
+        return self.result.stage is Stage.BUILD and self.status in (Status.CRASH, Status.TIMEOUT)
 
 
 @dataclass(kw_only=True)
@@ -47,7 +64,8 @@ class Evidence:
     unoptimised: Trial | None = None
     other_kernels: list[Trial] = field(default_factory=list)
     other_drivers: list[Trial] = field(default_factory=list)
-    oclgrind: Trial | None = None
+    # On an executor that finds undefined behaviour.
+    simulated: Trial | None = None
 
     @property
     def title(self) -> str:
@@ -55,15 +73,15 @@ class Evidence:
 
     def conclusion(self) -> str:
         """A sentence that starts with what is suspected."""
-        fault, simulated = self.failure.symptom, self.oclgrind
+        fault, simulated = self.failure.symptom, self.simulated
         passing = _names([trial for trial in self.other_drivers if trial.passed])
         others = [*self.other_drivers, *filter(None, [simulated])]
         alike = _names([trial for trial in others if trial.failed and trial.symptom == fault])
-        if fault in ("crashes the compiler", "hangs the compiler"):
+        if self.failure.takes_compiler_down:
             return "the driver's compiler, which must build a program or refuse it."
         if self.experiment.checks_timer or self.experiment.claims:
             return "the driver, which breaks a rule that does not depend on the kernel."
-        if any(each and "Oclgrind: " in each.message for each in (self.failure, simulated)):
+        if any(each and each.shows_undefined_behaviour for each in (self.failure, simulated)):
             return "the kernel: Oclgrind finds undefined behaviour in it."
         is_clean = bool(simulated and simulated.passed)
         if not passing and not is_clean:

@@ -1,12 +1,12 @@
 """Gathers the evidence on a kernel that fails a case."""
 
-import re
 from dataclasses import replace
 from functools import partial
 from time import monotonic
 
 from ...device.capabilities import Capabilities
 from ...device.plan import Plan
+from ...device.runtime.faults import FaultKind
 from ...device.select.selector import Candidate
 from ...reference.bounds.arithmetic import Arithmetic
 from ...reference.op import Op
@@ -16,11 +16,12 @@ from ..cases.resizing import elements
 from ..engine.checking import CaseCheck, Checked
 from ..engine.choosing import choose_kernels
 from ..engine.settings import Settings
-from ..probes.probing import conclusion
-from ..results.rows import FAILURES, Row, Status
+from ..results.diagnosis import Diagnosed, Diagnosis
+from ..results.rows import Row
+from ..results.statuses import FAILURES, Status
 from ..verdict.experiment import Experiment
-from ..workers.discovery import Device
-from ..workers.messages import POISONS, Performed
+from ..workers.messages import POISONS, Performed, diagnosis_of
+from ..workers.parent.device import Device
 from ..workers.parent.supervisor import Supervisor, generous_seconds
 from .as_experiment import as_experiment
 from .evidence import Evidence, Trial
@@ -31,7 +32,7 @@ _ROUNDS, _LARGE_CASE_ROUNDS, _FLAKY_ROUNDS = 20, 3, 200
 
 
 def _trial(check: Checked) -> Trial:
-    return Trial(check.row.kernel or "no kernel", check.row.status, check.row.message)
+    return Trial(check.row.kernel or "no kernel", check.row)
 
 
 def _checked(
@@ -39,14 +40,14 @@ def _checked(
 ) -> Checked:
     case = CaseCheck(op, device, replace(settings, timed=False), supervisor)
     if not candidate:
-        return case.unrun(None, Status.UNSUPPORTED, "the kernel does not take the case there")
+        return case.unsupported(None, "the kernel does not take the case there")
     return case.within_limits(case.run([candidate])[0])
 
 
 def case_evidence(op: Op, testbed: Testbed) -> Evidence | Trial:
     """Or the selected kernel's result, if no kernel fails."""
     device, settings = testbed.device, testbed.settings
-    choice = choose_kernels(0, op, device.capabilities, settings)
+    choice = choose_kernels(op, device.capabilities, settings)
     with testbed.supervisor_on(device) as supervisor:
         checks = []
         for candidate in sorted(choice.first, key=lambda each: each.rank or 0):
@@ -55,20 +56,17 @@ def case_evidence(op: Op, testbed: Testbed) -> Evidence | Trial:
                 return _Inquiry(testbed, supervisor, op, checks[-1]).evidence()
     if checks:
         return _trial(max(checks, key=lambda check: check.row.status is Status.PASS))
-    return Trial(op.id, Status.UNSUPPORTED, settings.selector.no_kernel(op, choice.named))
+    reasons = settings.selector.no_kernel(op, choice.named)
+    return Trial(op.id, Diagnosis.remarking(Status.UNSUPPORTED, reasons))
 
 
 def row_evidence(row: Row, plan: Plan, testbed: Testbed) -> Evidence:
     """On a stored failure, which is not run again first."""
-    op = parse_case(row.case)
+    op = parse_case(row.case, testbed.settings.registry)
     arithmetic = Arithmetic.parse(row.arithmetic)
     candidate = Candidate(plan.kernel, variant=row.variant, plan=plan, arithmetic=arithmetic)
     with testbed.supervisor_on(testbed.device) as supervisor:
         return _Inquiry(testbed, supervisor, op, Checked(row, candidate)).evidence()
-
-
-def _failing_pattern(check: Checked) -> list[str]:
-    return re.findall(r"\Apattern (\w+):", check.row.message)
 
 
 class _Inquiry:
@@ -132,10 +130,10 @@ class _Inquiry:
         """Take the smallest case that fails alike in a fresh worker, and say how it was found."""
         original, device = self._op, self._testbed.device.capabilities
         failing: list[Op] = []
-        patterns = _failing_pattern(self._failed)
+        patterns = list(filter(None, [self._failed.row.pattern]))
         quick = self._settings
         if not self._is_flaky:
-            keeps_in_bounds = _trial(self._failed).symptom == "gives wrong values"
+            keeps_in_bounds = self._failed.row.fault is FaultKind.WRONG_VALUES
             quick = replace(quick, repeats=0, spares_workers=keeps_in_bounds)
 
         def fails(op: Op) -> bool | None:
@@ -175,7 +173,7 @@ class _Inquiry:
         """On a pattern that failed, with the fill that shows the fault; and the build's log."""
         op, plan = self._op.declaring(self._candidate.arithmetic), self._candidate.plan
         assert plan
-        names = [*_failing_pattern(self._failed), *self._settings.patterns]
+        names = [self._failed.row.pattern, *self._settings.patterns]
         pattern = next(
             (p for name in names for p in op.patterns() if p.name == name), op.patterns()[0]
         )
@@ -191,11 +189,11 @@ class _Inquiry:
             return made(POISONS[0]), ""
         for fill in POISONS:
             performed = self._supervisor.perform(experiment := made(fill), generous_seconds(op))
-            if conclusion(performed)[0] in FAILURES:
+            if diagnosis_of(performed).status in FAILURES:
                 break
         return experiment, performed.build_log if isinstance(performed, Performed) else ""
 
-    def _elsewhere(self, device: Device, supervisor: Supervisor) -> tuple[Status, str]:
+    def _elsewhere(self, device: Device, supervisor: Supervisor) -> Diagnosed:
         """Planned as for the device that failed, less what this one lacks: mostly one source."""
         own, other = self._testbed.device.capabilities, device.capabilities
         as_if = replace(
@@ -208,4 +206,4 @@ class _Inquiry:
             * (own.compute_capability == other.compute_capability),
         )
         check = _checked(self._alike(self._op, as_if), self._op, device, self._settings, supervisor)
-        return check.row.status, check.row.message
+        return check.row

@@ -4,12 +4,13 @@ from dataclasses import replace
 from functools import partial
 
 from ..probes.probe import Probe
-from ..probes.probing import conclusion, run_probe
+from ..probes.probing import run_probe
+from ..results.diagnosis import Diagnosed, Diagnosis
 from ..results.probe_results import ProbeResult
-from ..results.rows import FAILURES, Status
+from ..results.statuses import FAILURES, Status
 from ..verdict.experiment import Experiment
-from ..workers.discovery import Device
-from ..workers.messages import Performed
+from ..workers.messages import Performed, diagnosis_of
+from ..workers.parent.device import Device
 from ..workers.parent.supervisor import BASE_TIMEOUT_SECONDS, Supervisor
 from .evidence import Evidence, Trial
 from .testbed import Testbed, unoptimised
@@ -24,17 +25,17 @@ def probe_evidence(probe: Probe, testbed: Testbed) -> Evidence | Trial:
         probed = run_probe(device, supervisor, probe)
         result = probed.result
         if result.status not in FAILURES:
-            return Trial(probe.name, result.status, result.message)
+            return Trial(probe.name, result)
         if probe.extension not in (None, *device.capabilities.extensions):
             lack = f"{device.id} does not advertise {probe.extension}"
-            return Trial(probe.name, Status.UNSUPPORTED, lack)
+            return Trial(probe.name, Diagnosis.remarking(Status.UNSUPPORTED, lack))
         evidence = result_evidence(result, probed.experiment, testbed)
         if isinstance(probed.performed, Performed):
             evidence.build_log = probed.performed.build_log
             _narrow(evidence, probed.performed, supervisor)
         if testbed.has_time:
             plain = replace(evidence.experiment, plan=unoptimised(evidence.experiment.plan))
-            evidence.unoptimised = Trial("unoptimised", *conclusion(supervisor.perform(plain)))
+            evidence.unoptimised = Trial("unoptimised", diagnosis_of(supervisor.perform(plain)))
     testbed.try_elsewhere(evidence, partial(_elsewhere, probe, evidence.experiment))
     return evidence
 
@@ -44,7 +45,7 @@ def result_evidence(result: ProbeResult, experiment: Experiment, testbed: Testbe
     return Evidence(
         device=testbed.device,
         subject=f"probe {result.name}",
-        failure=Trial(result.name, result.status, result.message),
+        failure=Trial(result.name, result),
         experiment=replace(experiment, rounds=max(_ROUNDS, experiment.rounds)),
         seconds=testbed.settings.timeout or BASE_TIMEOUT_SECONDS,
         replay=result.replay or "",
@@ -57,7 +58,7 @@ def _narrow(evidence: Evidence, performed: Performed, supervisor: Supervisor) ->
     whole = evidence.failure
     if (part := evidence.experiment.narrowed(performed.outputs)) is evidence.experiment:
         return
-    again = Trial(whole.name, *conclusion(supervisor.perform(part)))
+    again = Trial(whole.name, diagnosis_of(supervisor.perform(part)))
     if again.failed and again.symptom == whole.symptom:
         extent = f"This is one work-group. In the whole probe, {whole.message.splitlines()[0]}."
         evidence.background = [*evidence.background, extent]
@@ -66,16 +67,15 @@ def _narrow(evidence: Evidence, performed: Performed, supervisor: Supervisor) ->
 
 def _elsewhere(
     probe: Probe, experiment: Experiment, device: Device, supervisor: Supervisor
-) -> tuple[Status, str]:
+) -> Diagnosed:
     facts = device.capabilities
     if lacking := [name for name in experiment.needs if name not in facts.extensions]:
-        return Status.UNSUPPORTED, f"it lacks {lacking[0]}"
-    if facts.is_oclgrind:
+        return Diagnosis.remarking(Status.UNSUPPORTED, f"it lacks {lacking[0]}")
+    if device.traits.finds_undefined_behaviour:
         if experiment.checks_timer or not experiment.fills_scratch:
-            return Status.SKIPPED, "this is too much work for a simulator"
-        return conclusion(
+            return Diagnosis.remarking(Status.SKIPPED, "this is too much work for a simulator")
+        return diagnosis_of(
             supervisor.perform(replace(experiment, plan=unoptimised(experiment.plan), rounds=1))
         )
     # What is allowed depends on what a device claims, so each gets the probe as made for it.
-    result = run_probe(device, supervisor, probe).result
-    return result.status, result.message
+    return run_probe(device, supervisor, probe).result

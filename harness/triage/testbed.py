@@ -1,7 +1,7 @@
 """The devices that a failure is tried on, and how a plan is changed for a trial."""
 
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Sequence
+from contextlib import AbstractContextManager
 from dataclasses import dataclass, replace
 from threading import TIMEOUT_MAX, Timer
 from time import monotonic
@@ -9,17 +9,18 @@ from typing import TypeAlias
 
 from ...device.plan import Plan, Program
 from ..common.errors import NotEstablishedError
+from ..engine.pools import Pools
 from ..engine.settings import Settings
-from ..engine.sweep import open_pool
-from ..results.fingerprints import fingerprint
-from ..results.rows import Status
-from ..workers.discovery import Device
+from ..results.diagnosis import Diagnosed, Diagnosis
+from ..results.fingerprints import is_same_setup
+from ..results.statuses import Status
+from ..workers.parent.device import Device
 from ..workers.parent.supervisor import Supervisor
 from .evidence import Evidence, Trial
 
 SHRINKING_SECONDS = 45
 _MOST_SIMULATED_SECONDS = 30
-_Trying: TypeAlias = Callable[[Device, Supervisor], tuple[Status, str]]
+_Trying: TypeAlias = Callable[[Device, Supervisor], Diagnosed]
 _UNOPTIMISED = "-cl-opt-disable"
 # A GPU that hangs can take the machine with it, so another is not put at risk.
 _DANGEROUS = (Status.CRASH, Status.TIMEOUT)
@@ -27,6 +28,7 @@ _DANGEROUS = (Status.CRASH, Status.TIMEOUT)
 
 @dataclass(frozen=True, kw_only=True)
 class Testbed:
+    pools: Pools
     device: Device
     # Every installed device. The one that failed may be among them.
     installed: Sequence[Device]
@@ -42,35 +44,26 @@ class Testbed:
     def has_time(self) -> bool:
         return self.may_launch and monotonic() < self.tries_until
 
-    @contextmanager
-    def supervisor_on(self, device: Device) -> Iterator[Supervisor]:
-        supervisor = Supervisor(open_pool(device, replace(self.settings, batch_builds=False), 1))
-        try:
-            yield supervisor
-        finally:
-            supervisor.end_worker()
+    def supervisor_on(self, device: Device) -> AbstractContextManager[Supervisor]:
+        return self.pools.supervisor(device, self.settings)
 
     def try_elsewhere(self, evidence: Evidence, trial: _Trying) -> None:
-        own, is_dangerous = (
-            fingerprint(self.device.capabilities),
-            evidence.failure.status in _DANGEROUS,
-        )
-        for other in sorted(self.installed, key=lambda each: each.capabilities.is_oclgrind):
-            facts = other.capabilities
-            is_spared = is_dangerous and facts.kind == "gpu"
-            if fingerprint(facts) == own or is_spared or not self.has_time:
+        is_dangerous = evidence.failure.status in _DANGEROUS
+        for other in sorted(self.installed, key=lambda each: each.traits.finds_undefined_behaviour):
+            is_spared = is_dangerous and other.capabilities.kind == "gpu"
+            is_own = is_same_setup(other.capabilities, self.device.capabilities)
+            if is_own or is_spared or not self.has_time:
                 continue
-            name = "Oclgrind" if facts.is_oclgrind else f"{other.id} {facts.driver_version}"
-            self.say(f"trying it on {name}")
-            result = Trial(name, *self._in_time(other, trial))
-            if facts.is_oclgrind:
-                evidence.oclgrind = result
+            self.say(f"trying it on {other.title}")
+            result = Trial(other.title, self._in_time(other, trial))
+            if other.traits.finds_undefined_behaviour:
+                evidence.simulated = result
             else:
                 evidence.other_drivers.append(result)
 
-    def _in_time(self, device: Device, trial: _Trying) -> tuple[Status, str]:
+    def _in_time(self, device: Device, trial: _Trying) -> Diagnosed:
         seconds = self.tries_until - monotonic()
-        if device.capabilities.is_oclgrind:
+        if device.traits.most_work:
             seconds = min(seconds, _MOST_SIMULATED_SECONDS)
         with self.supervisor_on(device) as supervisor:
             alarm = Timer(min(seconds, TIMEOUT_MAX), supervisor.cancel)
@@ -78,10 +71,12 @@ class Testbed:
             try:
                 result = trial(device, supervisor)
             except NotEstablishedError as error:
-                result = Status.SKIPPED, str(error)
+                result = Diagnosis.remarking(Status.SKIPPED, str(error))
             finally:
                 alarm.cancel()
-        return (Status.SKIPPED, f"it took over {seconds:.0f} s") if supervisor.cancelled else result
+        if supervisor.cancelled:
+            return Diagnosis.remarking(Status.SKIPPED, f"it took over {seconds:.0f} s")
+        return result
 
 
 def unoptimised(plan: Plan) -> Plan:

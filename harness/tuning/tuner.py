@@ -6,9 +6,9 @@ from itertools import islice
 
 from ...reference.data.patterns import TYPICAL
 from ..engine.checking import CaseCheck, Checked
-from ..results.rows import FAILURES, Status
+from ..results.diagnosis import was_not_run
+from ..results.statuses import FAILURES, Status
 from ..results.tuning_file import TuningFile
-from ..workers.parent.health import was_not_run
 
 # Variants that share one pass of the reference. The host holds all of their outputs.
 _BATCH = 12
@@ -26,7 +26,7 @@ def tune_case(case: CaseCheck, tuning: TuningFile) -> list[Checked]:
     thorough = replace(case.settings, patterns=(), given=None, keep_arrays=False)
     checks = list(_every_variant(replace(case, settings=thorough)))
     if default is None:
-        checks.append(case.unrun(None, Status.UNSUPPORTED, selector.no_kernel(op, candidates)))
+        checks.append(case.unsupported(None, selector.no_kernel(op, candidates)))
 
     def time_of(index: int) -> float:
         return checks[index].row.time_us or 0
@@ -62,7 +62,7 @@ def _every_variant(case: CaseCheck) -> Iterator[Checked]:
     variants = case.settings.selector.variants(case.op, case.device.capabilities)
     while batch := list(islice(variants, _BATCH)):
         yield from case.run([variant for variant in batch if variant.eligible])
-        yield from (case.unrun(v, Status.ERROR, v.reason) for v in batch if v.broken)
+        yield from (case.broken(v) for v in batch if v.broken)
 
 
 def _retimed(first: Checked, again: Checked) -> Checked:

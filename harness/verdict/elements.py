@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ...device.runtime.faults import Fault, FaultKind, Location
 from ...reference.bounds.interval import Interval, round_to
 from ...reference.data.patterns import Arrays
 from ...reference.op import Op
@@ -22,7 +23,8 @@ NOT_INFORMATIVE = (
     "or the bound is too wide to tell right from wrong"
 )
 _WRONG_ELEMENTS_SHOWN = 3
-UNWRITTEN = "never written (the fill value is still there)"
+UNWRITTEN = "never written"
+_ONE_STEP_OFF = "all one step off"
 # An element is pinned when its interval is at most this share of its value.
 _PINNED_WIDTH = 1 / 8
 # Data is informative when enough outputs are pinned, and enough of those are neither zero nor
@@ -35,11 +37,15 @@ _LEAST_TELLING_SHARE = 0.01
 class Verdict:
     informative: bool
     error_ratio: float
-    failure: str | None = None
+    faults: tuple[Fault, ...] = ()
     # Runs on the same data gave different results.
     flaky: bool = False
     # The share of the output that was compared with the reference.
     coverage: float = 1
+
+    @property
+    def failure(self) -> str | None:
+        return "\n".join(map(str, self.faults)) or None
 
 
 class Rounded:
@@ -87,11 +93,10 @@ class Rounded:
         if not differs.any():
             return 0.0
         value, dtype = np.asarray(self.interval.value, np.float64), self.dtype
+        store: Array | float = 1 if self._truncates else 0.5
         if dtype.is_float:
             binade = (got.view(np.uint32) & 0x7F800000).view(np.float32)
             store = np.maximum(binade, dtype.smallest_normal).astype(np.float64) * dtype.epsilon / 2
-        else:
-            store = np.float64(1 if self._truncates else 0.5)
         error = np.abs(got - value)
         bound = np.where(got > value, self.interval.high - value, value - self.interval.low)
         if admitted.all():
@@ -102,7 +107,7 @@ class Rounded:
 
 
 class _WrongElement(NamedTuple):
-    place: Shape
+    position: Shape
     description: str
 
 
@@ -142,21 +147,27 @@ class _Tally:
             "all NaN": np.isnan(wrong),
             "all infinite": np.isinf(wrong),
             "all zero": wrong == 0,
-            f"all one {self._tensor.dtype} step off, as from another rounding": one_step,
+            _ONE_STEP_OFF: one_step,
         }
         self._kinds.update({kind: int(np.count_nonzero(found)) for kind, found in kinds.items()})
 
-    def failure(self) -> str | None:
+    def fault(self) -> Fault | None:
         wrong = self._wrong
         if not wrong.count:
             return None
         extent = f"{self._name} is wrong at {wrong.count} of {self._tensor.size} elements"
         summary = ", ".join([extent, *wrong.clusters()])
         shared = [kind for kind, count in self._kinds.items() if count == wrong.count]
-        if shared and (wrong.count > 1 or shared[0] == UNWRITTEN):
-            summary += f"; {shared[0]}"
+        signature = shared[0] if shared and (wrong.count > 1 or shared[0] == UNWRITTEN) else None
+        in_words = {
+            UNWRITTEN: "never written (the fill value is still there)",
+            _ONE_STEP_OFF: f"all one {self._tensor.dtype} step off, as from another rounding",
+        }
+        if signature:
+            summary += f"; {in_words.get(signature, signature)}"
         shown = (f"  at {wrong.coordinates(place)}: {text}" for place, text in self._first)
-        return "\n".join([summary, *shown])
+        locations = tuple(Location(self._name, index) for index, _ in self._first)
+        return Fault(FaultKind.WRONG_VALUES, "\n".join([summary, *shown]), locations, signature)
 
 
 def number_text(value: np.generic) -> str:
@@ -207,7 +218,7 @@ def judge(
         Verdict(
             informative,
             max((tally.error_ratio for tally in each.values()), default=0),
-            "\n".join(filter(None, (tally.failure() for tally in each.values()))) or None,
+            tuple(filter(None, (tally.fault() for tally in each.values()))),
             coverage=size / tensors["output"].size,
         )
         for each in tallies

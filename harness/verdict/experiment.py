@@ -10,6 +10,7 @@ from typing import Self
 import numpy as np
 
 from ...device.plan import Plan
+from ...device.runtime.faults import Fault, FaultKind, Location
 from ...reference.data.patterns import Arrays
 from ...reference.tensors.tensor import Array
 from .elements import number_text
@@ -78,18 +79,22 @@ class Experiment:
             if len(indices):
                 yield name, allowed, indices
 
-    def wrong_values(self, outputs: Arrays) -> Iterator[str]:
+    def wrong_values(self, outputs: Arrays) -> Iterator[Fault]:
         for name, allowed, indices in self.mismatches(outputs):
-            got = outputs[name]
-            yield f"{name} is wrong at {len(indices)} of {got.size} elements"
-            for at in indices[:_WRONG_ELEMENTS_SHOWN]:
-                ends = dict.fromkeys(map(number_text, (allowed.low[at], allowed.high[at])))
+            got, shown = outputs[name], indices[:_WRONG_ELEMENTS_SHOWN].tolist()
+            lines = [f"{name} is wrong at {len(indices)} of {got.size} elements"]
+            for at in shown:
+                ends = " to ".join(
+                    dict.fromkeys(map(number_text, (allowed.low[at], allowed.high[at])))
+                )
                 given = "".join(
                     f", {source}={number_text(values[at * values.size // got.size])}"
                     for source, values in self.inputs.items()
                     if self.separable
                 )
-                yield f"  at {at}{given}: got {number_text(got[at])}, expected {' to '.join(ends)}"
+                lines.append(f"  at {at}{given}: got {number_text(got[at])}, expected {ends}")
+            locations = tuple(Location(name, (at,)) for at in shown)
+            yield Fault(FaultKind.WRONG_VALUES, "\n".join(lines), locations)
 
     def narrowed(self, outputs: Arrays) -> "Experiment":
         """If it is separable, the first work-group alone that was wrong in these outputs."""

@@ -8,7 +8,7 @@ from ...reference.errors import InputError, choose
 from ...reference.op import Op
 from ..common.host import default_memory
 from ..common.text import size_text
-from ..results.rows import Status
+from ..results.statuses import Status
 from .elements import NOT_INFORMATIVE, judge
 
 

@@ -11,10 +11,12 @@ from pathlib import Path
 
 from ...device.capabilities import Capabilities
 from ...device.runtime.drivers import Driver, drivers_at, installed_drivers
+from ...device.runtime.executor import Traits
 from ...reference.errors import InputError, quoted, suggestion
 from ..cases.language import alternatives
 from ..common.errors import NotEstablishedError
 from .messages import ListDevices
+from .parent.device import Device
 from .parent.process import WorkerLostError, WorkerProcess
 
 _LISTING_SECONDS = 60
@@ -32,22 +34,6 @@ _PLATFORM_IDS = {
 }
 _KINDS = ("gpu", "cpu")
 _ALL = "all"
-
-
-@dataclass(frozen=True)
-class Device:
-    id: str
-    driver: Driver
-    index: int
-    capabilities: Capabilities
-
-    def __str__(self) -> str:
-        return f"{self.id} ({self.capabilities.name}, driver {self.capabilities.driver_version})"
-
-    @property
-    def options(self) -> list[str]:
-        """The words that name it on a command line."""
-        return [*["--driver", str(self.driver)] * self.driver.given, "--device", self.id]
 
 
 @dataclass(frozen=True)
@@ -106,11 +92,11 @@ def _family(platform: str) -> str:
     return known or [*re.findall("[a-z0-9]+", name), "opencl"][0]
 
 
-def _list(driver: Driver, worker: WorkerProcess) -> list[Capabilities] | str:
+def _list(driver: Driver, worker: WorkerProcess) -> list[tuple[Capabilities, Traits]] | str:
     try:
-        found: list[Capabilities] = worker.ask(ListDevices(), _LISTING_SECONDS)
+        found: list[tuple[Capabilities, Traits]] = worker.ask(ListDevices(), _LISTING_SECONDS)
     except WorkerLostError as lost:
-        return f"the driver {driver} {str(lost).splitlines()[0]}"
+        return f"the driver {driver} {lost.fault.text}"
     return found
 
 
@@ -136,19 +122,19 @@ def _inventory(drivers: Sequence[Driver]) -> Inventory:
             stack.callback(worker.kill)  # or Ctrl-C would wait for a hung driver
         answers = list(pool.map(_list, drivers, workers))
     # One driver may be installed under two names.
-    found: dict[tuple[int, Capabilities], Driver] = {}
+    found: dict[tuple[int, Capabilities, Traits], Driver] = {}
     for driver, answer in zip(drivers, answers, strict=True):
         if not isinstance(answer, str):
-            for place in enumerate(answer):
-                found.setdefault(place, driver)
-    sizes = Counter(_family(capabilities.platform) for _, capabilities in found)
+            for index, described in enumerate(answer):
+                found.setdefault((index, *described), driver)
+    sizes = Counter(_family(capabilities.platform) for _, capabilities, _ in found)
     seen: Counter[str] = Counter()
     devices = []
-    for (index, capabilities), driver in found.items():
+    for (index, capabilities, traits), driver in found.items():
         family = _family(capabilities.platform)
         name = f"{family}:{seen[family]}" if sizes[family] > 1 else family
         seen[family] += 1
-        devices.append(Device(name, driver, index, capabilities))
+        devices.append(Device(name, driver, index, capabilities, traits))
     return Inventory(
         devices,
         [answer for answer in answers if isinstance(answer, str)],
@@ -159,6 +145,11 @@ def _inventory(drivers: Sequence[Driver]) -> Inventory:
 def wanted_device(option: str | None, driver: Path | None = None) -> str | None:
     """CLVERIFY_DEVICE names one of the installed drivers' devices."""
     return option or (None if driver else os.environ.get("CLVERIFY_DEVICE"))
+
+
+def chosen_device(installed: Inventory, wanted: str | None, driver: Path | None) -> Device:
+    """For a command that also needs the other devices."""
+    return (discover(driver) if driver else installed).choose(wanted_device(wanted, driver))
 
 
 def find_device(wanted: str | None = None, driver: Path | None = None) -> Device:

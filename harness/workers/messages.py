@@ -2,15 +2,16 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
-from enum import StrEnum
 from pathlib import Path
 
 from ...device.plan import Plan
 from ...device.runtime.executor import BuiltLimit
+from ...device.runtime.faults import Fault, Stage
 from ...device.runtime.timing import Cache, Timer
 from ...reference.data.patterns import Arrays
 from ...reference.op import Op
-from ..results.rows import Status
+from ..results.diagnosis import Diagnosis
+from ..results.statuses import Status
 from ..verdict.elements import Verdict
 from ..verdict.experiment import Experiment
 
@@ -23,7 +24,7 @@ POISONS = (0xFF, 0x7B)
 
 @dataclass(frozen=True)
 class ListDevices:
-    """Answered with the capabilities of each of the driver's devices."""
+    """Answered with the capabilities and the traits of each of the driver's devices."""
 
 
 @dataclass(frozen=True)
@@ -102,13 +103,16 @@ class Outcome:
     def flaky(self) -> bool:
         return any(verdict.flaky for verdict in self.verdicts.values())
 
-
-@dataclass(frozen=True)
-class Lost:
-    """Why a plan has no outcome."""
-
-    status: Status
-    message: str
+    @property
+    def failure(self) -> Diagnosis | None:
+        """That of the first flaky pattern, else of the first wrong one."""
+        if not (wrong := [name for name, verdict in self.verdicts.items() if verdict.faults]):
+            return None
+        shown = min(wrong, key=lambda name: not self.verdicts[name].flaky)
+        others = ", ".join(name for name in wrong if name != shown)
+        status = Status.FLAKY if self.flaky else Status.FAIL
+        failure = Diagnosis(status, self.verdicts[shown].faults, Stage.RUN, shown)
+        return failure.noting(others and f"also wrong on: {others}")
 
 
 @dataclass(frozen=True)
@@ -123,20 +127,42 @@ class Perform:
 @dataclass
 class Performed:
     build_log: str = ""
-    # The build failed.
-    refused: bool = False
+    # Why the build failed, if it did.
+    refusal: Fault | None = None
     exceeded_limit: BuiltLimit | None = None
     # Of the first round that was wrong, else of the first.
     outputs: Arrays = field(default_factory=dict)
-    faults: list[str] = field(default_factory=list)
+    faults: list[Fault] = field(default_factory=list)
     flaky: bool = False
     # If the timer was checked, the quickest round by the clock.
     shortest_us: float = 0
 
+    @property
+    def diagnosis(self) -> Diagnosis:
+        if self.refusal:
+            return Diagnosis(Status.ERROR, (self.refusal,), Stage.BUILD)
+        if self.exceeded_limit:
+            return Diagnosis.remarking(Status.SKIPPED, self.exceeded_limit.text)
+        if not self.faults:
+            return Diagnosis(Status.PASS)
+        return Diagnosis(Status.FLAKY if self.flaky else Status.FAIL, tuple(self.faults), Stage.RUN)
+
+
+def diagnosis_of(performed: Performed | Diagnosis) -> Diagnosis:
+    return performed if isinstance(performed, Diagnosis) else performed.diagnosis
+
+
+@dataclass(frozen=True)
+class CheckTimer:
+    """Answered with why the device's timer cannot be trusted, or with None."""
+
+    # Whether no other worker may use the device meanwhile.
+    alone: bool
+
 
 @dataclass(frozen=True)
 class Calibrate:
-    """Answered with a Calibration."""
+    """Answered with a Calibration. The timer has been checked."""
 
     timer: Timer
 
@@ -167,13 +193,6 @@ class Measured:
     build_ms: float
 
 
-class Stage(StrEnum):
-    BUILD = "build"
-    RUN = "run"
-    TIMING = "timing"
-    REFERENCE = "reference"
-
-
 @dataclass(frozen=True)
 class Announcement:
     """What a job is about to do. The worker waits for the parent's leave to go on."""
@@ -186,5 +205,4 @@ class Announcement:
 class Raised:
     """A request ended in an exception."""
 
-    text: str
-    out_of_memory: bool
+    fault: Fault

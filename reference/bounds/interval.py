@@ -80,7 +80,7 @@ def round_to(values: Array, dtype: DType, *, truncate: bool = False) -> Array:
     # As a float, a wide type's greatest value may round up, out of the type.
     too_large = whole >= float(most)
     inside = np.nan_to_num(np.where(too_large, 0, whole).clip(float(least))).astype(dtype.numpy)
-    return np.where(too_large, dtype.numpy.type(most), inside)
+    return np.asarray(np.where(too_large, dtype.numpy.type(most), inside))
 
 
 @dataclass(frozen=True)

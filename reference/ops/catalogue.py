@@ -1,5 +1,7 @@
 """Every op, by the name that a case gives it."""
 
+from types import MappingProxyType
+
 from ..op import Op
 from .activation_layer import ActivationLayer
 from .batch_norm import BatchNorm
@@ -36,4 +38,4 @@ _ALL: tuple[type[Op], ...] = (
     Concatenation,
     Permute,
 )
-OPS = {op.name: op for op in _ALL}
+OPS = MappingProxyType({op.name: op for op in _ALL})

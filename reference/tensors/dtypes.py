@@ -16,28 +16,25 @@ class Encoding(StrEnum):
 
 
 class DType(StrEnum):
-    # name, bits, type in OpenCL C, encoding, and for a float the stored bits of its fraction
+    # name, bits, type in OpenCL C, encoding, stored bits of the fraction
     F32 = "f32", 32, "float", Encoding.IEEE_FLOAT, 23
     F16 = "f16", 16, "half", Encoding.IEEE_FLOAT, 10
-    I8 = "i8", 8, "char", Encoding.SIGNED
-    U8 = "u8", 8, "uchar", Encoding.UNSIGNED
-    I32 = "i32", 32, "int", Encoding.SIGNED
-    U32 = "u32", 32, "uint", Encoding.UNSIGNED
-    I64 = "i64", 64, "long", Encoding.SIGNED
-    U64 = "u64", 64, "ulong", Encoding.UNSIGNED
+    I8 = "i8", 8, "char", Encoding.SIGNED, 0
+    U8 = "u8", 8, "uchar", Encoding.UNSIGNED, 0
+    I32 = "i32", 32, "int", Encoding.SIGNED, 0
+    U32 = "u32", 32, "uint", Encoding.UNSIGNED, 0
+    I64 = "i64", 64, "long", Encoding.SIGNED, 0
+    U64 = "u64", 64, "ulong", Encoding.UNSIGNED, 0
 
     bits: int
     c_type: str
     encoding: Encoding
     fraction_bits: int
 
-    def __new__(
-        cls, name: str, bits: int, c_type: str, encoding: Encoding, fraction_bits: int = 0
-    ) -> Self:
+    def __new__(cls, name: str, *row: Any) -> Self:
         member = str.__new__(cls, name)
         member._value_ = name
-        member.bits, member.c_type = bits, c_type
-        member.encoding, member.fraction_bits = encoding, fraction_bits
+        member.bits, member.c_type, member.encoding, member.fraction_bits = row
         return member
 
     @classmethod

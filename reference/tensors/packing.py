@@ -66,8 +66,8 @@ def _memory_order(tensor: Tensor) -> list[int]:
     """The logical axis at each place in a plain layout, slowest first."""
     letters = tensor.layout.replace("o", "b").replace("i", "f")
     # An axis that the name leaves out is flattened into f, as in 4-D weights stored as `oi`.
-    places = [letters.index(axis if axis in letters else "f") for axis in tensor.axes]
-    return sorted(range(len(places)), key=places.__getitem__)
+    positions = [letters.index(axis if axis in letters else "f") for axis in tensor.axes]
+    return sorted(range(len(positions)), key=positions.__getitem__)
 
 
 def stored_shape(tensor: Tensor) -> Shape:

@@ -35,16 +35,17 @@ from typing import NamedTuple
 import numpy as np
 import pyopencl as cl
 import torch
+from in_process import InProcess
 
-from clverify.device.runtime.binary_cache import BinaryCache, cache_folder
-from clverify.device.runtime.opencl.executor import open_runtime, visible_devices
-from clverify.device.runtime.timing import sample_times
+from clverify.device.runtime.opencl.devices import visible_devices
+from clverify.device.runtime.timing import Timer, sample_times
 from clverify.device.select.selector import Selector
-from clverify.harness.cases.language import parse_case
+from clverify.harness.api import parse_case
 from clverify.harness.cases.suites.resnet50 import resnet50
 from clverify.harness.common.columns import aligned
 from clverify.harness.common.host import usable_cores
 from clverify.harness.common.text import duration
+from clverify.harness.engine.pools import Pools
 from clverify.harness.engine.settings import Settings
 from clverify.harness.engine.sweep import sweep
 from clverify.harness.results.tuning_file import TuningFile
@@ -77,7 +78,7 @@ def in_each_layout(case):
 def verified_plans(ops, device, tuning=None, deny=()):
     """The plan that a sweep selects for each case, once it has passed."""
     settings, plans = Settings(selected_only=True, tuning=tuning, selector=Selector(deny=deny)), {}
-    for result in sweep(ops, device, settings):
+    for result in sweep(Pools(), {device: ops}, settings):
         op, (row,) = result.op, result.rows
         if row.status != "pass":
             sys.exit(f"{row.kernel} has status {row.status} on {row.case}; its time means nothing")
@@ -90,10 +91,13 @@ def verified_plans(ops, device, tuning=None, deny=()):
 
 def ours(side, op, plan, data, runtime, stack):
     packed = {name: pack(data[name], tensor, 0) for name, tensor in op.input_tensors.items()}
-    execution = stack.enter_context(runtime.load(plan, runtime.build(plan), packed, 0xFF))
+    execution = stack.enter_context(runtime.load(plan, packed, 0xFF))
     output = op.output_tensors["output"]
     return Entrant(
-        side, op.layout, execution.run, lambda: unpack(execution.read_outputs()["output"], output)
+        side,
+        op.layout,
+        partial(execution.timed_run, Timer.DEVICE),
+        lambda: unpack(execution.read_outputs()["output"], output),
     )
 
 
@@ -276,7 +280,7 @@ def main():
     scratch = TemporaryDirectory()
     os.environ.update(device.driver.environment(Path(scratch.name)))
     cl_device = visible_devices()[device.index]
-    runtime = open_runtime(cl_device, BinaryCache(cache_folder()), device.driver.stamp())
+    runtime = InProcess(device)
     clblast_context = cl.Context([cl_device])
     random = np.random.default_rng(0)
 

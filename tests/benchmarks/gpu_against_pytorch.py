@@ -12,16 +12,20 @@ from pathlib import Path
 from statistics import geometric_mean
 from time import monotonic
 
+from built_in import parse_case
 from opencl_side import OpenCLSide
 from pytorch_side import PyTorchSide
 from speed_plot import plot
 
 from clverify.device.kernels.catalogue import KERNELS
+from clverify.device.select.registry import Registry
 from clverify.device.select.selector import Selector
-from clverify.harness.cases.language import parse_case
 from clverify.harness.cases.suites.speed import workloads
+from clverify.harness.engine.checking import CaseResult
+from clverify.harness.engine.methods import case_by_case
+from clverify.harness.engine.pools import Pools
 from clverify.harness.engine.settings import Settings
-from clverify.harness.engine.sweep import map_cases, sweep
+from clverify.harness.engine.sweep import sweep
 from clverify.harness.results.tuning_file import TuningFile
 from clverify.harness.tuning.tuner import tune_case
 from clverify.harness.workers.discovery import find_device
@@ -66,7 +70,7 @@ def require_pass(rows):
 
 def verified_plans(cases, device):
     plans = {}
-    with closing(sweep(cases, device, Settings(selected_only=True))) as results:
+    with closing(sweep(Pools(), {device: cases}, Settings(selected_only=True))) as results:
         for result in results:
             require_pass(result.rows)
             (plans[result.op],) = result.plans
@@ -77,18 +81,18 @@ def tuned_plans(defaults, device, tuning, seconds):
     """By case, the best verified variant of its selected kernel, for as many as the time allows."""
     deadline, plans = monotonic() + seconds, {}
 
-    def tune(_, case):
+    def tune(case):
         if monotonic() < deadline:
             kernels = [kernel for kernel in KERNELS if kernel.name == defaults[case.op].kernel]
-            settings = replace(case.settings, selector=Selector(kernels=kernels))
-            return case.op, tune_case(replace(case, settings=settings), tuning)
-        return case.op, []
+            settings = replace(case.settings, selector=Selector(registry=Registry(kernels)))
+            return CaseResult(case.op, device, tune_case(replace(case, settings=settings), tuning))
+        return CaseResult(case.op, device, [])
 
     cases = sorted(defaults, key=lambda op: op.bytes_moved)
-    with closing(map_cases(tune, cases, device, Settings())) as results:
-        for op, checks in results:
-            require_pass(check.row for check in checks)
-            plans.update((op, check.candidate.plan) for check in checks if check.row.selected)
+    with closing(case_by_case(tune)(Pools(), {device: cases}, Settings())) as results:
+        for result in results:
+            require_pass(result.rows)
+            plans.update((result.op, c.candidate.plan) for c in result.checks if c.row.selected)
     return plans
 
 

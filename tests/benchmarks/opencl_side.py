@@ -9,11 +9,10 @@ from statistics import median
 from tempfile import TemporaryDirectory
 
 import numpy as np
+from in_process import InProcess
 
-from clverify.device.runtime.binary_cache import BinaryCache, cache_folder
-from clverify.device.runtime.opencl.executor import open_runtime, visible_devices
 from clverify.device.select.selector import Selector
-from clverify.harness.cases.language import parse_case
+from clverify.harness.api import parse_case
 
 # Reading this much before each execution empties the cache, and lets the host get ahead.
 FLUSHED_BYTES = 1 << 29
@@ -46,9 +45,7 @@ class OpenCLSide(ExitStack):
         os.environ.update(device.driver.environment(scratch), PYOPENCL_NO_CACHE="1")
         warnings.filterwarnings("ignore", module="pyopencl")
         self._capabilities = device.capabilities
-        self._runtime = open_runtime(
-            visible_devices()[device.index], BinaryCache(cache_folder()), device.driver.stamp()
-        )
+        self._runtime = InProcess(device)
         reading = parse_case(f"fully_connected:input=1x32768:outputs={FLUSHED_BYTES >> 17}")
         self._flush = self.enter_context(self._loaded(self.selected(reading)))
 
@@ -56,7 +53,7 @@ class OpenCLSide(ExitStack):
         return next(c.plan for c in Selector().select(op, self._capabilities) if c.selected)
 
     def _loaded(self, plan):
-        return self._runtime.load(plan, self._runtime.build(plan), random_inputs(plan), 0)
+        return self._runtime.load(plan, random_inputs(plan), 0)
 
     def execution_us(self, execution):
         """From the start of the first launch to the end of the last, gaps included."""

@@ -10,7 +10,7 @@ import sys
 from collections import defaultdict
 from pathlib import Path
 
-from clverify.harness.cases.language import parse_case
+from clverify.harness.api import parse_case
 from clverify.harness.common.columns import aligned
 from clverify.harness.common.text import duration
 from clverify.harness.results.run_files.reading import read_run

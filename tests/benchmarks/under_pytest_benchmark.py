@@ -1,11 +1,12 @@
 """Gives pytest-benchmark the samples of `clverify bench`, so that it can save and compare them."""
 
 import pytest
+from built_in import gather
 
 from clverify.device.select.selector import Selector
 from clverify.harness.bench.benchmark import Bench
 from clverify.harness.cases.overrides import Overrides
-from clverify.harness.cases.sources import gather
+from clverify.harness.engine.pools import Pools
 from clverify.harness.engine.settings import Settings
 from clverify.harness.results.fingerprints import device_key, driver_key
 from clverify.harness.workers.discovery import find_device
@@ -38,7 +39,7 @@ def measured(request, device):
         selected_only=not request.config.option.every_kernel,
     )
     cases = list(dict.fromkeys(each["case"] for each in wanted))
-    results = Bench(device=device, settings=settings).results(cases)
+    results = Bench()(Pools(), {device: cases}, settings)
     return {(result.op, row.kernel): row for result in results for row in result.rows}
 
 

@@ -14,13 +14,16 @@ from dataclasses import replace
 from pathlib import Path
 from time import monotonic
 
+from clverify.device.select.registry import BUILT_IN
+from clverify.harness.engine.methods import case_by_case
+from clverify.harness.engine.pools import Pools
+
 sys.path.append(str(Path(__file__).parents[1] / "support"))
 
 from clverify.harness.cases.suites.random_cases import random_cases
 from clverify.harness.engine.checking import CaseResult
 from clverify.harness.engine.settings import Settings
-from clverify.harness.engine.sweep import map_cases
-from clverify.harness.results.rows import FAILURES, Status
+from clverify.harness.results.statuses import FAILURES, Status
 from clverify.harness.workers.discovery import find_device
 from clverify.reference.ops.catalogue import OPS
 
@@ -35,19 +38,26 @@ def main():
     options = parser.parse_args()
     device, deadline = find_device(options.device), monotonic() + options.seconds
 
-    def untimed(position, case):
-        seed = options.first_round + position // len(OPS)
+    def untimed(case):
+        seed = rounds[case.op]
         case = replace(case, settings=replace(case.settings, seed=seed))
         candidates = case.settings.selector.select(case.op, device.capabilities)
         checks = case.run([each for each in candidates if each.eligible], timing_rounds=0)
-        return CaseResult(position, case.op, case.device, checks)
+        return CaseResult(case.op, case.device, checks)
 
     # A case has more than two kernels, on average.
-    cases = random_cases(options.rows // (2 * len(OPS)) + 1, first_seed=options.first_round)
-    statuses, kernels, last = Counter(), set(), 0
-    with closing(map_cases(untimed, cases, device, Settings(jobs=options.jobs))) as results:
+    cases = random_cases(
+        options.rows // (2 * len(OPS)) + 1, BUILT_IN, first_seed=options.first_round
+    )
+    rounds = {}
+    for position, op in enumerate(cases):
+        rounds.setdefault(op, options.first_round + position // len(OPS))
+    statuses, kernels, last = Counter(), set(), options.first_round
+    with closing(
+        case_by_case(untimed)(Pools(), {device: cases}, Settings(jobs=options.jobs))
+    ) as results:
         for result in results:
-            last = max(last, result.position)
+            last = max(last, rounds[result.op])
             for row in result.rows:
                 statuses[row.status] += 1
                 kernels.add(row.kernel)
@@ -55,7 +65,7 @@ def main():
                     print(row.status, row.message, row.replay, sep="\n", flush=True)
             if statuses[Status.PASS] >= options.rows or monotonic() > deadline:
                 break
-    print(f"{device}, rounds {options.first_round} to {options.first_round + last // len(OPS)}")
+    print(f"{device}, rounds {options.first_round} to {last}")
     print(f"{statuses.total()} rows of {len(kernels)} kernels:", end=" ")
     print(*(f"{count} {status}" for status, count in statuses.most_common()), sep=", ")
     return any(statuses[status] for status in FAILURES) or not statuses[Status.PASS]

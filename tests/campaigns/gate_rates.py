@@ -16,15 +16,16 @@ from statistics import median
 from tempfile import TemporaryDirectory
 
 import numpy as np
+from built_in import selector_of
 
 sys.path.insert(0, str(Path(__file__).parents[1] / "support"))
 
 from benching import benched, repeated, with_kernels
+from built_in import parse_case
 from planted import Planted
 from running import clverify
 
 from clverify.device.select.selector import Selector
-from clverify.harness.cases.language import parse_case
 from clverify.harness.common.host import usable_cores
 from clverify.harness.engine.settings import Settings
 from clverify.harness.gate.comparison import compare
@@ -79,7 +80,7 @@ class Campaign:
         self.cases = [parse_case(case) for case in CASES]
 
     def bench(self, name, kernels=(), old=None):
-        selector = Selector(kernels=with_kernels(*kernels))
+        selector = selector_of(with_kernels(*kernels))
         settings = Settings(selected_only=True, selector=selector)
         return benched(self.folder / f"{name}.db", self.cases, self.device, settings, old, RULES)
 
@@ -114,7 +115,7 @@ class Campaign:
             os.environ["PYOPENCL_BUILD_OPTIONS"] = f"-DSPINS={spins}"
             try:
                 device, path = find_device(self.device.id), self.folder / f"{name}.db"
-                settings = Settings(selector=Selector(kernels=[Planted("spins")]))
+                settings = Settings(selector=selector_of([Planted("spins")]))
                 return path, benched(path, [parse_case("reorder:input=64x64")], device, settings)
             finally:
                 del os.environ["PYOPENCL_BUILD_OPTIONS"]

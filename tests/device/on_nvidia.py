@@ -4,13 +4,11 @@ The mutants here change values only. None moves an access or a barrier, so none 
 """
 
 import pytest
+from built_in import gather, parse_case, selector_of
 from running import edited, not_passing, outcomes_of, plan_of, rows_of, with_capabilities
 
 from clverify.device.kernels.catalogue import KERNELS
-from clverify.device.select.selector import Selector
-from clverify.harness.cases.language import parse_case
 from clverify.harness.cases.overrides import Overrides
-from clverify.harness.cases.sources import gather
 from clverify.harness.workers.discovery import find_device
 
 TENSOR_KERNELS = [kernel for kernel in KERNELS if kernel.name.endswith("_tensor_tiles")]
@@ -77,7 +75,7 @@ def test_a_mutant_is_caught_where_the_intact_kernel_passes(capability, target, o
 
 def test_mma_passes_full(nvidia):
     """A sweep of a Hopper GPU runs only wgmma."""
-    device, selector = planning_for(80, nvidia), Selector(kernels=TENSOR_KERNELS)
+    device, selector = planning_for(80, nvidia), selector_of(TENSOR_KERNELS)
     cases = [
         op
         for op in gather(["full"], Overrides()).cases

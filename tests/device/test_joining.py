@@ -1,6 +1,6 @@
 import pytest
 
-from clverify.device.codegen.joining import batches, joined
+from clverify.device.codegen.joining import batches, one_program
 from clverify.device.plan import Program
 
 
@@ -47,7 +47,7 @@ def test_a_program_that_would_change_the_others_is_never_joined(line):
 )
 def test_what_a_program_declares_gets_a_name_of_its_own(text, name):
     text += "\n__kernel void entry(BUFFERS)\n{\n}\nKERNEL(other)(BUFFERS)\n{\n}"
-    lines = joined([program(1, text), program(2, text)]).source.splitlines()
+    lines = one_program([program(1, text), program(2, text)]).source.splitlines()
     renames = [line for line in lines if "_of_" in line]
     assert renames == [f"#define {name} {name}_of_{index}" for index in (0, 1)]
     assert lines.count(f"#undef {name}") == lines.count("#undef NUMBER") == 2

@@ -3,6 +3,7 @@
 from math import inf
 
 import pytest
+from built_in import cases_matching, parse_case, random_case
 from known_answers import FILE, known_answers
 from recorded import H200
 from running import (
@@ -20,10 +21,10 @@ from clverify.device.kernels.convolution.convolution_tiled import ConvolutionLoc
 from clverify.device.kernels.gemm.tiling import SHAPES, tilings
 from clverify.device.plan import Launch, LocalMemory, Plan, Program, Scalar
 from clverify.device.select.selector import Selector
-from clverify.harness.cases.language import CasePattern, parse_case
-from clverify.harness.cases.suites.random_cases import random_case
 from clverify.harness.workers.messages import GIVEN_INPUTS, Job
+from clverify.harness.workers.parent.blame import run_job
 from clverify.harness.workers.parent.pool import Pool
+from clverify.harness.workers.parent.work_queue import map_on
 from clverify.reference.ops.catalogue import OPS
 from clverify.reference.tensors.dtypes import DType
 
@@ -59,7 +60,7 @@ def test_random_cases(name, device, request):
 @pytest.mark.one_driver
 @pytest.mark.long
 def test_work_sizes_of_a_gpu(case, device):
-    rows = rows_of(CasePattern.parse(case).cases(), as_gpu(device), selected_only=True)
+    rows = rows_of(cases_matching(case), as_gpu(device), selected_only=True)
     assert rows
     assert not_passing(rows) == []
 
@@ -114,7 +115,7 @@ def test_every_variant(kernel, case, device):
     ],
 )
 def test_activations(case, device):
-    rows = rows_of(CasePattern.parse(case).cases(), device, selected_only=True)
+    rows = rows_of(cases_matching(case), device, selected_only=True)
     assert rows
     assert [
         row for row in not_passing(rows) if "not" not in row[0] or row[2] != "inconclusive"
@@ -157,8 +158,8 @@ def test_an_infinite_weight_on_the_padding_gives_nan_in_every_kernel(features, d
     inputs["weights"][0, 0, 0, 0] = inf
     plans = [c.plan for c in Selector().select(op, device.capabilities) if c.plan]
     job = Job(op, tuple(plans), (GIVEN_INPUTS,), 0, inputs)
-    (outcomes,) = Pool(device, 1, 4 << 30, None).map(
-        lambda supervisor, job: supervisor.run(job), [job]
+    (outcomes,) = map_on(
+        Pool(device, 1, 4 << 30, None), lambda supervisor, job: run_job(supervisor, job), [job]
     )
     assert_right(outcomes)
 
@@ -167,8 +168,8 @@ def test_poison_reaches_the_end_of_a_large_output(device):
     op = parse_case("reorder:input=1x17000000")
     plan = edited(plan_of(op, "reorder_ref", device), ">= OUTPUT_SIZE", ">= OUTPUT_SIZE - 1")
     job = Job(op, (plan,), ("small",), 0)
-    ((outcome,),) = Pool(device, 1, 4 << 30, None).map(
-        lambda supervisor, job: supervisor.run(job), [job]
+    ((outcome,),) = map_on(
+        Pool(device, 1, 4 << 30, None), lambda supervisor, job: run_job(supervisor, job), [job]
     )
     assert "1 of 17000000 elements; never written" in outcome.failures["small"]
 
@@ -179,14 +180,14 @@ def test_every_eligible_kernel_gives_the_known_answers(device):
     def check(supervisor, parameter):
         (answer,) = parameter.values
         plans = [c.plan for c in Selector().select(answer.op, device.capabilities) if c.plan]
-        outcomes = supervisor.run(
-            Job(answer.op, tuple(plans), (GIVEN_INPUTS,), 0, answer.inputs, True)
+        outcomes = run_job(
+            supervisor, Job(answer.op, tuple(plans), (GIVEN_INPUTS,), 0, answer.inputs, True)
         )
         assert_right(outcomes)
         for outcome in outcomes:
             answer.check(outcome.arrays)
 
-    assert len(list(Pool(device, 2, 4 << 30, None).map(check, known_answers()))) == 30
+    assert len(list(map_on(Pool(device, 2, 4 << 30, None), check, known_answers()))) == 30
 
 
 def test_a_plan_may_pass_scalars_and_local_memory(device):

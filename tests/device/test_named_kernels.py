@@ -1,12 +1,12 @@
 """The kernels that keep clDNN's names also keep its work sizes, priorities and JIT flags."""
 
 import pytest
+from built_in import parse_case
 from recorded import H200, RECORDED
 from running import assert_right, outcomes_of, with_capabilities
 
 from clverify.device.kernel import Priority
 from clverify.device.select.selector import Selector
-from clverify.harness.cases.language import parse_case
 
 ONE_BY_ONE, SOFTMAX = "convolution_bfyx_1x1", "softmax_items_class_optimized"
 BLOCKED = "convolution:input=3x24x5x7:window=1:layout=bf8_xy16"

@@ -1,11 +1,11 @@
 """The register tiles' CPU forms, at vector widths and core counts other than this machine's."""
 
 import pytest
+from built_in import parse_case
 from recorded import H200, RECORDED
 from running import assert_right, outcomes_of, with_capabilities
 
 from clverify.device.select.selector import Selector
-from clverify.harness.cases.language import parse_case
 
 CPU = RECORDED["intel_cpu"]
 PADDED = "convolution:filters=32:window=3:padding=1"

@@ -7,6 +7,7 @@ from operator import attrgetter
 from pathlib import Path
 
 import pytest
+from built_in import gather, parse_case, random_case, random_cases
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from recorded import H200, RECORDED
@@ -17,10 +18,7 @@ from clverify.device.kernels.softmax.softmax_ref import SoftmaxRef
 from clverify.device.key import Feature, Key
 from clverify.device.plan import Plan
 from clverify.device.select.selector import Selector
-from clverify.harness.cases.language import parse_case
 from clverify.harness.cases.overrides import Overrides
-from clverify.harness.cases.sources import gather
-from clverify.harness.cases.suites.random_cases import random_case, random_cases
 from clverify.reference.ops.catalogue import OPS
 from clverify.reference.ops.fully_connected import FullyConnected
 from clverify.reference.tensors.dtypes import FLOATS, DType

@@ -1,6 +1,7 @@
 from dataclasses import replace
 
 import pytest
+from built_in import parse_case
 from recorded import H200, RECORDED
 from running import assert_right, outcomes_of, with_capabilities
 
@@ -9,7 +10,6 @@ from clverify.device.codegen.jit import make_plan
 from clverify.device.kernels.convolution.convolution_tiled import ConvolutionTensorTiles
 from clverify.device.kernels.gemm.pipelines import SHAPES, pipelines
 from clverify.device.select.selector import Selector
-from clverify.harness.cases.language import parse_case
 
 AMPERE = replace(H200, compute_capability=80)
 

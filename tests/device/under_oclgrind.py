@@ -5,15 +5,15 @@ from functools import partial
 from itertools import islice
 
 import pytest
+from built_in import gather, parse_case, selector_of
 from planted import Planted
 from running import clverify, not_passing, outcomes_of, plan_of, rows_of, with_capabilities
 
 from clverify.device.kernels.catalogue import KERNELS
 from clverify.device.plan import Program
-from clverify.device.select.selector import Selector
-from clverify.harness.cases.language import parse_case
+from clverify.device.runtime.faults import UNDEFINED
 from clverify.harness.cases.overrides import Overrides
-from clverify.harness.cases.sources import gather
+from clverify.harness.engine.pools import Pools
 from clverify.harness.engine.settings import Settings
 from clverify.harness.probes.catalogue import probes_of
 from clverify.harness.probes.probing import run_probes
@@ -48,7 +48,7 @@ def test_kernel_is_clean(kernel, oclgrind, small_cases, request):
     for device, count in ((oclgrind, wanted - wanted // 4), (as_cpu, wanted // 4)):
         targets = Targets(kernel, small_cases, device).varied()
         cases = [target.op for target in islice((t for t in targets if not t.as_gpu), count)]
-        rows += rows_of(cases, device, selector=Selector(kernels=[kernel]), jobs=1)
+        rows += rows_of(cases, device, selector=selector_of([kernel]), jobs=1)
     assert [row for row in not_passing(rows) if row[2] != "inconclusive"] == []
     assert len(rows) - len(not_passing(rows)) >= 2
 
@@ -64,11 +64,13 @@ def test_kernel_is_clean(kernel, oclgrind, small_cases, request):
     ],
 )
 def test_a_finding_is_a_failure_with_its_source_line(fault, finding, line, oclgrind):
-    selector = Selector(kernels=[Planted(fault, group_size=2), Planted("nothing")])
+    selector = selector_of([Planted(fault, group_size=2), Planted("nothing")])
     faulty, clean = rows_of([parse_case("reorder:input=2x8")], oclgrind, selector=selector)
     assert (faulty.status, clean.status) == ("fail", "pass")
     assert f"Oclgrind: {finding}" in faulty.message
     assert any("at planted.cl:" in each and line in each for each in faulty.message.splitlines())
+    assert faulty.fault in UNDEFINED
+    assert {each.name for each in faulty.locations if each.line} == {"planted.cl"}
     assert (clean.patterns, clean.time_us) == (("small",), None)
 
 
@@ -99,7 +101,7 @@ def test_the_probes_of_barriers_loops_and_atomics_are_sound(oclgrind):
     probes = probes_of(oclgrind.capabilities).values()
     chosen = [each for each in probes if each.topic in ("barriers", "nested loops", "atomics")]
     once = [replace(p, experiment=partial(one_round, p)) for p in chosen]
-    results = [each.result for each in run_probes(once, oclgrind, Settings())]
+    results = [each.result for each in run_probes(Pools(), once, oclgrind, Settings())]
     assert [(each.name, each.message) for each in results if each.status != "pass"] == []
     assert len(results) == 11
 

@@ -10,13 +10,13 @@ from statistics import median
 
 import pytest
 from benching import benched, repeated, stored, with_kernels
+from built_in import parse_case, selector_of
 from planted import Planted
 from running import clverify, plan_of
 
 from clverify.device.runtime.timing import Cache, Timer
-from clverify.device.select.selector import Selector
 from clverify.harness.bench.sampling import Sampler, Subject
-from clverify.harness.cases.language import parse_case
+from clverify.harness.engine.pools import Pools
 from clverify.harness.engine.settings import Settings
 from clverify.harness.engine.sweep import sweep
 from clverify.harness.gate.comparison import compare
@@ -60,10 +60,10 @@ def test_bench_stores_what_it_measured_and_sees_a_slower_driver(cpu, tmp_path):
 def test_a_sweeps_plans_are_replayed_unless_they_are_the_same_code(device, tmp_path):
     cases = [parse_case(CASE), parse_case("reorder:input=9x9")]
     settings = Settings(kernels=[KERNEL, "reorder_ref"])
-    old = stored(tmp_path / "old.db", sweep(cases, device, settings), cases, device, settings)
-    slowed = replace(settings, selector=Selector(kernels=with_kernels(repeated(KERNEL, 12))))
+    old = stored(tmp_path / "old.db", sweep, cases, device, settings)
+    slowed = replace(settings, selector=selector_of(with_kernels(repeated(KERNEL, 12))))
     new = benched(tmp_path / "new.db", cases, device, slowed, old, Rules(), processes=3)
-    slower, same = (race.speed for race in compare(old, new, Rules()).speeds)
+    slower, same = (pair.speed for pair in compare(old, new, Rules()).speeds)
     assert (slower.pace, slower.basis, slower.again) == ("slower", "paired", True)
     assert same.pace == "same code"
     assert [timing.replays_us for timing in new.timings[1]] == [{}] * 3
@@ -80,7 +80,7 @@ def test_a_baseline_is_repeated_with_its_selector_options_and_its_shard(device, 
 
 
 def test_a_wrong_kernel_is_not_timed_and_a_right_one_is_by_the_clock_when_cold(cpu, tmp_path):
-    selector = Selector(kernels=[Planted("right"), Planted("skips_last")])
+    selector = selector_of([Planted("right"), Planted("skips_last")])
     options = {"processes": 2, "timer": Timer.CLOCK, "cache": Cache.COLD}
     cases = [parse_case("reorder:input=2x8")]
     run = benched(tmp_path / "run.db", cases, cpu, Settings(selector=selector), **options)
@@ -93,12 +93,10 @@ def test_a_wrong_kernel_is_not_timed_and_a_right_one_is_by_the_clock_when_cold(c
 
 def test_a_crash_while_timing_goes_to_the_plan_that_caused_it(cpu):
     op = parse_case("reorder:input=2x8")
-    (crashing,) = (
-        c.plan for c in Selector(kernels=[Planted("crashes")]).select(op, cpu.capabilities)
-    )
+    (crashing,) = (c.plan for c in selector_of([Planted("crashes")]).select(op, cpu.capabilities))
     right = plan_of(op, "reorder_ref", cpu)
     todays, baselines = Subject(op, crashing, {"old": right}), Subject(op, right, {"old": crashing})
-    sampler = Sampler(cpu, Settings(), Timer.DEVICE, Cache.WARM)
+    sampler = Sampler(Pools(), cpu, Settings(), Timer.DEVICE, Cache.WARM)
     sampler.time_in_a_fresh_process([todays, baselines])
     assert (todays.lost.status, todays.timings) == ("crash", [])
     assert (baselines.lost, baselines.replays, len(baselines.timings)) == (None, {}, 1)

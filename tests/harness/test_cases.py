@@ -1,12 +1,11 @@
 from contextlib import suppress
 
 import pytest
+from built_in import cases_matching, parse_case, random_cases
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from clverify.harness.api import InputError, case_ids
-from clverify.harness.cases.language import CasePattern, parse_case
-from clverify.harness.cases.suites.random_cases import random_cases
 from clverify.reference.ops.catalogue import OPS
 from clverify.reference.ops.shared.several_inputs import SeveralInputs
 
@@ -151,5 +150,5 @@ def nearly_cases(draw):
 def test_any_text_is_a_set_of_cases_or_an_input_error(text):
     cases = []
     with suppress(InputError):
-        cases = CasePattern.parse(text).cases()
+        cases = cases_matching(text)
     assert [parse_case(case.id) for case in cases] == cases

@@ -7,6 +7,7 @@ import pytest
 from made_runs import CASE, CPU, GPU, row, run, saved, timings
 from running import NO_DRIVER, clverify
 
+from clverify.device.select.registry import BUILT_IN
 from clverify.harness.common.errors import NotEstablishedError
 from clverify.harness.gate.comparison import compare
 from clverify.harness.gate.expectations import Expectations
@@ -51,7 +52,7 @@ def test_a_changed_selection_is_raced_against_the_old_choice():
     new = run(row("plain", selected=True), timed=[timings([900] * 5)], selected_only=True)
     assert found(old, new) == (["changed selection"], 3)
     assert found(new, old) == (["changed selection"], 0)
-    every_kernel = replace(new, facts={**new.facts, "selected_only": False})
+    every_kernel = replace(new, facts=replace(new.facts, selected_only=False))
     assert found(old, every_kernel) == (["lost coverage", "changed selection"], 1)
 
 
@@ -101,7 +102,7 @@ def test_known_failures_losses_and_slowdowns_do_not_block(tmp_path):
     new = run(row("c"), row("a", "fail"), row("d"), timed=[timings([900] * 5), (), ()])
     assert found(old, new)[1] == 1
     changes = ["lost coverage", "known failure", "unexpected pass"]
-    assert found(old, new, Expectations.read(path)) == (changes, 0)
+    assert found(old, new, Expectations.read(path, BUILT_IN)) == (changes, 0)
 
 
 def test_the_command_needs_no_driver_and_keeps_its_code_in_any_format(tmp_path):

@@ -4,12 +4,16 @@ import pytest
 from recorded import H200, RECORDED
 
 from clverify.device.runtime.drivers import Driver
+from clverify.device.runtime.executor import Traits
 from clverify.harness.api import InputError, NotEstablishedError
-from clverify.harness.workers.discovery import Device, Inventory, discover
+from clverify.harness.workers.discovery import Inventory, discover
+from clverify.harness.workers.parent.device import Device
 
 
 def inventory(**devices):
-    return Inventory([Device(name, Driver(None), 0, facts) for name, facts in devices.items()])
+    return Inventory(
+        [Device(name, Driver(None), 0, facts, Traits()) for name, facts in devices.items()]
+    )
 
 
 MACHINE = inventory(

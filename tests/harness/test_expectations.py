@@ -5,6 +5,7 @@ import pytest
 from made_runs import CPU, row, run, saved
 from running import clverify
 
+from clverify.device.select.registry import BUILT_IN
 from clverify.harness.gate.case_filters import case_filter, head_of
 from clverify.harness.gate.expectations import Expectations
 from clverify.harness.results.summary import Summary
@@ -44,14 +45,14 @@ ENTRY = '[[known]]\ncase = "softmax:input=3x33"\nreason = "a driver fault"\n'
     ],
 )
 def test_which_cases_a_pattern_takes(pattern, matched):
-    takes, heads = case_filter(pattern)
+    takes, heads = case_filter(pattern, BUILT_IN)
     assert all({head_of(IDS[index]), "*"} & set(heads) for index in matched)
     assert [index for index, case in enumerate(IDS) if takes(case)] == matched
 
 
 def read(tmp_path, text, encoding="utf-8"):
     (path := tmp_path / "known.toml").write_bytes(text.encode(encoding))
-    return Expectations.read(path)
+    return Expectations.read(path, BUILT_IN)
 
 
 @pytest.mark.parametrize(
@@ -119,7 +120,7 @@ def test_a_written_file_covers_the_runs_failures_and_no_others(tmp_path):
     assert "added 1 failure; it had 1 already" in clverify("expect", path, "--out", out).stdout
     assert "added 0 failures" in clverify("expect", path, "--out", out).stdout
     assert out.read_text().startswith("# mine\n")
-    known = Expectations.read(out)
+    known = Expectations.read(out, BUILT_IN)
     assert known.marked(odd, CPU).expected == 'a "quote", a \\ and \x1b'
     assert not known.marked(odd, replace(CPU, driver_version="next")).expected
     for other in (row("a", "crash"), row("c", "fail"), row("a", "fail", IDS[1])):
@@ -128,7 +129,7 @@ def test_a_written_file_covers_the_runs_failures_and_no_others(tmp_path):
 
 
 def test_format_1_opens_whole():
-    known = Expectations.read(FORMAT_1)
+    known = Expectations.read(FORMAT_1, BUILT_IN)
     failures = (
         row("skips_last", "flaky", "reorder:input=2x8"),
         row("crashes", "crash", "reorder:input=2x8"),

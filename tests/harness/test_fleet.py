@@ -9,14 +9,14 @@ from dataclasses import replace
 
 import psutil
 import pytest
+from built_in import parse_case
 from running import COMMAND, NO_DRIVER, clverify, eventually, has_ended, with_capabilities
 
 from clverify.harness.api import case_ids, read_rows
-from clverify.harness.cases.language import parse_case
+from clverify.harness.engine.pools import Pools
 from clverify.harness.engine.settings import Settings
-from clverify.harness.engine.several_devices import sweep_devices
+from clverify.harness.engine.sweep import sweep
 from clverify.harness.results.run_files.reading import read_plan, read_run
-from clverify.harness.workers.parent.profile import Profile
 
 pytestmark = pytest.mark.one_driver
 
@@ -52,7 +52,7 @@ def test_merged_shards_are_the_plain_sweep(plain, tmp_path):
 def test_each_device_gets_every_case(device):
     gpus = [replace(with_capabilities(device, kind="gpu"), id=f"gpu:{n}") for n in range(2)]
     cases = [parse_case(case) for case in case_ids("reorder:input=2x9,3x9")]
-    results = sweep_devices(dict.fromkeys([device, *gpus], cases), Settings(jobs=2), Profile())
+    results = sweep(Pools(), dict.fromkeys([device, *gpus], cases), Settings(jobs=2))
     found = [(row.device, row.case, row.status) for result in results for row in result.rows]
     assert sorted(found) == sorted((d.id, c.id, "pass") for d in (device, *gpus) for c in cases)
 

@@ -4,16 +4,17 @@ from dataclasses import replace
 from itertools import product
 
 import pytest
+from built_in import gather, selector_of
 from recorded import H200
 from running import edited, not_passing, outcomes_of, plan_of, rows_of
 
 from clverify.device.kernels.catalogue import KERNELS
 from clverify.device.kernels.softmax.softmax_ref import SoftmaxRef
 from clverify.device.key import Feature, required_values
+from clverify.device.select.registry import BUILT_IN
 from clverify.device.select.reorders import adapted
 from clverify.device.select.selector import Selector
 from clverify.harness.cases.overrides import Overrides
-from clverify.harness.cases.sources import gather
 from clverify.harness.cases.suites.full import boundary_cases, generate
 
 
@@ -26,16 +27,16 @@ def unreached(kernels, cases):
     """By kernel, the claims of its key that no case for which it is eligible puts to the test."""
     reached, by_name = defaultdict(set), {kernel.name: kernel for kernel in kernels}
     for op in cases:
-        for candidate in Selector(kernels=kernels, reorder_inputs=False).select(op, H200):
+        for candidate in selector_of(kernels, reorder_inputs=False).select(op, H200):
             if candidate.eligible:
                 seen = adapted(op, by_name[candidate.kernel].key)
-                reached[candidate.kernel] |= {*required_values(seen), *required_features(seen)}
+                reached[candidate.kernel] |= {*required_values(seen), *seen.required_features()}
                 reached[candidate.kernel] |= {(seen.dtype, seen.layout), ("layout", seen.layout)}
     missing = {}
     for kernel in kernels:
         key = kernel.key
         claims = {(name, value) for name, values in key.values.items() for value in values}
-        claims |= {*key.features, *product(key.dtypes, key.layouts)}
+        claims |= {*key.feature_names, *product(key.dtypes, key.layouts)}
         missing[kernel.name] = claims - reached[kernel.name]
     return {name: claims for name, claims in missing.items() if claims}
 
@@ -47,14 +48,14 @@ def test_every_claim_of_every_kernel_is_reached(full):
 def test_a_claim_that_no_case_can_reach_is_found():
     kernel = SoftmaxRef()
     kernel.key = replace(kernel.key, features=kernel.key.features | Feature.DILATION)
-    assert unreached([kernel], generate([kernel])) == {"softmax_ref": {Feature.DILATION}}
+    assert unreached([kernel], generate([kernel], BUILT_IN)) == {"softmax_ref": {"dilation"}}
 
 
 def test_the_suite_follows_a_kernels_key_and_block_sizes():
     kernel = SoftmaxRef()
     kernel.key = replace(kernel.key, layouts=("bf", "bs_f_bsv8_af8"))
     kernel.boundaries = {"input=2x{}": (24,)}
-    cases = list(generate([kernel]))
+    cases = list(generate([kernel], BUILT_IN))
     assert {op.input[1] for op in cases} == {23, 24, 25, 60}
     assert {(op.dtype, op.layout) for op in cases} == {*product(("f32", "f16"), kernel.key.layouts)}
 
@@ -62,7 +63,7 @@ def test_the_suite_follows_a_kernels_key_and_block_sizes():
 @pytest.mark.parametrize("kernel", KERNELS, ids=lambda kernel: kernel.name)
 def test_every_boundary_shape_is_there(kernel, full):
     shapes = {(op.input, op.output_shape) for op in full if isinstance(op, kernel.op)}
-    wanted = {(op.input, op.output_shape) for op in boundary_cases(kernel)}
+    wanted = {(op.input, op.output_shape) for op in boundary_cases(kernel, BUILT_IN)}
     assert wanted
     assert wanted <= shapes
 

@@ -2,22 +2,22 @@
 
 from dataclasses import replace
 
+from built_in import parse_case, selector_of
 from planted import Planted
 from running import edited, outcomes_of, plan_of, rows_of
 
 from clverify.device.kernels.softmax.softmax_ref import SoftmaxRef
 from clverify.device.plan import Program
-from clverify.device.select.selector import Selector
-from clverify.harness.cases.language import parse_case
+from clverify.harness.engine.checking import CaseCheck
+from clverify.harness.engine.pools import Pools
 from clverify.harness.engine.settings import Settings
-from clverify.harness.engine.sweep import map_cases
 from clverify.reference.bounds.arithmetic import Arithmetic
 
 COPY = parse_case("reorder:input=2x8")
 
 
 def row_of(kernel, device, op=COPY, **settings):
-    (row,) = rows_of([op], device, selector=Selector(kernels=[kernel]), **settings)
+    (row,) = rows_of([op], device, selector=selector_of([kernel]), **settings)
     return row
 
 
@@ -61,15 +61,15 @@ def test_unused_slots_of_a_block_must_be_zero(device):
 def row_of_counting(change, device, arithmetic=Arithmetic.STANDARD, **settings):
     """The row of a softmax that applies `change` to its results on every seventh run."""
     op = parse_case("softmax:input=1x4")
-    (candidate,) = Selector(kernels=[SoftmaxRef()]).select(op, device.capabilities)
+    (candidate,) = selector_of([SoftmaxRef()]).select(op, device.capabilities)
     plan = edited(candidate.plan, "float total = 0.0f;", "float total = 0.0f; ++runs;")
     plan = edited(plan, "- top) / total;", f"- top) / total * (runs % 7 ? 1.0f : {change});")
     # Only OpenCL C 2 has variables that outlast a launch.
     program = Program(f"__global int runs;\n{plan.programs[-1].source}", ("-cl-std=CL2.0",))
     candidate = replace(candidate, plan=replace(plan, programs=(program,)), arithmetic=arithmetic)
     chosen = Settings(patterns=("normal",), **settings)
-    (result,) = map_cases(lambda _, case: case.run([candidate]), [op], device, chosen)
-    return result[0].row
+    with Pools().supervisor(device, chosen) as supervisor:
+        return CaseCheck(op, device, chosen, supervisor).run([candidate])[0].row
 
 
 WITHIN_THE_BOUND = "1.0f + FLT_EPSILON"

@@ -1,9 +1,8 @@
 """Faults planted in the real kernels must be caught, by the pattern meant for each."""
 
 import pytest
+from built_in import parse_case
 from running import edited, outcomes_of, plan_of
-
-from clverify.harness.cases.language import parse_case
 
 FC = "fully_connected:input=16x600:outputs=20"
 QUANTISED = f"{FC}:dtype=u8:out_dtype=i8:quant=channel"

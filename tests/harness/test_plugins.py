@@ -11,9 +11,10 @@ from running import clverify, needs_compiler
 
 from clverify.device.codegen.includes import wrapped_source
 from clverify.device.codegen.source_lines import source_lines
-from clverify.device.kernels.catalogue import KERNELS
+from clverify.device.select.registry import BUILT_IN
 from clverify.harness import api
-from clverify.harness.plugins import loading as plugins
+from clverify.harness.plugins import loaded
+from clverify.harness.plugins.loaded import current_registry
 from clverify.harness.plugins.scaffold import scaffold
 from clverify.reference.ops.catalogue import OPS
 
@@ -27,12 +28,7 @@ def _examples(tmp_path, monkeypatch):
     write_named_files("plugins.md", tmp_path)
     monkeypatch.chdir(tmp_path)
     monkeypatch.syspath_prepend(tmp_path)
-    monkeypatch.setattr(plugins, "_LOADED", {})
-    kernels, ops = list(KERNELS), dict(OPS)
-    yield
-    KERNELS[:] = kernels
-    OPS.clear()
-    OPS.update(ops)
+    monkeypatch.setattr(loaded, "_registry", None)
 
 
 def edit(file, old, new):
@@ -67,13 +63,15 @@ def test_a_scaffold_passes_then_a_broken_tail_is_caught_and_replayed(device):
 def test_every_ops_scaffold_passes_and_uses_only_the_public_api(device):
     cases, names = [], [f"my_{name}" for name in OPS]
     for name, op in zip(names, list(OPS.values()), strict=True):
-        for file, text in scaffold(op, name).items():
+        for file, text in scaffold(op, name, BUILT_IN, api).items():
             Path(file).write_text(text)
         assert set(re.findall(r"from (clverify\S*)", Path(f"{name}.py").read_text())) == {
             "clverify.harness.api"
         }
         assert api.load_plugin(f"{name}.py") == [name]
-        cases.append(f"{op.name}:{next(iter(KERNELS[-1].boundaries)).format(9, 9)}")
+        cases.append(
+            f"{op.name}:{next(iter(current_registry().kernels[-1].boundaries)).format(9, 9)}"
+        )
     options = [word for name in names for word in ("--plugin", f"{name}.py", "--kernel", name)]
     done = clverify("sweep", *cases, *options)
     assert "16 rows of 16 cases: 16 passed" in done.stdout, done.stdout + done.stderr
@@ -159,11 +157,11 @@ def test_a_mistake_in_a_dispatch_is_named(old, new, advice, device):
     ],
 )
 def test_a_bad_plugin_is_refused_and_adds_nothing(file, old, new, advice):
-    before = list(KERNELS), dict(OPS)
+    before = current_registry()
     edit(file, old, new)
     with pytest.raises(api.InputError, match=advice):
         api.load_plugin(file)
-    assert before == (KERNELS, OPS)
+    assert current_registry() is before
 
 
 def test_an_exception_in_a_plugin_is_one_line_and_exit_2():

@@ -10,7 +10,7 @@ from recorded import RECORDED
 from clverify.harness.probes.catalogue import probes_of
 from clverify.harness.probes.rounding import rounded, sticky_sum, within
 from clverify.harness.results.probe_results import ProbeResult, extensions_of
-from clverify.harness.results.rows import Status
+from clverify.harness.results.statuses import Status
 from clverify.harness.verdict.experiment import Allowed
 
 FULL = replace(RECORDED["intel_cpu"], float_features=("denorm", "inf_nan", "round_to_nearest"))

@@ -5,22 +5,26 @@ from xml.etree import ElementTree
 
 import made_runs
 import pytest
+from built_in import parse_case
 from made_runs import row, timings
 from recorded import H200
 from running import NO_DRIVER, clverify, needs_compiler
 from typer.testing import CliRunner
 
-from clverify.harness.cases.language import parse_case
+from clverify.device.select.registry import BUILT_IN
 from clverify.harness.cli.app import app
-from clverify.harness.cli.commands import qualify
 from clverify.harness.engine.assessment import assess, driver_changes, without_unrun
 from clverify.harness.gate.comparison import compare
 from clverify.harness.gate.speed import Rules
 from clverify.harness.probes.catalogue import probes_of
-from clverify.harness.qualify import phases as stages_module
-from clverify.harness.qualify import qualification as session
+from clverify.harness.qualify import phases as phases_module
+from clverify.harness.qualify import qualification as qualifying
+from clverify.harness.qualify import scheduling
+from clverify.harness.results.conclusion import Conclusion
+from clverify.harness.results.probe_results import ProbeResult
 from clverify.harness.results.run import Planned
 from clverify.harness.results.run_files.reading import read_run
+from clverify.harness.results.statuses import Status
 from clverify.harness.workers.parent import health
 from clverify.harness.workers.parent.launch_log import LaunchLog
 
@@ -56,15 +60,15 @@ def test_a_budget_leaves_it_incomplete_and_resuming_makes_it_qualified(cpu, tmp_
     def few_probes(facts):
         return {"math/add": probes_of(facts)["math/add"]}
 
-    stages = {
+    phases = {
         "full": "softmax:input=2x8",
         "soak": "reorder:input=2x8",
         "speed": "reorder:input=9x9",
     }
     monkeypatch.setattr(
-        qualify, "phase_cases", lambda *_: {n: [parse_case(c)] for n, c in stages.items()}
+        scheduling, "phase_cases", lambda *_: {n: [parse_case(c)] for n, c in phases.items()}
     )
-    for module in (qualify, session):
+    for module in (scheduling, qualifying):
         monkeypatch.setattr(module, "probes_of", few_probes)
     monkeypatch.setenv("CLVERIFY_CACHE", str(tmp_path / "cache"))
     words = ["qualify", "--device", cpu.id, "--out", str(tmp_path)]
@@ -99,7 +103,7 @@ def test_a_probe_that_kills_the_device_gets_a_verdict_and_no_further_launch(
 
     monkeypatch.setattr(LaunchLog, "mark", vanish)
     monkeypatch.setattr(health, "RECOVERY_WAITS_SECONDS", (0,))
-    for module in (qualify, session):
+    for module in (scheduling, qualifying):
         monkeypatch.setattr(module, "probes_of", two_probes)
     monkeypatch.setenv("PYOPENCL_BUILD_OPTIONS", "-Dlog2=log")
     monkeypatch.setenv("OCL_ICD_VENDORS", NO_DRIVER["OCL_ICD_VENDORS"])
@@ -115,13 +119,15 @@ def test_a_probe_that_kills_the_device_gets_a_verdict_and_no_further_launch(
 
 def probe(name="math/add", status="pass", **fields):
     usual = {"topic": "sums", "rule": "it adds", "extension": None, "binding": True, "built": True}
-    return usual | {"name": name, "status": status, "message": "out is wrong at 1"} | fields
+    return ProbeResult(
+        name=name, status=Status(status), message="out is wrong at 1", **usual | fields
+    )
 
 
 def qualification(*rows, probes=(), **more):
     cases = more.get("cases") or {each.case for each in rows}
-    stages = {"probes": len(probes), "full": len(cases)}
-    return made_runs.run(*rows, command="qualify", stages=stages, probes=list(probes), **more)
+    phases = {"probes": len(probes), "full": len(cases)}
+    return made_runs.run(*rows, command="qualify", phases=phases, probes=tuple(probes), **more)
 
 
 HALF_DONE = [Planned(made_runs.CASE, 1, 1), Planned("softmax:input=1x1", 1, 0)]
@@ -158,9 +164,11 @@ def test_the_difference_from_the_last_driver():
         cases=HALF_DONE,
         timed=[timings([3 * time for time in times])],
     )
-    assessment = assess(new, without_unrun(compare(old, new, Rules(same_code=False))))
+    comparison = without_unrun(compare(old, new, Rules(same_code=False)))
+    slowdowns = Conclusion(slowdowns=comparison.conclusion().slowdowns)
+    assessment = assess(replace(new, facts=replace(new.facts, against_baseline=slowdowns)))
     assert (assessment.code, assessment.reasons[0]) == (3, "slower than the baseline in 1 row")
-    assert not assessment.comparison.differences
+    assert not comparison.differences
     assert list(driver_changes(old, new)) == [
         f"{made_runs.CPU.extensions[0]} is no longer advertised",
         "probe math/add was fail, and is now pass",
@@ -185,9 +193,9 @@ def test_bad_usage_is_refused_before_anything_is_written(tmp_path, words, advice
     assert not list(Path(tmp_path).iterdir())
 
 
-def test_the_users_own_cases_come_first_and_in_no_other_stage(monkeypatch):
-    monkeypatch.setattr(stages_module, "_RANDOM_CASES_OF_AN_OP", 0)
+def test_the_users_own_cases_come_first_and_in_no_other_phase(monkeypatch):
+    monkeypatch.setattr(phases_module, "_RANDOM_CASES_OF_AN_OP", 0)
     own = [parse_case("softmax:input=96x1003"), parse_case("lrn:input=1x96x55x55")]
-    stages = stages_module.phase_cases(H200, 0, own)
-    assert (next(iter(stages)), set(stages["given"])) == ("given", set(own))
-    assert own[0] not in stages["soak"]
+    phases = phases_module.phase_cases(H200, 0, own, BUILT_IN)
+    assert (next(iter(phases)), set(phases["given"])) == ("given", set(own))
+    assert own[0] not in phases["soak"]

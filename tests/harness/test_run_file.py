@@ -11,9 +11,12 @@ import made_runs
 import pytest
 
 from clverify.harness.api import InputError, read_rows
+from clverify.harness.engine.engine import started
+from clverify.harness.engine.listener import Listener
+from clverify.harness.engine.schedule import Schedule, facts_of
+from clverify.harness.engine.settings import Settings
 from clverify.harness.reports.plain import write_csv, write_jsonl, write_text
 from clverify.harness.results.run_files.reading import read_plan, read_run
-from clverify.harness.results.run_files.writing import create_run
 
 pytestmark = pytest.mark.slice
 
@@ -32,7 +35,7 @@ def written(write, run):
 
 def test_format_1_opens_whole():
     run = read_run(FORMAT_1)
-    assert (run.seed, run.devices["intel"].kind) == (7, "cpu")
+    assert (run.facts.seed, run.devices["intel"].kind) == (7, "cpu")
     assert run.unfinished_cases == ["softmax:input=1x5"]
     assert [(row.case, row.kernel, row.selected, row.status) for row in run.rows] == [
         ("reorder:input=2x8", "reorder_ref", True, "pass"),
@@ -63,7 +66,7 @@ def test_format_2_opens_whole_and_adds_declared_arithmetic():
 
 def test_format_3_opens_whole_and_adds_what_bench_measures():
     run = read_run(FORMAT_3)
-    assert (run.facts["command"], run.facts["cache"], str(run.shard)) == ("bench", "warm", "2/2")
+    assert (run.facts.command, run.facts.cache, str(run.shard)) == ("bench", "warm", "2/2")
     assert [each.wanted for each in run.cases].count(0) == 1
     assert not run.unfinished_cases
     assert run.calibrations["intel"].timer == "device"
@@ -78,8 +81,8 @@ def test_format_3_opens_whole_and_adds_what_bench_measures():
 
 def test_format_4_opens_whole_and_adds_a_qualification():
     run = read_run(FORMAT_4)
-    assert run.facts["stages"] == {"probes": 3, "full": 2, "soak": 1, "speed": 1}
-    assert [(probe.name, probe.standing) for probe in run.probes] == [
+    assert run.facts.phases == {"probes": 3, "full": 2, "soak": 1, "speed": 1}
+    assert [(probe.name, probe.standing) for probe in run.facts.probes] == [
         ("math/exp/scalar", "pass"),
         ("loops/nested", "fail"),
         ("extensions/cl_khr_fp16", "pass"),
@@ -92,7 +95,7 @@ def test_format_4_opens_whole_and_adds_a_qualification():
 
 def test_format_5_opens_whole_and_adds_plugins_and_layers():
     run = read_run(FORMAT_5)
-    assert run.facts["plugins"] == {"axpy.py": ["axpy"]}
+    assert run.facts.plugins == {"axpy.py": ["axpy"]}
     assert "not covered: 1 Hardmax" in written(write_text, run)
     assert list(run.layer_times.lines())[-1].split()[3:5] == ["2", "add"]
     (launch,) = read_plan(FORMAT_5, run.rows[-1].plan).launches
@@ -110,7 +113,9 @@ def test_a_plan_that_was_changed_is_not_given_out(tmp_path):
 
 def test_a_run_that_appeared_meanwhile_is_not_replaced(tmp_path):
     (path := tmp_path / "run.db").write_bytes(FORMAT_1.read_bytes())
-    with pytest.raises(InputError, match="exists already"), create_run(path, {}, []):
+    facts = facts_of("sweep", Settings())
+    schedule = Schedule(cases=[], devices=[], settings=Settings(), facts=facts, out=path)
+    with pytest.raises(InputError, match="exists already"), started(schedule, Listener()):
         pass
     assert path.read_bytes() == FORMAT_1.read_bytes()
 
@@ -166,7 +171,7 @@ def foreign_with_a_log(path):
         (lambda path: with_pragma(path, "user_version = 3"), "no such column"),
         (
             lambda path: made_runs.saved(made_runs.run(made_runs.row(), kernels=None), path),
-            "its kernels is None",
+            "got `null` - at `\\$.kernels`",
         ),
         (
             lambda path: made_runs.saved(made_runs.run(made_runs.row(), shard="1/2"), path),

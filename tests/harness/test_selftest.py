@@ -1,4 +1,5 @@
 import pytest
+from built_in import gather, parse_case
 from recorded import RECORDED
 from running import clverify
 
@@ -6,9 +7,7 @@ from clverify.device.codegen.liveness import live_columns
 from clverify.device.codegen.source_lines import without_comments
 from clverify.device.kernels.catalogue import KERNELS
 from clverify.device.select.selector import Selector
-from clverify.harness.cases.language import parse_case
 from clverify.harness.cases.overrides import Overrides
-from clverify.harness.cases.sources import gather
 from clverify.harness.selftest.edits import edits
 from clverify.harness.selftest.mutants import known_equivalents, mutants_of
 

@@ -5,11 +5,11 @@ from dataclasses import replace
 from pathlib import Path
 
 import pytest
+from built_in import gather
 from made_runs import CPU, GPU, row, run, saved
 
 from clverify.harness.cases.overrides import Overrides
 from clverify.harness.cases.shards import Shard, work_of
-from clverify.harness.cases.sources import gather
 from clverify.harness.results.run import Planned
 from clverify.harness.results.run_files.merging import merge
 from clverify.harness.results.run_files.reading import read_run

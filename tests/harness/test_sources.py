@@ -3,11 +3,10 @@ from math import prod
 from pathlib import Path
 
 import pytest
+from built_in import gather, parse_case
 
 from clverify.harness.api import InputError, case_ids
-from clverify.harness.cases.language import parse_case
 from clverify.harness.cases.overrides import Overrides
-from clverify.harness.cases.sources import gather
 from clverify.harness.cases.suites import NETWORKS
 from clverify.harness.cases.suites.resnet50 import resnet50
 from clverify.reference.ops.catalogue import OPS

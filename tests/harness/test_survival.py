@@ -1,7 +1,6 @@
 """What a fault of a kernel, a driver or the machine costs, and how a run goes on after it."""
 
 import json
-import os
 import subprocess
 from dataclasses import replace
 from pathlib import Path
@@ -9,6 +8,8 @@ from pathlib import Path
 import made_runs
 import psutil
 import pytest
+from benching import stored
+from built_in import parse_case, selector_of
 from planted import Planted
 from running import COMMAND, clverify, eventually, plan_of, rows_of, spoilt, with_capabilities
 
@@ -16,19 +17,19 @@ from clverify.device.kernels.catalogue import KERNELS
 from clverify.device.runtime.drivers import Driver
 from clverify.device.select.selector import Selector
 from clverify.harness.api import InputError
-from clverify.harness.cases.language import parse_case
 from clverify.harness.engine.launch_limit import launch_excess
 from clverify.harness.engine.resuming import require_same_cases, require_same_devices, stopped_run
+from clverify.harness.engine.schedule import facts_of
 from clverify.harness.engine.settings import Settings
 from clverify.harness.engine.sweep import sweep
-from clverify.harness.results.run import Planned, new_facts
 from clverify.harness.results.run_files.reading import read_run
-from clverify.harness.results.run_files.writing import create_run, reopen_run
 from clverify.harness.workers.messages import Job
 from clverify.harness.workers.parent import health
-from clverify.harness.workers.parent.launch_log import log_path, open_launch_log
+from clverify.harness.workers.parent.blame import run_job
+from clverify.harness.workers.parent.launch_log import LaunchLog, log_path, open_launch_log
 from clverify.harness.workers.parent.pool import Pool
 from clverify.harness.workers.parent.supervisor import Supervisor
+from clverify.harness.workers.parent.work_queue import map_on
 
 pytestmark = pytest.mark.one_driver
 COPY = parse_case("reorder:input=2x8")
@@ -36,7 +37,7 @@ COPY = parse_case("reorder:input=2x8")
 
 def test_five_kinds_of_fault_in_one_sweep(cpu):
     faults = ("crashes", "hangs", "unbuildable", "overruns", "at_times")
-    selector = Selector(kernels=(*map(Planted, faults), *KERNELS))
+    selector = selector_of((*map(Planted, faults), *KERNELS))
     cases = [COPY, parse_case("softmax:input=2x8")]
     rows = rows_of(cases, cpu, selector=selector, timeout=6, repeats=100, batch_builds=False)
     assert [(row.kernel, row.status) for row in rows[:5]] == list(
@@ -48,14 +49,14 @@ def test_five_kinds_of_fault_in_one_sweep(cpu):
 
 def test_a_wrong_result_that_does_not_come_again_is_flaky(cpu, monkeypatch):
     def run_twice(supervisor, job):
-        supervisor.run(replace(job, plans=(plan_of(COPY, "reorder_ref", cpu),)))
+        run_job(supervisor, replace(job, plans=(plan_of(COPY, "reorder_ref", cpu),)))
         monkeypatch.delenv("PYOPENCL_BUILD_OPTIONS")
-        return supervisor.run(job)
+        return run_job(supervisor, job)
 
     monkeypatch.setenv("PYOPENCL_BUILD_OPTIONS", "-DFAULT_SKIPS_LAST")
-    (right,) = Selector(kernels=[Planted("nothing")]).select(COPY, cpu.capabilities)
+    (right,) = selector_of([Planted("nothing")]).select(COPY, cpu.capabilities)
     job = Job(COPY, (right.plan,), ("normal",), 0, retried=True)
-    ((lost,),) = Pool(cpu, 1, 4 << 30, None).map(run_twice, [job])
+    ((lost,),) = map_on(Pool(cpu, 1, 4 << 30, None), run_twice, [job])
     assert lost.status == "flaky"
     assert "never written" in lost.message
     assert lost.message.endswith("tried again in a fresh worker, it passed")
@@ -70,37 +71,30 @@ def test_a_device_that_stays_dead_stops_the_run_which_then_resumes(cpu, tmp_path
     link.write_text(entry)
     fragile = replace(cpu, driver=Driver(str(link)))
     cases = [parse_case("softmax:input=2x8"), COPY, parse_case("softmax:input=3x8")]
-    selector = Selector(kernels=(Planted("crashes"), *KERNELS))
+    selector = selector_of((Planted("crashes"), *KERNELS))
 
-    def record(writer, cases, log):
-        mark = log.mark
+    settings, mark = Settings(jobs=1, selector=selector, batch_builds=False), LaunchLog.mark
 
-        def vanish(holder, name, plan):
-            mark(holder, name, plan)
-            if plan and plan.kernel == "crashes":
-                link.unlink()
+    def vanish(log, holder, name, plan):
+        mark(log, holder, name, plan)
+        if plan and plan.kernel == "crashes":
+            link.unlink()
 
-        log.mark = vanish
-        settings = Settings(jobs=1, selector=selector, launch_log=log, batch_builds=False)
-        for result in sweep(cases, fragile, settings):
-            writer.add(result)
-
-    planned = [Planned(case.id, 1) for case in cases]
-    with (
-        pytest.raises(health.DeviceLostError, match="stays dead after crashes failed"),
-        open_launch_log(path, resuming=False) as log,
-        create_run(path, new_facts(Settings()), planned, [(cpu.id, cpu.capabilities)]) as writer,
-    ):
-        record(writer, cases, log)
+    monkeypatch.setattr(LaunchLog, "mark", vanish)
+    stored(path, sweep, cases, fragile, settings)
     run = read_run(path)
     assert [row.status for row in run.rows] == ["pass"] * 3 + ["crash", "inconclusive"]
+    assert "stays dead after crashes failed" in run.facts.device_lost
+    assert [(row.fault, row.fatal) for row in run.rows[3:]] == [
+        ("crash", True),
+        ("device_lost", False),
+    ]
     assert run.rows[3].message.endswith("the device did not recover from this")
     assert run.unfinished_cases == [case.id for case in cases[1:]]
 
     link.write_text(entry)
-    with open_launch_log(path, resuming=True) as log, reopen_run(run) as writer:
-        record(writer, cases[1:], log)
-    whole = read_run(path)
+    whole = stored(path, sweep, cases, fragile, settings, stopped=run)
+    assert whole.facts.device_lost is None
     assert [row.status for row in whole.rows] == ["pass"] * 3 + ["crash"] + ["pass"] * 4
     assert (whole.rows[3], whole.unfinished_cases) == (run.rows[3], [])
 
@@ -108,18 +102,18 @@ def test_a_device_that_stays_dead_stops_the_run_which_then_resumes(cpu, tmp_path
 def test_on_a_gpu_a_launch_that_another_workers_fault_took_down_is_not_blamed(cpu):
     pool = Pool(with_capabilities(cpu, kind="gpu"), 2, 4 << 30, None)
     victim, culprit = Supervisor(pool), Supervisor(pool)
-    (crashing,) = Selector(kernels=[Planted("crashes")]).select(COPY, cpu.capabilities)
+    (crashing,) = selector_of([Planted("crashes")]).select(COPY, cpu.capabilities)
     job = Job(COPY, (plan_of(COPY, "reorder_ref", cpu),), ("normal",), 0, retried=True)
     mark, results = victim._mark, []
 
     def reset_by_the_other(plan):
         if plan and not results:
-            results.extend(culprit.run(replace(job, plans=(crashing.plan,), retried=False)))
+            results.extend(run_job(culprit, replace(job, plans=(crashing.plan,), retried=False)))
             victim._worker.kill()
         mark(plan)
 
     victim._mark = reset_by_the_other
-    (outcome,) = victim.run(job)
+    (outcome,) = run_job(victim, job)
     victim.end_worker()
     assert (results[0].status, list(outcome.verdicts), outcome.failures) == (
         "crash",
@@ -172,7 +166,6 @@ def test_a_kill_bars_a_launch_only_the_second_time_and_several_share_the_doubt(t
             barred = [lost and lost.status for lost in (log.barring("intel", p) for p in plans)]
             left = log_path(path).read_text()
         log_path(path).write_text(left)
-        edit_heading(path, writer=[os.getpid(), 0])  # another process, long gone
         return barred
 
     assert killed_during(plans[:1], resuming=False) == [None] * 3
@@ -211,7 +204,7 @@ def test_a_full_disk_leaves_a_run_that_resumes(device, tmp_path):
 def test_resuming_refuses_other_code_and_options(tmp_path, stored, given, advice):
     path = made_runs.saved(made_runs.run(made_runs.row(), **stored), tmp_path / "run.db")
     with pytest.raises(InputError, match=advice):
-        stopped_run(path, new_facts(Settings(**given)))
+        stopped_run(path, facts_of("sweep", Settings(**given)))
 
 
 def test_resuming_refuses_other_cases_and_drivers(device):
@@ -221,6 +214,8 @@ def test_resuming_refuses_other_cases_and_drivers(device):
         require_same_devices(run, [with_capabilities(device, driver_version="next")])
     with pytest.raises(InputError, match="another --driver"):
         require_same_devices(run, [replace(device, driver=replace(device.driver, given=True))])
+    with pytest.raises(InputError, match="another --driver, or build of it"):
+        require_same_devices(run, [with_capabilities(device, driver_build="rebuilt")])
     with pytest.raises(InputError, match="other cases"):
         require_same_cases(run, [COPY])
 
@@ -254,5 +249,5 @@ def test_a_kernel_is_planned_again_for_the_work_groups_that_its_build_allows(dev
     most = device.capabilities.max_group_size
     boastful = with_capabilities(device, max_group_size=2 * most, max_group_extents=(2 * most,) * 3)
     case = parse_case(f"reorder:input=2x{most}")
-    (row,) = rows_of([case], boastful, selector=Selector(kernels=[Widest("nothing")]))
+    (row,) = rows_of([case], boastful, selector=selector_of([Widest("nothing")]))
     assert (row.status, row.selected) == ("pass", True)

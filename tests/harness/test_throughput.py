@@ -6,23 +6,24 @@ from threading import Event
 
 import numpy as np
 import pytest
+from built_in import parse_case, selector_of
 from planted import Planted
 from recorded import RECORDED
-from running import assert_right, not_passing, plan_of, rows_of
+from running import assert_right, not_passing, plan_of, results_of_cases, rows_of
 
-from clverify.device.select.selector import Selector
+from clverify.device.runtime.faults import Stage
 from clverify.harness.api import case_ids
-from clverify.harness.cases.language import parse_case
 from clverify.harness.engine.choosing import choose_kernels
 from clverify.harness.engine.chunks import chunks
+from clverify.harness.engine.pools import Pools
 from clverify.harness.engine.settings import Settings
-from clverify.harness.engine.sweep import sweep
-from clverify.harness.workers.messages import Announcement, Job, Stage
+from clverify.harness.workers.messages import Announcement, Job
+from clverify.harness.workers.parent.blame import run_job
 from clverify.harness.workers.parent.memory import WORKER_BYTES, host_bytes
 from clverify.harness.workers.parent.pool import Pool
 from clverify.harness.workers.parent.process import WorkerProcess
-from clverify.harness.workers.parent.profile import Profile
 from clverify.harness.workers.parent.watchdog import Watchdog
+from clverify.harness.workers.parent.work_queue import map_on
 from clverify.reference.tensors.packing import is_packed_in_place, pack
 
 COPY = parse_case("reorder:input=2x8")
@@ -40,8 +41,8 @@ def test_a_batch_is_found_again_in_any_company_and_repaired(device, tmp_path, mo
         return {path: path.stat().st_mtime_ns for path in (tmp_path / "binaries").iterdir()}
 
     def batches_built(chosen, **settings):
-        profile = Profile()
-        results = sweep(chosen, device, Settings(**settings), profile)
+        profile = (pools := Pools()).profile
+        results = results_of_cases(chosen, device, pools=pools, **settings)
         assert [row.status for each in results for row in each.rows] == ["pass"] * len(chosen)
         assert profile.failed_batches == 0
         return profile.batches
@@ -66,8 +67,8 @@ def test_without_batches_each_program_is_built_alone(device, tmp_path, monkeypat
 
 
 def test_a_compiler_that_dies_on_a_batch_costs_one_row(cpu):
-    selector = Selector(kernels=(Planted("innocent"), Planted("crashes_the_compiler")))
-    (result,) = sweep([COPY], cpu, Settings(selector=selector))
+    selector = selector_of((Planted("innocent"), Planted("crashes_the_compiler")))
+    (result,) = results_of_cases([COPY], cpu, selector=selector)
     innocent, guilty = result.rows
     assert (innocent.status, guilty.status) == ("pass", "crash")
     assert guilty.message.startswith("build crashed with SIG")
@@ -78,15 +79,15 @@ def test_a_compiler_that_dies_on_a_batch_costs_one_row(cpu):
 def test_a_failure_that_needs_the_batch_says_so_and_no_macro_leaks(cpu, tmp_path, monkeypatch):
     monkeypatch.setenv("CLVERIFY_CACHE", str(tmp_path))
     kernels = [Planted(fault) for fault in ("redefines", "needs_pi", "wrong_in_a_batch")]
-    profile = Profile()
-    (result,) = sweep([COPY], cpu, Settings(selector=Selector(kernels=kernels)), profile)
+    profile = (pools := Pools()).profile
+    (result,) = results_of_cases([COPY], cpu, pools=pools, selector=selector_of(kernels))
     assert (profile.batches, profile.failed_batches) == (1, 0)
     assert [row.status for row in result.rows] == ["pass", "pass", "flaky"]
     assert result.rows[-1].message.endswith("this was in a batch build; built alone, it passed")
 
 
 def test_a_write_that_jumps_the_guard_zone_is_found(cpu):
-    (row,) = rows_of([COPY], cpu, selector=Selector(kernels=[Planted("writes_far")]))
+    (row,) = rows_of([COPY], cpu, selector=selector_of([Planted("writes_far")]))
     assert (row.status, "wrote 4 bytes beyond the guard zones" in row.message) == ("fail", True)
 
 
@@ -99,7 +100,7 @@ def test_each_run_of_a_slow_kernel_gets_a_time_limit_of_its_own(cpu, monkeypatch
         return replies[-1]
 
     monkeypatch.setattr(WorkerProcess, "ask", overheard)
-    selector = Selector(kernels=[Planted("slow")])
+    selector = selector_of([Planted("slow")])
     assert not_passing(rows_of([COPY], cpu, selector=selector, patterns=["small"], repeats=4)) == []
     assert replies.count(Announcement(Stage.RUN, 0)) == 6
 
@@ -107,7 +108,7 @@ def test_each_run_of_a_slow_kernel_gets_a_time_limit_of_its_own(cpu, monkeypatch
 def test_cases_that_share_a_reference_keep_their_own_verdicts(device):
     # This kernel copies memory as it lies, which is right only where the layouts agree.
     cases = cases_of("reorder:input=3x5:layout=bf,fb:out_layout=bf,fb")
-    rows = rows_of(cases, device, selector=Selector(kernels=[Planted("copies")]), jobs=1)
+    rows = rows_of(cases, device, selector=selector_of([Planted("copies")]), jobs=1)
     assert len({case.logical for case in cases}) == 1
     assert [(row.case, row.status, row.time_us is None) for row in rows] == [
         (case.id, "pass", False) if case.layout == case.out_layout else (case.id, "fail", True)
@@ -125,7 +126,7 @@ def test_cases_that_share_a_reference_keep_their_own_verdicts(device):
 )
 def test_a_plan_too_large_to_stage_gets_the_same_memory_checks(cpu, fault, finding):
     cases = [COPY, parse_case("reorder:input=600x500")]
-    selector = Selector(kernels=[Planted(fault)])
+    selector = selector_of([Planted(fault)])
     rows = rows_of(cases, cpu, selector=selector, patterns=["small"])
     assert [(row.status, finding in row.message) for row in rows] == [("fail", True)] * 2
 
@@ -165,7 +166,7 @@ def test_layouts_that_do_not_fit_in_memory_together_run_apart(cpu):
     plans = tuple(plan_of(case, "reorder_ref", cpu) for case in cases)
     job = Job(cases[0], plans, ("small",), 0, timing_rounds=0, laid_out=tuple(cases))
     pool = Pool(cpu, 1, WORKER_BYTES + host_bytes(job, cpu.capabilities) - 1, None)
-    (outcomes,) = pool.map(lambda supervisor, job: supervisor.run(job), [job])
+    (outcomes,) = map_on(pool, lambda supervisor, job: run_job(supervisor, job), [job])
     assert len(outcomes) == 2
     assert_right(outcomes)
 
@@ -173,7 +174,7 @@ def test_layouts_that_do_not_fit_in_memory_together_run_apart(cpu):
 def dealt(cases, workers):
     select = partial(choose_kernels, device=RECORDED["intel_cpu"], settings=Settings())
     return [
-        [[choice.position for choice in family] for family in chunk.families]
+        [[cases.index(choice.op) for choice in family] for family in chunk.families]
         for chunk in chunks(cases, select, workers)
     ]
 
@@ -203,6 +204,6 @@ def test_a_watchdog_serves_one_wait_after_another():
 def test_a_variant_may_be_named_without_its_later_fields():
     settings = Settings(kernels=["softmax_cooperative"], variant="loads=4,group=256")
     (chosen,) = choose_kernels(
-        0, parse_case("softmax:input=3x4000"), RECORDED["nvidia_h200"], settings
+        parse_case("softmax:input=3x4000"), RECORDED["nvidia_h200"], settings
     ).first
     assert chosen.variant == "group=256,loads=4,spread=1"

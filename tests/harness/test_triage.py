@@ -6,13 +6,15 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+from built_in import parse_case, selector_of
 from planted import Planted
 from running import clverify, needs_compiler, spoilt
 
+from clverify.device.runtime.faults import Fault, FaultKind, Stage
 from clverify.device.select.selector import Selector
-from clverify.harness.cases.language import parse_case
 from clverify.harness.probes.catalogue import probes_of
-from clverify.harness.results.rows import Status
+from clverify.harness.results.diagnosis import Diagnosis
+from clverify.harness.results.statuses import Status
 from clverify.harness.triage.as_experiment import as_experiment
 from clverify.harness.triage.c_program import c_comment, c_string, run_program, write_program
 from clverify.harness.triage.evidence import Evidence, Trial
@@ -56,7 +58,7 @@ def test_a_case_that_passes_writes_nothing(device, tmp_path):
 
 def exported(case, kernel, target, folder, seconds=60, rounds=2, **changes):
     op = parse_case(case)
-    selector = Selector(kernels=[kernel]) if kernel else Selector()
+    selector = selector_of([kernel]) if kernel else Selector()
     candidate = next(each for each in selector.select(op, target.capabilities) if each.selected)
     op = op.declaring(candidate.arithmetic)
     experiment = as_experiment(op, candidate.plan, op.generate(op.patterns()[-1], 0), 0xFF, rounds)
@@ -162,7 +164,12 @@ def test_shrinking_keeps_what_the_fault_needs(case, fails, smallest):
     assert Shrinker(parse_case(case), fails, float("inf")).shrink().id == smallest
 
 
-WRONG, RIGHT = (Status.FAIL, "out is wrong at 1 of 2"), (Status.PASS, "")
+def failing(kind, status=Status.FAIL, stage=Stage.RUN):
+    return Diagnosis(status, (Fault(kind, "any words at all"),), stage)
+
+
+WRONG, RIGHT = failing(FaultKind.WRONG_VALUES), Diagnosis(Status.PASS)
+DIES_BUILDING = failing(FaultKind.CRASH, Status.CRASH, Stage.BUILD)
 
 
 @pytest.mark.parametrize(
@@ -175,23 +182,23 @@ WRONG, RIGHT = (Status.FAIL, "out is wrong at 1 of 2"), (Status.PASS, "")
             RIGHT,
             RIGHT,
             RIGHT,
-            (Status.FAIL, "Oclgrind: Invalid read"),
+            failing(FaultKind.INVALID_ACCESS),
             "the kernel: Oclgrind",
         ),
         (WRONG, WRONG, RIGHT, WRONG, WRONG, "the kernel: it fails in the same way on other, sim"),
         (WRONG, WRONG, WRONG, WRONG, None, "code that the kernels share, or the reference"),
         (WRONG, RIGHT, RIGHT, None, None, "the kernel or the driver.* sensitive to optimisation"),
-        ((Status.CRASH, "build crashed"), WRONG, RIGHT, None, None, "the driver's compiler"),
+        (DIES_BUILDING, WRONG, RIGHT, None, None, "the driver's compiler"),
     ],
 )
 def test_what_the_trials_point_to(failure, unoptimised, kernel, elsewhere, simulated, suspect):
     evidence = Evidence(
         **dict.fromkeys(("device", "subject", "seconds", "replay")),
         experiment=pulse(),
-        failure=Trial("kernel", *failure),
-        unoptimised=Trial("plain", *unoptimised),
-        other_kernels=[Trial("ref", *kernel)],
-        other_drivers=[Trial("other", *elsewhere)] if elsewhere else [],
-        oclgrind=simulated and Trial("sim", *simulated),
+        failure=Trial("kernel", failure),
+        unoptimised=Trial("plain", unoptimised),
+        other_kernels=[Trial("ref", kernel)],
+        other_drivers=[Trial("other", elsewhere)] if elsewhere else [],
+        simulated=simulated and Trial("sim", simulated),
     )
     assert re.match(suspect, evidence.conclusion())

@@ -7,6 +7,7 @@ from functools import partial
 from pathlib import Path
 
 import pytest
+from built_in import parse_case, selector_of
 from planted import Planted
 from recorded import H200
 from running import COMMAND, clverify, rows_of
@@ -14,9 +15,9 @@ from running import COMMAND, clverify, rows_of
 from clverify.device.kernels.catalogue import KERNELS
 from clverify.device.select.selector import Selector
 from clverify.harness.api import InputError, read_rows
-from clverify.harness.cases.language import parse_case
 from clverify.harness.results.rows import Row
 from clverify.harness.results.tuning_file import TuningFile
+from clverify.harness.tuning.methods import sweep_tuning_misses
 
 pytestmark = pytest.mark.one_driver
 
@@ -137,12 +138,17 @@ def test_format_1_opens_whole():
 
 def test_a_wrong_variant_is_reported_and_never_stored(cpu, tmp_path):
     tuning = TuningFile(tmp_path / "tuning", writing=True)
-    selector = Selector(kernels=(Planted("skips_last"), Planted("crashes"), *KERNELS))
+    selector = selector_of((Planted("skips_last"), Planted("crashes"), *KERNELS))
     op = parse_case("reorder:input=2x8")
     # A second attempt must not pass on the strength of the first one's entry.
     for _ in range(2):
         rows = rows_of(
-            [op], cpu, selector=selector, tuning=tuning, tunes_misses=True, selected_only=True
+            [op],
+            cpu,
+            selector=selector,
+            tuning=tuning,
+            method=sweep_tuning_misses,
+            selected_only=True,
         )
         assert [(row.kernel, row.status, row.selected) for row in rows] == [
             ("reorder_ref", "pass", True),
@@ -154,7 +160,10 @@ def test_a_wrong_variant_is_reported_and_never_stored(cpu, tmp_path):
 
 def test_cases_of_other_ops_are_not_tuned_for_one_kernel(device, tmp_path):
     tuning = TuningFile(tmp_path / "tuning", writing=True)
-    assert rows_of([OP], device, kernels=["reorder_ref"], tuning=tuning, tunes_misses=True) == []
+    assert (
+        rows_of([OP], device, kernels=["reorder_ref"], tuning=tuning, method=sweep_tuning_misses)
+        == []
+    )
     assert not tuning.path.exists()
 
 

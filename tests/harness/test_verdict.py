@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
+from built_in import parse_case
 
-from clverify.harness.cases.language import parse_case
 from clverify.harness.verdict.elements import UNBOUNDED_RATIO, judge
 
 

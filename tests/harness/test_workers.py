@@ -8,16 +8,17 @@ from threading import Event, Thread
 
 import psutil
 import pytest
+from built_in import parse_case, selector_of
 from planted import Greedy, Planted
 from running import eventually, has_ended, plan_of, rows_of
 
 from clverify.device.kernels.catalogue import KERNELS
-from clverify.device.select.selector import Selector
 from clverify.harness.api import NotEstablishedError
-from clverify.harness.cases.language import parse_case
 from clverify.harness.workers.messages import Job
+from clverify.harness.workers.parent.blame import run_job
 from clverify.harness.workers.parent.pool import Pool
 from clverify.harness.workers.parent.sharing import Budget, DeviceGate, Rounds, Use
+from clverify.harness.workers.parent.work_queue import map_on
 
 COPY = parse_case("reorder:input=2x8")
 
@@ -27,7 +28,7 @@ def test_each_fault_costs_one_row(cpu):
     faults = ("crashes", "prints", "unbuildable", "skips_last", "overruns")
     registry = (*map(Planted, faults), *KERNELS)
     rows = rows_of(
-        [COPY, parse_case("softmax:input=2x8")], cpu, selector=Selector(kernels=registry), seed=7
+        [COPY, parse_case("softmax:input=2x8")], cpu, selector=selector_of(registry), seed=7
     )
     by_kernel = {row.kernel: row for row in rows}
     assert {name: row.status for name, row in by_kernel.items()} == {
@@ -59,12 +60,12 @@ def test_each_fault_costs_one_row(cpu):
 
 def test_a_death_that_does_not_come_again_is_flaky(cpu):
     def run_twice(supervisor, job):
-        supervisor.run(job)
+        run_job(supervisor, job)
         supervisor._worker.kill()
-        return supervisor.run(job)
+        return run_job(supervisor, job)
 
     job = Job(COPY, (plan_of(COPY, "reorder_ref", cpu),), ("normal",), 0)
-    ((lost,),) = Pool(cpu, 1, 4 << 30, None).map(run_twice, [job])
+    ((lost,),) = map_on(Pool(cpu, 1, 4 << 30, None), run_twice, [job])
     assert lost.status == "flaky"
     assert "alone, this one passed" in lost.message
 
@@ -78,10 +79,10 @@ def test_a_fault_in_the_reference_is_not_blamed_on_the_kernel(device):
 def test_a_hung_worker_does_not_outlive_a_killed_parent(cpu):
     script = (
         "from planted import *; from running import *; "
-        "from clverify.harness.cases.language import *;"
+        "from built_in import *;"
         "from clverify.harness.workers.discovery import *;"
         f"rows_of([parse_case('{COPY.id}')], find_device('{cpu.id}'), "
-        "selector=Selector(kernels=[Planted('hangs')]))"
+        "selector=selector_of([Planted('hangs')]))"
     )
     support = Path(sys.modules["planted"].__file__).parent
     with subprocess.Popen([sys.executable, "-c", script], cwd=support) as parent:
@@ -113,7 +114,7 @@ def test_a_case_that_no_kernel_takes_lists_the_reasons(device):
     (row,) = rows_of(
         [parse_case("reorder:input=2x8:dtype=i8")],
         device,
-        selector=Selector(kernels=[Planted("prints")]),
+        selector=selector_of([Planted("prints")]),
     )
     assert (row.status, row.kernel) == ("unsupported", None)
     assert row.message.splitlines() == [
@@ -124,7 +125,7 @@ def test_a_case_that_no_kernel_takes_lists_the_reasons(device):
 
 @pytest.mark.parametrize("selected_only", [False, True])
 def test_a_kernel_over_its_limits_as_built_gives_way_to_the_next(device, selected_only):
-    selector = Selector(kernels=(Greedy("greedy"), *KERNELS))
+    selector = selector_of((Greedy("greedy"), *KERNELS))
     *passed_over, taken = rows_of([COPY], device, selector=selector, selected_only=selected_only)
     assert (taken.kernel, taken.status, taken.selected) == ("reorder_ref", "pass", True)
     assert taken.message.startswith("selected because greedy needs 6710")
@@ -135,7 +136,7 @@ def test_a_kernel_over_its_limits_as_built_gives_way_to_the_next(device, selecte
 def test_a_kernel_whose_python_raises_is_an_error_and_the_rest_run(device):
     broken = Planted("raises")
     broken.dispatch = lambda op, device: 1 / 0
-    rows = rows_of([COPY], device, selector=Selector(kernels=(broken, *KERNELS)))
+    rows = rows_of([COPY], device, selector=selector_of((broken, *KERNELS)))
     assert [(row.kernel, row.status, row.selected) for row in rows] == [
         ("reorder_ref", "pass", True),
         ("raises", "error", False),

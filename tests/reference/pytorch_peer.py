@@ -6,11 +6,10 @@ from functools import reduce
 import numpy as np
 import pytest
 import torch
+from built_in import cases_matching, random_case
 from torch.nn import functional
 
 from clverify.harness import api
-from clverify.harness.cases.language import CasePattern
-from clverify.harness.cases.suites.random_cases import random_case
 
 # When threads make MKL's first call together, one can get a kernel of low accuracy:
 # https://github.com/pytorch/pytorch/issues/188792
@@ -190,7 +189,7 @@ def test_float16_results_raise_no_false_alarm(peer, arithmetic):
 
 
 def test_activations_raise_no_false_alarm():
-    cases = CasePattern.parse("activation:input=8x500:dtype=f32,f16:activation=each").cases()
+    cases = cases_matching("activation:input=8x500:dtype=f32,f16:activation=each")
     assert_no_false_alarm(
         activation, [c for c in cases if not c.activation.is_gradient], torch.float32
     )

@@ -3,10 +3,10 @@
 import numpy as np
 import pytest
 from batch_norm_models import drops_the_last, normalised, one_pass, two_pass, unbiased, welford
+from built_in import parse_case
 
 from clverify.harness import api
 from clverify.harness.cases.effort import is_large
-from clverify.harness.cases.language import parse_case
 from clverify.harness.verdict.elements import judge
 
 # A shape, and the lanes that share a feature. The last has ResNet-50's longest sums at batch 256.

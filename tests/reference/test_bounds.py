@@ -2,8 +2,8 @@ import tracemalloc
 
 import numpy as np
 import pytest
+from built_in import parse_case
 
-from clverify.harness.cases.language import parse_case
 from clverify.harness.verdict.elements import judge
 from clverify.reference.bounds.interval import Interval, grid_step, round_to
 from clverify.reference.tensors.dtypes import DType

@@ -1,11 +1,11 @@
 from dataclasses import replace
 
 import numpy as np
+from built_in import parse_case
 from recorded import RECORDED
 
 from clverify.device.select.selector import Selector
 from clverify.harness import api
-from clverify.harness.cases.language import parse_case
 from clverify.harness.probes.rounding import rounded
 
 

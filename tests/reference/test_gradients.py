@@ -2,8 +2,7 @@
 
 import numpy as np
 import pytest
-
-from clverify.harness.cases.language import parse_case
+from built_in import parse_case
 
 STEP = 1e-6
 

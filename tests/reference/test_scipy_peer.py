@@ -2,9 +2,9 @@
 
 import numpy as np
 import pytest
+from built_in import random_case
 from scipy import ndimage, signal, special, stats
 
-from clverify.harness.cases.suites.random_cases import random_case
 from clverify.reference.ops import fully_connected_grad_input, fully_connected_grad_weights
 from clverify.reference.tensors import blocks
 

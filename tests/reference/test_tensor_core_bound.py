@@ -1,8 +1,8 @@
 import numpy as np
 import pytest
+from built_in import parse_case
 from tensor_core_model import tensor_core_outputs
 
-from clverify.harness.cases.language import parse_case
 from clverify.harness.verdict.elements import judge
 from clverify.reference.bounds.arithmetic import Arithmetic
 

@@ -1,14 +1,14 @@
 """Benchmarks of kernels that the command line cannot name."""
 
-from contextlib import closing
 from dataclasses import replace
 
 from clverify.device.kernels.catalogue import KERNELS
 from clverify.harness.bench.baseline import Baseline
 from clverify.harness.bench.benchmark import Bench
-from clverify.harness.results.run import Planned, new_facts
+from clverify.harness.engine.engine import started
+from clverify.harness.engine.listener import Listener
+from clverify.harness.engine.schedule import Schedule, facts_of
 from clverify.harness.results.run_files.reading import read_run
-from clverify.harness.results.run_files.writing import create_run
 
 
 def repeated(name, times):
@@ -32,20 +32,17 @@ def with_kernels(*kernels):
     return list(by_name.values())
 
 
-def stored(path, results, cases, device, settings, **facts):
-    planned = [Planned(case.id, 1) for case in cases]
-    devices = [(device.id, device.capabilities)]
-    with (
-        create_run(path, new_facts(settings, **facts), planned, devices) as writer,
-        closing(results),
-    ):
-        for result in results:
-            writer.add(result)
+def stored(path, method, cases, device, settings, command="sweep", stopped=None, **facts):
+    facts = facts_of(command, settings, **facts)
+    schedule = Schedule(
+        cases=cases, devices=[device], settings=settings, facts=facts, out=path, stopped=stopped
+    )
+    with started(schedule, Listener()) as engine:
+        engine.drive(method)
     return read_run(path)
 
 
 def benched(path, cases, device, settings, old=None, rules=None, **options):
     baseline = Baseline(old, rules, [device], cases) if old else None
-    bench = Bench(device=device, settings=settings, baseline=baseline, **options)
-    results = bench.results(cases)
-    return stored(path, results, cases, device, settings, command="bench", cache=bench.cache)
+    bench = Bench(baseline=baseline, **options)
+    return stored(path, bench, cases, device, settings, command="bench", cache=bench.cache)

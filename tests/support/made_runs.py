@@ -1,13 +1,16 @@
 """Runs made up in memory, for tests of what is done with a run."""
 
+from dataclasses import replace
 from pathlib import Path
 
 from recorded import H200, RECORDED
 
+from clverify.harness.engine.schedule import facts_of
 from clverify.harness.engine.settings import Settings
-from clverify.harness.results.rows import Row, Status
-from clverify.harness.results.run import Planned, Run, new_facts
-from clverify.harness.results.run_files.writing import create_run
+from clverify.harness.results.rows import Row
+from clverify.harness.results.run import Planned, Run
+from clverify.harness.results.run_files.writing import write_run_file
+from clverify.harness.results.statuses import Status
 from clverify.harness.results.timings import Timing
 
 CPU, GPU = RECORDED["intel_cpu"], H200
@@ -48,7 +51,7 @@ def run(*rows, devices=None, cases=None, timed=None, **facts):
     cases = cases or [Planned(case, 1, 1) for case in dict.fromkeys(each.case for each in rows)]
     return Run(
         Path("made.db"),
-        {**new_facts(Settings()), **facts},
+        replace(facts_of("sweep", Settings()), **facts),
         devices or {"intel": CPU},
         {},
         cases,
@@ -58,7 +61,5 @@ def run(*rows, devices=None, cases=None, timed=None, **facts):
 
 
 def saved(made, path):
-    with create_run(path, made.facts, made.cases, made.devices.items()) as writer:
-        for each, its_timings in zip(made.rows, made.timings, strict=True):
-            writer.add_row(each, its_timings)
+    write_run_file(replace(made, path=path))
     return path

@@ -15,10 +15,13 @@ import pytest
 
 from clverify.device.plan import Program
 from clverify.device.select.selector import Selector
+from clverify.harness.engine.pools import Pools
 from clverify.harness.engine.settings import Settings
 from clverify.harness.engine.sweep import sweep
 from clverify.harness.workers.messages import Job
+from clverify.harness.workers.parent.blame import run_job
 from clverify.harness.workers.parent.pool import Pool
+from clverify.harness.workers.parent.work_queue import map_on
 
 COMMAND = [sys.executable, "-P", "-m", "clverify.harness"]
 NO_DRIVER = {"OCL_ICD_VENDORS": "/no/such/folder", "OCL_ICD_FILENAMES": ""}
@@ -55,9 +58,14 @@ def spoilt(old, new):
     return [sys.executable, str(Path(__file__).with_name("spoilt.py")), old, new]
 
 
+def results_of_cases(cases, device, method=sweep, pools=None, **settings):
+    """In the cases' order."""
+    results = method(pools or Pools(), {device: cases}, Settings(**settings))
+    return sorted(results, key=lambda result: cases.index(result.op))
+
+
 def rows_of(cases, device, **settings):
-    results = sorted(sweep(cases, device, Settings(**settings)), key=lambda each: each.position)
-    return [row for result in results for row in result.rows]
+    return [row for result in results_of_cases(cases, device, **settings) for row in result.rows]
 
 
 def not_passing(rows):
@@ -83,8 +91,8 @@ def edited(plan, old, new):
 
 def outcomes_of(op, plans, device):
     job = Job(op, tuple(plans), tuple(pattern.name for pattern in op.patterns()), seed=0)
-    (outcomes,) = Pool(device, 1, 4 << 30, None).map(
-        lambda supervisor, job: supervisor.run(job), [job]
+    (outcomes,) = map_on(
+        Pool(device, 1, 4 << 30, None), lambda supervisor, job: run_job(supervisor, job), [job]
     )
     return outcomes
 

@@ -1,15 +1,15 @@
 """Oclgrind, a simulator that reports what real devices let pass: its settings and its log."""
 
 import re
-from collections.abc import Iterator
 from pathlib import Path
 
 from ...codegen.source_lines import source_lines
 from ...plan import Plan
+from ..faults import Fault, FaultKind, Location
 
 LOG_VARIABLE = "OCLGRIND_LOG"
-_MOST_FINDINGS_SHOWN = 3
-_PLACE = re.compile(r"At line ([0-9]+) \(column [0-9]+\) of (.+):")
+_MOST_FAULTS_SHOWN = 3
+_LOCATION = re.compile(r"At line ([0-9]+) \(column [0-9]+\) of (.+):")
 _FULL = "suppressing further errors"
 _ADDRESS = re.compile(r" address 0x[0-9a-f]+")
 
@@ -34,21 +34,26 @@ def own_failure(log: str) -> str | None:
     return found and found[1]
 
 
-def findings(log: str, plan: Plan) -> list[str]:
-    """The first few distinct findings in a log, each with the source lines that it names."""
+def faults_in(log: str, plan: Plan) -> list[Fault]:
+    """The first few distinct ones, each with the source lines that the log names."""
     # The log quotes source too, but ignores `#line` when it does.
     texts = {
-        (line.file, line.number): line.text.strip()
+        Location(line.file, line=line.number): line.text.strip()
         for program in plan.programs
         for line in source_lines(program.source)
     }
 
-    def described(entry: str) -> Iterator[str]:
-        yield f"Oclgrind: {_ADDRESS.sub('', entry.splitlines()[0])}"
-        for number, file in dict.fromkeys(_PLACE.findall(entry)):
-            name = Path(file).name
-            yield f"  at {name}:{number}: {texts.get((name, int(number)), '')}".rstrip(": ")
+    def fault(entry: str) -> Fault:
+        named = (Location(Path(file).name, line=int(n)) for n, file in _LOCATION.findall(entry))
+        locations = tuple(dict.fromkeys(named))
+        lines = [
+            f"Oclgrind: {_ADDRESS.sub('', entry.splitlines()[0])}",
+            *(f"  at {each}: {texts.get(each, '')}".rstrip(": ") for each in locations),
+        ]
+        is_invalid = entry.startswith("Invalid")
+        kind = FaultKind.INVALID_ACCESS if is_invalid else FaultKind.UNDEFINED_BEHAVIOUR
+        return Fault(kind, "\n".join(lines), locations)
 
     entries = re.findall(r"^\S.*(?:\n(?:\t.*)?)*", log, re.MULTILINE)
-    distinct = dict.fromkeys("\n".join(described(entry)) for entry in entries if _FULL not in entry)
-    return list(distinct)[:_MOST_FINDINGS_SHOWN]
+    distinct = dict.fromkeys(fault(entry) for entry in entries if _FULL not in entry)
+    return list(distinct)[:_MOST_FAULTS_SHOWN]

@@ -7,6 +7,7 @@ import pyopencl as cl
 
 from ....reference.tensors.tensor import Array
 from ...plan import GUARD_BYTES
+from ..faults import Fault, FaultKind, Location
 
 # NVIDIA's driver can hang when it fills 2 GiB or more, so larger buffers get copies of this much.
 _MOST_FILLED_BYTES = 1 << 26
@@ -18,17 +19,21 @@ def guard_bytes(device: cl.Device) -> int:
     return max(GUARD_BYTES, device.mem_base_addr_align // 8)
 
 
-def overruns(name: str, before: Array, after: Array) -> list[str]:
-    """A line for each guard zone that was written, given which of its bytes changed."""
+def overruns(name: str, before: Array, after: Array) -> list[Fault]:
+    """A fault for each guard zone that was written, given which of its bytes changed."""
     return [
-        f"wrote up to {changed[-1] + 1} bytes {side} of {name}"
+        Fault(
+            FaultKind.STRAY_WRITE,
+            f"wrote up to {changed[-1] + 1} bytes {side} of {name}",
+            (Location(name),),
+        )
         for side, zone in (("before the start", before[::-1]), ("past the end", after))
         if len(changed := np.flatnonzero(zone))
     ]
 
 
-def changed_input(name: str, parts: Iterable[Array], itemsize: int) -> list[str]:
-    """A line if an input was written, given which bytes changed in each part of it in turn."""
+def changed_input(name: str, parts: Iterable[Array], itemsize: int) -> list[Fault]:
+    """A fault if an input was written, given which bytes changed in each part of it in turn."""
     count, start, offsets = 0, 0, []
     for changed in parts:
         if changed.any():
@@ -37,9 +42,8 @@ def changed_input(name: str, parts: Iterable[Array], itemsize: int) -> list[str]
         start += len(changed)
     if not count:
         return []
-    return [
-        f"changed {count} of the elements of {name}, an input; the first at offset {offsets[0]}"
-    ]
+    text = f"changed {count} of the elements of {name}, an input; the first at offset {offsets[0]}"
+    return [Fault(FaultKind.CHANGED_INPUT, text, (Location(name),))]
 
 
 class BareBuffer:
@@ -70,8 +74,8 @@ class BareBuffer:
         cl.enqueue_copy(self._queue, stored, self.memory, src_offset=start)
         return stored
 
-    def changes(self, name: str, written: Array) -> list[str]:
-        """A line if the buffer no longer holds what was written to it."""
+    def changes(self, name: str, written: Array) -> list[Fault]:
+        """A fault if the buffer no longer holds what was written to it."""
         original = written.view(np.uint8)
         parts = (
             self.read(start, _COMPARED_BYTES) != original[start : start + _COMPARED_BYTES]
@@ -79,7 +83,7 @@ class BareBuffer:
         )
         return changed_input(name, parts, written.itemsize)
 
-    def overruns(self, name: str) -> list[str]:
+    def overruns(self, name: str) -> list[Fault]:
         return []
 
 
@@ -95,7 +99,7 @@ class GuardedBuffer(BareBuffer):
             cl.enqueue_copy(queue, self._whole, self._guard, dst_offset=offset)
         return self._whole.get_sub_region(start, self._size)
 
-    def overruns(self, name: str) -> list[str]:
+    def overruns(self, name: str) -> list[Fault]:
         before, after = np.empty_like(self._guard), np.empty_like(self._guard)
         cl.enqueue_copy(self._queue, before, self._whole)
         cl.enqueue_copy(self._queue, after, self._whole, src_offset=self._end)

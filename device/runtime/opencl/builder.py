@@ -11,10 +11,10 @@ from time import perf_counter
 import pyopencl as cl
 
 from ...codegen import ptx
-from ...codegen.joining import batches, joined
+from ...codegen.joining import batches, one_program
 from ...plan import Plan, Program
 from ..binary_cache import BinaryCache
-from .execution import DriverError
+from ..executor import DriverError
 
 _BINARIES_KEPT_LOADED = 4
 # What pyopencl puts before the compiler's own words.
@@ -84,7 +84,7 @@ class Builder:
                 entry_points[plan.programs[launch.program]].add(launch.entry_point)
         for batch in batches(each for each in entry_points if not self._cached_under(each)):
             before_each()
-            whole = joined(batch)
+            whole = one_program(batch)
             (built, binary), key = self._compiled(whole), self._key(whole)
             wanted = {name for program in batch for name in entry_points[program]}
             if absent := wanted.difference(built.kernel_names.split(";")):
@@ -126,7 +126,7 @@ class Builder:
         except cl.RuntimeError as error:
             if error.code != cl.status_code.BUILD_PROGRAM_FAILURE:
                 raise
-            raise DriverError(_PREAMBLE.sub("BUILD_PROGRAM_FAILURE\n", str(error))) from None
+            raise DriverError("BUILD_PROGRAM_FAILURE", _PREAMBLE.sub("", str(error))) from None
         return built
 
     def _retargeted(self, built: cl.Program, program: Program) -> cl.Program:

@@ -1,28 +1,17 @@
 """Runs a built Plan on its buffers. Importing this module loads OpenCL, so only workers do."""
 
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Collection, Mapping
 from time import perf_counter
-from typing import Any, NamedTuple
+from typing import Any
 
 import pyopencl as cl
 
 from ....reference.tensors.tensor import Array
 from ...plan import Argument, Buffer, Launch, LocalMemory, Plan, Role, Scalar
-from ..oclgrind import log as oclgrind
-from ..timing import Reading
+from ..executor import DriverError
+from ..faults import Fault
+from ..timing import Reading, Timer
 from .buffers import BareBuffer
-
-
-class DriverError(Exception):
-    """The driver refused a launch, or built something other than it was given."""
-
-
-class Finished(NamedTuple):
-    """What one run left."""
-
-    # Each output buffer as it lies in memory, padding included.
-    outputs: dict[str, Array]
-    stray_accesses: list[str]
 
 
 def wait_if_pending(event: cl.Event) -> None:
@@ -103,15 +92,13 @@ class Launches:
     def execute(self) -> list[cl.Event]:
         return self._launch(self._timed)
 
-    def run(self) -> float:
-        """Execute once, and return the device's time over all its launches, in microseconds."""
-        events = self.execute()
-        return float(sum(event.profile.end - event.profile.start for event in events)) / 1000
-
-    def run_by_the_clock(self) -> float:
+    def timed_run(self, timer: Timer) -> float:
+        """Execute once, and return the time of all its launches, in microseconds."""
         start = perf_counter()
-        self.execute()
-        return (perf_counter() - start) * 1e6
+        events = self.execute()
+        if timer is Timer.CLOCK:
+            return (perf_counter() - start) * 1e6
+        return float(sum(event.profile.end - event.profile.start for event in events)) / 1000
 
 
 class Execution(Launches):
@@ -156,40 +143,9 @@ class Execution(Launches):
             if buffer.role == "output"
         }
 
-    def stray_accesses(self) -> list[str]:
-        """A line for each end of a buffer that was written beyond, and each input that changed."""
-        lines = [line for name, buffer in self._buffers.items() for line in buffer.overruns(name)]
+    def faults(self) -> list[Fault]:
+        """One for each end of a buffer that was written beyond, and each input that changed."""
+        found = [each for name, buffer in self._buffers.items() for each in buffer.overruns(name)]
         for name, values in self._inputs.items():
-            lines += self._buffers[name].changes(name, values)
-        return lines
-
-
-class OclgrindExecution(Execution):
-    def __init__(
-        self,
-        queue: cl.CommandQueue,
-        plan: Plan,
-        kernels: list[cl.Kernel],
-        buffers: Mapping[str, BareBuffer],
-        inputs: Mapping[str, Array],
-        read_log: Callable[[], str],
-        filled: Collection[Role] | None,
-    ) -> None:
-        super().__init__(queue, plan, kernels, buffers, inputs, filled)
-        self._read_log = read_log
-
-    def _poison(self, memory: BareBuffer) -> None:
-        """To Oclgrind, filled memory is still uninitialised. A fill that was asked for is data."""
-        memory.poison()
-        if self._filled:
-            memory.write(memory.read())
-
-    def _is_poisoned(self, buffer: Buffer) -> bool:
-        """Only poison shows that an output's padding was written."""
-        return buffer.role == "output" and bool(buffer.tensor.padding)
-
-    def stray_accesses(self) -> list[str]:
-        log = self._read_log()
-        if reason := oclgrind.own_failure(log):
-            raise DriverError(f"Oclgrind cannot simulate this kernel: {reason}")
-        return [*oclgrind.findings(log, self._plan), *super().stray_accesses()]
+            found += self._buffers[name].changes(name, values)
+        return found

@@ -10,6 +10,7 @@ import pyopencl as cl
 
 from ...capabilities import Capabilities
 from ...plan import Program
+from ..executor import Instruments
 from ..timing import Reading, Timer
 from .buffers import BareBuffer
 from .builder import Builder
@@ -20,13 +21,11 @@ _LEAST_STREAMED_BYTES = 1 << 28
 _MOST_STREAMED_BYTES = 1 << 29
 _FLOPS_IN_A_ROUND = 2 * 12 * 4
 _ITEMS_FOR_A_UNIT = {"cpu": 256, "gpu": 16384}
-# Long enough that a launch's overhead does not show.
-_BUSY_SECONDS = 0.02
 _MOST_ROUNDS = 1 << 24
 _TRIES = 15
 
 
-class Instruments:
+class OpenClInstruments(Instruments):
     def __init__(self, queue: cl.CommandQueue, builder: Builder, device: Capabilities) -> None:
         self._queue = queue
         self._builder = builder
@@ -61,31 +60,36 @@ class Instruments:
         return reading_of(event, (perf_counter() - start) * 1e6)
 
     @cached_property
-    def flush(self) -> Callable[[], object]:
-        """A function that empties the device's caches."""
+    def _flush(self) -> Callable[[], object]:
         lines = self._zeros(self._streamed_bytes)
         kernel = self._kernel("read_through", lines)
         # A kernel does not keep its arguments alive.
         return lambda: (self._read(kernel, self._streaming_items), lines)
 
-    def busy_readings(self) -> tuple[list[Reading], int]:
-        """Some timings of a launch of multiply-adds, and the operations in it."""
+    def flush_caches(self) -> None:
+        self._flush()
+
+    def answer(self, query: str) -> int:
+        return int(getattr(self._queue.device, query.lower()))
+
+    def busy_launch(self, least_us: float) -> tuple[Callable[[], Reading], int]:
         device = self._device
         items = device.compute_units * _ITEMS_FOR_A_UNIT["cpu" if device.is_cpu else "gpu"]
         results, rounds = self._zeros(4 * self._width * items), 4
         kernel = self._kernel("multiply_add", results, np.float32(0.5), np.float32(1), np.int32(1))
 
         def read() -> Reading:
+            # A kernel does not keep its arguments alive.
+            kernel.set_arg(0, results)
             kernel.set_arg(3, np.int32(rounds))
             return self._read(kernel, items)
 
-        # The shorter of two, since one may hold a late compilation or a pause of the host.
-        while rounds < _MOST_ROUNDS and min(read().clock_us, read().clock_us) < _BUSY_SECONDS * 1e6:
+        # Twice, since one may hold a late compilation or a pause of the host.
+        while rounds < _MOST_ROUNDS and any(read().clock_us < least_us for _ in range(2)):
             rounds *= 2
-        return [read() for _ in range(_TRIES)], _FLOPS_IN_A_ROUND * rounds * self._width * items
+        return read, _FLOPS_IN_A_ROUND * rounds * self._width * items
 
     def copied_bytes_per_us(self, timer: Timer) -> float:
-        """Read plus written."""
         buffers = [self._zeros(self._streamed_bytes) for _ in range(2)]
         kernel = self._kernel("copy", *buffers)
         times = (self._read(kernel, self._streaming_items).by(timer) for _ in range(_TRIES))

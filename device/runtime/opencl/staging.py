@@ -8,18 +8,20 @@ copies the arena back. The host then reads all the images, and compares them wit
 rest of the arena, where a write that jumps a guard zone would land, is checked once at the end.
 """
 
-from collections.abc import Iterator, Mapping, Sequence
-from contextlib import ExitStack, contextmanager, suppress
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, contextmanager
 from functools import partial
-from typing import NamedTuple, TypeAlias
+from typing import NamedTuple
 
 import numpy as np
 import pyopencl as cl
 
 from ....reference.tensors.tensor import Array
 from ...plan import Buffer, Plan
+from ..executor import Finished, Start
+from ..faults import Fault, FaultKind
 from .buffers import changed_input, guard_bytes, overruns
-from .execution import Finished, Launches
+from .execution import Launches
 
 _ARENA_BYTES = 2 << 20
 _IMAGES_BYTES = 8 << 20
@@ -27,9 +29,6 @@ _IMAGES_BYTES = 8 << 20
 _MARGIN_BYTES = 256 << 10
 _UNUSED_BYTE = 0xA5
 _UNUSED_PATTERN = np.full(16, _UNUSED_BYTE, np.uint8)
-
-# The packed inputs of a run, and the byte that poisons everything else.
-Start: TypeAlias = tuple[Mapping[str, Array], int]
 
 
 class _Slot(NamedTuple):
@@ -57,10 +56,8 @@ class Staging:
         size = self._slots(plan)[-1].after.stop
         return _IMAGES_BYTES // size if size <= _ARENA_BYTES else 0
 
-    def run(
-        self, plan: Plan, kernels: list[cl.Kernel], starts: Sequence[Start]
-    ) -> tuple[list[Finished], float]:
-        """Run the set-up and one execution from each start. Also gives the last one's seconds."""
+    def run(self, plan: Plan, kernels: list[cl.Kernel], starts: Sequence[Start]) -> list[Finished]:
+        """Run the set-up and one execution from each start."""
         queue, arena, images, slots = self._queue, self._arena, self._images, self._slots(plan)
         sent = _images(slots, starts)
         received, size = np.empty_like(sent), sent.shape[1]
@@ -79,23 +76,24 @@ class Staging:
         for slot in slots:
             if slot.buffer.role != "input":
                 sent[:, slot.data] = received[:, slot.data]
-        seconds = 0.0
-        with suppress(cl.Error):  # a verdict does not need the profiling timer
-            seconds = sum(event.profile.end - event.profile.start for event in runs[-1]) / 1e9
-        return [_finished(slots, *pair) for pair in zip(sent, received, strict=True)], seconds
+        return [_finished(slots, *pair) for pair in zip(sent, received, strict=True)]
 
     def clear(self) -> None:
         cl.enqueue_fill_buffer(self._queue, self._arena, _UNUSED_PATTERN, 0, self._arena.size)
 
-    def far_writes(self, plan: Plan) -> list[str]:
-        """A line if, since `clear`, the arena was written outside the plan's part of it."""
+    def far_writes(self, plan: Plan) -> list[Fault]:
+        """A fault if, since `clear`, the arena was written outside the plan's part of it."""
         words, used = self._seen, self._slots(plan)[-1].after.stop
         cl.enqueue_copy(self._queue, words, self._arena)
         words.view(np.uint8)[_MARGIN_BYTES : _MARGIN_BYTES + used] = _UNUSED_BYTE
         if words.min() == words.max():
             return []
         count = np.count_nonzero(words.view(np.uint8) != _UNUSED_BYTE)
-        return [f"wrote {count} bytes beyond the guard zones of its buffers"]
+        return [
+            Fault(
+                FaultKind.STRAY_WRITE, f"wrote {count} bytes beyond the guard zones of its buffers"
+            )
+        ]
 
     @contextmanager
     def load(self, plan: Plan, kernels: list[cl.Kernel], start: Start) -> Iterator[Launches]:

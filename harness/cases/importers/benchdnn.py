@@ -107,8 +107,8 @@ class _Reader:
 
     def _included(self, name: str, including: Path) -> Path:
         # The including file's own folder comes before the working one, which benchdnn tries first.
-        places = (folder / name for folder in (including.parent, Path(), *self._folders))
-        if not (found := next(filter(isfile, places), None)):
+        files = (folder / name for folder in (including.parent, Path(), *self._folders))
+        if not (found := next(filter(isfile, files), None)):
             raise InputError(f"there is no file {quoted(name)} to include")
         if found.resolve() in self._open:
             raise InputError(f"{found} includes itself, directly or through other files")

@@ -13,7 +13,7 @@ from ....reference.tensors.dtypes import DType
 from ....reference.tensors.tensor import AXES, Shape
 from .network import case_of
 from .onnx_values import Node, Value
-from .shapes import MOST_AXES, aligned, around, fitted, softmax_case, transposed
+from .shapes import MOST_AXES, around, fitted, rank_aligned, softmax_case, transposed
 
 DTYPES: dict[int, DType] = {
     TensorProto.FLOAT: DType.F32,
@@ -88,10 +88,10 @@ def _pooling(node: Node, mode: str) -> Op:
 
 
 def _reduced_axes(shape: Shape, axes: Sequence[float] | None) -> range:
-    places = sorted({_axis(axis, len(shape)) for axis in axes or range(len(shape))}) or [0]
-    if any(shape[axis] > 1 for axis in {*range(places[0], places[-1])} - {*places}):
+    positions = sorted({_axis(axis, len(shape)) for axis in axes or range(len(shape))}) or [0]
+    if any(shape[axis] > 1 for axis in {*range(positions[0], positions[-1])} - {*positions}):
         raise InputError("its axes are not neighbours")
-    return range(places[0], places[-1] + 1)
+    return range(positions[0], positions[-1] + 1)
 
 
 def _reduction(node: Node, mode: str) -> Op:
@@ -135,7 +135,7 @@ def _eltwise(node: Node, mode: str, **keys: object) -> Op:
     if node.attributes.get("broadcast") and "axis" in node.attributes:  # before opset 7
         last = _axis(node.attributes["axis"], len(shapes[0])) + len(shapes[1])
         shapes[1] += (1,) * (len(shapes[0]) - last)
-    text = shapes_text(aligned(shapes))
+    text = shapes_text(rank_aligned(shapes))
     return case_of("eltwise", input=text, mode=mode, dtype=dtype_of(first), **keys)
 
 

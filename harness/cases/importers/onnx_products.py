@@ -12,7 +12,7 @@ from ....reference.tensors.tensor import Shape
 from .network import case_of
 from .onnx_nodes import DTYPES, dtype_of, operand, shape_of, window_keys
 from .onnx_values import Node, Value
-from .shapes import aligned
+from .shapes import rank_aligned
 
 
 class Operands(NamedTuple):
@@ -95,7 +95,7 @@ def _matmul(node: Node, given: Operands) -> Op:
     if _is_layer(given):
         keys = {"input": (prod(a[:-1]), *a[-1:]), "outputs": b[1], "weights_layout": "io"}
         return case_of("fully_connected", **keys, **given.layer_keys("none"))
-    shapes = aligned([a, (*b, 1) if len(b) == 1 else b], kept=2)
+    shapes = rank_aligned([a, (*b, 1) if len(b) == 1 else b], kept=2)
     return case_of("gemm", input=shapes_text(shapes), **given.types)
 
 
@@ -107,7 +107,7 @@ def _gemm(node: Node, given: Operands) -> Op:
     rows, columns = shape_of(node.outputs[0])
     bias: str | None = "none"
     if given.bias and beta:
-        shapes = aligned([*shapes, shape_of(given.bias)])
+        shapes = rank_aligned([*shapes, shape_of(given.bias)])
         kinds: dict[Shape, str] = {(rows, columns): "output", (1, columns): "feature"}
         bias = kinds.get(shapes[2])
     else:

@@ -24,7 +24,7 @@ def around(shape: Shape, axes: range) -> Shape:
     return prod(shape[: axes.start]), prod(shape[axes.start : axes.stop]), prod(shape[axes.stop :])
 
 
-def aligned(shapes: Sequence[Shape], kept: int = 0) -> list[Shape]:
+def rank_aligned(shapes: Sequence[Shape], kept: int = 0) -> list[Shape]:
     """At one rank, as they broadcast. If it is too high, all but the last `kept` axes merge."""
     rank = max(2, *map(len, shapes))
     padded = [(1,) * (rank - len(shape)) + shape for shape in shapes]
@@ -42,8 +42,8 @@ def transposed(shape: Shape, order: Sequence[int]) -> tuple[Shape, str]:
     runs = [[axis] for axis in order]
     if len(shape) > MOST_AXES:
         moving = [axis for axis in range(len(shape)) if shape[axis] > 1]
-        places = enumerate(axis for axis in order if axis in moving)
-        steps = groupby(places, key=lambda each: moving.index(each[1]) - each[0])
+        positions = enumerate(axis for axis in order if axis in moving)
+        steps = groupby(positions, key=lambda each: moving.index(each[1]) - each[0])
         runs = [[axis for _, axis in run] for _, run in steps]
     extents = tuple(prod(shape[axis] for axis in run) for run in sorted(runs))
     if len(extents) > MOST_AXES:

@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterable
 from functools import partial
 from pathlib import Path
 
+from ....device.select.registry import Registry
 from .full import full
 from .networks import bert, mobilenet, vgg16
 from .of_plugins import of_plugins
@@ -20,11 +21,17 @@ def _listed(name: str) -> list[str]:
 NETWORKS: dict[str, Callable[[int], Counter[str]]] = {
     network.__name__: network for network in (resnet50, mobilenet, vgg16, bert)
 }
-SUITES: dict[str, Callable[[], Iterable[str]]] = {
-    "smoke": partial(_listed, "smoke"),
+
+
+def _fixed(lines: Callable[[], Iterable[str]]) -> Callable[[Registry], Iterable[str]]:
+    return lambda _: lines()
+
+
+SUITES: dict[str, Callable[[Registry], Iterable[str]]] = {
+    "smoke": _fixed(partial(_listed, "smoke")),
     "full": full,
-    **{name: partial(network, 1) for name, network in NETWORKS.items()},
-    "speed": speed,
-    "huge": partial(_listed, "huge"),
-    "plugins": lambda: of_plugins(_listed("smoke")),
+    **{name: _fixed(partial(network, 1)) for name, network in NETWORKS.items()},
+    "speed": _fixed(speed),
+    "huge": _fixed(partial(_listed, "huge")),
+    "plugins": lambda registry: of_plugins(registry, _listed("smoke")),
 }

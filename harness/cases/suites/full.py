@@ -15,8 +15,8 @@ from typing import Any, TypeAlias, TypeVar
 
 from ....device.capabilities import Capabilities
 from ....device.kernel import Kernel
-from ....device.kernels.catalogue import BUILT_IN, KERNELS
 from ....device.runtime.binary_cache import BinaryCache, cache_folder
+from ....device.select.registry import BUILT_IN, Registry
 from ....device.select.reorders import adapted
 from ....reference.errors import InputError, errors_at
 from ....reference.op import Op
@@ -49,19 +49,21 @@ _DEVICE = Capabilities(
 )
 
 
-def around(block: int) -> tuple[int, ...]:
+def sizes_around(block: int) -> tuple[int, ...]:
     """One short of a block, a whole one, one more, and several blocks with a remainder."""
     return (block - 1, block, block + 1, 2 * block + block // 2)
 
 
-def boundary_cases(kernel: Kernel[Any], *, largest_only: bool = False) -> list[Op]:
+def boundary_cases(
+    kernel: Kernel[Any], registry: Registry, *, largest_only: bool = False
+) -> list[Op]:
     texts: list[str] = []
     for template, blocks in kernel.boundaries.items():
         # A template without blocks has no place for a size, and is used once.
-        sizes = sorted({size for block in blocks for size in around(block) if size}) or [0]
+        sizes = sorted({size for block in blocks for size in sizes_around(block) if size}) or [0]
         texts += (re.sub(r"\{0?\}", str(n), template) for n in sizes[-1 if largest_only else 0 :])
     with errors_at(f"in the boundaries of {kernel.name}: "):
-        patterns = (CasePattern.parse(f"{kernel.op.name}:{text}") for text in texts)
+        patterns = (CasePattern.parse(f"{kernel.op.name}:{text}", registry) for text in texts)
         return list(dict.fromkeys(case for pattern in patterns for case in pattern.cases()))
 
 
@@ -156,11 +158,11 @@ class _Coverage:
                 yield values
 
 
-def generate(kernels: Sequence[Kernel[Any]]) -> Iterator[Op]:
+def generate(kernels: Sequence[Kernel[Any]], registry: Registry) -> Iterator[Op]:
     coverages = [_Coverage(kernel) for kernel in kernels]
     # The plain kernels come first, and meet most of their values in the others' cases.
     for coverage in reversed(coverages):
-        shapes = boundary_cases(coverage.kernel)
+        shapes = boundary_cases(coverage.kernel, registry)
         turn, idle_turns = 0, 0
         while idle_turns < _MOST_IDLE_TURNS:
             idle_turns += 1
@@ -173,7 +175,7 @@ def generate(kernels: Sequence[Kernel[Any]]) -> Iterator[Op]:
                         other.meet(case, values)
                     yield case
             turn += 1
-        for shape in boundary_cases(coverage.kernel, largest_only=True):
+        for shape in boundary_cases(coverage.kernel, registry, largest_only=True):
             yield from map(shape.from_text, coverage.crowded(shape))
 
 
@@ -188,11 +190,11 @@ def _built_in() -> list[str]:
 
 
 def _generated() -> list[str]:
-    cases = {case.id: case for case in generate(BUILT_IN)}
-    ops = list(dict.fromkeys(kernel.op for kernel in BUILT_IN))
+    cases = {case.id: case for case in generate(BUILT_IN.kernels, BUILT_IN)}
+    ops = list(dict.fromkeys(kernel.op for kernel in BUILT_IN.kernels))
     return sorted(cases, key=lambda name: ops.index(type(cases[name])))
 
 
-def full() -> list[str]:
+def full(registry: Registry) -> list[str]:
     """A plugin adds cases, and changes none of the others."""
-    return [*_built_in(), *(case.id for case in generate(KERNELS[len(BUILT_IN) :]))]
+    return [*_built_in(), *(case.id for case in generate(registry.plugin_kernels, registry))]

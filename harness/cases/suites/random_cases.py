@@ -3,10 +3,10 @@
 from contextlib import suppress
 from random import Random
 
+from ....device.select.registry import Registry
 from ....reference.data.random_shapes import joined
 from ....reference.errors import InputError
 from ....reference.op import Op
-from ....reference.ops.catalogue import OPS
 from ..language import each_value
 
 _MOST_DRAWS = 1000
@@ -29,16 +29,16 @@ def _with(case: Op, **values: str) -> Op:
         return case
 
 
-def random_case(name: str, seed: int, *, activations: bool = True) -> Op:
+def random_case(name: str, seed: int, registry: Registry, *, activations: bool = True) -> Op:
     rng = Random(f"{name}:{seed}")
-    op = OPS[name]
+    op = registry.ops[name]
     case = _sized(op, rng)
     rare = ("out_dtype",) if name == "activation" else ("out_dtype", "activation")
     for key, syntax in op.keys().items():
         if key == "dtype" or (key == "activation" and not activations):
             continue
         if syntax.choices and rng.random() < (0.3 if key in rare else 0.7):
-            choices = each_value(op, key)
+            choices = each_value(op, key, registry)
             # Most layouts do not fit a given rank, so another is tried.
             tries = (
                 _with(case, **{key: str(rng.choice(choices))}) for _ in range(len(choices) // 4 + 1)
@@ -55,7 +55,7 @@ def random_case(name: str, seed: int, *, activations: bool = True) -> Op:
     return case
 
 
-def random_cases(count: int, *, first_seed: int = 0) -> list[Op]:
+def random_cases(count: int, registry: Registry, *, first_seed: int = 0) -> list[Op]:
     """`count` cases of each op."""
     seeds = range(first_seed, first_seed + count)
-    return [random_case(name, seed) for seed in seeds for name in OPS]
+    return [random_case(name, seed, registry) for seed in seeds for name in registry.ops]

@@ -1,7 +1,8 @@
 from ...common.columns import aligned
 from ...common.text import size_text
 from ...workers.discovery import discover
-from ..options.common import DriverOption, note
+from ..options.running import DriverOption
+from ..terminal import note
 
 
 def devices_command(driver: DriverOption = None) -> None:

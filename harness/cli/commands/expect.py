@@ -6,9 +6,11 @@ import typer
 from ....reference.errors import InputError
 from ...common.text import counted
 from ...gate.expectations import Expectations, add_entries, entry_texts, heading
-from ...results.rows import FAILURES
+from ...plugins.loaded import current_registry
+from ...results.run_files.paths import require_writable
 from ...results.run_files.reading import read_run
-from ..options.common import require_writable
+from ...results.statuses import FAILURES
+from ..options.common import PluginOption
 
 
 def expect_command(
@@ -21,6 +23,7 @@ def expect_command(
         str | None,
         typer.Option(metavar="TEXT", help="Why they fail. [default: each one's own message]"),
     ] = None,
+    _plugins: PluginOption = None,
 ) -> None:
     """Write a run's failures as a list of known failures, for --expect."""
     if reason is not None and not reason.strip():
@@ -33,7 +36,7 @@ def expect_command(
     require_writable(out, "--out")
     unlisted = failures
     if out.exists():
-        known = Expectations.read(out)
+        known = Expectations.read(out, current_registry())
         unlisted = [r for r in failures if not known.marked(r, stored.devices[r.device]).expected]
     add_entries(out, "".join(entry_texts(stored, unlisted, reason)))
     listed = f"; it had {len(failures) - len(unlisted)} already" * (unlisted != failures)

@@ -9,29 +9,25 @@ import typer
 from ....device.select.selector import Candidate
 from ....reference.tensors.tensor import shape_text
 from ...cases.language import parse_case
+from ...plugins.loaded import current_registry
 from ...results.tuning_file import Lookup
-from ...workers.discovery import find_device
-from ..options.common import CaseArgument, DeviceOption, PluginOption, warn
+from ..options.common import CaseArgument, PluginOption
+from ..options.running import OneDevice
 from ..options.selection import (
-    DenyOption,
-    ForceOption,
-    InputReorderOption,
+    Selecting,
+    Tuning,
     TuningOption,
-    WeightsReorderOption,
-    open_tuning,
-    selector_of,
     warn_if_unused,
 )
+from ..terminal import warn
 
 
 def explain_command(
+    *,
     case: CaseArgument,
     _plugins: PluginOption = None,
-    device: DeviceOption = None,
-    force: ForceOption = None,
-    deny: DenyOption = None,
-    weights_reorder: WeightsReorderOption = True,
-    input_reorder: InputReorderOption = None,
+    where: OneDevice,
+    selecting: Selecting,
     tuning: TuningOption = None,
     with_variants: Annotated[
         bool, typer.Option("--variants", help="List the variants that `tune` tries.")
@@ -41,10 +37,8 @@ def explain_command(
     ] = False,
 ) -> None:
     """Show every kernel of a case's op, and why it was chosen or rejected."""
-    op = parse_case(case)
-    selector = selector_of(force, deny, weights_reorder, input_reorder)
-    tuning_file, _ = open_tuning(tuning, None)
-    target = find_device(device)
+    op = parse_case(case, current_registry())
+    selector, tuning_file, target = selecting.selector(), Tuning(tuning).file(), where.found()
     found = tuning_file.find(op, target.capabilities, selector) if tuning_file else Lookup()
     for text in found.warnings:
         warn(text)

@@ -6,15 +6,11 @@ import typer
 from ....reference.errors import InputError
 from ...cases.language import alternatives, parse_case
 from ...common.npz import write_tensors
+from ...plugins.loaded import current_registry
+from ...results.run_files.paths import require_writable
 from ...verdict.judging import pattern_inputs
-from ..options.common import (
-    ArithmeticOption,
-    CaseArgument,
-    PluginOption,
-    SeedOption,
-    declared,
-    require_writable,
-)
+from ..options.common import ArithmeticOption, CaseArgument, PluginOption, declared
+from ..options.running import SeedOption
 
 
 def inputs_command(
@@ -29,7 +25,7 @@ def inputs_command(
     _plugins: PluginOption = None,
 ) -> None:
     """Write the inputs of each data pattern, for another implementation to run on."""
-    op = parse_case(case).declaring(declared(arithmetic))
+    op = parse_case(case, current_registry()).declaring(declared(arithmetic))
     names = [each.name for each in op.patterns()]
     if pattern:
         names = [name for text in pattern for name in alternatives("--pattern", text)]

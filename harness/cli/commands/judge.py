@@ -6,10 +6,13 @@ import typer
 
 from ...cases.language import parse_case
 from ...common.npz import read_tensors
-from ...results.rows import Status
-from ...results.summary import ExitCode, declaration
+from ...plugins.loaded import current_registry
+from ...results.conclusion import ExitCode
+from ...results.statuses import Status
+from ...results.summary import declaration
 from ...verdict.judging import judgement
-from ..options.common import ArithmeticOption, CaseArgument, PluginOption, declared, note
+from ..options.common import ArithmeticOption, CaseArgument, PluginOption, declared
+from ..terminal import note
 
 _EXIT_CODES = {
     Status.PASS: ExitCode.PASSED,
@@ -26,7 +29,7 @@ def judge_command(
     _plugins: PluginOption = None,
 ) -> None:
     """Give the verdict on another implementation's outputs."""
-    op = parse_case(case).declaring(declared(arithmetic))
+    op = parse_case(case, current_registry()).declaring(declared(arithmetic))
     given, notes = read_tensors(inputs, op.input_tensors, op.tensors)
     computed, more_notes = read_tensors(outputs, op.output_tensors, op.tensors, results=True)
     for text in dict.fromkeys(notes + more_notes):

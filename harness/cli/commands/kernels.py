@@ -6,10 +6,9 @@ import typer
 
 from ....device.kernel import Kernel, TunableKernel
 from ....device.key import Key, flag_names
-from ....device.select.selector import Selector
 from ....reference.errors import choose
-from ....reference.ops.catalogue import OPS
 from ...common.columns import aligned
+from ...plugins.loaded import current_registry
 from ..options.common import PluginOption
 
 
@@ -21,8 +20,9 @@ def kernels_command(
     _plugins: PluginOption = None,
 ) -> None:
     """Print the support matrix: the dtypes, layouts and features that each kernel claims."""
-    names = [choose(name.lower(), OPS, "op") for name in ops or OPS]
-    by_op = {name: Selector().kernels_of(OPS[name]) for name in names}
+    registry = current_registry()
+    names = [choose(name.lower(), registry.ops, "op") for name in ops or registry.ops]
+    by_op = {name: registry.kernels_of(registry.ops[name]) for name in names}
     if as_json:
         records = [
             {"kernel": kernel.name, "op": name, **_claims(kernel), "tunable": _tunable(kernel)}

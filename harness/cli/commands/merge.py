@@ -5,10 +5,11 @@ import typer
 
 from ...common.text import counted
 from ...results.run_files.merging import merge
+from ...results.run_files.paths import require_run_path
 from ...results.run_files.reading import read_run
 from ...results.summary import Summary
-from ..options.common import note
-from ..recording import OverwriteOption, require_run_path
+from ..options.common import OverwriteOption
+from ..terminal import note, note_reservations
 
 
 def merge_command(
@@ -17,11 +18,9 @@ def merge_command(
     overwrite: OverwriteOption = False,
 ) -> None:
     """Join every shard of a run, or runs of different cases or devices."""
-    require_run_path(out, runs, overwrite=overwrite)
-    merge([read_run(path) for path in runs], out, overwrite=overwrite)
-    whole = read_run(out)
+    require_run_path(out, runs)
+    whole = merge([read_run(path) for path in runs], out, overwrite=overwrite)
     print(f"{out}, from {counted(len(runs), 'run')}: {Summary(whole.rows)}")
     if any("/" in name for name in whole.devices):
         note(f"one id stood for different devices or drivers, now {', '.join(whole.devices)}")
-    if doubt := whole.doubt():
-        note(doubt)
+    note_reservations(whole)

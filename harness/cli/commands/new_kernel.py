@@ -4,12 +4,13 @@ from typing import Annotated
 
 import typer
 
-from ....device.kernels.catalogue import KERNELS
+from ....device.select.registry import BUILT_IN
 from ....reference.errors import InputError, choose, quoted
-from ....reference.ops.catalogue import OPS
+from ... import api
+from ...common.files import replace_text
 from ...plugins.loading import NAME
 from ...plugins.scaffold import scaffold
-from ..options.common import require_folder
+from ...results.run_files.paths import require_folder
 
 
 def new_kernel_command(
@@ -19,15 +20,15 @@ def new_kernel_command(
     overwrite: Annotated[bool, typer.Option("--overwrite", help="Replace such files.")] = False,
 ) -> None:
     """Write NAME.py and NAME.cl: a plugin that passes, for you to change."""
-    kind = OPS[choose(op.strip().lower(), OPS, "op")]
+    registry = BUILT_IN
+    kind = registry.ops[choose(op.strip().lower(), registry.ops, "op")]
     if not NAME.fullmatch(name):
         raise InputError(f"{quoted(name)} cannot name a kernel; write one like my_{kind.name}")
-    if any(kernel.name == name for kernel in KERNELS):
+    if any(kernel.name == name for kernel in registry.kernels):
         raise InputError(f"there is a kernel named {name} already; choose another name")
-    files = scaffold(kind, name)
+    files = scaffold(kind, name, registry, api)
     require_folder(out, files, may_replace=overwrite)
-    out.mkdir(parents=True, exist_ok=True)
     for file, text in files.items():
-        (out / file).write_text(text, encoding="utf-8")
+        replace_text(out / file, text)
         print(f"wrote {out / file}")
     print(f"check it with: clverify sweep --plugin {shlex.quote(str(out / f'{name}.py'))}")

@@ -3,11 +3,13 @@ from typing import Annotated
 
 import typer
 
-from ...reports.formats import RUN_FORMATS
+from ...reports.formats import ROW_FORMATS, RUN_FORMATS
+from ...results.run_files.paths import require_writable
 from ...results.run_files.reading import read_run
-from ..options.common import note, require_writable
+from ..options.common import PluginOption
 from ..options.gate import ExpectOption, expectations_of
 from ..options.reports import ReportOutOption, destination, format_help, format_of
+from ..terminal import note_reservations
 
 
 def report_command(
@@ -17,13 +19,15 @@ def report_command(
     ] = None,
     out: ReportOutOption = None,
     expect: ExpectOption = None,
+    _plugins: PluginOption = None,
 ) -> None:
     """Print a stored run."""
-    write = RUN_FORMATS[format_of(format_name, out, RUN_FORMATS)]
+    name = format_of(format_name, out, RUN_FORMATS)
     if out:
         require_writable(out, "--out", reading=filter(None, [expect]))
     stored, known = read_run(run), expectations_of(expect)
+    stored = known.marked_run(stored) if known else stored
     with destination(out) as file:
-        write(known.marked_run(stored) if known else stored, file)
-    if stored.unfinished_cases:
-        note(str(stored.doubt()))
+        RUN_FORMATS[name](stored, file)
+    if name in ROW_FORMATS or stored.is_cut_short:
+        note_reservations(stored)

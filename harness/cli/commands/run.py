@@ -12,49 +12,33 @@ from ...cases.language import parse_case
 from ...common.columns import aligned
 from ...common.npz import read_tensors, write_tensors
 from ...common.text import counted, duration
-from ...engine.checking import Checked
+from ...engine.assessment import assess
+from ...engine.checking import CaseResult, Checked
+from ...engine.engine import started
+from ...engine.schedule import Schedule, facts_of
 from ...engine.settings import GivenInputs
-from ...engine.sweep import sweep_whole
-from ...results.rows import Status
-from ...results.summary import Summary, declaration, explanation
-from ...workers.discovery import find_device
-from ..options.common import (
-    CaseArgument,
-    DeviceOption,
-    DriverOption,
-    MemoryOption,
-    PluginOption,
-    RepeatsOption,
-    SeedOption,
-    TimeoutOption,
-    conclude,
-    memory_bytes,
-    note,
-    require_writable,
-    warn,
+from ...plugins.loaded import current_registry
+from ...results.run_files.paths import require_writable
+from ...results.statuses import Status
+from ...results.summary import declaration, explanation
+from ..options.common import CaseArgument, PluginOption
+from ..options.running import (
+    OneDevice,
+    Running,
 )
 from ..options.selection import (
-    DenyOption,
-    ForceOption,
-    InputReorderOption,
-    OneKernelOption,
-    PatternOption,
-    TuningModeOption,
-    TuningOption,
-    VariantOption,
-    WeightsReorderOption,
-    narrowed_to,
-    open_tuning,
-    selector_of,
+    OneKernel,
+    Selecting,
+    Tuning,
     warn_if_unused,
 )
+from ..terminal import QUIET_TERMINAL, exit_with, note
 
 
 def run_command(
+    *,
     case: CaseArgument,
-    kernel: OneKernelOption = None,
-    variant: VariantOption = None,
-    pattern: PatternOption = None,
+    one_kernel: OneKernel,
     inputs: Annotated[
         Path | None, typer.Option(metavar="IN.npz", help="Run on these tensors, not the patterns.")
     ] = None,
@@ -64,62 +48,43 @@ def run_command(
             metavar="OUT.npz", help="Save the outputs, and any inputs that were generated."
         ),
     ] = None,
-    force: ForceOption = None,
-    deny: DenyOption = None,
-    weights_reorder: WeightsReorderOption = True,
-    input_reorder: InputReorderOption = None,
-    tuning: TuningOption = None,
-    tuning_mode: TuningModeOption = None,
+    selecting: Selecting,
+    tuning: Tuning,
     _plugins: PluginOption = None,
-    device: DeviceOption = None,
-    driver: DriverOption = None,
-    seed: SeedOption = 0,
-    repeats: RepeatsOption = None,
-    timeout: TimeoutOption = None,
-    memory: MemoryOption = None,
+    where: OneDevice,
+    running: Running,
 ) -> None:
     """Check and time one kernel on one case, in detail."""
-    op = parse_case(case)
-    if pattern is not None and inputs:
+    op = parse_case(case, current_registry())
+    if one_kernel.pattern is not None and inputs:
         raise InputError("--pattern and --inputs both give the data; use one of them")
-    chosen = narrowed_to(op, kernel, variant, pattern)
     if outputs:
-        require_writable(outputs, "--outputs", reading=filter(None, (inputs, tuning)))
-    tuning_file, tunes_misses = open_tuning(tuning, tuning_mode)
+        require_writable(outputs, "--outputs", reading=filter(None, (inputs, tuning.tuning)))
     settings = replace(
-        chosen,
-        seed=seed,
-        repeats=repeats,
-        timeout=timeout,
-        memory=memory_bytes(memory),
-        selected_only=kernel is None,
+        one_kernel.applied(running.settings(selecting.selector()), op),
+        selected_only=one_kernel.kernel is None,
         given=_given(inputs, op) if inputs else None,
         keep_arrays=outputs is not None,
-        selector=selector_of(force, deny, weights_reorder, input_reorder),
-        tuning=tuning_file,
-        tunes_misses=tunes_misses,
+        tuning=tuning.file(),
     )
-    target = find_device(device, driver)
-    results, loss = sweep_whole([op], target, settings)
-    if loss and not results:
-        raise loss
-    (result,) = results
-    if loss:
-        warn(str(loss))
-    summary = Summary()
-    for text in result.warnings:
-        warn(text)
-    warn_if_unused(tuning_file, bool(result.tuned or result.warnings), [target])
-    print(f"{op.id}\non {target}", *_tensors(op), sep="\n")
-    for check in result.checks:
-        summary.add(check.row)
-        print(*_details(op, check), sep="\n")
-    arrays = next((check.outcome.arrays for check in result.checks if check.outcome.arrays), None)
-    if outputs and arrays:
+    target, results = where.found(), list[CaseResult]()
+    schedule = Schedule(
+        cases=[op], devices=[target], settings=settings, facts=facts_of("run", settings)
+    )
+    with started(schedule, QUIET_TERMINAL) as engine:
+        engine.drive(tuning.method, on_result=results.append)
+
+    for result in results:
+        warn_if_unused(settings.tuning, bool(result.tuned or result.warnings), [target])
+        print(f"{op.id}\non {target}", *_tensors(op), sep="\n")
+        for check in result.checks:
+            print(*_details(op, check), sep="\n")
+    kept = (check.outcome.arrays for result in results for check in result.checks)
+    if outputs and (arrays := next(filter(None, kept), None)):
         write_tensors(outputs, {n: arrays[n] for n in (op.output_tensors if inputs else arrays)})
     elif outputs:
         note(f"{outputs} was not written, because the kernel gave no outputs")
-    conclude(summary, kernels=settings.kernels)
+    exit_with(assess(engine.run).conclusion, engine.run)
 
 
 def _given(path: Path, op: Op) -> GivenInputs:

@@ -1,38 +1,33 @@
 import sys
 from collections.abc import Sequence
 from contextlib import closing
+from dataclasses import replace
+from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from ....device.kernels.catalogue import KERNELS
 from ....reference.errors import InputError, choose
 from ...cases.overrides import Overrides
 from ...cases.sources import gather
-from ...common.errors import NotEstablishedError
 from ...common.text import counted
-from ...engine.settings import Settings
-from ...plugins.loading import given_plugins
-from ...results.summary import ExitCode
+from ...plugins.loaded import current_registry
 from ...selftest.campaign import Campaign, Scope
 from ...selftest.score import Score, description
-from ...selftest.trial import COUNTED, Fate
-from ...workers.discovery import Device, discover
-from ..options.common import (
-    JobsOption,
-    MemoryOption,
-    PluginOption,
-    TimeoutOption,
-    memory_bytes,
-    note,
-)
+from ...selftest.trial import DRAWN, Fate
+from ...workers.discovery import chosen_device, discover
+from ...workers.parent.device import Device
+from ..options.common import PluginOption
+from ..options.running import DriverOption, JobsOption, Running
 from ..options.selection import kernel_names
+from ..terminal import exit_with, note
 
 # Many mutants loop for ever, and every case is small.
 _TIMEOUT_SECONDS = 15
 
 
 def selftest_command(
+    *,
     sources: Annotated[
         list[str] | None,
         typer.Argument(
@@ -63,30 +58,32 @@ def selftest_command(
     device: Annotated[
         str, typer.Option(metavar="ID", help="Mutants crash and hang, so a GPU is a poor choice.")
     ] = "cpu",
-    seed: Annotated[
-        int, typer.Option(min=0, max=2**32 - 1, metavar="N", help="Seed of the sample and data.")
-    ] = 0,
+    driver: DriverOption = None,
     jobs: JobsOption = None,
-    timeout: TimeoutOption = _TIMEOUT_SECONDS,
-    memory: MemoryOption = None,
+    running: Running,
     _plugins: PluginOption = None,
 ) -> None:
-    """Break kernels one edit at a time, and count the faults that a sweep catches."""
+    """Break kernels one edit at a time, and count the faults that a sweep catches.
+
+    The seed also draws the sample, and the default --timeout is 15 s.
+    """
     ids = list(dict.fromkeys(name.strip() for name in mutant or ()))
     if ids and kernel:
         raise InputError("a --mutant names its own kernel; leave --kernel out")
-    own = [name for names in given_plugins().values() for name in names]
+    registry = current_registry()
+    own = [name for names in registry.given_plugins.values() for name in names]
     names = kernel_names("--kernel", kernel or []) or own
     scope = Scope(
-        kernels=[each for each in KERNELS if each.name in names or not names],
+        kernels=[each for each in registry.kernels if each.name in names or not names],
         cases=gather(
             sources or (["plugins"] if own and set(names) <= set(own) else ["smoke", "full"]),
             Overrides(),
+            registry,
         ).cases,
-        settings=Settings(
-            seed=seed, jobs=jobs, timeout=timeout, memory=memory_bytes(memory), retried=False
+        settings=replace(running, timeout=running.timeout or _TIMEOUT_SECONDS).settings(
+            jobs=jobs, retried=False
         ),
-        devices=_devices(device, with_oclgrind=oclgrind),
+        devices=_devices(device, driver, with_oclgrind=oclgrind),
         cases_per_mutant=cases,
         seconds=budget,
         with_allclose=allclose,
@@ -101,29 +98,25 @@ def selftest_command(
     with closing(campaign.each_of(chosen) if chosen else campaign.sample(mutants)) as arrivals:
         for trial in arrivals:
             trials.append(trial)
-            if trial.fate in COUNTED:
+            if trial.fate in DRAWN:
                 tried += 1
                 print(f"[{tried}/{wanted}] {trial.fate}: {trial.mutant.id}", file=sys.stderr)
-            if verbose or chosen or trial.fate is Fate.SURVIVED or trial.mutant.equivalence:
+            is_notable = trial.fate in (Fate.SURVIVED, Fate.UNTESTED) or trial.mutant.equivalence
+            if verbose or chosen or is_notable:
                 print(description(trial), flush=True)
-    if not tried:
-        raise NotEstablishedError("no mutant was tried: none builds and is used by these cases")
-    score = Score(trials)
-    print("", *score.lines(), sep="\n")
+    if (score := Score(trials)).tried:
+        print("", *score.lines(), sep="\n")
     if cut_short := tried < wanted and campaign.is_out_of_time:
         note(f"the time ran out after {tried} of {wanted} mutants; see --budget")
-    if 100 * score.caught < at_least * score.tried:
-        raise typer.Exit(ExitCode.FAILED)
-    if at_least and cut_short:
-        raise typer.Exit(ExitCode.NOT_ESTABLISHED)
+    exit_with(score.conclusion(at_least, cut_short=cut_short))
 
 
-def _devices(wanted: str, *, with_oclgrind: bool) -> Sequence[Device]:
+def _devices(wanted: str, driver: Path | None, *, with_oclgrind: bool) -> Sequence[Device]:
     inventory = discover()
-    real = inventory.choose(wanted)
-    if not with_oclgrind or real.capabilities.is_oclgrind:
+    real = chosen_device(inventory, wanted, driver)
+    if not with_oclgrind or real.traits.finds_undefined_behaviour:
         return [real]
-    simulators = [device for device in inventory.devices if device.capabilities.is_oclgrind]
+    simulators = [device for device in inventory.devices if device.traits.finds_undefined_behaviour]
     if not simulators:
         note("without Oclgrind, most races and stray reads survive; pip install '.[oclgrind]'")
     return [real, *simulators[:1]]

@@ -1,5 +1,4 @@
-import sys
-from contextlib import closing
+from dataclasses import replace
 from pathlib import Path
 from statistics import geometric_mean
 from time import monotonic
@@ -7,49 +6,39 @@ from typing import Annotated
 
 import typer
 
-from ...common.errors import DeviceLostError
+from ....reference.errors import InputError
+from ....reference.op import Op
 from ...common.text import counted, duration
-from ...engine.checking import CaseCheck, CaseResult
-from ...engine.settings import Settings
-from ...engine.sweep import map_cases
+from ...engine.assessment import assess
+from ...engine.checking import CaseResult
+from ...engine.engine import started
+from ...engine.request import Request
 from ...results.layer_times import LayerTimes
+from ...results.run_files.paths import require_writable
 from ...results.summary import Summary
-from ...results.tuning_file import Entry, TuningFile
-from ...tuning.tuner import tune_case
-from ...workers.discovery import find_device
+from ...results.tuning_file import Entry
+from ...tuning.methods import tuning_into
 from ..options.cases import (
-    BatchOption,
-    DimOption,
-    DTypeOption,
-    LayoutOption,
     ListOption,
+    Overriding,
     SourcesArgument,
-    listed_cases,
+    schedule_or_list,
 )
-from ..options.common import (
-    DeviceOption,
+from ..options.common import PluginOption
+from ..options.running import (
     JobsOption,
-    MemoryOption,
-    PluginOption,
-    SeedOption,
-    TimeoutOption,
-    conclude,
-    memory_bytes,
-    note,
-    require_writable,
-    warn,
+    OneDevice,
+    Running,
 )
 from ..options.selection import (
-    DenyOption,
-    ForceOption,
-    InputReorderOption,
-    WeightsReorderOption,
-    selector_of,
+    Selecting,
+    Tuning,
 )
-from ..progress import sweep_progress
+from ..terminal import TERMINAL, exit_with, note
 
 
 def tune_command(
+    *,
     sources: SourcesArgument = None,
     path: Annotated[
         Path,
@@ -59,72 +48,58 @@ def tune_command(
         bool, typer.Option("--retune", help="Also measure the cases that the file has.")
     ] = False,
     _plugins: PluginOption = None,
-    device: DeviceOption = None,
-    dtype: DTypeOption = None,
-    layout: LayoutOption = None,
-    batch: BatchOption = None,
-    dim: DimOption = None,
-    force: ForceOption = None,
-    deny: DenyOption = None,
-    weights_reorder: WeightsReorderOption = True,
-    input_reorder: InputReorderOption = None,
+    where: OneDevice,
+    overriding: Overriding,
+    selecting: Selecting,
     jobs: JobsOption = None,
-    seed: SeedOption = 0,
-    timeout: TimeoutOption = None,
-    memory: MemoryOption = None,
+    running: Running,
     list_only: ListOption = False,
 ) -> None:
     """Check and time every variant of each eligible kernel, and store the fastest right one."""
-    selector = selector_of(force, deny, weights_reorder, input_reorder)
-    settings = Settings(
-        seed=seed, jobs=jobs, timeout=timeout, memory=memory_bytes(memory), selector=selector
+    request = Request(
+        command="tune",
+        settings=running.settings(selecting.selector(), jobs=jobs),
+        sources=sources or (),
+        overrides=overriding.overrides(),
+        devices=[where.device] if where.device else (),
+        driver=where.driver,
     )
-    listed = listed_cases(sources, dtype, layout, batch, dim, list_only=list_only)
-    require_writable(path, "--tuning", reading=listed.files)
-    tuning = TuningFile(path, writing=True)
-    for text in tuning.warnings:
-        warn(text)
-    target = find_device(device)
-    print(f"Tuning {counted(len(listed.cases), 'case')} on {target}", file=sys.stderr)
+    schedule = schedule_or_list(request, list_only=list_only)
+    if len(schedule.devices) > 1:
+        raise InputError("tune takes one device; name it with --device")
+    require_writable(path, "--tuning", reading=schedule.files)
+    (target,), tuning = schedule.devices, Tuning(path, "tune").file()
+    assert tuning
+    start, stored, kept = monotonic(), list[Entry](), list[Op]()
 
-    def tune(position: int, case: CaseCheck) -> CaseResult:
-        found = tuning.find(case.op, target.capabilities, selector)
-        checks = [] if found.settled and not retune else tune_case(case, tuning)
-        return CaseResult(position, case.op, target, checks, found.warnings)
+    def show(result: CaseResult) -> None:
+        if not result.rows:
+            kept.append(result.op)
+        elif any(row.selected for row in result.rows):
+            stored.append(tuning.entries(result.op, target.capabilities)[0])
+            print(_choice(stored[-1]), flush=True)
 
-    summary, start, kept, stored = Summary(), monotonic(), 0, list[Entry]()
+    TERMINAL.say(f"Tuning {schedule} on {target}")
     try:
-        with (
-            sweep_progress(len(listed.cases)) as show,
-            closing(map_cases(tune, listed.cases, target, settings)) as results,
-        ):
-            for result in results:
-                show(result)
-                kept += not result.rows
-                for row in result.rows:
-                    summary.add(row)
-                    if row.selected:
-                        stored.append(tuning.entries(result.op, target.capabilities)[0])
-                        print(_choice(stored[-1]), flush=True)
-    except DeviceLostError as error:
-        if not summary.failed:
-            raise
-        note(f"stopped, since {error}")
+        with started(schedule, TERMINAL) as engine:
+            engine.drive(tuning_into(tuning, again=retune), on_result=show)
     except KeyboardInterrupt:
         resuming = "" if retune else ", and the same command goes on from there"
-        note(f"stopped; {path} keeps what was found{resuming}")
+        note(f"{path} keeps what was found{resuming}")
         raise
-    layers = LayerTimes(listed.breakdowns)
-    for op in listed.cases if listed.breakdowns else ():
+
+    run = engine.run
+    layers, summary = LayerTimes(run.facts.networks), Summary(run.rows)
+    for op in schedule.cases:
         for entry in tuning.entries(op, target.capabilities)[:1]:
             layers.set(target.id, op.id, entry.time_us)
     for details in (*layers.lines(), *summary.remarks()):
         print(details)
     print(f"{summary}, in {monotonic() - start:.1f} s on {target.id}")
-    print(_outcome(path, stored, kept))
+    print(_outcome(path, stored, len(kept)))
+    conclusion = assess(run).conclusion
     # The cases that were kept passed when they were tuned.
-    if summary.failed or not kept:
-        conclude(summary)
+    exit_with(replace(conclusion, doubts=()) if kept and not run.is_cut_short else conclusion, run)
 
 
 def _speed_up(entry: Entry) -> float | None:

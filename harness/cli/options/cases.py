@@ -1,22 +1,20 @@
-"""The arguments that name the cases of a sweep or a tuning."""
+"""The arguments that name cases, and where their run is stored."""
 
 import sys
-from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from ....reference.op import Op
-from ...cases.breakdown import Breakdown
 from ...cases.overrides import Overrides
 from ...cases.shards import Shard
-from ...cases.sources import gather
 from ...cases.suites import SUITES
-from ...common.text import counted
-from ...plugins.loading import given_plugins
-from .common import note
+from ...engine.request import Request, cases_of, scheduled
+from ...engine.schedule import Schedule
+from ..terminal import TERMINAL
+from .common import OverwriteOption, ResumeOption, StrictOption
+from .gate import ExpectOption, expectations_of
 
 _Texts = list[str] | None
 
@@ -48,43 +46,46 @@ ListOption = Annotated[bool, typer.Option("--list", help="Print the cases; run n
 
 
 @dataclass(frozen=True)
-class Share:
-    """The cases that the sources name, and those of them that this command runs."""
+class Overriding:
+    dtype: DTypeOption = None
+    layout: LayoutOption = None
+    batch: BatchOption = None
+    dim: DimOption = None
 
-    listed: Sequence[Op]
-    cases: Sequence[Op]
-    shard: Shard | None
-    # The files that were read.
-    files: Sequence[Path]
-    breakdowns: Sequence[Breakdown]
-
-    def __str__(self) -> str:
-        whole = f" of {len(self.listed)}, as shard {self.shard}," if self.shard else ""
-        return counted(len(self.cases), "case") + whole
+    def overrides(self) -> Overrides:
+        lists = (self.dtype, self.layout, self.batch)
+        dtypes, layouts, batches = (",".join(each) if each else None for each in lists)
+        return Overrides.parse(dtypes, layouts, batches, self.dim or ())
 
 
-def listed_cases(
-    sources: _Texts,
-    dtype: _Texts,
-    layout: _Texts,
-    batch: _Texts,
-    dims: _Texts,
-    shard: str | None = None,
-    *,
-    list_only: bool,
-) -> Share:
-    """With `list_only`, print them and end the command."""
-    part = None if shard is None else Shard.parse(shard)
-    dtypes, layouts, batches = (",".join(v) if v else None for v in (dtype, layout, batch))
-    overrides = Overrides.parse(dtypes, layouts, batches, dims or ())
-    listed = gather(sources or ["plugins" if any(given_plugins().values()) else "smoke"], overrides)
-    for text in listed.notes:
-        note(text)
-    if not (cases := part.of(listed.cases) if part else listed.cases):
-        note(f"shard {part} of {counted(len(listed.cases), 'case')} is empty")
-    if list_only:
-        for breakdown in listed.breakdowns:
-            print(*breakdown.coverage(), sep="\n", file=sys.stderr)
-        print("".join(f"{case.id}\n" for case in cases), end="", flush=True)
-        raise typer.Exit
-    return Share(listed.cases, cases, part, listed.files, listed.breakdowns)
+@dataclass(frozen=True)
+class Storing:
+    out: Annotated[Path | None, typer.Option(metavar="RUN", help="Store the run here.")] = None
+    overwrite: OverwriteOption = False
+    resume: ResumeOption = False
+    shard: ShardOption = None
+    expect: ExpectOption = None
+    strict: StrictOption = False
+
+    def applied(self, request: Request) -> Request:
+        return replace(
+            request,
+            out=self.out,
+            overwrite=self.overwrite,
+            resume=self.resume,
+            shard=None if self.shard is None else Shard.parse(self.shard),
+            known=expectations_of(self.expect),
+            strict=self.strict,
+            reading=[*request.reading, self.expect],
+        )
+
+
+def schedule_or_list(request: Request, *, list_only: bool) -> Schedule:
+    """With `list_only`, print the cases and end the command."""
+    if not list_only:
+        return scheduled(request, TERMINAL)
+    listed = cases_of(request, TERMINAL)
+    for breakdown in listed.breakdowns:
+        print(*breakdown.coverage(), sep="\n", file=sys.stderr)
+    print("".join(f"{case.id}\n" for case in listed.cases), end="", flush=True)
+    raise typer.Exit

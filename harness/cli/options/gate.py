@@ -1,15 +1,16 @@
 """The options of comparisons and of known failures."""
 
 import re
-import sys
+from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Annotated, NoReturn
+from typing import Annotated
 
 import typer
 
 from ....reference.errors import InputError, quoted
-from ...gate.comparison import Comparison
 from ...gate.expectations import Expectations
+from ...gate.speed import Rules
+from ...plugins.loaded import current_registry
 
 ExpectOption = Annotated[
     Path | None,
@@ -50,9 +51,20 @@ def threshold_of(text: str | None) -> float | None:
 
 
 def expectations_of(path: Path | None) -> Expectations | None:
-    return Expectations.read(path) if path else None
+    return Expectations.read(path, current_registry()) if path else None
 
 
-def exit_with(comparison: Comparison) -> NoReturn:
-    sys.stdout.flush()
-    raise typer.Exit(comparison.outcome()[0])
+@dataclass(frozen=True)
+class Comparing:
+    threshold: ThresholdOption = None
+    same_code: SameCodeOption = None
+    different_devices: DifferentDevicesOption = False
+
+    def rules(self, usual: Rules) -> Rules:
+        threshold = threshold_of(self.threshold)
+        return replace(
+            usual,
+            threshold=usual.threshold if threshold is None else threshold,
+            same_code=usual.same_code if self.same_code is None else self.same_code,
+            different_devices=self.different_devices or usual.different_devices,
+        )

@@ -9,6 +9,7 @@ from typing import Annotated, TextIO
 import typer
 
 from ....reference.errors import choose
+from ...common.files import errors_naming, replacing
 from ...reports.formats import ALIASES
 
 ReportOutOption = Annotated[
@@ -29,8 +30,8 @@ def format_of(name: str | None, out: Path | None, formats: Collection[str]) -> s
 @contextmanager
 def destination(out: Path | None) -> Iterator[TextIO]:
     if out is None:
-        yield sys.stdout
+        with errors_naming("standard output"):
+            yield sys.stdout
         return
-    out.parent.mkdir(parents=True, exist_ok=True)
-    with out.open("w", encoding="utf-8") as file:
+    with replacing(out) as draft, draft.open("w", encoding="utf-8") as file:
         yield file

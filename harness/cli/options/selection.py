@@ -1,22 +1,28 @@
 """The options that steer the selector."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from ....device.kernels.catalogue import KERNELS
 from ....device.select.selector import Selector
 from ....reference.errors import InputError, choose
 from ....reference.op import Op
 from ...cases.language import alternatives
+from ...engine.choosing import named_kernels
+from ...engine.methods import Method
 from ...engine.settings import Settings
+from ...engine.sweep import sweep
+from ...plugins.loaded import current_registry
 from ...results.fingerprints import device_key
+from ...results.run_files.paths import require_writable
 from ...results.run_files.reading import is_database
 from ...results.tuning_file import TuningFile
-from ...workers.discovery import Device
-from .common import require_writable, warn
+from ...tuning.methods import sweep_tuning_misses
+from ...workers.parent.device import Device
+from ..terminal import warn
 
 _MODES = ("off", "use", "tune")
 
@@ -72,54 +78,88 @@ TuningModeOption = Annotated[
 
 
 def kernel_names(option: str, texts: Sequence[str] | None) -> list[str]:
-    """Read an option's values, each one name or several with commas."""
-    known = [kernel.name for kernel in KERNELS]
-    return [choose(name, known, "kernel") for t in texts or () for name in alternatives(option, t)]
+    return named_kernels(option, texts or (), current_registry())
 
 
-def narrowed_to(op: Op, kernel: str | None, variant: str | None, pattern: str | None) -> Settings:
+@dataclass(frozen=True)
+class Selecting:
+    force: ForceOption = None
+    deny: DenyOption = None
+    weights_reorder: WeightsReorderOption = True
+    input_reorder: InputReorderOption = None
+
+    def selector(self) -> Selector:
+        return Selector(
+            registry=current_registry(),
+            force=kernel_names("--force", self.force),
+            deny=kernel_names("--deny", self.deny),
+            reorder_weights=self.weights_reorder,
+            reorder_inputs=self.input_reorder,
+        )
+
+
+@dataclass(frozen=True)
+class Kernels:
+    kernel: KernelOption = None
+    selected_only: SelectedOnlyOption = False
+
+    def applied(self, settings: Settings) -> Settings:
+        kernels = kernel_names("--kernel", self.kernel)
+        return replace(settings, kernels=kernels, selected_only=self.selected_only)
+
+
+@dataclass(frozen=True)
+class OneKernel:
     """For a command that takes one case."""
-    if variant is not None and kernel is None:
-        raise InputError("--variant belongs to one kernel; add --kernel NAME")
-    kernels = [each.name for each in KERNELS if each.op is type(op)]
-    patterns = [each.name for each in op.patterns()]
-    named = () if pattern is None else alternatives("--pattern", pattern)
-    return Settings(
-        kernels=[] if kernel is None else [choose(kernel.lower(), kernels, f"{op.name} kernel")],
-        variant=variant and "".join(variant.lower().split()),
-        patterns=[choose(name, patterns, f"{op.name} pattern") for name in named],
-    )
+
+    kernel: OneKernelOption = None
+    variant: VariantOption = None
+    pattern: PatternOption = None
+
+    def applied(self, settings: Settings, op: Op) -> Settings:
+        kernel, variant = self.kernel, self.variant
+        if variant is not None and kernel is None:
+            raise InputError("--variant belongs to one kernel; add --kernel NAME")
+        kernels = [each.name for each in settings.registry.kernels_of(type(op))]
+        patterns = [each.name for each in op.patterns()]
+        named = () if self.pattern is None else alternatives("--pattern", self.pattern)
+        return replace(
+            settings,
+            kernels=[]
+            if kernel is None
+            else [choose(kernel.lower(), kernels, f"{op.name} kernel")],
+            variant=variant and "".join(variant.lower().split()),
+            patterns=[choose(name, patterns, f"{op.name} pattern") for name in named],
+        )
 
 
-def selector_of(
-    force: Sequence[str] | None,
-    deny: Sequence[str] | None,
-    weights_reorder: bool,
-    input_reorder: bool | None,
-) -> Selector:
-    forced, denied = kernel_names("--force", force), kernel_names("--deny", deny)
-    if both := [name for name in forced if name in denied]:
-        raise InputError(f"{both[0]} is both forced and denied; take it out of one list")
-    return Selector(
-        force=forced, deny=denied, reorder_weights=weights_reorder, reorder_inputs=input_reorder
-    )
+@dataclass(frozen=True)
+class Tuning:
+    tuning: TuningOption = None
+    tuning_mode: TuningModeOption = None
 
+    @property
+    def mode(self) -> str:
+        mode = self.tuning_mode or ("use" if self.tuning else "off")
+        return choose(mode.strip().lower(), _MODES, "tuning mode")
 
-def open_tuning(path: Path | None, mode: str | None) -> tuple[TuningFile | None, bool]:
-    """The file to select by, and whether its misses are to be tuned."""
-    mode = choose((mode or ("use" if path else "off")).strip().lower(), _MODES, "tuning mode")
-    if mode == "off":
-        return None, False
-    if path is None:
-        raise InputError(f"--tuning-mode {mode} needs a file; add --tuning FILE")
-    if mode == "tune":
-        require_writable(path, "--tuning")
-    elif is_database(path):
-        raise InputError(f"--tuning {path} is a run file; name one that `clverify tune` wrote")
-    tuning = TuningFile(path, writing=mode == "tune")
-    for text in tuning.warnings:
-        warn(text)
-    return tuning, mode == "tune"
+    @property
+    def method(self) -> Method:
+        return sweep_tuning_misses if self.mode == "tune" else sweep
+
+    def file(self) -> TuningFile | None:
+        if (mode := self.mode) == "off":
+            return None
+        if (path := self.tuning) is None:
+            raise InputError(f"--tuning-mode {mode} needs a file; add --tuning FILE")
+        if mode == "tune":
+            require_writable(path, "--tuning")
+        elif is_database(path):
+            raise InputError(f"--tuning {path} is a run file; name one that `clverify tune` wrote")
+        tuning = TuningFile(path, writing=mode == "tune")
+        for text in tuning.warnings:
+            warn(text)
+        return tuning
 
 
 def warn_if_unused(tuning: TuningFile | None, used: bool, devices: Sequence[Device]) -> None:

@@ -4,63 +4,97 @@ from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
-from tempfile import TemporaryDirectory
 
+from ....device.capabilities import Capabilities
 from ....reference.errors import InputError
+from ..conclusion import Conclusion
 from ..device_tags import DeviceTags
+from ..facts import Facts
 from ..run import Planned, Run
+from .paths import require_vacant, sole_writer
 from .reading import stored_plans
-from .writing import create_run, require_vacant
+from .writing import write_run_file
 
-_MAY_DIFFER = (
-    *("started", "shard", "tuning", "source", "given_drivers", "repeats", "max_launch_ms"),
-    *("plugins", "networks"),
+_MUST_AGREE = (
+    *("clverify_version", "command", "seed", "kernels", "selected_only", "force", "deny"),
+    *("weights_reorder", "input_reorder", "cache", "known"),
+    *("threshold", "same_code", "different_devices"),
 )
 
 
-def merge(runs: Sequence[Run], out: Path, *, overwrite: bool) -> None:
-    """`out` appears whole, or not at all."""
+def merge(runs: Sequence[Run], out: Path, *, overwrite: bool) -> Run:
     _require_alike(runs)
     if any(run.shard for run in runs):
         _require_every_shard_once(runs)
     else:
         _require_no_overlap(runs)
     runs = sorted(runs, key=lambda run: run.shard.number if run.shard else 0)
-    facts = {**runs[0].facts, "shard": None, "started": min(run.started for run in runs)}
-    facts["plugins"] = {name: own for run in runs for name, own in run.facts["plugins"].items()}
-    networks = {repr(each): each for run in runs for each in run.facts["networks"]}
-    facts["networks"] = list(networks.values())
-    if any(run.facts[name] != facts[name] for run in runs for name in ("source", "given_drivers")):
-        facts["source"] = None
-    out.parent.mkdir(parents=True, exist_ok=True)
-    with TemporaryDirectory(dir=out.resolve().parent) as folder:
-        draft, tags = Path(folder, "merged"), DeviceTags()
-        with create_run(draft, facts, _all_cases(runs)) as writer:
-            for run in runs:
-                tag = {name: tags.of(name, device) for name, device in run.devices.items()}
-                for name, device in run.devices.items():
-                    writer.add_device(tag[name], device, run.calibrations.get(name))
-                writer.add_stored_plans(stored_plans(run.path))
-                for row, timings in zip(run.rows, run.timings, strict=True):
-                    writer.add_row(replace(row, device=tag[row.device]), timings)
+    tags = DeviceTags()
+    runs = [_tagged(run, tags) for run in runs]
+    whole = Run(
+        out,
+        _all_facts([run.facts for run in runs]),
+        _all_devices(runs),
+        {name: each for run in reversed(runs) for name, each in run.calibrations.items()},
+        _all_cases(runs),
+        [row for run in runs for row in run.rows],
+        [timings for run in runs for timings in run.timings],
+    )
+    with sole_writer(out):
         if not overwrite:
             require_vacant(out)
-        # SQLite would roll the journal of a killed run back into the file that replaces it.
-        Path(f"{out.resolve()}-journal").unlink(missing_ok=True)
-        draft.replace(out.resolve())
+        write_run_file(whole, (plan for run in runs for plan in stored_plans(run.path)))
+    return whole
+
+
+def _tagged(run: Run, tags: DeviceTags) -> Run:
+    tag = {name: tags.of(name, device) for name, device in run.devices.items()}
+    timer_faults = {tag[name]: fault for name, fault in run.facts.timer_faults.items()}
+    return replace(
+        run,
+        facts=replace(run.facts, timer_faults=timer_faults),
+        devices={tag[name]: device for name, device in run.devices.items()},
+        calibrations={tag[name]: each for name, each in run.calibrations.items()},
+        rows=[replace(row, device=tag[row.device]) for row in run.rows],
+    )
+
+
+def _all_devices(runs: Sequence[Run]) -> dict[str, Capabilities]:
+    devices: dict[str, Capabilities] = {}
+    for run in runs:
+        devices |= {name: each for name, each in run.devices.items() if name not in devices}
+    return devices
+
+
+def _all_facts(parts: Sequence[Facts]) -> Facts:
+    first = parts[0]
+    alike = all((p.source, p.given_drivers) == (first.source, first.given_drivers) for p in parts)
+    return replace(
+        first,
+        shard=None,
+        started=min(part.started for part in parts),
+        source=first.source if alike else None,
+        plugins={name: own for part in parts for name, own in part.plugins.items()},
+        networks=tuple({repr(each): each for part in parts for each in part.networks}.values()),
+        strict=any(part.strict for part in parts),
+        against_baseline=sum((part.against_baseline for part in parts), Conclusion()),
+        # Another run may have done what a lost device left. If none has, the cases show it.
+        device_lost=None,
+        timer_faults={name: fault for part in parts for name, fault in part.timer_faults.items()},
+    )
 
 
 def _all_cases(runs: Sequence[Run]) -> list[Planned]:
     """What one run left undone on a device, another may have done."""
-    tags, done = DeviceTags(), Counter[str]()
-    places: dict[str, set[object]] = defaultdict(set)
+    done = Counter[str]()
+    targets: dict[str, set[object]] = defaultdict(set)
     for index, run in enumerate(runs):
-        devices = [tags.of(name, device) for name, device in run.devices.items()]
+        devices = list(run.devices)
         for each in run.cases:
             unnamed = ((index, place) for place in range(each.wanted))
-            places[each.case].update(devices if each.wanted == len(devices) else unnamed)
+            targets[each.case].update(devices if each.wanted == len(devices) else unnamed)
             done[each.case] += each.done
-    return [Planned(case, len(wanted), done[case]) for case, wanted in places.items()]
+    return [Planned(case, len(wanted), done[case]) for case, wanted in targets.items()]
 
 
 def _require_alike(runs: Sequence[Run]) -> None:
@@ -68,9 +102,9 @@ def _require_alike(runs: Sequence[Run]) -> None:
     for run in runs:
         if run.is_qualification:
             raise InputError(f"{run.path} is a qualification, which stands alone; leave it out")
-        for name, value in first.facts.items():
-            if name not in _MAY_DIFFER and run.facts.get(name) != value:
-                values = f"{value!s:.60} and {run.facts.get(name)!s:.60}"
+        for name in _MUST_AGREE:
+            if (value := getattr(first.facts, name)) != (other := getattr(run.facts, name)):
+                values = f"{value!s:.60} and {other!s:.60}"
                 raise InputError(
                     f"{first.path} and {run.path} differ in {name.replace('_', ' ')} ({values}); "
                     "merge only runs that were made in the same way"

@@ -1,40 +1,33 @@
 """Reads a run file of any format so far, and refuses anything else without touching it."""
 
 import json
-import operator
 import sqlite3
 import zlib
 from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager
+from dataclasses import replace
 from hashlib import sha256
+from operator import itemgetter
 from pathlib import Path
-from types import UnionType
 from typing import Any
+
+from msgspec import ValidationError, convert
 
 from ....device.capabilities import Capabilities
 from ....device.plan import Plan
-from ....device.runtime.timing import Cache, Timer
 from ....reference.errors import InputError
-from ...cases.breakdown import Breakdown
-from ...cases.shards import Shard
-from ..rows import Row, Status
+from ..facts import Facts
+from ..rows import Row
 from ..run import Planned, Run
 from ..timings import Calibration, Timing
-from .schema import APPLICATION_ID, JSON_FIELDS, LATER_FACTS, ROW_FIELDS, RUN_FORMAT, columns
+from .older_messages import probe_with_fault, row_with_fault
+from .schema import APPLICATION_ID, BOOLEAN_FIELDS, JSON_FIELDS, ROW_FIELDS, RUN_FORMAT, columns
 
 _SQLITE_HEADER = b"SQLite format 3\0"
 _USER_VERSION_BYTES, _APPLICATION_ID_BYTES = slice(60, 64), slice(68, 72)
-_FACT_TYPES: dict[str, type | UnionType] = {
-    **dict.fromkeys(("clverify_version", "started", "command"), str),
-    **dict.fromkeys(("kernels", "force", "deny", "known", "probes", "networks"), list),
-    **dict.fromkeys(("selected_only", "same_code", "different_devices"), bool),
-    "seed": int,
-    **dict.fromkeys(("tuning", "source", "device_lost"), str | None),
-    "repeats": int | None,
-    "max_launch_ms": float | None,
-    **dict.fromkeys(("stages", "given_drivers", "plugins"), dict),
-    "threshold": float | None,
-}
+# SQLite's other errors are those of the disk, of memory, of permissions and of locks.
+_DAMAGE = (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB, sqlite3.SQLITE_ERROR)
+_FIRST_WITH_FAULTS = 6
 # A plan is a few programs of some tens of kilobytes.
 _MOST_PLAN_BYTES = 64 << 20
 
@@ -78,32 +71,40 @@ def _reading(path: Path) -> Iterator[tuple[sqlite3.Connection, int]]:
             yield database, run_format
     except InputError:
         raise
-    except (sqlite3.Error, ValueError, KeyError, TypeError, zlib.error) as error:
+    except (sqlite3.Error, ValueError, KeyError, TypeError, ValidationError, zlib.error) as error:
+        if getattr(error, "sqlite_errorcode", sqlite3.SQLITE_ERROR) & 0xFF not in _DAMAGE:
+            raise InputError(f"cannot read the run file {path}: {error}") from None
         raise InputError(f"{path} is a damaged or truncated run file: {error}") from None
 
 
 def read_run(path: Path) -> Run:
     with _reading(path) as (database, run_format):
 
-        def select(names: list[str], source: str) -> list[Any]:
-            return database.execute(f"SELECT {columns(names, run_format)} FROM {source}").fetchall()
+        def select(names: list[str], table: str) -> list[Any]:
+            query = f"SELECT {columns(names, run_format)} FROM {table} ORDER BY rowid"
+            return database.execute(query).fetchall()
 
-        facts = LATER_FACTS | {key: json.loads(v) for key, v in select(["key", "value"], "run")}
+        facts = _facts({key: json.loads(value) for key, value in select(["key", "value"], "run")})
         devices = select(["id", "capabilities", "calibration"], "devices")
-        results = select([*ROW_FIELDS, "timings"], "results ORDER BY position, rowid")
+        # SQLite would sort in a temporary file, which a reader may be unable to write.
+        results = sorted(select(["position", *ROW_FIELDS, "timings"], "results"), key=itemgetter(0))
+        rows = [_row(values) for _, *values, _ in results]
+        if run_format < _FIRST_WITH_FAULTS:
+            rows = list(map(row_with_fault, rows))
+            facts = replace(facts, probes=tuple(map(probe_with_fault, facts.probes)))
         run = Run(
             path,
-            _checked(facts),
+            facts,
             {name: Capabilities.from_record(json.loads(record)) for name, record, _ in devices},
-            {name: _calibration(**json.loads(record)) for name, _, record in devices if record},
-            [Planned(*c) for c in select(["id", "wanted", "done"], "cases ORDER BY position")],
-            [_row(values) for *values, _ in results],
-            [[_timing(**each) for each in json.loads(timings)] for *_, timings in results],
+            {name: convert(json.loads(text), Calibration) for name, _, text in devices if text},
+            [convert(each, Planned) for each in select(["id", "wanted", "done"], "cases")],
+            rows,
+            [[_timing(each) for each in json.loads(timings)] for *_, timings in results],
         )
         cases = {each.case for each in run.cases}
         if any(row.device not in run.devices or row.case not in cases for row in run.rows):
             raise ValueError("a row names a device or a case that the file lacks")
-        if len(run.probes) > run.facts["stages"].get("probes", 0):
+        if len(facts.probes) > facts.phases.get("probes", 0):
             raise ValueError("it has more probes than it planned")
         return run
 
@@ -124,41 +125,21 @@ def stored_plans(path: Path) -> Iterator[tuple[str, bytes]]:
         yield from database.execute("SELECT digest, compressed_json FROM plans")
 
 
-def _checked(facts: dict[str, Any]) -> dict[str, Any]:
-    if facts["shard"] is not None:
-        Shard(*map(operator.index, facts["shard"]))
-    if facts["cache"] is not None:
-        Cache(facts["cache"])
-    for record in facts["networks"]:
-        Breakdown.from_record(record)
-    for name, kind in _FACT_TYPES.items():
-        if not isinstance(facts[name], kind):
-            raise TypeError(f"its {name} is {facts[name]!r:.60}")
-    return facts
+def _facts(record: dict[str, Any]) -> Facts:
+    # Formats 4 and 5 call the phases stages.
+    return convert({"phases": record.get("stages", {})} | record, Facts)
 
 
 def _row(values: Sequence[Any]) -> Row:
     record = dict(zip(ROW_FIELDS, values, strict=True))
-    record |= {name: tuple(json.loads(record[name])) for name in JSON_FIELDS}
-    record |= {name: bool(record[name]) for name in ("selected", "tuned")}
-    record["status"] = Status(record["status"])
-    return Row(**record)
+    record |= {name: json.loads(record[name]) for name in JSON_FIELDS}
+    record |= {name: bool(record[name]) for name in BOOLEAN_FIELDS}
+    return convert(record, Row)
 
 
-def _calibration(timer: str, **rest: Any) -> Calibration:
-    return Calibration(timer=Timer(timer), **rest)
-
-
-def _timing(
-    samples_us: list[float], replays_us: dict[str, list[float]], timer: str, cache: str, **rest: Any
-) -> Timing:
-    for samples in (samples_us, *replays_us.values()):
-        if len(samples) != len(samples_us) or not min(samples) > 0:
+def _timing(record: object) -> Timing:
+    timing = convert(record, Timing)
+    for samples in (timing.samples_us, *timing.replays_us.values()):
+        if len(samples) != len(timing.samples_us) or not min(samples) > 0:
             raise ValueError("a row has impossible samples")
-    return Timing(
-        samples_us=tuple(samples_us),
-        replays_us={digest: tuple(samples) for digest, samples in replays_us.items()},
-        timer=Timer(timer),
-        cache=Cache(cache),
-        **rest,
-    )
+    return timing

@@ -4,7 +4,7 @@ from dataclasses import fields
 
 from ..rows import Row
 
-RUN_FORMAT = 5
+RUN_FORMAT = 6
 APPLICATION_ID = int.from_bytes(b"clvr")
 
 SCHEMA = f"""
@@ -47,11 +47,19 @@ CREATE TABLE results (
     gflop_per_s REAL,
     gbyte_per_s REAL,
     ceiling_share REAL,
+    stage TEXT,
+    fault TEXT,
+    pattern TEXT,
+    locations TEXT NOT NULL,
+    signature TEXT,
+    fatal INTEGER NOT NULL,
+    triage TEXT,
     timings TEXT NOT NULL
 );
 """
 ROW_FIELDS = [field.name for field in fields(Row)]
-JSON_FIELDS = ("patterns", "samples_us", "arithmetic", "process_times_us")
+JSON_FIELDS = ("patterns", "samples_us", "arithmetic", "process_times_us", "locations")
+BOOLEAN_FIELDS = ("selected", "tuned", "fatal")
 
 # By the format that added it: each column, and what stands for it in earlier files.
 _ADDED_COLUMNS = {
@@ -63,35 +71,11 @@ _ADDED_COLUMNS = {
         **dict.fromkeys(("gflop_per_s", "gbyte_per_s"), "NULL"),
         **dict.fromkeys(("process_times_us", "timings"), "'[]'"),
     },
-}
-# The facts that early files lack, as they are for a plain sweep.
-LATER_FACTS: dict[str, object] = {
-    "force": [],
-    "deny": [],
-    "weights_reorder": True,
-    "input_reorder": None,
-    "tuning": None,
-    "command": "sweep",
-    "shard": None,
-    "cache": None,
-    # The entries of the list of known failures, and the rules of a comparison with a baseline.
-    "known": [],
-    "threshold": None,
-    "same_code": True,
-    "different_devices": False,
-    # The digest of clverify's own source, and options that a resumed run takes over.
-    "source": None,
-    "given_drivers": {},
-    "repeats": None,
-    "max_launch_ms": None,
-    # Of a qualification: each stage's number of cases or probes, the probes' results, and why the
-    # device was given up, if it was.
-    "stages": {},
-    "probes": [],
-    "device_lost": None,
-    # The kernels of each --plugin, and the layers of each network.
-    "plugins": {},
-    "networks": [],
+    6: {
+        **dict.fromkeys(("stage", "fault", "pattern", "signature", "triage"), "NULL"),
+        "locations": "'[]'",
+        "fatal": "0",
+    },
 }
 
 

@@ -16,23 +16,26 @@ from time import monotonic
 from typing import Any
 
 from ....device.runtime.binary_cache import BinaryCache, cache_folder
+from ....device.runtime.executor import DriverError
+from ....device.runtime.faults import Fault, FaultKind, Stage
 from ..messages import (
     Announcement,
     BuildTogether,
     Calibrate,
+    CheckTimer,
     Job,
     ListDevices,
     Measure,
     OpenDevice,
     Perform,
     Raised,
-    Stage,
     Yardstick,
 )
 
 # A stage that goes on is announced again this often, which renews its time limit and lets another
 # worker's timing in.
 _RENEWAL_SECONDS = 0.01
+_MOST_CHARACTERS = 8000
 
 
 class _Parent:
@@ -71,46 +74,52 @@ class _Parent:
 
 def _load(plugins: Sequence[Path]) -> None:
     if plugins:
-        from ...plugins.loading import (
-            load_plugin,  # with every kernel, which a worker otherwise never needs
-        )
+        # With every kernel, which a worker otherwise never needs.
+        from ...plugins.loaded import add_plugin
 
         for file in plugins:
-            load_plugin(file)
+            add_plugin(file)
 
 
 def _serve(parent: _Parent) -> None:
     # Imported here, so that whatever loading OpenCL prints or raises is handled like the rest.
-    from ....device.runtime.opencl.executor import capabilities_of, open_runtime, visible_devices
+    from ....device.runtime.opening import list_devices, open_executor
     from .check import Check
-    from .measure import calibrate, measure, yardstick_us
+    from .measure import calibrate, check_timer, measure, yardstick_us
     from .perform import perform
 
-    runtime = None
+    executor = None
     while True:
         match parent.receive():
             case ListDevices():
-                parent.send([capabilities_of(device) for device in visible_devices()])
+                parent.send(list_devices())
             case OpenDevice(index, stamp, uses_batches, plugins):
                 _load(plugins)
-                device, cache = visible_devices()[index], BinaryCache(cache_folder())
-                runtime = open_runtime(device, cache, stamp, uses_batches=uses_batches)
+                cache = BinaryCache(cache_folder())
+                executor = open_executor(index, cache, stamp, uses_batches=uses_batches)
                 parent.send(None)
-            case BuildTogether(plans) if runtime:
-                runtime.builder.build_together(
-                    plans, lambda: parent.enter(Announcement(Stage.BUILD))
-                )
+            case BuildTogether(plans) if executor:
+                executor.build_together(plans, lambda: parent.enter(Announcement(Stage.BUILD)))
                 parent.send(None)
-            case Job() as job if runtime:
-                parent.send(Check(job, runtime, parent.enter).outcomes())
-            case Perform() as request if runtime:
-                parent.send(perform(request, runtime, parent.enter))
-            case Calibrate() as calibration if runtime:
-                parent.send(calibrate(calibration, runtime))
-            case Measure() as measurement if runtime:
-                parent.send(measure(measurement, runtime))
+            case Job() as job if executor:
+                parent.send(Check(job, executor, parent.enter).outcomes())
+            case Perform() as request if executor:
+                parent.send(perform(request, executor, parent.enter))
+            case CheckTimer() as check if executor:
+                parent.send(check_timer(check, executor, parent.enter))
+            case Calibrate() as calibration if executor:
+                parent.send(calibrate(calibration, executor, parent.enter))
+            case Measure() as measurement if executor:
+                parent.send(measure(measurement, executor, parent.enter))
             case Yardstick():
                 parent.send(yardstick_us())
+
+
+def _fault(error: BaseException) -> Fault:
+    kind = FaultKind.OUT_OF_MEMORY if isinstance(error, MemoryError) else FaultKind.ERROR
+    text, log = (error.text, error.log) if isinstance(error, DriverError) else (str(error), "")
+    text = f"failed: {type(error).__name__}: {text}"
+    return Fault(kind, text[:_MOST_CHARACTERS], log=log[:_MOST_CHARACTERS])
 
 
 def main() -> None:
@@ -118,9 +127,9 @@ def main() -> None:
     parent = _Parent()
     try:
         _serve(parent)
-    except Exception as error:
+    except BaseException as error:
         # The driver's state is unknown after any error, so this worker is finished.
-        parent.send(Raised(f"{type(error).__name__}: {error}", isinstance(error, MemoryError)))
+        parent.send(Raised(_fault(error)))
         os._exit(1)
 
 

@@ -1,18 +1,23 @@
 """Inside a worker: runs a job's plans on each pattern, judges them, and times the right ones."""
 
-from collections.abc import Callable, Sequence
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
+from typing import TypeAlias
 
-from ....device.runtime.opencl.executor import Runtime
-from ....device.runtime.timing import Timer, sample_times
+from ....device.runtime.executor import Executor, Finished
+from ....device.runtime.faults import Fault, FaultKind, Stage
+from ....device.runtime.timing import sample_times
 from ....reference.data.patterns import TYPICAL, Arrays
 from ....reference.op import Op
 from ....reference.tensors.packing import pack
 from ...verdict.elements import UNBOUNDED_RATIO, UNWRITTEN, Verdict, judge
-from ..messages import POISONS, Announcement, Job, Outcome, Stage
+from ..messages import POISONS, Announcement, Job, Outcome
 from .observing import Observed, Observer
-from .runner import Packed, Runner
+
+# One pattern's packed inputs, by the byte that poisons their padding and everything else.
+Packed: TypeAlias = Mapping[int, Arrays]
 
 _NAN_BYTE, _HUGE_BYTE = POISONS
 # Patterns run together while their inputs and outputs take no more than about this.
@@ -20,27 +25,25 @@ _HELD_BYTES = 8 << 20
 
 
 class Check:
-    def __init__(self, job: Job, runtime: Runtime, enter: Callable[[Announcement], None]) -> None:
+    def __init__(self, job: Job, executor: Executor, enter: Callable[[Announcement], None]) -> None:
         self._job = job
         self._patterns = {pattern.name: pattern for pattern in job.op.patterns()}
         self._enter = enter
         self._between_blocks = partial(enter, Announcement(Stage.REFERENCE))
         self._outcomes = []
         # By the index of each plan that can be launched.
-        self._runners = {}
+        self._built = {}
         for index, plan in enumerate(job.plans):
             enter(Announcement(Stage.BUILD, index))
-            from_batch = not job.built_alone and runtime.builder.has_batched(plan)
-            kernels = runtime.build(plan, alone=job.built_alone)
-            limit = runtime.exceeded_limit(plan, kernels)
-            self._outcomes.append(Outcome(exceeded_limit=limit, from_batch=from_batch))
+            built = executor.build(plan, alone=job.built_alone)
+            limit = built.exceeded_limit
+            self._outcomes.append(Outcome(exceeded_limit=limit, from_batch=built.from_batch))
             if not limit:
-                announce = partial(enter, Announcement(Stage.RUN, index))
-                self._runners[index] = Runner(runtime, plan, kernels, announce)
+                self._built[index] = built
 
     def outcomes(self) -> list[Outcome]:
         job = self._job
-        if not self._runners:
+        if not self._built:
             return self._outcomes
         if not job.judged:
             return self._unjudged()
@@ -72,7 +75,7 @@ class Check:
     def _unjudged(self) -> list[Outcome]:
         name = self._job.patterns[0]
         inputs = self._inputs(name)
-        for index in self._runners:
+        for index in self._built:
             packed = {name: _packed(self._job.op_of(index), inputs, [0])}
             self._outcomes[index].arrays = self._observe(index, packed, 0)[name].outputs[0]
         return self._outcomes
@@ -83,18 +86,33 @@ class Check:
         for op, indices in job.plans_by_op().items():
             self._between_blocks()
             packed = {name: _packed(op, each, self._poisons(name)) for name, each in inputs.items()}
-            seen |= {i: self._observe(i, packed, repeats) for i in indices if i in self._runners}
+            seen |= {i: self._observe(i, packed, repeats) for i in indices if i in self._built}
             del packed
         for name, arrays in inputs.items():
             self._judge(name, arrays, {index: each[name] for index, each in seen.items()})
 
     def _observe(self, index: int, packed: dict[str, Packed], repeats: int) -> dict[str, Observed]:
-        op, runner = self._job.op_of(index), self._runners[index]
+        op, built = self._job.op_of(index), self._built[index]
+        announce = partial(self._enter, Announcement(Stage.RUN, index))
         extra = dict.fromkeys(packed, 0) | {list(packed)[-1]: repeats}
-        ahead = {name: [*list(each)[:1] * extra[name], *each] for name, each in packed.items()}
-        finished = runner.run_ahead(packed, ahead)
+        ready = defaultdict(list)
+        if built.gains_by_many_runs:
+            # The runs that a right kernel needs are made now, all together.
+            wanted = [
+                (name, poison)
+                for name, each in packed.items()
+                for poison in (*list(each)[:1] * extra[name], *each)
+            ]
+            made = built.runs([(packed[name][poison], poison) for name, poison in wanted], announce)
+            for key, finished in zip(wanted, made, strict=True):
+                ready[key].append(finished)
+
+        def runs(name: str, poison: int, count: int) -> Iterator[Finished]:
+            starts = [(packed[name][poison], poison)] * count
+            return iter(ready.pop((name, poison), None) or built.runs(starts, announce))
+
         return {
-            name: Observer(op, list(each), finished[name]).observe(extra[name])
+            name: Observer(op, list(each), partial(runs, name)).observe(extra[name])
             for name, each in packed.items()
         }
 
@@ -113,16 +131,15 @@ class Check:
     def _time(self, inputs: Arrays) -> None:
         job = self._job
         for op, indices in job.plans_by_op().items():
-            right = [i for i in indices if i in self._runners and not self._outcomes[i].failures]
+            right = [i for i in indices if i in self._built and not self._outcomes[i].failures]
             if not right or not job.timing_rounds:
                 continue
             packed = _packed(op, inputs, [_HUGE_BYTE])[_HUGE_BYTE]
             for index in right * job.timing_rounds:
                 self._enter(Announcement(Stage.TIMING, index))
-                with self._runners[index].load(packed, _HUGE_BYTE) as launches:
-                    run = launches.run_by_the_clock if job.timer is Timer.CLOCK else launches.run
-                    self._outcomes[index].samples_us += sample_times(run)
-            del packed, launches, run
+                with self._built[index].loaded((packed, _HUGE_BYTE)) as run:
+                    self._outcomes[index].samples_us += sample_times(partial(run, job.timer))
+            del packed, run
 
 
 def _packed(op: Op, inputs: Arrays, poisons: Sequence[int]) -> Packed:
@@ -138,17 +155,17 @@ def _packed(op: Op, inputs: Arrays, poisons: Sequence[int]) -> Packed:
 def _combined(verdicts: list[Verdict], observed: Observed) -> Verdict:
     """One verdict from those on a plan's runs, and from what was seen beside the values."""
     worst = max(verdicts, key=lambda verdict: verdict.error_ratio)
-    faults, flaky = observed.faults, observed.flaky
-    if observed.dependence and UNWRITTEN not in (worst.failure or ""):
-        cause = "the result depends on what padding, scratch or outputs held before"
-        faults = [*faults, f"{cause}: {observed.dependence}"]
-    if worst.failure and not all(verdict.failure for verdict in verdicts):
-        faults, flaky = [*faults, "another run on the same data was right"], True
+    faults, flaky = [*observed.faults], observed.flaky
+    if observed.dependence and not any(each.signature == UNWRITTEN for each in worst.faults):
+        faults.append(observed.dependence)
+    if worst.faults and not all(verdict.faults for verdict in verdicts):
+        faults.append(Fault(FaultKind.UNSTEADY, "another run on the same data was right"))
+        flaky = True
     if not faults:
         return worst
     return replace(
         worst,
-        failure="\n".join(filter(None, (worst.failure, *faults))),
-        error_ratio=worst.error_ratio if worst.failure else UNBOUNDED_RATIO,
+        faults=(*worst.faults, *faults),
+        error_ratio=worst.error_ratio if worst.faults else UNBOUNDED_RATIO,
         flaky=flaky,
     )

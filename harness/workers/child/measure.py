@@ -8,41 +8,59 @@ from time import perf_counter
 
 import numpy as np
 
-from ....device.runtime.opencl.execution import Launches
-from ....device.runtime.opencl.executor import Runtime
-from ....device.runtime.timing import Cache, Timer, sample_in_turns, timer_fault
+from ....device.runtime.executor import Executor
+from ....device.runtime.faults import Stage
+from ....device.runtime.timing import Cache, sample_in_turns, timer_fault
 from ....reference.data.patterns import Arrays
 from ....reference.op import Op
 from ....reference.tensors.packing import pack
 from ...common.host import usable_cores
 from ...results.timings import Calibration
-from ..messages import Calibrate, Measure, Measured
+from ..messages import Announcement, Calibrate, CheckTimer, Measure, Measured
 
+# A launch's overhead does not show in the first. The second is enough for most sound timers.
+_BUSY_US, _BRIEF_US = 20_000, 2_000
+_BUSY_LAUNCHES = 15
 # About 10 ms on each core, so that it shares them with other work as a kernel does.
 _YARDSTICK_SIDE = 256
 _YARDSTICK_PRODUCTS = 32
 
 
-def calibrate(request: Calibrate, runtime: Runtime) -> Calibration:
-    readings, flops = runtime.instruments.busy_readings()
-    fault = None if request.timer is Timer.CLOCK else timer_fault(readings)
-    timer = Timer.CLOCK if fault else request.timer
+def check_timer(
+    request: CheckTimer, executor: Executor, enter: Callable[[Announcement], None]
+) -> str | None:
+    enter(Announcement(Stage.TIMING if request.alone else Stage.RUN))
+    launch, _ = executor.instruments.busy_launch(_BUSY_US if request.alone else _BRIEF_US)
+    readings = [launch()]
+    while (fault := timer_fault(readings)) and len(readings) < _BUSY_LAUNCHES:
+        readings.append(launch())
+    return fault
+
+
+def calibrate(
+    request: Calibrate, executor: Executor, enter: Callable[[Announcement], None]
+) -> Calibration:
+    enter(Announcement(Stage.TIMING))
+    timer, (launch, flops) = request.timer, executor.instruments.busy_launch(_BUSY_US)
+    shortest_us = min(launch().by(timer) for _ in range(_BUSY_LAUNCHES))
     return Calibration(
         timer=timer,
-        timer_fault=fault,
-        gbyte_per_s=runtime.instruments.copied_bytes_per_us(timer) / 1000,
-        gflop_per_s={"f32": flops / min(reading.by(timer) for reading in readings) / 1000},
+        timer_fault=None,
+        gbyte_per_s=executor.instruments.copied_bytes_per_us(timer) / 1000,
+        gflop_per_s={"f32": flops / shortest_us / 1000},
     )
 
 
-def measure(request: Measure, runtime: Runtime) -> Measured:
-    kernels = [runtime.build(plan, alone=True) for plan in request.plans]
-    build_ms = 1000 * sum(map(runtime.builder.seconds_to_build, request.plans[0].programs))
-    flush = runtime.instruments.flush if request.cache is Cache.COLD else None
+def measure(
+    request: Measure, executor: Executor, enter: Callable[[Announcement], None]
+) -> Measured:
+    enter(Announcement(Stage.TIMING, 0))
+    first, *others = (executor.build(plan, alone=True) for plan in request.plans)
+    build_ms = 1000 * executor.seconds_to_build(request.plans[0])
+    flush = executor.instruments.flush_caches if request.cache is Cache.COLD else None
     inputs, shuffler = _typical_inputs(request.op, request.seed), Random(request.order_seed)
-    with runtime.load_sharing(request.plans, kernels, inputs, shuffler) as loaded:
-        timed = Launches.run_by_the_clock if request.timer is Timer.CLOCK else Launches.run
-        executions: list[Callable[[], float]] = [partial(timed, each) for each in loaded]
+    with first.loaded_with(others, inputs, shuffler) as runs:
+        executions = [partial(run, request.timer) for run in runs]
         return Measured(sample_in_turns(executions, shuffler, flush, request.patience), build_ms)
 
 

@@ -2,10 +2,12 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
+from functools import partial
 
 import numpy as np
 
-from ....device.runtime.opencl.execution import Finished
+from ....device.runtime.executor import Finished
+from ....device.runtime.faults import Fault, FaultKind, Location
 from ....reference.bounds.arithmetic import Arithmetic
 from ....reference.data.patterns import Arrays
 from ....reference.op import Op
@@ -18,16 +20,22 @@ from ...verdict.mismatches import Mismatches
 # Runs with each poison that must agree before a difference is blamed on the poison.
 _CONFIRMING_RUNS = 3
 _COMPARED_ELEMENTS = 1 << 20
+_DIFFERENCES = {
+    FaultKind.UNSTEADY: "two runs on the same data differ",
+    FaultKind.UNINITIALISED_READ: (
+        "the result depends on what padding, scratch or outputs held before"
+    ),
+}
 
 
 @dataclass
 class Observed:
     # In logical order: those of the first run, and of any other that must be judged on its own.
     outputs: list[Arrays] = field(default_factory=list)
-    faults: list[str] = field(default_factory=list)
+    faults: list[Fault] = field(default_factory=list)
     flaky: bool = False
     # How the outputs change with the poison, if they do.
-    dependence: str | None = None
+    dependence: Fault | None = None
 
 
 @dataclass(frozen=True)
@@ -54,12 +62,14 @@ class Observer:
         for outputs in self._outputs(poison, count, seen.faults):
             if not seen.outputs:
                 seen.outputs.append(outputs)
-            elif not seen.flaky and (difference := self._difference(seen.outputs[0], outputs)):
+            elif not seen.flaky and (
+                difference := self._difference(seen.outputs[0], outputs, FaultKind.UNSTEADY)
+            ):
                 if Arithmetic.UNORDERED in self.op.arithmetic:
                     seen.outputs.append(outputs)
                 else:
                     seen.flaky = True
-                    seen.faults.append(f"two runs on the same data differ: {difference}")
+                    seen.faults.append(difference)
 
     def _compare_poisons(self, seen: Observed, first_poison: int, poison: int) -> None:
         if Arithmetic.UNORDERED in self.op.arithmetic:
@@ -67,7 +77,8 @@ class Observer:
             return
         other = Observed(faults=seen.faults)
         self._compare(other, poison, 1)
-        if not (difference := self._difference(seen.outputs[0], other.outputs[0])):
+        kind = FaultKind.UNINITIALISED_READ
+        if not (difference := self._difference(seen.outputs[0], other.outputs[0], kind)):
             return
         self._compare(other, poison, _CONFIRMING_RUNS)
         if not other.flaky:
@@ -76,7 +87,7 @@ class Observer:
         if not seen.flaky:
             seen.dependence = difference
 
-    def _outputs(self, poison: int, count: int, faults: list[str]) -> Iterator[Arrays]:
+    def _outputs(self, poison: int, count: int, faults: list[Fault]) -> Iterator[Arrays]:
         for stored, accesses in self.finished(poison, count):
             stray = [*_padding_faults(self.op, stored, poison), *accesses]
             faults += stray
@@ -84,26 +95,24 @@ class Observer:
             if stray:
                 return  # the next run would not start from the same state
 
-    def _difference(self, first: Arrays, second: Arrays) -> str | None:
+    def _difference(self, first: Arrays, second: Arrays, kind: FaultKind) -> Fault | None:
         for name in first:
-            tensor = self.op.tensors[name]
-            if (
-                tensor.size <= _COMPARED_ELEMENTS
-                and first[name].tobytes() == second[name].tobytes()
-            ):
+            tensor, before, after = self.op.tensors[name], first[name], second[name]
+            if tensor.size <= _COMPARED_ELEMENTS and before.tobytes() == after.tobytes():
                 continue
-            changed, example = Mismatches(tensor), ""
+            changed, example = Mismatches(tensor), None
             for region in blocks(tensor.shape, _COMPARED_ELEMENTS):
-                differs = _bits(first[name][region]) != _bits(second[name][region])
-                if differs.any():
+                if (differs := _bits(before[region]) != _bits(after[region])).any():
                     index = tuple(changed.add(region, differs)[0].tolist())
-                    example = example or (
-                        f"at {changed.coordinates(index)}: "
-                        f"{number_text(first[name][index])}, then {number_text(second[name][index])}"
-                    )
-            if changed.count:
+                    example = example or index
+            if example:
                 extent = f"{name} changes at {changed.count} of {tensor.size} elements"
-                return f"{', '.join([extent, *changed.clusters()])}\n  {example}"
+                values = ", then ".join(number_text(each[example]) for each in (before, after))
+                text = (
+                    f"{_DIFFERENCES[kind]}: {', '.join([extent, *changed.clusters()])}\n"
+                    f"  at {changed.coordinates(example)}: {values}"
+                )
+                return Fault(kind, text, (Location(name, example),))
         return None
 
 
@@ -111,13 +120,14 @@ def _bits(values: Array) -> Array:
     return values.view(f"u{values.itemsize}")
 
 
-def _padding_faults(op: Op, stored: Arrays, poison: int) -> Iterator[str]:
+def _padding_faults(op: Op, stored: Arrays, poison: int) -> Iterator[Fault]:
     for name in stored:
         if (tensor := op.tensors[name]).stored_size == tensor.size:
             continue
         bits = _bits(stored[name])
+        spoilt = partial(Fault, FaultKind.SPOILT_PADDING, locations=(Location(name),))
         fill = np.full(bits.itemsize, poison, np.uint8).view(bits.dtype)[0]
         if written := sum(np.count_nonzero(slab != fill) for slab in padding_slabs(bits, tensor)):
-            yield f"wrote to {written} of the padding elements around {name}"
+            yield spoilt(f"wrote to {written} of the padding elements around {name}")
         if left := sum(map(np.count_nonzero, alignment_slabs(stored[name], tensor))):
-            yield f"{left} of the slots that fill out the blocks of {name} do not hold zero"
+            yield spoilt(f"{left} of the slots that fill out the blocks of {name} do not hold zero")

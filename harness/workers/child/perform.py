@@ -1,69 +1,62 @@
 """Inside a worker: builds an experiment, runs its rounds, and judges each."""
 
-from collections.abc import Callable
-from time import perf_counter
-
-import pyopencl as cl
+from collections.abc import Callable, Iterable
+from functools import partial
 
 from ....device.plan import Role
-from ....device.runtime.opencl.execution import DriverError, Execution, reading_of
-from ....device.runtime.opencl.executor import Runtime, kernels_of
-from ....device.runtime.timing import timer_fault
+from ....device.runtime.executor import DriverError, Executor, Finished
+from ....device.runtime.faults import Fault, FaultKind, Stage
+from ....device.runtime.timing import Reading, timer_fault
 from ...verdict.experiment import Experiment
-from ..messages import Announcement, Perform, Performed, Stage
+from ..messages import Announcement, Perform, Performed
 
 _MOST_LOG_CHARACTERS = 8000
 
 
-def perform(request: Perform, runtime: Runtime, enter: Callable[[Announcement], None]) -> Performed:
-    experiment, plan, log = request.experiment, request.experiment.plan, ""
+def perform(
+    request: Perform, executor: Executor, enter: Callable[[Announcement], None]
+) -> Performed:
+    experiment = request.experiment
     enter(Announcement(Stage.BUILD, 0))
     try:
-        if request.cached:
-            kernels = runtime.build(plan, alone=True)
-        else:
-            programs, logs = zip(*map(runtime.builder.uncached, plan.programs), strict=True)
-            kernels, log = kernels_of(plan, programs), "\n".join(logs)
-    except (cl.Error, DriverError) as error:
-        return Performed(str(error)[:_MOST_LOG_CHARACTERS].strip(), refused=True)
-    done = Performed(log.strip(), exceeded_limit=runtime.exceeded_limit(plan, kernels))
+        built = executor.build(experiment.plan, alone=True, cached=request.cached)
+    except DriverError as error:
+        log = error.log[:_MOST_LOG_CHARACTERS].strip()
+        return Performed(log, refusal=Fault(FaultKind.ERROR, f"failed: {error.text}", log=log))
+    done = Performed(built.build_log, exceeded_limit=built.exceeded_limit)
     if done.exceeded_limit:
         return done
     stage = Announcement(Stage.TIMING if experiment.checks_timer else Stage.RUN, 0)
-    enter(stage)
     filled: list[Role] = ["output", "scratch"] if experiment.fills_scratch else ["output"]
-    with runtime.load(plan, kernels, experiment.inputs, experiment.fill, filled) as execution:
-        _run_rounds(experiment, execution, done, lambda: enter(stage))
-    done.faults += [
-        f"CL_DEVICE_{query} is {runtime.answer(query)}, and must be at least {least}"
-        for query, least in experiment.claims.items()
-        if runtime.answer(query) < least
-    ]
+    start = experiment.inputs, experiment.fill
+    _judge(experiment, built.rounds(start, experiment.rounds, filled, partial(enter, stage)), done)
+    for query, least in experiment.claims.items():
+        if (answer := executor.instruments.answer(query)) < least:
+            text = f"CL_DEVICE_{query} is {answer}, and must be at least {least}"
+            done.faults.append(Fault(FaultKind.BROKEN_RULE, text))
     return done
 
 
-def _run_rounds(
-    experiment: Experiment, execution: Execution, done: Performed, announce: Callable[[], None]
+def _judge(
+    experiment: Experiment, rounds: Iterable[tuple[Finished, Reading]], done: Performed
 ) -> None:
     readings, wrong_rounds, results = [], 0, set()
-    for number in range(experiment.rounds):
-        if number:
-            announce()
-            execution.reset()
-        start = perf_counter()
-        readings.append(reading_of(execution.execute()[-1], (perf_counter() - start) * 1e6))
-        outputs = execution.read_outputs()
+    for (outputs, accesses), reading in rounds:
+        readings.append(reading)
         results.add(hash(tuple(values.tobytes() for values in outputs.values())))
-        faults = [*experiment.wrong_values(outputs), *execution.stray_accesses()]
+        faults = [*experiment.wrong_values(outputs), *accesses]
         wrong_rounds += bool(faults)
         if not done.outputs or (faults and not done.faults):
             done.outputs, done.faults = outputs, faults
+    unsteady = None
     if 0 < wrong_rounds < experiment.rounds:
-        done.flaky = True
-        done.faults.append(f"wrong in {wrong_rounds} of {experiment.rounds} rounds")
+        unsteady = f"wrong in {wrong_rounds} of {experiment.rounds} rounds"
     elif experiment.steady and len(results) > 1 and not wrong_rounds:
+        unsteady = "two runs on the same data differ"
+    if unsteady:
         done.flaky = True
-        done.faults.append("two runs on the same data differ")
+        done.faults.append(Fault(FaultKind.UNSTEADY, unsteady))
     if experiment.checks_timer:
         done.shortest_us = min(reading.clock_us for reading in readings)
-        done.faults += filter(None, [timer_fault(readings)])
+        if text := timer_fault(readings):
+            done.faults.append(Fault(FaultKind.BROKEN_RULE, text))

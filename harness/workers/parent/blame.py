@@ -2,20 +2,20 @@
 
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
-from typing import TYPE_CHECKING, TypeAlias
+from math import inf
+from typing import TypeAlias
 
+from ....device.runtime.faults import Stage
+from ....device.runtime.timing import Timer
 from ...common.errors import DeviceLostError
-from ...results.rows import FAILURES, Status
-from ..messages import Job, Lost, Outcome, Stage
+from ...results.diagnosis import Diagnosis
+from ...results.statuses import FAILURES, Status
+from ..messages import Job, Outcome
 from .process import WorkerLostError
+from .supervisor import Supervisor
 
-if TYPE_CHECKING:
-    from .supervisor import Supervisor
+Result: TypeAlias = Outcome | Diagnosis
 
-Result: TypeAlias = Outcome | Lost
-
-# A worker on Oclgrind never releases a buffer.
-_MOST_OCLGRIND_JOBS = 50
 PASSED_AGAIN = "tried again in a fresh worker, it passed"
 
 
@@ -23,12 +23,7 @@ def is_right(result: Result) -> bool:
     return isinstance(result, Outcome) and not result.failures
 
 
-def wrong(outcome: Outcome) -> Lost:
-    pattern, failure = next(iter(outcome.failures.items()))
-    return Lost(Status.FAIL, f"pattern {pattern}: {failure}")
-
-
-def settled(supervisor: "Supervisor", job: Job) -> list[Result]:
+def run_job(supervisor: Supervisor, job: Job) -> list[Result]:
     """A result for each of the job's plans."""
     pool, count = supervisor.pool, len(job.plans)
     if not count or pool.health.death:
@@ -37,16 +32,22 @@ def settled(supervisor: "Supervisor", job: Job) -> list[Result]:
         i: lost for i, plan in enumerate(job.plans) if (lost := supervisor.barring(plan))
     }:
         return _with_the_rest(supervisor, job, barred)
-    if pool.device.capabilities.is_oclgrind:
-        if count > 1:
-            # One plan's findings could use up the log, and silence the next one's.
-            return [
-                each for index in range(count) for each in settled(supervisor, job.only([index]))
-            ]
-        if supervisor.jobs_of_worker >= _MOST_OCLGRIND_JOBS:
-            supervisor.end_worker()
+    traits = pool.device.traits
+    if traits.isolates_plans and count > 1:
+        return [each for index in range(count) for each in run_job(supervisor, job.only([index]))]
+    if supervisor.jobs_of_worker >= (traits.most_jobs_of_a_worker or inf):
+        supervisor.end_worker()
     if shortage := pool.shortage(job):
-        return _in_parts(supervisor, job) if count > 1 else [Lost(Status.SKIPPED, shortage)]
+        return (
+            _in_parts(supervisor, job)
+            if count > 1
+            else [Diagnosis.remarking(Status.SKIPPED, shortage)]
+        )
+    if job.timing_rounds and job.timer is Timer.DEVICE:
+        try:
+            job = replace(job, timer=supervisor.timer())
+        except DeviceLostError:
+            return list(map(pool.health.fate_of, job.plans))
     was_alone = not supervisor.jobs_of_worker and count == 1
     was_alone &= job.built_alone or not pool.uses_batches
     losses_before = supervisor.others_lost_launches
@@ -59,39 +60,39 @@ def settled(supervisor: "Supervisor", job: Job) -> list[Result]:
     return [_confirmed(supervisor, job, *each) for each in enumerate(outcomes)]
 
 
-def _with_the_rest(supervisor: "Supervisor", job: Job, known: Mapping[int, Result]) -> list[Result]:
+def _with_the_rest(supervisor: Supervisor, job: Job, known: Mapping[int, Result]) -> list[Result]:
     indices = range(len(job.plans))
-    rest = iter(settled(supervisor, job.only(index for index in indices if index not in known)))
+    rest = iter(run_job(supervisor, job.only(index for index in indices if index not in known)))
     return [known[index] if index in known else next(rest) for index in indices]
 
 
-def _in_parts(supervisor: "Supervisor", job: Job) -> list[Result]:
+def _in_parts(supervisor: Supervisor, job: Job) -> list[Result]:
     """For a job that is too large: by layout, or else plan by plan."""
     if len(by_op := job.plans_by_op()) == 1:
         return _alone(supervisor, job, range(len(job.plans)))
     apart: dict[int, Result] = {}
     for indices in by_op.values():
-        apart.update(zip(indices, settled(supervisor, job.only(indices)), strict=True))
+        apart.update(zip(indices, run_job(supervisor, job.only(indices)), strict=True))
     return [apart[index] for index in sorted(apart)]
 
 
-def _alone(supervisor: "Supervisor", job: Job, indices: Iterable[int]) -> list[Result]:
+def _alone(supervisor: Supervisor, job: Job, indices: Iterable[int]) -> list[Result]:
     """Build and run each of those plans alone, in a worker that has run nothing else."""
     results = []
     for index in indices:
         supervisor.end_worker()
-        results += settled(supervisor, replace(job.only([index]), built_alone=True))
+        results += run_job(supervisor, replace(job.only([index]), built_alone=True))
     return results
 
 
-def _again(supervisor: "Supervisor", job: Job, index: int) -> Result:
+def _again(supervisor: Supervisor, job: Job, index: int) -> Result:
     """A second and last try."""
     with supervisor.undisturbed():
         return _alone(supervisor, replace(job, retried=False), [index])[0]
 
 
 def _after_loss(
-    supervisor: "Supervisor", job: Job, lost: Lost, was_alone: bool, losses_before: int
+    supervisor: Supervisor, job: Job, lost: Diagnosis, was_alone: bool, losses_before: int
 ) -> list[Result]:
     stage, suspect, count = supervisor.announced.stage, supervisor.announced.plan, len(job.plans)
     if suspect is None and lost.status in (Status.ERROR, Status.TIMEOUT):
@@ -110,19 +111,17 @@ def _after_loss(
     results = _alone(supervisor, job, (index for index in range(count) if index != suspect))
     if lost.status in FAILURES and all(map(is_right, results)):
         doubt = "this was in a worker that had built or run other kernels; alone, this one passed"
-        second = Lost(Status.FLAKY, f"{lost.message}\n{PASSED_AGAIN if was_alone else doubt}")
+        second = lost.as_flaky(PASSED_AGAIN if was_alone else doubt)
     results.insert(suspect, second)
     return results
 
 
-def _confirmed(supervisor: "Supervisor", job: Job, index: int, outcome: Outcome) -> Result:
+def _confirmed(supervisor: Supervisor, job: Job, index: int, outcome: Outcome) -> Result:
     """A replay builds the program alone, so a failure from a batch is always tried that way too."""
     retried = job.retried and not outcome.flaky
-    if not outcome.failures or not (retried or outcome.from_batch):
+    if not (failure := outcome.failure) or not (retried or outcome.from_batch):
         return outcome
     if not is_right(second := _again(supervisor, job, index)):
         return second
     doubt = "this was in a batch build; built alone, it passed"
-    return Lost(
-        Status.FLAKY, f"{wrong(outcome).message}\n{doubt if outcome.from_batch else PASSED_AGAIN}"
-    )
+    return failure.as_flaky(doubt if outcome.from_batch else PASSED_AGAIN)

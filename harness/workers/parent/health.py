@@ -1,4 +1,4 @@
-"""Whether a device still works after a failure."""
+"""Whether a device works: after a failure, and as a timer."""
 
 from dataclasses import replace
 from pathlib import Path
@@ -7,21 +7,15 @@ from threading import Lock
 import numpy as np
 
 from ....device.plan import Buffer, Launch, Plan, Program
+from ....device.runtime.timing import Timer
 from ....reference.tensors.dtypes import DType
 from ....reference.tensors.tensor import Tensor
 from ...common.errors import DeviceLostError
-from ...results.rows import Row, Status
+from ...results.diagnosis import NOT_RUN, Diagnosis
 from ...verdict.experiment import Allowed, Experiment
-from ..messages import Lost
 
 # Before each try of the pulse. A GPU's reset can take some seconds.
 RECOVERY_WAITS_SECONDS = (0.0, 3.0, 12.0)
-NO_RECOVERY = "the device did not recover from this"
-NOT_RUN = Lost(Status.INCONCLUSIVE, "not run, since the device was lost")
-
-
-def was_not_run(row: Row) -> bool:
-    return row.message.startswith(NOT_RUN.message)
 
 
 def pulse() -> Experiment:
@@ -48,17 +42,24 @@ class Health:
         # Launches that crashed, hung or were refused. On a GPU, one may take others with it.
         self.lost_launches = 0
         # The first to fail since the last good pulse. Later failures may only follow from it.
-        self.culprit: tuple[Plan, Lost] | None = None
+        self.culprit: tuple[Plan, Diagnosis] | None = None
         self.death: DeviceLostError | None = None
+        # The timer to use, once the device's has been checked, and why it is not that one.
+        self.timer: Timer | None = None
+        self.timer_fault: str | None = None
+        self.checking_timer = Lock()
         self._lock = Lock()
 
-    def failed(self, plan: Plan | None, lost: Lost, *, lost_launch: bool = False) -> None:
+    def failed(self, plan: Plan | None, failure: Diagnosis, *, lost_launch: bool = False) -> None:
         with self._lock:
             self.in_doubt = True
             self.failures += 1
             self.lost_launches += lost_launch
             if plan and not self.culprit and not self.death:
-                self.culprit = plan, replace(lost, message=f"{lost.message}\n{NO_RECOVERY}")
+                self.culprit = (
+                    plan,
+                    replace(failure, fatal=True).noting("the device did not recover from this"),
+                )
 
     def answered(self, failures_before: int) -> None:
         """A pulse clears only the failures that came before it."""
@@ -74,6 +75,6 @@ class Health:
         )
         return self.death
 
-    def fate_of(self, plan: Plan) -> Lost:
+    def fate_of(self, plan: Plan) -> Diagnosis:
         """On a dead device."""
         return self.culprit[1] if self.culprit and self.culprit[0] == plan else NOT_RUN

@@ -1,26 +1,29 @@
 """Marks each launch on disk before it starts, so that one that froze the machine is not repeated.
 
-The log lies beside the run file while a run goes on. Its first line says who writes it, and what is
-known from earlier attempts. Then each worker has a line of fixed length, for the launch that it has
+The log lies beside the run file while a run goes on. Its first line says what is known from
+earlier attempts. Then each worker has a line of fixed length, for the launch that it has
 under way. A mark costs one write and one sync, where a commit to the run file would cost several.
 """
 
 import json
 import os
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager, suppress
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from threading import Lock
-from typing import Any, BinaryIO
+from typing import BinaryIO
 
+import msgspec
 import psutil
 
 from ....device.plan import Plan
+from ....device.runtime.faults import Fault, FaultKind, Stage
 from ....reference.errors import InputError
-from ...results.rows import Status
-from ..messages import Lost
+from ...common.files import errors_naming, replace_text
+from ...results.diagnosis import Diagnosis
+from ...results.statuses import Status
 
-NEVER_ENDED = "run never ended"
 _LINE_BYTES = 128
 # The system works out its boot time from the clock, which may be set.
 _SAME_BOOT_SECONDS = 20
@@ -31,7 +34,7 @@ def _key(device: str, plan: Plan) -> str:
 
 
 class LaunchLog:
-    def __init__(self, file: BinaryIO, barred: Mapping[str, Lost]) -> None:
+    def __init__(self, file: BinaryIO, barred: Mapping[str, Diagnosis]) -> None:
         self._file = file
         # Launches that are not made again.
         self.barred = dict(barred)
@@ -45,7 +48,7 @@ class LaunchLog:
         key = _key(device, plan) if plan else ""
         if key == self._marks.get(holder, ""):
             return
-        with self._lock:
+        with self._lock, errors_naming(self._file.name):
             self._marks[holder] = key
             line = self._lines.setdefault(holder, len(self._lines))
             self._file.seek(self._start + line * _LINE_BYTES)
@@ -62,93 +65,65 @@ class LaunchLog:
         finally:
             self.mark(self, device, None)
 
-    def bar(self, device: str, plan: Plan, lost: Lost) -> None:
-        self.barred[_key(device, plan)] = lost
+    def bar(self, device: str, plan: Plan, failure: Diagnosis) -> None:
+        self.barred[_key(device, plan)] = failure
 
-    def barring(self, device: str, plan: Plan) -> Lost | None:
+    def barring(self, device: str, plan: Plan) -> Diagnosis | None:
         return self.barred.get(_key(device, plan)) if self.barred else None
 
 
-def _heading(barred: Mapping[str, Lost], suspects: list[str], *, running: bool) -> bytes:
-    me = psutil.Process()
-    record = {
-        "writer": [me.pid, me.create_time()] if running else None,
-        "boot": psutil.boot_time(),
-        "barred": {key: [lost.status, lost.message] for key, lost in barred.items()},
-        "suspects": suspects,
-    }
-    return f"{json.dumps(record)}\n".encode()
+@dataclass(frozen=True)
+class _Heading:
+    barred: dict[str, Diagnosis] = field(default_factory=dict)
+    # Launches that were under way at a kill.
+    suspects: tuple[str, ...] = ()
+    boot: float = field(default_factory=psutil.boot_time)
 
+    def write(self, path: Path) -> None:
+        replace_text(path, f"{json.dumps(msgspec.to_builtins(self))}\n")
 
-def _is_running(pid: int, created: float) -> bool:
-    with suppress(psutil.Error):
-        process = psutil.Process(pid)
-        return abs(process.create_time() - created) < 2 and process.status() != psutil.STATUS_ZOMBIE
-    return False
-
-
-def _inherited(run: Path, heading: Any, marks: list[str]) -> tuple[dict[str, Lost], list[str]]:
-    """A kill says nothing against a launch, unless it comes during the same one again."""
-    if heading["writer"] and _is_running(*heading["writer"]):
-        raise InputError(f"{run} is still being written, by process {heading['writer'][0]}")
-    barred = {key: Lost(Status(status), text) for key, (status, text) in heading["barred"].items()}
-    event, culprits = "the machine went down", marks
-    if abs(heading["boot"] - psutil.boot_time()) < _SAME_BOOT_SECONDS:
-        event, culprits = (
-            "clverify was killed twice",
-            [m for m in marks if m in heading["suspects"]],
-        )
-    lost = Lost(Status.CRASH, f"{NEVER_ENDED}: {event} during it, so it was not repeated")
-    if len(culprits) > 1:
-        others = f"during {len(culprits)} launches, and this was one"
-        lost = Lost(Status.INCONCLUSIVE, f"{event} {others}; try it alone with `clverify run`")
-    return barred | dict.fromkeys(culprits, lost), [*heading["suspects"], *marks]
+    def after(self, marks: Sequence[str]) -> "_Heading":
+        """A kill says nothing against a launch, unless it comes during the same one again."""
+        event, culprits = "the machine went down", marks
+        if abs(self.boot - psutil.boot_time()) < _SAME_BOOT_SECONDS:
+            event, culprits = "clverify was killed twice", [m for m in marks if m in self.suspects]
+        fault = Fault(FaultKind.CRASH, f"never ended: {event} during it, so it was not repeated")
+        failure = Diagnosis(Status.CRASH, (fault,), Stage.RUN, fatal=True)
+        if len(culprits) > 1:
+            others = f"during {len(culprits)} launches, and this was one"
+            advice = f"{event} {others}; try it alone with `clverify run`"
+            failure = Diagnosis.remarking(Status.INCONCLUSIVE, advice)
+        return _Heading(self.barred | dict.fromkeys(culprits, failure), (*self.suspects, *marks))
 
 
 def log_path(run: Path) -> Path:
     return Path(f"{run.resolve()}-launches")
 
 
-def _earlier(run: Path) -> tuple[dict[str, Lost], list[str]]:
+def _earlier(path: Path) -> _Heading:
     try:
-        first, *lines = log_path(run).read_text(encoding="utf-8").splitlines()
-        return _inherited(
-            run, json.loads(first), [line.strip() for line in lines if line.strip("\0 ")]
-        )
+        first, *lines = path.read_text(encoding="utf-8").splitlines()
+        heading = msgspec.convert(json.loads(first), _Heading)
     except FileNotFoundError:
-        return {}, []
-    except InputError:
-        raise
-    except (ValueError, KeyError, TypeError, AttributeError):
-        raise InputError(f"{log_path(run)} is damaged; delete it to go on without it") from None
-
-
-def _replace(path: Path, content: bytes) -> None:
-    draft = Path(f"{path}.part")
-    try:
-        with draft.open("wb") as file:
-            file.write(content)
-            file.flush()
-            os.fsync(file.fileno())
-        draft.replace(path)
-    finally:
-        draft.unlink(missing_ok=True)
+        return _Heading()
+    except (ValueError, msgspec.ValidationError):
+        raise InputError(f"{path} is damaged; delete it to go on without it") from None
+    return heading.after([line.strip() for line in lines if line.strip("\0 ")])
 
 
 @contextmanager
 def open_launch_log(run: Path, *, resuming: bool) -> Iterator[LaunchLog]:
     """The log stays after a kill, and while it bars a launch; clear those once the run is whole."""
-    barred, suspects = _earlier(run) if resuming else ({}, [])
     path = log_path(run)
-    path.parent.mkdir(parents=True, exist_ok=True)
-    _replace(path, _heading(barred, suspects, running=True))
+    heading = _earlier(path) if resuming else _Heading()
+    heading.write(path)
     with path.open("r+b", buffering=0) as file:
-        log = LaunchLog(file, barred)
+        log = LaunchLog(file, heading.barred)
         try:
             yield log
         finally:
             file.close()
-            if not log.barred:
-                path.unlink(missing_ok=True)
+            if log.barred:
+                replace(heading, barred=log.barred).write(path)
             else:
-                _replace(path, _heading(log.barred, suspects, running=False))
+                path.unlink(missing_ok=True)

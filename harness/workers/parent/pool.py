@@ -1,22 +1,17 @@
 """A pool of workers on one device, and what they share."""
 
-from collections.abc import Callable, Generator, Iterable
-from typing import TypeVar
+from pathlib import Path
 
 from ....device.plan import GUARD_BYTES
+from ...common.host import usable_cores
 from ...common.text import counted, size_text
-from ..discovery import Device
 from ..messages import Job
+from .device import Device
 from .health import Health
 from .launch_log import LaunchLog
 from .memory import WORKER_BYTES, device_bytes, host_bytes
 from .profile import Profile
 from .sharing import Budget, DeviceGate, Rounds
-from .supervisor import Supervisor
-from .work_queue import WorkQueue, results_of
-
-Item = TypeVar("Item")
-Result = TypeVar("Result")
 
 
 class Pool:
@@ -32,6 +27,8 @@ class Pool:
         launch_log: LaunchLog | None = None,
         deadline: float | None = None,
         health: Health | None = None,
+        plugins: tuple[Path, ...] = (),
+        host_threads: int | None = None,
     ) -> None:
         self.device = device
         self.timeout = timeout
@@ -41,28 +38,15 @@ class Pool:
         self.deadline = deadline
         # Idle workers may take a quarter of the budget; the rest is for tensors.
         self.size = max(1, min(workers, memory // (4 * WORKER_BYTES)))
+        self.host_threads = host_threads or max(1, usable_cores() // self.size)
+        # The files that a worker needs for their ops.
+        self.plugins = plugins
         self.memory = memory
         self.host_budget = Budget(memory - self.size * WORKER_BYTES)
         self.device_budget = Budget(int(0.9 * device.capabilities.global_bytes))
         self.gate = DeviceGate()
         self.rounds = Rounds()
         self.health = health or Health()
-
-    def map(
-        self, work: Callable[[Supervisor, Item], Result], items: Iterable[Item]
-    ) -> Generator[Result, None, None]:
-        """Call `work` on each item from the pool's threads, and yield results as they arrive."""
-        return results_of(
-            [self.queue(lambda supervisor, item: [work(supervisor, item)], items)], self.deadline
-        )
-
-    def queue(
-        self, work: Callable[[Supervisor, Item], Iterable[Result]], items: Iterable[Item]
-    ) -> WorkQueue[Result]:
-        """For work that yields several results."""
-        return WorkQueue(
-            [Supervisor(self) for _ in range(self.size)], work, items, lambda: self.health.death
-        )
 
     def shortage(self, job: Job) -> str | None:
         """Why the job can never have the memory that it needs, if it cannot."""

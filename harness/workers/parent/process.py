@@ -14,8 +14,8 @@ from time import monotonic
 from typing import IO, Any, Self, cast
 
 from ....device.runtime.drivers import Driver
-from ....device.runtime.oclgrind.log import checking_environment
-from ...results.rows import Status
+from ....device.runtime.faults import Fault, FaultKind
+from ...results.statuses import Status
 from .. import child
 from ..messages import Raised
 from .watchdog import Watchdog
@@ -23,15 +23,22 @@ from .watchdog import Watchdog
 _LOST = object()
 _DYING_SECONDS = 20
 _LOG_TAIL_BYTES = 1000
-_MOST_MESSAGE_CHARACTERS = 8000
+
+
+_STATUSES = {
+    FaultKind.CRASH: Status.CRASH,
+    FaultKind.HANG: Status.TIMEOUT,
+    FaultKind.ERROR: Status.ERROR,
+    FaultKind.OUT_OF_MEMORY: Status.SKIPPED,
+}
 
 
 class WorkerLostError(Exception):
     """A worker crashed, hung or raised. It has been ended and cannot be used again."""
 
-    def __init__(self, status: Status, text: str) -> None:
-        super().__init__(text[:_MOST_MESSAGE_CHARACTERS].strip())
-        self.status = status
+    def __init__(self, fault: Fault) -> None:
+        super().__init__(" ".join(str(fault).split()))
+        self.fault, self.status = fault, _STATUSES[fault.kind]
 
 
 class WorkerProcess:
@@ -41,10 +48,7 @@ class WorkerProcess:
         scratch = self._resources.enter_context(TemporaryDirectory(ignore_cleanup_errors=True))
         environment = {
             "OPENBLAS_NUM_THREADS": str(threads),
-            **driver.environment(Path(scratch)),
-            **checking_environment(Path(scratch, "oclgrind.log")),
-            # pyopencl's cache takes locks that a killed process leaves behind.
-            "PYOPENCL_NO_CACHE": "1",
+            **driver.worker_environment(Path(scratch)),
         }
         self._process = subprocess.Popen(
             [sys.executable, "-P", "-m", child.__name__, scratch],
@@ -75,12 +79,11 @@ class WorkerProcess:
         finally:
             expired = self._watchdog.stop()
         if expired:
-            raise WorkerLostError(Status.TIMEOUT, f"did not finish in {seconds:g} s")
+            raise WorkerLostError(Fault(FaultKind.HANG, f"did not finish in {seconds:g} s"))
         if reply is _LOST:
-            raise WorkerLostError(Status.CRASH, f"{self._ending()}\n{self._log_tail()}")
+            raise WorkerLostError(Fault(FaultKind.CRASH, self._ending(), log=self._log_tail()))
         if isinstance(reply, Raised):
-            status = Status.SKIPPED if reply.out_of_memory else Status.ERROR
-            raise WorkerLostError(status, f"failed: {reply.text}")
+            raise WorkerLostError(reply.fault)
         return reply
 
     def _await_reply(self) -> None:

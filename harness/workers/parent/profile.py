@@ -3,18 +3,19 @@
 from threading import Lock
 from time import monotonic
 
-from ..messages import Stage
+from ....device.runtime.faults import Stage
 
 STARTING = "start-up"
 # For the device, for memory, or for a round of builds.
 WAITING = "waiting"
 # For the parent to select kernels and make rows.
 PARENT = "parent"
+_WORKERS_STAGES = (Stage.BUILD, Stage.RUN, Stage.TIMING, Stage.REFERENCE)
 
 
 class Profile:
     def __init__(self) -> None:
-        self.seconds = dict.fromkeys([STARTING, *Stage, WAITING, PARENT], 0.0)
+        self.seconds = dict.fromkeys([STARTING, *_WORKERS_STAGES, WAITING, PARENT], 0.0)
         self.batches = self.failed_batches = 0
         self._lock = Lock()
 

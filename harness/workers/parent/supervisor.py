@@ -3,43 +3,37 @@
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from threading import Event
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from ....device.plan import Plan
+from ....device.runtime.faults import Stage
+from ....device.runtime.timing import Timer
 from ....reference.op import Op
 from ...common.errors import DeviceLostError, NotEstablishedError
-from ...common.host import usable_cores
-from ...plugins.loading import loaded_plugins
-from ...results.rows import Status
+from ...results.diagnosis import Diagnosis
+from ...results.statuses import Status
 from ...verdict.experiment import Experiment
-from ..discovery import Device
 from ..messages import (
     Announcement,
     BuildTogether,
+    CheckTimer,
     Job,
-    Lost,
     OpenDevice,
     Outcome,
     Perform,
     Performed,
-    Stage,
 )
 from . import health
-from .blame import settled, wrong
 from .memory import device_bytes, host_bytes
+from .pool import Pool
 from .process import WorkerLostError, WorkerProcess
 from .profile import PARENT, STARTING, WAITING, Stopwatch
 from .sharing import Use
-
-if TYPE_CHECKING:
-    from .pool import Pool
 
 _START_SECONDS = 120
 BASE_TIMEOUT_SECONDS = 60
 # The default timeout lets a kernel be this slow, in operations or bytes a second.
 SLOWEST_RATE = 1e8
-# A tiled kernel may do a hundred times the work of a thin case.
-_OCLGRIND_TIMEOUT_SECONDS = 600
 
 
 def generous_seconds(op: Op) -> int:
@@ -47,17 +41,8 @@ def generous_seconds(op: Op) -> int:
     return round(BASE_TIMEOUT_SECONDS + (op.flops + op.bytes_moved) / SLOWEST_RATE)
 
 
-def open_device(worker: WorkerProcess, device: Device, *, uses_batches: bool) -> None:
-    plugins = tuple(each.file for each in loaded_plugins() if each.ops and not each.is_installed)
-    request = OpenDevice(device.index, device.driver.stamp(), uses_batches, plugins)
-    try:
-        worker.ask(request, _START_SECONDS)
-    except WorkerLostError as error:
-        raise NotEstablishedError(f"opening {device} {' '.join(str(error).split())}") from None
-
-
 class Supervisor:
-    def __init__(self, pool: "Pool") -> None:
+    def __init__(self, pool: Pool) -> None:
         self.pool = pool
         # What its worker is doing, or was when it was lost.
         self.announced = Announcement(Stage.REFERENCE)
@@ -107,8 +92,7 @@ class Supervisor:
             self.distrust(None, self.loss(error))
             pool.profile.count_failed_batch()
             if error.status is not Status.ERROR:
-                ending = str(error).splitlines()[0]
-                warning = f"a batch build {ending}; its programs were built one by one"
+                warning = f"a batch build {error.fault.text}; its programs were built one by one"
         except DeviceLostError:
             self.end_worker()
         finally:
@@ -118,11 +102,7 @@ class Supervisor:
                 stack.enter_context(pool.rounds.checking(self))
             yield warning
 
-    def run(self, job: Job) -> list[Outcome | Lost]:
-        """A result for each of the job's plans."""
-        return settled(self, job)
-
-    def barring(self, plan: Plan) -> Lost | None:
+    def barring(self, plan: Plan) -> Diagnosis | None:
         """What became of the plan in an earlier attempt, if it must not be launched again."""
         log = self.pool.launch_log
         return log.barring(self.pool.device.id, plan) if log else None
@@ -137,18 +117,18 @@ class Supervisor:
         ):
             outcomes: list[Outcome] = self._exchange(job, job.plans, generous_seconds(job.op))
             for plan, outcome in zip(job.plans, outcomes, strict=True):
-                if outcome.failures and not job.spares_worker:
+                if (failure := outcome.failure) and not job.spares_worker:
                     # A wrong kernel may have written anywhere in the process.
-                    self.distrust(plan, wrong(outcome))
+                    self.distrust(plan, failure)
             return outcomes
 
     def perform(
         self, experiment: Experiment, seconds: float = BASE_TIMEOUT_SECONDS
-    ) -> Performed | Lost:
+    ) -> Performed | Diagnosis:
         if barred := self.barring(experiment.plan):
             return barred
-        if self.pool.device.capabilities.is_oclgrind:
-            self.end_worker()  # see `settled`
+        if self.pool.device.traits.isolates_plans:
+            self.end_worker()
         try:
             done: Performed = self._exchange(Perform(experiment), [experiment.plan], seconds)
         except WorkerLostError as error:
@@ -156,11 +136,38 @@ class Supervisor:
         except DeviceLostError:
             return self.pool.health.fate_of(experiment.plan)
         if done.faults:
-            self.distrust(experiment.plan, Lost(Status.FAIL, "\n".join(done.faults)))
+            self.distrust(experiment.plan, done.diagnosis)
         return done
 
-    def loss(self, error: WorkerLostError) -> Lost:
-        return Lost(error.status, f"{self.announced.stage} {error}")
+    def ask(self, request: object, seconds: float, plans: Sequence[Plan] = ()) -> Any:
+        """The answer, or a Diagnosis if the worker was lost. It raises if the device is."""
+        if death := self.pool.health.death:
+            raise death
+        try:
+            return self._exchange(request, plans, seconds)
+        except WorkerLostError as error:
+            return self.loss(error)
+
+    def timer(self) -> Timer:
+        """The device's, unless it is wrong. The first supervisor to ask has it checked."""
+        state = self.pool.health
+        with state.checking_timer:
+            if not state.timer:
+                # Others' work can make a sound timer look wrong, but not a wrong one sound.
+                fault = self._timer_fault(alone=False) and self._timer_fault(alone=True)
+                if self.cancelled:
+                    return Timer.CLOCK
+                state.timer, state.timer_fault = Timer.CLOCK if fault else Timer.DEVICE, fault
+            return state.timer
+
+    def _timer_fault(self, *, alone: bool) -> str | None:
+        answer: Diagnosis | str | None = self.ask(CheckTimer(alone), BASE_TIMEOUT_SECONDS)
+        if isinstance(answer, Diagnosis):
+            return f"the check of the driver's profiling timer {answer.faults[0].text}"
+        return answer
+
+    def loss(self, error: WorkerLostError) -> Diagnosis:
+        return Diagnosis(error.status, (error.fault,), self.announced.stage)
 
     @contextmanager
     def undisturbed(self) -> Iterator[None]:
@@ -182,12 +189,11 @@ class Supervisor:
 
     def _exchange(self, request: object, plans: Sequence[Plan], generous: float) -> Any:
         pool = self.pool
-        if pool.device.capabilities.is_oclgrind:
-            generous = _OCLGRIND_TIMEOUT_SECONDS
+        generous = pool.device.traits.stage_seconds or generous
         try:
             self._enter(Announcement(Stage.REFERENCE))
             worker = self._worker or self._start_worker()
-            self.jobs_of_worker += 1
+            self.jobs_of_worker += bool(plans)
             reply = worker.ask(request, generous)
             while isinstance(reply, Announcement):
                 self._enter(reply)
@@ -206,19 +212,11 @@ class Supervisor:
             self._mark(None)
         return reply
 
-    def distrust(self, plan: Plan | None, lost: Lost, *, lost_launch: bool = False) -> None:
+    def distrust(self, plan: Plan | None, failure: Diagnosis, *, lost_launch: bool = False) -> None:
         self.end_worker()
         if not self.cancelled:
             self._lost_launches += lost_launch
-            self.pool.health.failed(plan, lost, lost_launch=lost_launch)
-
-    def require_alive(self) -> None:
-        """For a device that is used outside the pool."""
-        try:
-            self._start_worker()
-        finally:
-            self.end_worker()
-            self._leave()
+            self.pool.health.failed(plan, failure, lost_launch=lost_launch)
 
     def _mark(self, plan: Plan | None) -> None:
         if log := self.pool.launch_log:
@@ -244,7 +242,7 @@ class Supervisor:
         self._stopwatch.turn_to(STARTING)
         state = self.pool.health
         try:
-            in_doubt = state.in_doubt and not self.pool.device.capabilities.is_oclgrind
+            in_doubt = state.in_doubt and self.pool.device.traits.can_be_lost
             worker = self._revived() if in_doubt else self._opened()
         except NotEstablishedError as error:
             if isinstance(error, DeviceLostError) or not state.has_opened:
@@ -255,12 +253,18 @@ class Supervisor:
         return worker
 
     def _opened(self) -> WorkerProcess:
-        device = self.pool.device
-        self._worker = WorkerProcess(device.driver, max(1, usable_cores() // self.pool.size))
+        pool, device = self.pool, self.pool.device
+        self._worker = WorkerProcess(device.driver, pool.host_threads)
         if self.cancelled:
             self._worker.kill()
-        open_device(self._worker, device, uses_batches=self.pool.uses_batches)
-        self.pool.health.has_opened = True
+        stamp = device.driver.stamp() + device.capabilities.driver_build
+        try:
+            self._worker.ask(
+                OpenDevice(device.index, stamp, pool.uses_batches, pool.plugins), _START_SECONDS
+            )
+        except WorkerLostError as error:
+            raise NotEstablishedError(f"opening {device} {error}") from None
+        pool.health.has_opened = True
         return self._worker
 
     def _revived(self) -> WorkerProcess:
@@ -292,12 +296,18 @@ class Supervisor:
         reply = worker.ask(Perform(health.pulse(), cached=True), BASE_TIMEOUT_SECONDS)
         while isinstance(reply, Announcement):
             reply = worker.ask(None, BASE_TIMEOUT_SECONDS)
-        return str(reply.build_log) if reply.refused else " ".join(reply.faults)
+        return str(reply.diagnosis.message)
 
     def end_worker(self) -> None:
         if worker := self._worker:
             self._worker, self.jobs_of_worker = None, 0
             worker.close()
+
+    def close(self) -> None:
+        try:
+            self.end_worker()
+        finally:
+            self._leave()
 
     def cancel(self) -> None:
         """From another thread: make the present job, and any after it, end at once."""

@@ -2,78 +2,73 @@
 
 import sys
 from collections.abc import Callable, Generator, Iterable, Sequence
-from contextlib import AbstractContextManager
+from contextlib import closing
+from itertools import islice
 from queue import Empty, SimpleQueue
 from threading import Lock, Thread
 from time import monotonic
-from typing import Any, Generic, Protocol, TypeVar
+from typing import Any, Generic, TypeVar
 
 from ...common.errors import OutOfTimeError
+from .pool import Pool
+from .supervisor import Supervisor
 
 # While one thread selects kernels, Python would keep the others, and so their workers, waiting for
 # 5 ms at each message.
 _THREAD_SWITCH_SECONDS = 1e-4
 
-
-class _Supervisor(Protocol):
-    @property
-    def cancelled(self) -> bool: ...
-    def busy_on_host(self) -> AbstractContextManager[None]: ...
-    def end_worker(self) -> None: ...
-    def cancel(self) -> None: ...
-
-
-SupervisorT = TypeVar("SupervisorT", bound=_Supervisor)
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
 
 class WorkQueue(Generic[Result]):
-    """Supervisors that share some items. One thread at a time draws an item."""
+    """A pool's supervisors, and the items that they share. One at a time draws an item."""
 
     def __init__(
         self,
-        supervisors: Sequence[SupervisorT],
-        work: Callable[[SupervisorT, Item], Iterable[Result]],
+        pool: Pool,
+        work: Callable[[Supervisor, Item], Iterable[Result]],
         items: Iterable[Item],
-        obstacle: Callable[[], Exception | None],
     ) -> None:
-        """Once there is an `obstacle`, no more items are drawn. It is raised after all results."""
-        self.obstacle = obstacle
-        self.supervisors: Sequence[_Supervisor] = supervisors
-        self._work: Callable[[Any, Any], Iterable[Result]] = work
+        self.pool = pool
+        self.supervisors = [Supervisor(pool) for _ in range(pool.size)]
+        self._work: Callable[[Supervisor, Any], Iterable[Result]] = work
         self._remaining = iter(items)
         self._taking = Lock()
 
     def serve(
-        self, supervisor: _Supervisor, arrivals: SimpleQueue[tuple[Result] | Exception | None]
+        self, supervisor: Supervisor, arrivals: SimpleQueue[tuple[Result] | BaseException | None]
     ) -> None:
+        """However this ends, the last thing to arrive says how: None means all went well."""
         try:
-            while not supervisor.cancelled and not self.obstacle():
-                with supervisor.busy_on_host(), self._taking:
-                    item = next(self._remaining)
-                for result in self._work(supervisor, item):
-                    arrivals.put((result,))
-        except StopIteration:
-            pass
-        except Exception as error:
+            with closing(supervisor):
+                while not supervisor.cancelled and not self.pool.health.death:
+                    with supervisor.busy_on_host(), self._taking:
+                        if not (drawn := list(islice(self._remaining, 1))):
+                            break
+                    for result in self._work(supervisor, drawn[0]):
+                        arrivals.put((result,))
+        except BaseException as error:
             arrivals.put(error)
-        finally:
-            supervisor.end_worker()
+        else:
             arrivals.put(None)
 
 
 def seconds_until(deadline: float | None) -> float | None:
-    if deadline is not None and monotonic() >= deadline:
+    if deadline is None:
+        return None
+    if (seconds := deadline - monotonic()) <= 0:
         raise OutOfTimeError
-    return deadline and deadline - monotonic()
+    return seconds
 
 
-def results_of(
-    queues: Sequence[WorkQueue[Result]], deadline: float | None = None
-) -> Generator[Result, None, None]:
-    """Set the queues to work, and yield results as they arrive. Closing this ends the workers."""
-    arrivals: SimpleQueue[tuple[Result] | Exception | None] = SimpleQueue()
+def results_of(queues: Sequence[WorkQueue[Result]]) -> Generator[Result, None, None]:
+    """Set the queues to work, and yield results as they arrive. Closing this ends the workers.
+
+    The loss of a device is raised after all the results.
+    """
+    arrivals: SimpleQueue[tuple[Result] | BaseException | None] = SimpleQueue()
+    deadline = min(filter(None, (queue.pool.deadline for queue in queues)), default=None)
     staff = [(queue, supervisor) for queue in queues for supervisor in queue.supervisors]
     threads = [Thread(target=queue.serve, args=(s, arrivals), daemon=True) for queue, s in staff]
     usual_switch = sys.getswitchinterval()
@@ -83,12 +78,12 @@ def results_of(
     try:
         for _ in threads:
             while (arrival := arrivals.get(timeout=seconds_until(deadline))) is not None:
-                if isinstance(arrival, Exception):
+                if isinstance(arrival, BaseException):
                     raise arrival
                 yield arrival[0]
         for queue in queues:
-            if error := queue.obstacle():
-                raise error
+            if death := queue.pool.health.death:
+                raise death
     except Empty:
         raise OutOfTimeError from None
     finally:
@@ -97,3 +92,10 @@ def results_of(
             supervisor.cancel()
         for thread in threads:
             thread.join()
+
+
+def map_on(
+    pool: Pool, work: Callable[[Supervisor, Item], Result], items: Iterable[Item]
+) -> Generator[Result, None, None]:
+    """For work that has one result for each item."""
+    return results_of([WorkQueue(pool, lambda supervisor, item: [work(supervisor, item)], items)])

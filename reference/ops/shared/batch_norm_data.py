@@ -109,8 +109,8 @@ def _by_place(op: Op, random: Random, value: Callable[[Array], Array], scales: A
 
     def values(region: Region) -> Array:
         grid = np.ogrid[(region[0], slice(0, 1), *region[2:])]
-        places = np.asarray(np.ravel_multi_index(tuple(grid), shape))
-        return np.asarray(value(places) * per_feature(op, scales[region[1]]))
+        positions = np.asarray(np.ravel_multi_index(tuple(grid), shape))
+        return np.asarray(value(positions) * per_feature(op, scales[region[1]]))
 
     return _with_vectors(op, fill_regions(op.input_tensors["input"], values), random)
 
@@ -136,8 +136,10 @@ def _balanced(op: Op, random: Random) -> Arrays:
     gap += gap > 1
     end = count // (2 * gap) * 2 * gap
 
-    def value(places: Array) -> Array:
-        return np.asarray((1 - places // gap % 2 * 2) * ((places % gap == 0) & (places < end)))
+    def value(positions: Array) -> Array:
+        return np.asarray(
+            (1 - positions // gap % 2 * 2) * ((positions % gap == 0) & (positions < end))
+        )
 
     scales = _powers_of_two(op, random, -1, 1)
     scales[::2] *= 2.0**-8
@@ -167,10 +169,10 @@ def _steps(op: Op, random: Random) -> Arrays:
     features = np.moveaxis(data, 1, 0)
     for feature, scale in zip(features, _powers_of_two(op, random, -2, 1), strict=True):
         inner = random.choice(count, random.integers(most // 2, most, endpoint=True), replace=False)
-        places = np.union1d(inner, [0, count - 1])
-        signs = np.resize([1, -1], len(places))
+        positions = np.union1d(inner, [0, count - 1])
+        signs = np.resize([1, -1], len(positions))
         signs[-1] = 1
-        feature.flat[places] = scale * signs
+        feature.flat[positions] = scale * signs
     return _with_vectors(op, data, random)
 
 
@@ -185,8 +187,8 @@ def _plateau(op: Op, random: Random) -> Arrays:
     level = max(1, int(min(2**14 / sqrt(count), room, 2046)))
     level -= level > 1 and level % 2 == 0  # the square of an odd number uses every bit
 
-    def value(places: Array) -> Array:
-        return np.asarray(level + (1 - places % 2 * 2) * (places >= count - spikes))
+    def value(positions: Array) -> Array:
+        return np.asarray(level + (1 - positions % 2 * 2) * (positions >= count - spikes))
 
     # Scaled up, so that epsilon does not swamp the variance.
     most = min(int(np.log2(count)) // 2, int(np.log2(2**15 / (level + 1))))

@@ -1,0 +1,87 @@
+"""The executor that runs plans in Oclgrind. Importing this module loads OpenCL."""
+
+import os
+from collections.abc import Callable, Collection, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+import pyopencl as cl
+
+from ...capabilities import Capabilities
+from ...plan import Buffer, Plan, Role
+from ..executor import DriverError, Start, Traits
+from ..faults import Fault
+from ..opencl.buffers import BareBuffer
+from ..opencl.execution import Execution
+from ..opencl.executor import OpenClExecutor
+from ..opencl.memory import DeviceMemory
+from .log import LOG_VARIABLE, faults_in, own_failure
+
+
+class _WatchedExecution(Execution):
+    read_log: Callable[[], str]
+
+    def _poison(self, memory: BareBuffer) -> None:
+        """To Oclgrind, filled memory is still uninitialised. A fill that was asked for is data."""
+        memory.poison()
+        if self._filled:
+            memory.write(memory.read())
+
+    def _is_poisoned(self, buffer: Buffer) -> bool:
+        """Only poison shows that an output's padding was written."""
+        return buffer.role == "output" and bool(buffer.tensor.padding)
+
+    def faults(self) -> list[Fault]:
+        log = self.read_log()
+        if reason := own_failure(log):
+            raise DriverError(f"Oclgrind cannot simulate this kernel: {reason}")
+        return [*faults_in(log, self._plan), *super().faults()]
+
+
+class _BareMemory(DeviceMemory):
+    """Guard zones and poison would hide from Oclgrind the very accesses that it looks for."""
+
+    staging = None
+
+    def __init__(self, queue: cl.CommandQueue) -> None:
+        super().__init__(queue)
+        self._log = Path(os.environ[LOG_VARIABLE]).open(errors="replace")  # noqa: SIM115
+        # It misses uninitialised reads in a buffer that takes the place of a released one.
+        self._kept: list[BareBuffer] = []
+
+    @contextmanager
+    def load(
+        self,
+        plan: Plan,
+        kernels: list[cl.Kernel],
+        start: Start,
+        filled: Collection[Role] | None = None,
+    ) -> Iterator[Execution]:
+        queue, (inputs, poison) = self._queue, start
+        buffers = {b.name: BareBuffer(queue, b.tensor.stored_bytes, poison) for b in plan.buffers}
+        self._kept += buffers.values()
+        execution = _WatchedExecution(queue, plan, kernels, buffers, inputs, filled)
+        execution.read_log = self._log.read
+        yield execution
+
+
+class OclgrindExecutor(OpenClExecutor):
+    memory_type = _BareMemory
+
+    @staticmethod
+    def traits(device: Capabilities) -> Traits:
+        return Traits(
+            title="Oclgrind",
+            keeps_time=False,
+            finds_undefined_behaviour=True,
+            # It takes some seconds over this much.
+            most_work=10**6,
+            # A tiled kernel may do a hundred times the work of a thin case.
+            stage_seconds=600,
+            gains_by_batches=False,
+            # One plan's reports could use up the log, and silence the next one's.
+            isolates_plans=True,
+            # No buffer is ever released.
+            most_jobs_of_a_worker=50,
+            can_be_lost=False,
+        )

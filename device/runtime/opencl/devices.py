@@ -1,0 +1,78 @@
+"""What the loaded drivers say of their devices. Importing this module loads OpenCL."""
+
+import os
+from contextlib import suppress
+
+import pyopencl as cl
+
+from ...capabilities import Capabilities, Kind
+
+# Variables through which a user changes what the same source and options compile to.
+_BUILD_VARIABLES = (
+    "AMD_OCL_BUILD",
+    "CL_CONFIG_",
+    "CLOVER_",
+    "IGC_",
+    "OCLGRIND_BUILD",
+    "POCL_",
+    "PYOPENCL_BUILD",
+    "RUSTICL_",
+)
+
+
+def visible_devices() -> list[cl.Device]:
+    devices: list[cl.Device] = []
+    # A loader without drivers, and a platform without devices, both answer with an error.
+    with suppress(cl.LogicError):
+        for platform in cl.get_platforms():
+            with suppress(cl.Error):
+                devices += platform.get_devices()
+    return devices
+
+
+def _kind(device: cl.Device) -> Kind:
+    if "oclgrind" in device.platform.name.lower() or "emulation" in device.platform.name.lower():
+        return "simulator"
+    if device.type & cl.device_type.CPU:
+        return "cpu"
+    return "gpu" if device.type & cl.device_type.GPU else "accelerator"
+
+
+def compute_capability(device: cl.Device) -> int:
+    if "NVIDIA" not in device.platform.name or "cl_nv_device_attribute" not in device.extensions:
+        return 0
+    return 10 * device.compute_capability_major_nv + device.compute_capability_minor_nv
+
+
+def capabilities_of(device: cl.Device) -> Capabilities:
+    return Capabilities(
+        name=device.name.strip(),
+        kind=_kind(device),
+        vendor=device.vendor.strip(),
+        platform=device.platform.name.strip(),
+        platform_version=device.platform.version.strip(),
+        version=device.version.strip(),
+        driver_version=device.driver_version.strip(),
+        profile=device.profile,
+        extensions=tuple(sorted(device.extensions.split())),
+        compute_units=device.max_compute_units,
+        max_group_size=device.max_work_group_size,
+        max_group_extents=tuple(device.max_work_item_sizes),
+        local_bytes=device.local_mem_size,
+        global_bytes=device.global_mem_size,
+        max_buffer_bytes=device.max_mem_alloc_size,
+        float_vector_width=device.native_vector_width_float,
+        shares_host_memory=bool(device.host_unified_memory),
+        build_environment=tuple(
+            f"{name}={value}"
+            for name, value in sorted(os.environ.items())
+            if name.startswith(_BUILD_VARIABLES) and name != "POCL_CACHE_DIR"
+        ),
+        compute_capability=compute_capability(device),
+        float_features=tuple(
+            name
+            for name in ("denorm", "inf_nan", "round_to_nearest")
+            if device.single_fp_config & getattr(cl.device_fp_config, name.upper())
+        ),
+        constant_bytes=device.max_constant_buffer_size,
+    )

@@ -1,0 +1,109 @@
+"""What the commands print as they go, and how they end."""
+
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from typing import NoReturn
+
+import typer
+from rich.console import Console
+from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, TimeElapsedColumn
+
+from ..common.errors import NotEstablishedError
+from ..common.text import duration
+from ..engine.assessment import assess
+from ..engine.checking import CaseResult
+from ..engine.listener import Listener
+from ..results.conclusion import Conclusion, ExitCode
+from ..results.findings import finding_lines, findings_of
+from ..results.rows import Row
+from ..results.run import Run
+from ..results.statuses import FAILURES, UNVERIFIED, Status
+from ..results.summary import Summary, explanation
+
+_WORST_FIRST = (*FAILURES, *UNVERIFIED, Status.PASS)
+
+
+def _line(rows: list[Row], with_device: bool) -> str:
+    """The worst status among the case's kernels, and the time of the selected one."""
+    status = min((row.status for row in rows), key=_WORST_FIRST.index)
+    shown = max(rows, key=lambda row: row.selected)
+    device = f" on {shown.device}" * with_device
+    return f"{status:<5} {duration(shown.time_us):>10}  {shown.case}{device}"
+
+
+@contextmanager
+def _progress(total: int, *, with_devices: bool) -> Iterator[Callable[[CaseResult], None]]:
+    """A line for each case, and on a terminal a bar. Failures go to standard output at once."""
+    bar = Progress(
+        BarColumn(),
+        MofNCompleteColumn(),
+        TextColumn("cases, {task.fields[failed]} rows failed"),
+        TimeElapsedColumn(),
+        console=Console(stderr=True, soft_wrap=True, highlight=False),
+        disable=not sys.stderr.isatty(),
+        transient=True,
+        redirect_stdout=sys.stdout.isatty(),
+        refresh_per_second=2,
+    )
+    task = bar.add_task("", total=total, failed=0)
+    done = failed = 0
+
+    def show(result: CaseResult) -> None:
+        nonlocal done, failed
+        done += 1
+        if result.rows:
+            line = _line(result.rows, with_devices)
+            print(f"[{done:>{len(str(total))}}/{total}] {line}", file=sys.stderr)
+        for row in result.rows:
+            if row.status in FAILURES and not row.expected:
+                failed += 1
+                print(explanation(row, with_device=with_devices), flush=True)
+        bar.update(task, completed=done, failed=failed)
+
+    with bar:
+        yield show
+
+
+class _QuietTerminal(Listener):
+    def say(self, text: str) -> None:
+        print(text, file=sys.stderr)
+
+    def note(self, text: str) -> None:
+        self.say(f"note: {text}")
+
+    def warn(self, text: str) -> None:
+        self.say(f"warning: {text}")
+
+
+class _Terminal(_QuietTerminal):
+    progress = staticmethod(_progress)
+
+
+# The quiet one leaves the showing of results to its command.
+TERMINAL, QUIET_TERMINAL = _Terminal(), _QuietTerminal()
+note, warn = TERMINAL.note, TERMINAL.warn
+
+
+def print_remarks(run: Run, *, resumed: bool) -> Summary:
+    """What follows the failures, which were shown as they came unless that was before a stop."""
+    summary = Summary(run.rows, several_devices=len(run.devices) != 1)
+    findings = finding_lines(findings_of(run.rows), with_examples=resumed)
+    for text in (*run.layer_times.lines(), *summary.remarks(), *findings):
+        print(text)
+    return summary
+
+
+def exit_with(conclusion: Conclusion, run: Run | None = None) -> NoReturn:
+    """Failures and slowdowns have been shown. Doubts have not."""
+    sys.stdout.flush()
+    if conclusion.code is ExitCode.NOT_ESTABLISHED:
+        raise NotEstablishedError(f"not established: {'; '.join(conclusion.doubts)}")
+    if run and run.facts.device_lost:
+        note(f"stopped, since {run.facts.device_lost}")
+    raise typer.Exit(conclusion.code)
+
+
+def note_reservations(run: Run) -> None:
+    if reservations := (assessment := assess(run)).reservations:
+        note(f"{assessment.verdict}: {'; '.join(reservations)}")

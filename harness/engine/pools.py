@@ -1,0 +1,66 @@
+"""Opens every pool of workers that one command needs, so that they share what they learn."""
+
+from contextlib import AbstractContextManager, closing
+from copy import copy
+from dataclasses import replace
+from typing import Self
+
+from ...device.runtime.binary_cache import BinaryCache, cache_folder
+from ..common.host import default_memory, usable_cores
+from ..workers.parent.device import Device
+from ..workers.parent.health import Health
+from ..workers.parent.launch_log import LaunchLog
+from ..workers.parent.pool import Pool
+from ..workers.parent.profile import Profile
+from ..workers.parent.supervisor import Supervisor
+from .settings import Settings
+
+_MOST_DEFAULT_JOBS = 16
+
+
+def default_jobs(devices: int = 1) -> int:
+    return min(usable_cores(), _MOST_DEFAULT_JOBS * devices)
+
+
+class Pools:
+    def __init__(self, launch_log: LaunchLog | None = None) -> None:
+        # Where launches are marked as started, if the run is stored.
+        self.launch_log = launch_log
+        # By `time.monotonic`. Past it, work is given up with an OutOfTimeError.
+        self.deadline: float | None = None
+        self.profile = Profile()
+        self._health: dict[Device, Health] = {}
+        BinaryCache(cache_folder()).trim()
+
+    def until(self, deadline: float | None) -> Self:
+        limited = copy(self)
+        limited.deadline = deadline
+        return limited
+
+    def health(self, device: Device) -> Health:
+        return self._health.setdefault(device, Health())
+
+    def open(
+        self, device: Device, settings: Settings, tasks: int, host_threads: int | None = None
+    ) -> Pool:
+        plugins = settings.registry.plugins
+        return Pool(
+            device,
+            min(settings.jobs or default_jobs(), tasks),
+            settings.memory or default_memory(),
+            settings.timeout,
+            uses_batches=settings.batch_builds and device.traits.gains_by_batches,
+            profile=self.profile,
+            launch_log=self.launch_log,
+            deadline=self.deadline,
+            health=self.health(device),
+            plugins=tuple(each.file for each in plugins if each.ops and not each.is_installed),
+            host_threads=host_threads,
+        )
+
+    def supervisor(
+        self, device: Device, settings: Settings, host_threads: int | None = None
+    ) -> AbstractContextManager[Supervisor]:
+        """One worker, for the calling thread. It builds each program alone."""
+        alone = replace(settings, batch_builds=False)
+        return closing(Supervisor(self.open(device, alone, 1, host_threads)))

@@ -1,0 +1,66 @@
+"""The one builder of the command lines that run a failure again."""
+
+import shlex
+from typing import NamedTuple
+
+from ...device.runtime.timing import Cache, Timer
+from ...device.select.selector import Candidate
+from ...reference.op import Op
+from ..workers.parent.device import Device
+from .settings import Settings
+
+_TRIAGE_OUT = ("--out", "triage")
+
+
+def _line(
+    command: str, op: Op, candidate: Candidate, device: Device, settings: Settings, *more: str
+) -> str:
+    words = ["clverify", command, op.id, "--kernel", candidate.kernel]
+    # `bench` can name a variant only through the file that chose it.
+    if command != "bench" and candidate.variant:
+        words += ["--variant", candidate.variant]
+    elif command == "bench" and candidate.tuned and settings.tuning:
+        words += ["--tuning", str(settings.tuning.path)]
+    if settings.selector.reorder_inputs:
+        words.append("--input-reorder")
+    for name in settings.registry.given_plugins:
+        words += ["--plugin", name]
+    words += device.options
+    if settings.given:
+        words += ["--inputs", str(settings.given.path)]
+    else:
+        words += ["--seed", str(settings.seed)]
+    words += more
+    if settings.repeats is not None:
+        words += ["--repeats", str(settings.repeats)]
+    if settings.timeout:
+        words += ["--timeout", f"{settings.timeout:g}"]
+    return shlex.join(words)
+
+
+class Replay(NamedTuple):
+    run: str
+    # The user's own inputs cannot be shrunk.
+    triage: str | None
+
+
+def replay_of_check(
+    op: Op, candidate: Candidate, device: Device, settings: Settings, pattern: str | None
+) -> Replay:
+    data = ("--pattern", pattern) if pattern and not settings.given else ()
+    run, triage = (
+        _line(name, op, candidate, device, settings, *data) for name in ("run", "triage")
+    )
+    return Replay(run, None if settings.given else f"{triage} {shlex.join(_TRIAGE_OUT)}")
+
+
+def replay_of_timing(
+    op: Op, candidate: Candidate, device: Device, settings: Settings, timer: Timer, cache: Cache
+) -> str:
+    more = [] if timer is Timer.DEVICE else ["--timer", timer]
+    more += [] if cache is Cache.WARM else ["--cache", cache]
+    return _line("bench", op, candidate, device, settings, *more)
+
+
+def replay_of_probe(subject: str, device: Device) -> str:
+    return shlex.join(["clverify", "triage", subject, *device.options, *_TRIAGE_OUT])

@@ -1,0 +1,78 @@
+"""A qualification from beginning to end: its phases, its verdict and its bug reports."""
+
+import shutil
+from collections.abc import Callable, Sequence
+from contextlib import ExitStack
+from dataclasses import dataclass, replace
+from tempfile import TemporaryDirectory
+from typing import TypeAlias
+
+from ..engine.assessment import Assessment, assess, without_unrun
+from ..engine.engine import started
+from ..engine.listener import Listener
+from ..engine.schedule import Schedule
+from ..gate.comparison import compare
+from ..gate.matching import paired_devices
+from ..gate.speed import Rules
+from ..results.conclusion import Conclusion
+from ..results.run import Run
+from ..triage.testbed import SHRINKING_SECONDS, Testbed
+from ..workers.discovery import Inventory
+from .qualification import Qualification
+from .reproducers import FOLDER, Reproducer, reproducers
+
+# Given the verdict and the bug reports so far, writes the qualification's reports.
+Publish: TypeAlias = Callable[[Assessment, Sequence[Reproducer]], None]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Terms:
+    budget: float | None
+    # When the budget began, by `time.monotonic`.
+    start: float
+    baseline: Run | None
+    different_devices: bool
+
+
+def qualify(
+    schedule: Schedule, installed: Inventory, terms: Terms, listener: Listener, publish: Publish
+) -> tuple[Assessment, list[Reproducer]]:
+    (device,), old = schedule.devices, terms.baseline
+    rules = Rules(same_code=False, different_devices=terms.different_devices)
+    if old:
+        paired_devices(old.devices, {device.id: device.capabilities}, rules)
+    listener.say(f"Qualifying {device}")
+    with ExitStack() as stack:
+        cache = stack.enter_context(TemporaryDirectory(ignore_cleanup_errors=True))
+        device = replace(device, driver=replace(device.driver, cold_cache=cache))
+        engine = stack.enter_context(started(replace(schedule, devices=[device]), listener))
+        if not schedule.stopped:
+            shutil.rmtree(engine.run.path.with_name(FOLDER), ignore_errors=True)
+        # An earlier verdict must not outlast a kill.
+        publish(assess(engine.run), ())
+        qualification = Qualification(engine, terms.budget, terms.start)
+        qualification.complete()
+        if comparison := without_unrun(compare(old, engine.run, rules)) if old else None:
+            engine.state(against_baseline=Conclusion(slowdowns=comparison.conclusion().slowdowns))
+        assessment, filed = replace(assess(engine.run), comparison=comparison), list[Reproducer]()
+        # The verdict is on disk before the failures are provoked again.
+        publish(assessment, filed)
+        testbed = Testbed(
+            pools=engine.pools,
+            device=device,
+            installed=installed.devices,
+            settings=schedule.settings,
+            shrinking_seconds=SHRINKING_SECONDS,
+            tries_until=qualification.end if assessment.run.cases else 0,
+            say=listener.say,
+        )
+        for each in reproducers(assessment.findings, assessment.run, testbed, _last_good(old)):
+            filed.append(each)
+            publish(assessment, filed)
+    return assessment, filed
+
+
+def _last_good(old: Run | None) -> str | None:
+    if not old or assess(old).conclusion.failures or assess(old).conclusion.doubts:
+        return None
+    return ", ".join(device.driver_version for device in old.devices.values())

@@ -1,0 +1,56 @@
+"""How a run was made, and what is known of it beside its rows."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+from ...device.runtime.timing import Cache
+from ..cases.breakdown import Breakdown
+from .conclusion import Conclusion
+from .probe_results import ProbeResult
+
+
+@dataclass(frozen=True, kw_only=True)
+class Facts:
+    """A fact that early run files lack has a default, which is that of a plain sweep."""
+
+    clverify_version: str
+    started: str
+    command: str = "sweep"
+    # The digest of clverify's own source and of the plugins.
+    source: str | None = None
+    # The kernels of each --plugin, and the size and date of each --driver.
+    plugins: dict[str, list[str]] = field(default_factory=dict)
+    given_drivers: dict[str, str] = field(default_factory=dict)
+    networks: tuple[Breakdown, ...] = ()
+
+    # The options that decide which rows there are, and what they mean.
+    seed: int
+    kernels: tuple[str, ...]
+    selected_only: bool
+    force: tuple[str, ...] = ()
+    deny: tuple[str, ...] = ()
+    weights_reorder: bool = True
+    input_reorder: bool | None = None
+    tuning: str | None = None
+    repeats: int | None = None
+    max_launch_ms: float | None = None
+    shard: tuple[int, int] | None = None
+    cache: Cache | None = None
+    # The entries of the list of known failures.
+    known: tuple[dict[str, Any], ...] = ()
+    strict: bool = False
+
+    # The rules of a comparison with a baseline, and what it showed that the rows do not.
+    threshold: float | None = None
+    same_code: bool = True
+    different_devices: bool = False
+    against_baseline: Conclusion = field(default_factory=Conclusion)
+
+    # Of a qualification: each phase's number of cases or probes, and the probes' results.
+    phases: dict[str, int] = field(default_factory=dict)
+    probes: tuple[ProbeResult, ...] = ()
+
+    # Why a device was given up, if one was.
+    device_lost: str | None = None
+    # By device, why its times are the clock's.
+    timer_faults: dict[str, str] = field(default_factory=dict)

@@ -1,0 +1,76 @@
+"""Keeps commands from writing where data would be lost."""
+
+import os
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+from filelock import FileLock, Timeout
+
+from ....reference.errors import InputError
+from .reading import is_database
+
+
+def _same_file(first: Path, second: Path) -> bool:
+    if first.exists() and second.exists():
+        return first.samefile(second)
+    return first.resolve() == second.resolve()
+
+
+def require_writable(
+    path: Path, option: str, *, reading: Iterable[Path] = (), may_replace_run: bool = False
+) -> None:
+    """Refuse, before any work is done, a path that cannot be written or that would lose data."""
+    if path.is_dir():
+        raise InputError(f"{option} {path} is a folder; name a file in it")
+    existing = next(place for place in (path, *path.absolute().parents) if place.exists())
+    if existing != path and not existing.is_dir():
+        raise InputError(f"{option} {path} cannot be made, because {existing} is not a folder")
+    if not os.access(existing, os.W_OK):
+        raise InputError(f"{option} {path} cannot be written, because {existing} is read-only")
+    if any(_same_file(path, read) for read in reading):
+        raise InputError(f"{option} would overwrite {path}, which is being read; name another file")
+    if not may_replace_run and is_database(path):
+        raise InputError(f"{option} would overwrite the run file {path}; name another file")
+
+
+def require_folder(folder: Path, own_files: Iterable[str], *, may_replace: bool) -> None:
+    """For an --out that gets several files or folders. Others in it are left alone."""
+    if folder.exists() and not folder.is_dir():
+        raise InputError(f"--out {folder} is a file; name a folder")
+    require_writable(folder / "a file", "--out")
+    if not may_replace and (taken := [name for name in own_files if (folder / name).exists()]):
+        raise InputError(
+            f"{folder / taken[0]} exists already; name another folder, or add --overwrite"
+        )
+
+
+def require_vacant(path: Path) -> None:
+    if path.exists() and path.stat().st_size:
+        raise InputError(f"{path} exists already; choose another name, or add --overwrite")
+
+
+def require_run_path(out: Path, reading: Iterable[Path | None]) -> None:
+    require_writable(out, "--out", reading=filter(None, reading), may_replace_run=True)
+    if out.exists() and not out.is_file():
+        raise InputError(f"--out {out} is no ordinary file, which a run needs")
+
+
+@contextmanager
+def sole_writer(run: Path) -> Iterator[None]:
+    """The lock ends with the process that holds it, however that ends."""
+    path = Path(f"{run.resolve()}-lock")
+    path.parent.mkdir(parents=True, exist_ok=True)
+    lock = FileLock(path, timeout=0)
+    try:
+        lock.acquire()
+    except Timeout:
+        raise InputError(
+            f"{run} is still being written by another command; let that end, or name another file"
+        ) from None
+    try:
+        yield
+    finally:
+        with suppress(OSError):
+            path.unlink()
+        lock.release()
