@@ -5,7 +5,7 @@ import signal
 import sys
 import traceback
 from collections.abc import Callable
-from functools import wraps
+from functools import partial, wraps
 from importlib.metadata import version
 from typing import Annotated, NoReturn
 
@@ -121,7 +121,18 @@ def _terminate(number: int, _: object) -> NoReturn:
     raise _Terminated(128 + number)
 
 
+def _never_passing(exit_now: Callable[[int], NoReturn], owner: int, code: int) -> NoReturn:
+    if not code and os.getpid() == owner:
+        print(
+            "clverify: not established: os._exit(0) ended the command", file=sys.stderr, flush=True
+        )
+        code = ExitCode.NOT_ESTABLISHED
+    exit_now(code)
+
+
 def main() -> None:
+    # Nothing can catch a plugin's call of this, and it must not pass for a verdict.
+    vars(os)["_exit"] = partial(_never_passing, os._exit, os.getpid())
     # Unwinding, as on Ctrl-C, ends the workers and removes their temporary files.
     for stop in signal.Signals:
         # One that is ignored, as under nohup, stays so.

@@ -12,7 +12,6 @@ from pathlib import Path
 from statistics import geometric_mean
 from time import monotonic
 
-from built_in import parse_case
 from opencl_side import OpenCLSide
 from pytorch_side import PyTorchSide
 from speed_plot import plot
@@ -20,6 +19,7 @@ from speed_plot import plot
 from clverify.device.kernels.catalogue import KERNELS
 from clverify.device.select.registry import Registry
 from clverify.device.select.selector import Selector
+from clverify.harness.api import parse_case
 from clverify.harness.cases.suites.speed import workloads
 from clverify.harness.engine.checking import CaseResult
 from clverify.harness.engine.methods import case_by_case

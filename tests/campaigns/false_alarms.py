@@ -11,17 +11,13 @@ import sys
 from collections import Counter
 from contextlib import closing
 from dataclasses import replace
-from pathlib import Path
 from time import monotonic
 
 from clverify.device.select.registry import BUILT_IN
-from clverify.harness.engine.methods import case_by_case
-from clverify.harness.engine.pools import Pools
-
-sys.path.append(str(Path(__file__).parents[1] / "support"))
-
 from clverify.harness.cases.suites.random_cases import random_cases
 from clverify.harness.engine.checking import CaseResult
+from clverify.harness.engine.methods import case_by_case
+from clverify.harness.engine.pools import Pools
 from clverify.harness.engine.settings import Settings
 from clverify.harness.results.statuses import FAILURES, Status
 from clverify.harness.workers.discovery import find_device

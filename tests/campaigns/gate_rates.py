@@ -16,12 +16,11 @@ from statistics import median
 from tempfile import TemporaryDirectory
 
 import numpy as np
-from built_in import selector_of
 
 sys.path.insert(0, str(Path(__file__).parents[1] / "support"))
 
 from benching import benched, repeated, with_kernels
-from built_in import parse_case
+from built_in import parse_case, selector_of
 from planted import Planted
 from running import clverify
 
@@ -71,7 +70,7 @@ def neighbours(count):
 def slower(old, new):
     comparison = compare(old, new, RULES)
     assert len(comparison.speeds) == len(CASES), "every row must pass"
-    return [race for race in comparison.speeds if race.speed.pace is Pace.SLOWER], comparison
+    return [pair for pair in comparison.speeds if pair.speed.pace is Pace.SLOWER], comparison
 
 
 class Campaign:
@@ -88,7 +87,7 @@ class Campaign:
         runs = [self.bench(f"stored_{number}") for number in range(self.tries + 1)]
         alarms = sum(bool(slower(*pair)[0]) for pair in pairwise(runs))
         pairs = [slower(*pair) for pair in permutations(runs, 2)]
-        worst = max(race.speed.ratio for _, comparison in pairs for race in comparison.speeds)
+        worst = max(pair.speed.ratio for _, comparison in pairs for pair in comparison.speeds)
         print(
             f"unchanged, stored samples: {alarms} of {self.tries} comparisons say slower; "
             f"{sum(bool(found) for found, _ in pairs)} of all {len(pairs)} pairs of these runs. "
@@ -101,7 +100,7 @@ class Campaign:
         for number in range(self.tries):
             found, comparison = slower(old, self.bench(f"replayed_{number}", old=old))
             alarms += bool(found)
-            worst = max(worst, *(race.speed.ratio for race in comparison.speeds))
+            worst = max(worst, *(pair.speed.ratio for pair in comparison.speeds))
         print(
             f"unchanged, --baseline: {alarms} of {self.tries} comparisons say slower. "
             f"The highest ratio was {worst:.2f}"
@@ -144,9 +143,9 @@ class Campaign:
             name = names[number % len(names)]
             new = self.bench(f"slowed_{number}", [*usual, repeated(name, times + 1)], old)
             found, comparison = slower(old, new)
-            caught += any(race.new.kernel == name for race in found)
-            alarms += any(race.new.kernel != name for race in found)
-            ratios += [race.speed.ratio for race in comparison.speeds if race.new.kernel == name]
+            caught += any(pair.new.kernel == name for pair in found)
+            alarms += any(pair.new.kernel != name for pair in found)
+            ratios += [pair.speed.ratio for pair in comparison.speeds if pair.new.kernel == name]
         spans = sorted(row.time_us for row in old.rows)
         print(
             f"{1 / times:.0%} more work, --baseline: caught in {caught} of {self.tries} tries, and "

@@ -7,12 +7,13 @@ from operator import attrgetter
 from pathlib import Path
 
 import pytest
-from built_in import gather, parse_case, random_case, random_cases
+from built_in import gather, parse_case, random_case, random_cases, selector_of
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from recorded import H200, RECORDED
 
 from clverify.device.codegen import jit
+from clverify.device.kernels.catalogue import KERNELS
 from clverify.device.kernels.fully_connected_grad_weights.grad_weights_ref import GradWeightsRef
 from clverify.device.kernels.softmax.softmax_ref import SoftmaxRef
 from clverify.device.key import Feature, Key
@@ -35,7 +36,8 @@ def selected(op, capabilities):
 
 
 def reasons(case, capabilities=H200, **options):
-    return {c.kernel: c.reason for c in Selector(**options).select(parse_case(case), capabilities)}
+    selector = selector_of(options.pop("kernels", KERNELS), **options)
+    return {c.kernel: c.reason for c in selector.select(parse_case(case), capabilities)}
 
 
 def assert_launchable(candidate, device):

@@ -1,6 +1,8 @@
 import doctest
+import sqlite3
 import subprocess
 import sys
+from contextlib import closing
 from ctypes.util import find_library
 
 import numpy as np
@@ -75,3 +77,32 @@ def test_the_clblast_example(device):
     assert subprocess.check_output(words, text=True).startswith(
         "pass gemm:input=9x17+17x5: CLBlast"
     )
+
+
+def test_a_sweep_chooses_kernels_stores_resumes_and_knows_failures(device, tmp_path):
+    path, known = tmp_path / "run.db", tmp_path / "known.toml"
+    known.write_text('[[known]]\ncase = "softmax:input=2x9"\nreason = "listed"\n')
+    options = {"device": device.id, "seed": 5, "kernels": "softmax_ref", "expect": known}
+    rows = api.sweep("softmax:input=2x8,2x9", out=path, **options)
+    assert [(r.kernel, r.expected) for r in rows] == [("softmax_ref", e) for e in (None, "listed")]
+    assert api.read_rows(path) == rows
+    with pytest.raises(api.InputError, match="exists already"):
+        api.sweep("softmax:input=2x8", out=path)
+
+    with closing(sqlite3.connect(path)) as database, database:
+        database.executescript(
+            "DELETE FROM results WHERE position = 1; UPDATE cases SET done = 0 WHERE position = 1"
+        )
+    kept, again = api.sweep(out=path, resume=True)
+    assert (kept, again.case, again.expected) == (rows[0], rows[1].case, "listed")
+    assert api.read_rows(path) == [kept, again]
+
+
+def test_a_sweep_selects_as_it_is_told_and_does_not_keep_quiet_about_an_idle_kernel(device):
+    case, on = "softmax:input=2x8", {"device": device.id}
+    (row,) = api.sweep(case, selected_only=True, force=["softmax_ref"], jobs=1, **on)
+    assert (row.kernel, row.selected) == ("softmax_ref", True)
+    with pytest.raises(api.NotEstablishedError, match="lrn_ref never ran"):
+        api.sweep(case, kernels=["lrn_ref"], **on)
+    with pytest.raises(api.InputError, match="did you mean 'softmax_ref'"):
+        api.sweep(case, deny="softmax_reff", **on)

@@ -48,7 +48,7 @@ def test_each_change_of_status(was, now, changes, code):
 
 
 def test_a_changed_selection_is_raced_against_the_old_choice():
-    old = run(row("fast", selected=True), timed=[timings([100] * 5)], selected_only=True)
+    old = run(row("fast", selected=True), timed=[timings([200] * 5)], selected_only=True)
     new = run(row("plain", selected=True), timed=[timings([900] * 5)], selected_only=True)
     assert found(old, new) == (["changed selection"], 3)
     assert found(new, old) == (["changed selection"], 0)
@@ -57,7 +57,7 @@ def test_a_changed_selection_is_raced_against_the_old_choice():
 
 
 def test_a_failure_outranks_a_slowdown():
-    old = run(row(plan="old"), STEADY, timed=[timings([100] * 5), ()])
+    old = run(row(plan="old"), STEADY, timed=[timings([200] * 5), ()])
     new = run(row(), row("steady", "fail"), timed=[timings([900] * 5), ()])
     assert found(old, new)[1] == 1
 
@@ -98,7 +98,7 @@ def test_known_failures_losses_and_slowdowns_do_not_block(tmp_path):
             for kernel, status in (("a", "fail"), ("b", "lost"), ("c", "slower"), ("d", "fail"))
         )
     )
-    old = run(row("c", plan="old"), *map(row, "abd"), timed=[timings([100] * 5), (), (), ()])
+    old = run(row("c", plan="old"), *map(row, "abd"), timed=[timings([200] * 5), (), (), ()])
     new = run(row("c"), row("a", "fail"), row("d"), timed=[timings([900] * 5), (), ()])
     assert found(old, new)[1] == 1
     changes = ["lost coverage", "known failure", "unexpected pass"]
@@ -106,7 +106,7 @@ def test_known_failures_losses_and_slowdowns_do_not_block(tmp_path):
 
 
 def test_the_command_needs_no_driver_and_keeps_its_code_in_any_format(tmp_path):
-    old = saved(run(row(plan="old"), timed=[timings([100] * 5)]), tmp_path / "old.db")
+    old = saved(run(row(plan="old"), timed=[timings([200] * 5)]), tmp_path / "old.db")
     new = saved(run(row(), timed=[timings([250] * 5, [200] * 5)]), tmp_path / "new.db")
     done = clverify("compare", old, new, **NO_DRIVER)
     assert (done.returncode, "1.250" in done.stdout, "paired" in done.stdout) == (3, True, True)
@@ -118,7 +118,7 @@ def test_the_command_needs_no_driver_and_keeps_its_code_in_any_format(tmp_path):
 
 
 def test_what_bench_was_told_holds_for_compare(tmp_path):
-    old = run(row(plan="old"), row("gone"), timed=[timings([100] * 5), ()])
+    old = run(row(plan="old"), row("gone"), timed=[timings([200] * 5), ()])
     known = [{"case": "*", "status": "lost", "reason": "removed"}]
     new = run(row(), timed=[timings([250] * 5, [200] * 5)], threshold=0.3, known=known)
     paths = saved(old, tmp_path / "old.db"), saved(new, tmp_path / "new.db")

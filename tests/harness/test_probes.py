@@ -93,7 +93,7 @@ def test_a_failure_narrows_to_its_work_group():
     part = experiment.narrowed(outputs)
     assert part.plan.launches[0].global_size == (32,)
     assert part.inputs["x"].tobytes() == experiment.inputs["x"][768:1024].tobytes()
-    assert "at 232, x=" in list(part.wrong_values({"out": outputs["out"][768:1024]}))[1]
+    assert "at 232, x=" in next(part.wrong_values({"out": outputs["out"][768:1024]})).text
 
 
 def test_an_extension_is_advertised_builds_and_computes_apart():

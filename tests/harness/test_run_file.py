@@ -10,7 +10,9 @@ from pathlib import Path
 import made_runs
 import pytest
 
+from clverify.device.runtime.faults import Location
 from clverify.harness.api import InputError, read_rows
+from clverify.harness.engine.assessment import assess
 from clverify.harness.engine.engine import started
 from clverify.harness.engine.listener import Listener
 from clverify.harness.engine.schedule import Schedule, facts_of
@@ -26,6 +28,7 @@ FORMAT_2 = FORMAT_1.with_name("format_2.db")
 FORMAT_3 = FORMAT_1.with_name("format_3.db")
 FORMAT_4 = FORMAT_1.with_name("format_4.db")
 FORMAT_5 = FORMAT_1.with_name("format_5.db")
+FORMAT_6 = FORMAT_1.with_name("format_6.db")
 
 
 def written(write, run):
@@ -101,6 +104,17 @@ def test_format_5_opens_whole_and_adds_plugins_and_layers():
     (launch,) = read_plan(FORMAT_5, run.rows[-1].plan).launches
     assert (launch.local_size, launch.arguments[0].dtype) == ((), "u32")
     assert list(read_run(FORMAT_4).layer_times.lines()) == []
+
+
+def test_format_6_opens_whole_and_adds_faults_and_the_conclusion():
+    run = read_run(FORMAT_6)
+    wrong, skipped = run.rows
+    assert (wrong.stage, wrong.fault, wrong.pattern) == ("run", "wrong_values", "small")
+    assert wrong.locations[0] == Location("output", (0, 0))
+    assert (wrong.triage.split()[1], skipped.fault) == ("triage", None)
+    assert run.devices["intel"].driver_build
+    assert assess(run).reservations == ["no row passed"]
+    assert (run.facts.strict, read_run(FORMAT_5).facts.strict) == (True, False)
 
 
 def test_a_plan_that_was_changed_is_not_given_out(tmp_path):

@@ -52,17 +52,34 @@ def test_stored_samples_on_a_gpu_allow_for_each_launch(launches, pace):
     assert speed(new, old, device=GPU).pace == pace
 
 
-def test_pairing_cancels_a_machine_that_has_become_slower():
-    assert speed(timings(scaled(3), scaled(3))).pace == "same"
+def test_pairing_cancels_a_slower_machine_but_not_a_slowdown_that_the_machine_does_not_explain():
+    old = timings(STEADY, yardstick_us=100)
+    assert speed(timings(scaled(3), scaled(3), yardstick_us=300), old).pace == "same"
+    assert speed(timings(scaled(1.2), scaled(1.2), yardstick_us=100), old).pace == "same"
+    unexplained = speed(timings(scaled(3), scaled(3), yardstick_us=100), old)
+    assert (unexplained.pace, unexplained.basis) == ("slower", "stored samples")
 
 
-def test_same_code_is_never_an_alarm_unless_the_driver_changed_or_it_is_turned_off():
-    slow = timings(scaled(3))
-    assert speed(slow, plan="old").pace == "same code"
-    assert speed(slow, plan="old", same_code=False).pace == "slower"
-    assert speed(slow, plan="old", new_device=NEW_DRIVER).pace == "slower"
-    other_options = replace(CPU, build_environment=("POCL_EXTRA_BUILD_FLAGS=-O0",))
-    assert speed(slow, plan="old", new_device=other_options).pace == "slower"
+@pytest.mark.parametrize(
+    "change",
+    [
+        {"same_code": False},
+        {"new_device": NEW_DRIVER},
+        {"new_device": replace(CPU, build_environment=("POCL_EXTRA_BUILD_FLAGS=-O0",))},
+        {"device": replace(CPU, driver_build="a"), "new_device": replace(CPU, driver_build="b")},
+    ],
+)
+def test_same_code_is_not_judged_unless_the_driver_changed_or_that_is_turned_off(change):
+    within_drift = timings(scaled(1.2))
+    assert speed(within_drift, plan="old").pace == "same code"
+    assert speed(within_drift, plan="old", **change).basis == "stored samples"
+
+
+def test_same_code_does_not_overrule_samples_that_show_a_slowdown():
+    assert speed(timings(scaled(26)), plan="old").pace == "slower"
+    old, near, far = (Timed(row(time_us=us, samples_us=(us,)), (), CPU) for us in (100, 250, 2600))
+    assert judge_speed(old, near, Rules(), 1).pace == "same code"
+    assert judge_speed(old, far, Rules(), 1).pace == "inconclusive"
 
 
 def test_a_replay_on_another_driver_is_not_believed():

@@ -42,7 +42,7 @@ def test_a_batch_is_found_again_in_any_company_and_repaired(device, tmp_path, mo
 
     def batches_built(chosen, **settings):
         profile = (pools := Pools()).profile
-        results = results_of_cases(chosen, device, pools=pools, **settings)
+        results = results_of_cases(chosen, device, pools=pools, timed=False, **settings)
         assert [row.status for each in results for row in each.rows] == ["pass"] * len(chosen)
         assert profile.failed_batches == 0
         return profile.batches

@@ -50,6 +50,7 @@ def clverify(*words, command=COMMAND, **environment):
         text=True,
         env=os.environ | environment,
         check=False,
+        timeout=600,
     )
 
 
@@ -120,3 +121,22 @@ def has_ended(process):
     with suppress(psutil.NoSuchProcess):
         return process.status() == psutil.STATUS_ZOMBIE
     return True
+
+
+def plugin(name):
+    return "--plugin", str(Path(__file__).with_name("plugins") / f"{name}.py")
+
+
+def rebuilt(device, library, options="", timer=1):
+    """Writes a library that is the device's driver with a change. Gives the options to use it."""
+    real = Path(device.driver.path)
+    real = real.read_text().strip() if real.suffix == ".icd" else real
+    macros = [f'-DREAL="{real}"', f'-DOPTIONS="{options}"', f"-DTIMER={timer}"]
+    source = Path(__file__).with_name("rebuilt.c")
+    subprocess.run(["cc", "-shared", "-fPIC", *macros, source, "-o", library, "-ldl"], check=True)
+    return "--driver", str(library)
+
+
+def with_file_limit(blocks):
+    """The command, able to write no file past that many blocks of 512 bytes."""
+    return ["sh", "-c", f'ulimit -f {blocks} && exec "$@"', "sh", *COMMAND]

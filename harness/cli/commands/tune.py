@@ -64,6 +64,8 @@ def tune_command(
         devices=[where.device] if where.device else (),
         driver=where.driver,
     )
+    if not list_only:
+        require_writable(path, "--tuning")
     schedule = schedule_or_list(request, list_only=list_only)
     if len(schedule.devices) > 1:
         raise InputError("tune takes one device; name it with --device")

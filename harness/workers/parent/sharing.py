@@ -80,8 +80,10 @@ class DeviceGate:
                 return
             if use is Use.ALONE:
                 self._waiting_alone += 1
-                self._changed.wait_for(lambda: not self._uses)
-                self._waiting_alone -= 1
+                try:
+                    self._changed.wait_for(lambda: not self._uses)
+                finally:
+                    self._waiting_alone -= 1
             else:
                 self._changed.wait_for(
                     lambda: not self._waiting_alone and Use.ALONE not in self._uses.values()

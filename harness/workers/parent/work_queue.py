@@ -2,10 +2,11 @@
 
 import sys
 from collections.abc import Callable, Generator, Iterable, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import closing
 from itertools import islice
 from queue import Empty, SimpleQueue
-from threading import Lock, Thread
+from threading import Lock
 from time import monotonic
 from typing import Any, Generic, TypeVar
 
@@ -36,22 +37,14 @@ class WorkQueue(Generic[Result]):
         self._remaining = iter(items)
         self._taking = Lock()
 
-    def serve(
-        self, supervisor: Supervisor, arrivals: SimpleQueue[tuple[Result] | BaseException | None]
-    ) -> None:
-        """However this ends, the last thing to arrive says how: None means all went well."""
-        try:
-            with closing(supervisor):
-                while not supervisor.cancelled and not self.pool.health.death:
-                    with supervisor.busy_on_host(), self._taking:
-                        if not (drawn := list(islice(self._remaining, 1))):
-                            break
-                    for result in self._work(supervisor, drawn[0]):
-                        arrivals.put((result,))
-        except BaseException as error:
-            arrivals.put(error)
-        else:
-            arrivals.put(None)
+    def serve(self, supervisor: Supervisor, deliver: Callable[[Result], None]) -> None:
+        with closing(supervisor):
+            while not supervisor.cancelled and not self.pool.health.death:
+                with supervisor.busy_on_host(), self._taking:
+                    if not (drawn := list(islice(self._remaining, 1))):
+                        return
+                for result in self._work(supervisor, drawn[0]):
+                    deliver(result)
 
 
 def seconds_until(deadline: float | None) -> float | None:
@@ -65,22 +58,20 @@ def seconds_until(deadline: float | None) -> float | None:
 def results_of(queues: Sequence[WorkQueue[Result]]) -> Generator[Result, None, None]:
     """Set the queues to work, and yield results as they arrive. Closing this ends the workers.
 
-    The loss of a device is raised after all the results.
+    Whatever ends a thread is raised at once, and the loss of a device after all the results.
     """
-    arrivals: SimpleQueue[tuple[Result] | BaseException | None] = SimpleQueue()
+    arrivals: SimpleQueue[Result | Future[None]] = SimpleQueue()
     deadline = min(filter(None, (queue.pool.deadline for queue in queues)), default=None)
     staff = [(queue, supervisor) for queue in queues for supervisor in queue.supervisors]
-    threads = [Thread(target=queue.serve, args=(s, arrivals), daemon=True) for queue, s in staff]
-    usual_switch = sys.getswitchinterval()
-    sys.setswitchinterval(_THREAD_SWITCH_SECONDS)
-    for thread in threads:
-        thread.start()
+    threads, usual_switch = ThreadPoolExecutor(len(staff)), sys.getswitchinterval()
     try:
-        for _ in threads:
-            while (arrival := arrivals.get(timeout=seconds_until(deadline))) is not None:
-                if isinstance(arrival, BaseException):
-                    raise arrival
-                yield arrival[0]
+        sys.setswitchinterval(_THREAD_SWITCH_SECONDS)
+        for queue, supervisor in staff:
+            threads.submit(queue.serve, supervisor, arrivals.put).add_done_callback(arrivals.put)
+        for _ in staff:
+            while not isinstance(arrival := arrivals.get(timeout=seconds_until(deadline)), Future):
+                yield arrival
+            arrival.result()
         for queue in queues:
             if death := queue.pool.health.death:
                 raise death
@@ -90,8 +81,7 @@ def results_of(queues: Sequence[WorkQueue[Result]]) -> Generator[Result, None, N
         sys.setswitchinterval(usual_switch)
         for _, supervisor in staff:
             supervisor.cancel()
-        for thread in threads:
-            thread.join()
+        threads.shutdown()
 
 
 def map_on(
