@@ -88,8 +88,9 @@ def assess(run: Run) -> Assessment:
     facts, findings = run.facts, findings_of(run.rows, run.facts.probes)
     failures = tuple(map(str, findings))
     if not run.is_qualification:
-        conclusion = Conclusion(failures=failures, doubts=tuple(run.doubts()))
-        conclusion += facts.against_baseline
+        # Beside a failure, the only doubt worth telling is that more may be hidden.
+        doubts = tuple(run.doubts()) if run.is_cut_short or not failures else ()
+        conclusion = Conclusion(failures=failures, doubts=doubts) + facts.against_baseline
         return Assessment(run, _VERDICTS[conclusion.code], conclusion, findings)
     # A driver that loses its device has failed, whatever its rows say.
     failures, phases = (*filter(None, [facts.device_lost]), *failures), list(_tallies(run))

@@ -108,9 +108,7 @@ def write_run(run: Run, out: TextIO) -> None:
     for probe in run.facts.probes:
         tests["probes"].append(_test_of_probe(probe))
     assessment = assess(run)
-    # Where every row failed, that none passed is no news.
-    is_news = not assessment.findings or run.is_cut_short
-    if assessment.reservations and is_news:
+    if assessment.reservations:
         tests["clverify"].append(_whole_run(assessment.code, "; ".join(assessment.reservations)))
     _write(tests, out)
 

@@ -18,6 +18,8 @@ from .rows import Row
 
 TUNING_FORMAT = 1
 MAX_TUNING_BYTES = 256 << 20
+# No launch is this quick. Earlier releases stored what a broken timer gave.
+_LEAST_CREDIBLE_US = 0.05
 _FORMAT_KEY = "clverify_tuning"
 _ENTRY_START = re.compile(rb'^{"clverify_tuning"', re.MULTILINE)
 # Not each file's own, which could then not be sent to a cluster.
@@ -164,8 +166,8 @@ def _entry(record: dict[str, Any]) -> Entry:
 
 def _mismatch(entry: Entry, candidates: Sequence[Candidate]) -> str | None:
     """Why the entry was not chosen from among today's eligible kernels, if it was not."""
-    if entry.time_us == 0:
-        return "stale and unused: it was chosen by a timer that gave 0 us"
+    if entry.time_us is not None and entry.time_us < _LEAST_CREDIBLE_US:
+        return f"stale and unused: it was chosen by a timer that gave {entry.time_us:g} us"
     winner = next((each for each in candidates if each.kernel == entry.kernel), None)
     if winner is None:
         return f"stale and unused: there is no kernel {quoted(entry.kernel)}"

@@ -32,7 +32,9 @@ def assert_one_line(done, code, advice):
 def test_smoke_passes_and_reaches_everything(device, tmp_path):
     done = clverify("sweep", "--strict", "--profile", "--out", tmp_path / "run.db")
     assert done.returncode == 0, done.stdout
-    assert "of which 0 failed" in done.stderr, "device/joining.py misses a name of some kernel"
+    assert "of which 0 failed" in done.stderr, (
+        "device/codegen/joining.py misses a name of some kernel"
+    )
     rows = api.read_rows(tmp_path / "run.db")
     assert len(rows) >= 300
     assert {row.kernel for row in rows} == {kernel.name for kernel in KERNELS}

@@ -113,7 +113,7 @@ def test_format_6_opens_whole_and_adds_faults_and_the_conclusion():
     assert wrong.locations[0] == Location("output", (0, 0))
     assert (wrong.triage.split()[1], skipped.fault) == ("triage", None)
     assert run.devices["intel"].driver_build
-    assert assess(run).reservations == ["no row passed"]
+    assert assess(run).verdict == "failed"
     assert (run.facts.strict, read_run(FORMAT_5).facts.strict) == (True, False)
 
 

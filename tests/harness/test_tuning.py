@@ -6,6 +6,7 @@ from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
+import made_runs
 import pytest
 from built_in import parse_case, selector_of
 from planted import Planted
@@ -224,3 +225,13 @@ def test_an_interrupted_tuning_keeps_what_it_found(device, tmp_path, stop):
         tune.send_signal(stop)
         assert "Traceback" not in tune.stderr.read()
     assert TuningFile(path).find(parse_case(done), device.capabilities, Selector()).candidate
+
+
+def test_a_choice_that_a_broken_timer_made_is_not_used(tmp_path):
+    chosen = next(each for each in Selector().select(OP, H200) if each.selected)
+    tuning = TuningFile(tmp_path / "tuning", writing=True)
+    eligible = [each.kernel for each in Selector().select(OP, H200) if each.eligible]
+    for time_us, is_used in ((3.0, True), (0.001, False)):
+        winner = made_runs.row(chosen.kernel, case=OP.id, plan=chosen.plan.digest, time_us=time_us)
+        tuning.store(winner, H200, eligible)
+        assert tuning.find(OP, H200, Selector()).settled is is_used

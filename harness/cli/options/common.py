@@ -11,11 +11,11 @@ from ...cases.language import alternatives
 from ...plugins.loaded import add_plugin, current_registry
 
 
-def _load_plugins(files: list[Path] | None) -> list[Path] | None:
+def _load_plugins(files: list[Path] | None) -> list[Path]:
     current_registry()
     for file in files or ():
         add_plugin(file)
-    return files
+    return files or []  # early versions of Typer take its length
 
 
 # Reading this option loads the plugins, so a command need only declare it.
