@@ -5,9 +5,10 @@ from dataclasses import dataclass, field
 from enum import Flag, auto
 from functools import cached_property
 
+from ..reference.errors import InputError, choose
 from ..reference.op import Op
 from ..reference.tensors.dtypes import DType
-from ..reference.tensors.layouts import PLAIN_LAYOUTS
+from ..reference.tensors.layouts import ALL_LAYOUTS, ALL_WEIGHTS_LAYOUTS, PLAIN_LAYOUTS
 from ..reference.tensors.tensor import Tensor
 from .capabilities import Capabilities
 
@@ -85,6 +86,17 @@ class TensorKey:
     dtypes: Collection[DType] | None = None
     layouts: Collection[str] | None = None
     padded: bool = True
+
+    def __post_init__(self) -> None:
+        known = {
+            "dtypes": [str(each) for each in DType],
+            "layouts": ("f", *ALL_LAYOUTS, *ALL_WEIGHTS_LAYOUTS),
+        }
+        for name, choices in known.items():
+            if isinstance(listed := getattr(self, name), str):
+                raise InputError(f"the {name} of a TensorKey must be a list; put it in brackets")
+            for each in listed or ():
+                choose(each, dict.fromkeys(choices), name[:-1])
 
     def refusal(self, name: str, tensor: Tensor) -> str | None:
         for value, listed in ((tensor.dtype, self.dtypes), (tensor.layout, self.layouts)):

@@ -21,6 +21,7 @@ from .bounds.interval import (
     Accumulator,
     Expected,
     Interval,
+    exceeds_float64,
 )
 from .data.patterns import TYPICAL, Arrays, Pattern
 from .data.random_shapes import Dice, joined, random_shape
@@ -192,6 +193,8 @@ class Op(ABC):
 
     def loaded(self, values: Array) -> Interval:
         """Elements of an input, as a kernel may read them."""
+        if exceeds_float64(values):
+            return Interval.exactly(values)
         return Interval.exactly(values.astype(np.float64)).flushable(self.flushed_below(self.dtype))
 
     def activated(self, argument: Interval) -> Interval:

@@ -50,7 +50,7 @@ from ..engine.settings import MOST_JOBS, Settings
 from ..gate.expectations import Expectations
 from ..plugins.loaded import add_plugin, current_registry
 from ..results.rows import Row
-from ..results.run_files.reading import is_database, read_run
+from ..results.run_files.reading import read_run
 from ..results.statuses import Status
 from ..results.tuning_file import TuningFile
 from ..verdict.elements import NOT_INFORMATIVE
@@ -180,10 +180,9 @@ def sweep(
         ),
         tuning=None if tuning is None else TuningFile(Path(tuning)),
     )
-    goes_on = resume and not sources and out is not None and is_database(Path(out))
     request = Request(
         settings=settings,
-        sources=() if goes_on else source_list(sources),
+        sources=source_list(sources),
         overrides=overrides_of(dtype, batch, dims),
         devices=[device] if device else (),
         known=None if expect is None else Expectations.read(Path(expect), registry),
@@ -192,7 +191,7 @@ def sweep(
         resume=resume,
         reading=[None if expect is None else Path(expect)],
     )
-    return swept_rows(request)
+    return swept_rows(replace(request, sources=()) if request.goes_on and not sources else request)
 
 
 def inputs(

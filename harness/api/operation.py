@@ -30,6 +30,9 @@ from .running import ranking
 
 _LOADER_VARIABLES = ("OCL_ICD_VENDORS", "OCL_ICD_FILENAMES")
 
+# Of the contexts that `open_queue` made. Nothing tells which build of a driver made any other.
+_DRIVER_STAMPS: dict[cl.Context, str] = {}
+
 
 @cache
 def _context(device: Device) -> cl.Context:
@@ -56,6 +59,7 @@ def _context(device: Device) -> cl.Context:
 
 def queue_on(device: Device) -> cl.CommandQueue:
     profiling = cl.command_queue_properties.PROFILING_ENABLE
+    _DRIVER_STAMPS[_context(device)] = device.driver_stamp
     return cl.CommandQueue(_context(device), properties=profiling)
 
 
@@ -68,7 +72,8 @@ class Operation:
         unordered = queue.properties & cl.command_queue_properties.OUT_OF_ORDER_EXEC_MODE_ENABLE
         if unordered or queue.context.num_devices > 1:
             raise InputError("the queue must run in order, in a context with one device")
-        executor = OpenClExecutor(queue, BinaryCache(cache_folder()))
+        stamp = _DRIVER_STAMPS.get(queue.context, "")
+        executor = OpenClExecutor(queue, BinaryCache(cache_folder()), stamp)
         for candidate, plan in ranking(op, capabilities_of(queue.device), kernel):
             try:
                 with warnings.catch_warnings(action="ignore", category=cl.CompilerWarning):

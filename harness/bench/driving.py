@@ -2,7 +2,8 @@
 
 from dataclasses import replace
 
-from ...device.runtime.timing import Cache
+from ...device.runtime.timing import Cache, Timer
+from ...reference.errors import InputError
 from ..common.errors import NotEstablishedError
 from ..engine.engine import Engine, started
 from ..engine.listener import Listener
@@ -21,9 +22,14 @@ def benchmark(
     devices, cache = schedule.devices, schedule.facts.cache or Cache.WARM
     if timeless := [each for each in devices if each.capabilities.kind == "simulator"]:
         raise NotEstablishedError(f"{timeless[0].id} is a simulator, whose times mean nothing")
+    # A baseline's plans are run, so it is never taken from a file.
+    if not old and (stopped := schedule.stopped) and stopped.facts.baseline:
+        raise InputError(
+            f"{stopped.path} was begun with --baseline {stopped.facts.baseline}; give that again"
+        )
     baseline = Baseline(old, rules, devices, schedule.cases) if old else None
     facts = replace(
-        schedule.facts,
+        schedule.facts.awaiting_comparison(old.path) if old else schedule.facts,
         cache=cache,
         threshold=rules.threshold,
         same_code=rules.same_code,
@@ -31,7 +37,9 @@ def benchmark(
     )
     with started(replace(schedule, facts=facts), listener) as engine:
         listener.say(f"Benchmarking {schedule} on {', '.join(map(str, devices))}")
-        engine.drive(replace(bench, cache=cache, baseline=baseline))
+        engine.drive(
+            replace(bench, timer=facts.timer or Timer.DEVICE, cache=cache, baseline=baseline)
+        )
         if not old or engine.facts.device_lost:
             return engine, None
         comparison = compare(old, engine.run, rules, schedule.known)

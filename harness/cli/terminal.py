@@ -10,7 +10,7 @@ from rich.console import Console
 from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, TimeElapsedColumn
 
 from ..common.errors import NotEstablishedError
-from ..common.text import duration
+from ..common.text import counted, duration
 from ..engine.assessment import assess
 from ..engine.checking import CaseResult
 from ..engine.listener import Listener
@@ -91,6 +91,9 @@ def print_remarks(run: Run, *, resumed: bool) -> Summary:
     findings = finding_lines(findings_of(run.rows), with_examples=resumed)
     for text in (*run.layer_times.lines(), *summary.remarks(), *findings):
         print(text)
+    with_rows = {row.case for row in run.rows}
+    if idle := sum(each.done > 0 and each.case not in with_rows for each in run.cases):
+        note(f"--kernel leaves nothing to check in {counted(idle, 'case')}")
     return summary
 
 

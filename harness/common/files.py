@@ -1,6 +1,7 @@
 """Writes users' files whole or not at all."""
 
 import os
+import re
 import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -19,12 +20,18 @@ def errors_naming(name: object, draft: Path | None = None) -> Iterator[None]:
         raise OSError(error.errno, error.strerror or str(error), str(name)) from None
 
 
+def is_stream(path: Path) -> bool:
+    """A pipe, a terminal, or a name such as /dev/stdout for a file that a shell holds open."""
+    is_descriptor = re.fullmatch(r"/dev(/fd)?|/proc/[0-9]+/fd", os.path.realpath(path.parent))
+    return path.exists() and bool(is_descriptor or not path.is_file())
+
+
 @contextmanager
 def replacing(path: Path) -> Iterator[Path]:
     """Yields a draft to write, which then takes the file's place in one step."""
-    if path.exists() and not path.is_file():
+    if is_stream(path):
         with errors_naming(path):
-            yield path  # a pipe or a terminal has nothing to lose
+            yield path
         return
     target = Path(os.path.realpath(path))
     target.parent.mkdir(parents=True, exist_ok=True)

@@ -62,6 +62,8 @@ class CaseResult:
     warnings: Sequence[str] = ()
     # A tuning file's choice was selected, whether or not it was among the kernels to run.
     tuned: bool = False
+    # It has no rows, since a tuning file has it settled.
+    kept: bool = False
     # From a benchmark.
     calibration: Calibration | None = None
     # Why its times are the clock's, and not the device's.
@@ -114,7 +116,7 @@ class CaseCheck:
             samples_us=outcome.samples_us,
             plan=candidate.plan.digest if candidate and candidate.plan else None,
             replay=replay.run if replay else None,
-            triage=replay.triage if replay else None,
+            triage=replay.triage if replay and candidate and candidate.plan else None,
             arithmetic=candidate.arithmetic.names if candidate else (),
             **fields_of(diagnosis),
         )

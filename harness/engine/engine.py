@@ -87,6 +87,8 @@ class Engine:
 
     def _heed(self, result: CaseResult) -> None:
         self.tuned_cases += result.tuned
+        if result.kept:
+            self.state(kept_cases=self.facts.kept_cases + 1)
         for text in result.warnings:
             self.listener.warn(text)
         name, faults = result.device.id, self.facts.timer_faults

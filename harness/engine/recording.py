@@ -22,6 +22,7 @@ from .schedule import Schedule
 # What a command that resumes a run says anew.
 _RESTATED = (
     "strict",
+    "baseline",
     "threshold",
     "same_code",
     "different_devices",

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
-from ...device.runtime.timing import Cache
+from ...device.runtime.timing import Cache, Timer
 from ...reference.errors import InputError
 from ...reference.op import Op
 from ..cases.overrides import Overrides
@@ -15,6 +15,7 @@ from ..gate.expectations import Expectations, known_failures_of
 from ..results.facts import Facts
 from ..results.run import Run
 from ..results.run_files.paths import require_run_path, require_vacant
+from ..results.run_files.reading import is_database
 from ..workers.discovery import find_devices
 from .listener import Listener
 from .resuming import require_same_cases, require_same_devices, settings_of, stopped_run
@@ -37,6 +38,7 @@ class Request:
     known: Expectations | None = None
     strict: bool = False
     cache: Cache | None = None
+    timer: Timer | None = None
     out: Path | None = None
     overwrite: bool = False
     resume: bool = False
@@ -52,7 +54,13 @@ class Request:
             known=tuple(self.known.entries) if self.known else (),
             strict=self.strict,
             cache=self.cache,
+            timer=self.timer,
         )
+
+    @property
+    def goes_on(self) -> bool:
+        """Whether there is a stopped run, from which the rest will come."""
+        return self.resume and self.out is not None and is_database(self.out)
 
 
 def _stopped(request: Request) -> Run | None:
@@ -73,7 +81,9 @@ def _continuing(request: Request, stopped: Run | None) -> Request:
         shard=stopped.shard,
         devices=request.devices or list(stopped.devices),
         known=known_failures_of(stopped, request.settings.registry),
+        strict=request.strict or stopped.facts.strict,
         cache=stopped.facts.cache,
+        timer=stopped.facts.timer,
     )
 
 

@@ -33,6 +33,7 @@ _OPTIONS = {
     "shard": "--shard",
     "known": "--expect",
     "cache": "--cache",
+    "timer": "--timer",
 }
 _AFRESH = "to start again, use --overwrite in place of --resume"
 

@@ -28,6 +28,8 @@ def _queue(pool: Pool, cases: Sequence[Op], settings: Settings) -> WorkQueue[Cas
 
 def _check_chunk(settings: Settings, supervisor: Supervisor, chunk: Chunk) -> Iterator[CaseResult]:
     device = supervisor.pool.device
+    if settings.timed and device.traits.keeps_time and chunk.batched_plans:
+        supervisor.check_timer_early()
     with supervisor.built_together(chunk.batched_plans) as warning:
         for family in chunk.families:
             cases = [

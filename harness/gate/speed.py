@@ -6,10 +6,11 @@ from enum import StrEnum
 from functools import partial
 from math import exp, inf, log, sqrt
 from statistics import fmean, median, variance
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 from ...device.capabilities import Capabilities
 from ...device.runtime.timing import log_ratio
+from ..results.facts import Facts
 from ..results.fingerprints import is_same_setup
 from ..results.rows import Row
 from ..results.timings import Timing
@@ -48,6 +49,12 @@ class Rules:
     different_devices: bool = False
     # Whether an unverified row, or a speed that may be a slowdown, leaves nothing established.
     strict: bool = False
+
+    @classmethod
+    def of(cls, facts: Facts) -> Self:
+        """Those that a run was made with. Without a baseline, --strict was only for its rows."""
+        strict = facts.strict and facts.baseline is not None
+        return cls(facts.threshold, facts.same_code, facts.different_devices, strict)
 
     def threshold_on(self, device: Capabilities) -> float:
         return _DEFAULT_THRESHOLDS[_kind(device)] if self.threshold is None else self.threshold

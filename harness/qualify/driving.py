@@ -4,6 +4,7 @@ import shutil
 from collections.abc import Callable, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass, replace
+from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import TypeAlias
 
@@ -16,6 +17,7 @@ from ..gate.matching import paired_devices
 from ..gate.speed import Rules
 from ..results.conclusion import Conclusion
 from ..results.run import Run
+from ..results.run_files.reading import read_run
 from ..triage.testbed import SHRINKING_SECONDS, Testbed
 from ..workers.discovery import Inventory
 from .qualification import Qualification
@@ -37,9 +39,14 @@ class Terms:
 def qualify(
     schedule: Schedule, installed: Inventory, terms: Terms, listener: Listener, publish: Publish
 ) -> tuple[Assessment, list[Reproducer]]:
-    (device,), old = schedule.devices, terms.baseline
-    rules = Rules(same_code=False, different_devices=terms.different_devices)
+    (device,), old, earlier = schedule.devices, terms.baseline, (schedule.stopped or schedule).facts
+    if not old and earlier.baseline:
+        old = read_run(Path(earlier.baseline))
+    any_device = terms.different_devices or earlier.different_devices
+    rules = Rules(same_code=False, different_devices=any_device)
     if old:
+        facts = replace(schedule.facts, different_devices=any_device)
+        schedule = replace(schedule, facts=facts.awaiting_comparison(old.path.absolute()))
         paired_devices(old.devices, {device.id: device.capabilities}, rules)
     listener.say(f"Qualifying {device}")
     with ExitStack() as stack:

@@ -1,9 +1,10 @@
 """How a run was made, and what is known of it beside its rows."""
 
-from dataclasses import dataclass, field
-from typing import Any
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Any, Self
 
-from ...device.runtime.timing import Cache
+from ...device.runtime.timing import Cache, Timer
 from ..cases.breakdown import Breakdown
 from .conclusion import Conclusion
 from .probe_results import ProbeResult
@@ -36,11 +37,13 @@ class Facts:
     max_launch_ms: float | None = None
     shard: tuple[int, int] | None = None
     cache: Cache | None = None
+    timer: Timer | None = None
     # The entries of the list of known failures.
     known: tuple[dict[str, Any], ...] = ()
     strict: bool = False
 
-    # The rules of a comparison with a baseline, and what it showed that the rows do not.
+    # A baseline, the rules of the comparison with it, and what that showed that the rows do not.
+    baseline: str | None = None
     threshold: float | None = None
     same_code: bool = True
     different_devices: bool = False
@@ -50,7 +53,14 @@ class Facts:
     phases: dict[str, int] = field(default_factory=dict)
     probes: tuple[ProbeResult, ...] = ()
 
+    # Of a tuning: the cases that passed when they were tuned before, and so were not run.
+    kept_cases: int = 0
     # Why a device was given up, if one was.
     device_lost: str | None = None
     # By device, why its times are the clock's.
     timer_faults: dict[str, str] = field(default_factory=dict)
+
+    def awaiting_comparison(self, baseline: Path) -> Self:
+        """A run that is stopped between its last row and its comparison must not read as passed."""
+        doubt = Conclusion(doubts=(f"the comparison with {baseline} has not been made",))
+        return replace(self, baseline=str(baseline), against_baseline=doubt)

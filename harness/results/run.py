@@ -57,6 +57,8 @@ class Run:
         if self.unfinished_cases:
             yield f"this run is incomplete: {counted(len(self.unfinished_cases), 'case')} never ran"
             return
+        if facts.kept_cases:
+            return
         # A kernel that one shard never runs may run in another.
         kernels, plugins = ((), {}) if self.shard else (facts.kernels, facts.plugins)
         summary = Summary(self.rows)

@@ -53,7 +53,7 @@ class Summary:
             self._known_failures += 1
         else:
             self._counts[row.status] += 1
-        if row.status not in (Status.UNSUPPORTED, Status.SKIPPED):
+        if row.status not in UNVERIFIED or row.patterns:
             self._ran.add(row.kernel)
         if row.status in UNVERIFIED and len(self._unverified) < _DETAILED_ROWS:
             self._unverified.append(row)

@@ -46,7 +46,7 @@ class Score:
         """`at_least` is a percentage. Without one, any sample that ran will do."""
         doubts = []
         if untested := self._fates[Fate.UNTESTED]:
-            doubts.append(f"{counted(untested, 'mutant')} could not be run")
+            doubts.append(f"{counted(untested, 'mutant')} could not be tested")
         elif not self.tried:
             doubts.append("no mutant was tried: none builds and is used by these cases")
         if at_least and cut_short:

@@ -16,6 +16,7 @@ from ...device.select.registry import BUILT_IN, Registry
 from ...device.select.selector import Candidate, Selector
 from ...reference.op import Op
 from ..cases.effort import is_large
+from ..common.errors import NotEstablishedError
 from ..engine.checking import work_excess
 from ..workers.parent.device import Device
 from .mutants import Mutant, mutants_of
@@ -64,6 +65,10 @@ def _planned(kernel: Kernel[Any], cases: Iterable[Op], device: Device) -> Iterat
     own = [op for op in own if not work_excess(op, device)]
     for op, as_gpu in product(own, (False, True) if real.is_cpu else (False,)):
         (candidate,) = selector.select(op, _as_gpu(real) if as_gpu else real)
+        if candidate.broken and not as_gpu:
+            raise NotEstablishedError(
+                f"{kernel.name} {candidate.reason}, on {op.id}; mend that first"
+            )
         if candidate.plan:
             yield Target(op, device, candidate, candidate.plan, as_gpu)
 

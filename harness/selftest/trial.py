@@ -29,7 +29,7 @@ class Fate(StrEnum):
     SURVIVED = "survived"
     UNBUILDABLE = "does not build"
     UNUSED = "not compiled for any case"
-    UNTESTED = "could not be run"
+    UNTESTED = "could not be tested"
 
 
 CATCHES = (Fate.CAUGHT, Fate.CRASHED, Fate.SIMULATED)
@@ -43,7 +43,7 @@ class MutantResult:
     mutant: Mutant
     fate: Fate
     cases_run: int = 0
-    # For a catch, or for what could not be run: where, and the row's message.
+    # For a catch, or for what could not be tested: where, and the row's message.
     evidence: str = ""
     # It was caught in another kernel that has the same line.
     elsewhere: bool = False
@@ -104,9 +104,12 @@ class MutantTester:
                 is_over_limit |= bool(check.outcome.exceeded_limit)
                 obstacle = obstacle or ("" if check.outcome.exceeded_limit else evidence)
                 continue
+            if (fate := _catch(row, target)) and not self._passes_intact(target, supervisor):
+                obstacle = obstacle or f"{target}\nthe intact kernel does not pass it either"
+                continue
             cases_run += 1
             ran_for_real |= target.device == self._targets[mutant.kernel][0].device
-            if (fate := _catch(row, target)) and self._passes_intact(target, supervisor):
+            if fate:
                 elsewhere = target.plan.kernel != mutant.kernel
                 return MutantResult(mutant, fate, cases_run, evidence, elsewhere, target.as_gpu)
         if obstacle and not ran_for_real:

@@ -17,8 +17,9 @@ def tuning_into(file: TuningFile, *, again: bool) -> Method:
 
     def tune(case: CaseCheck) -> CaseResult:
         found = file.find(case.op, case.device.capabilities, case.settings.selector)
-        checks = [] if found.settled and not again else tune_case(case, file)
-        return CaseResult(case.op, case.device, checks, found.warnings)
+        if found.settled and not again:
+            return CaseResult(case.op, case.device, [], found.warnings, kept=True)
+        return CaseResult(case.op, case.device, tune_case(case, file), found.warnings)
 
     return case_by_case(tune)
 

@@ -66,6 +66,11 @@ def is_power_of_two(values: Array) -> Array:
     return np.asarray(np.abs(np.frexp(values)[0]) == 0.5)
 
 
+def exceeds_float64(values: Array) -> bool:
+    """Whether they are of a type that float64 would round."""
+    return values.dtype.kind in "iu" and values.itemsize == 8
+
+
 def round_to(values: Array, dtype: DType, *, truncate: bool = False) -> Array:
     """Floats round to nearest even. Integers round half away from zero and saturate; NaN is 0."""
     if dtype.is_float:
@@ -102,6 +107,8 @@ class Interval:
     @classmethod
     def around(cls, value: Array, error: Array) -> "Interval":
         """A NaN error counts as unbounded. A NaN or infinite value must be matched in kind."""
+        if exceeds_float64(np.asarray(value)) and not np.any(error):
+            return cls.exactly(value)
         error = np.where(np.isfinite(value), np.where(np.isnan(error), np.inf, error), 0)
         return cls(value, value - error, value + error, np.isnan(value))
 

@@ -50,7 +50,27 @@ def value_patterns(
             **more,
             TYPICAL: lambda random: whole_range(random, dtype),
         }
-    return [
+    patterns = [
         Pattern(name, partial(every_input, tensors, draw), name not in ("wide_range", "special"))
         for name, draw in draws.items()
     ]
+    if not all(tensor.dtype.fits_f32 for tensor in tensors.values()):
+        patterns.insert(
+            -1, Pattern("wide_integers", partial(_wide_integers, tensors, draws["small"]))
+        )
+    return patterns
+
+
+def _wide_integers(
+    tensors: Mapping[str, Tensor], others: Callable[[Random], Draw], random: Random
+) -> Arrays:
+    """Odd values that a float of their width would round, and of which many still add up."""
+
+    def draw(dtype: DType) -> Draw:
+        least = 1 << (24 if dtype.bits == 32 else 53)
+        return lambda shape: random.integers(least, 2 * least, shape) | 1
+
+    return {
+        name: fill(tensor, others(random) if tensor.dtype.fits_f32 else draw(tensor.dtype))
+        for name, tensor in tensors.items()
+    }

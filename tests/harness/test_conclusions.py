@@ -1,12 +1,13 @@
 """Every format gives the conclusion of the command that made the run."""
 
 import io
+import sys
 from xml.etree import ElementTree
 
 import made_runs
 import pytest
 from made_runs import row
-from running import clverify
+from running import clverify, plugin
 from typer.testing import CliRunner
 
 from clverify.harness.cli.app import app
@@ -48,8 +49,7 @@ def test_a_strict_sweep_that_exits_4_is_green_in_no_format(device, tmp_path):
     )
     assert clverify(*words, "--strict").returncode == 4
     assert_every_format_says(tmp_path / "run.db", "not established", "allows no unverified rows")
-    assert clverify(*words, "--resume").returncode == 0
-    assert assess(read_run(tmp_path / "run.db")).verdict == "passed"
+    assert clverify(*words, "--resume").returncode == 4, "an option at its default is not given"
 
 
 @pytest.mark.parametrize(
@@ -86,5 +86,29 @@ def test_mutants_that_never_ran_are_no_survivors(cpu):
     words = ("softmax:input=2x5", "--kernel", "softmax_ref", "--mutants", 4, "--memory", "1K")
     done = clverify("selftest", *words, "--device", cpu.id)
     assert (done.returncode, "survived" in done.stdout) == (4, False)
-    assert done.stderr.endswith("not established: 4 mutants could not be run\n")
+    assert done.stderr.endswith("not established: 4 mutants could not be tested\n")
     assert "see --memory" in done.stdout
+
+
+def test_nor_are_those_of_a_kernel_that_is_wrong_already(cpu):
+    words = ("counting:input=2x3", *plugin("counting"), "--mutants", 1, "--no-oclgrind")
+    done = clverify("selftest", *words, "--device", cpu.id, OFF="1000")
+    assert (done.returncode, "the intact kernel does not pass" in done.stdout) == (4, True)
+
+
+def test_a_benchmark_does_not_pass_until_it_has_been_compared_even_when_resumed(device, tmp_path):
+    old, new = tmp_path / "old.db", tmp_path / "new.db"
+    clverify("sweep", "reorder:input=2x8", "--out", old)
+    stop = "from clverify.harness.bench import driving; driving.compare = None"
+    stopping = [sys.executable, "-c", f"{stop}; import clverify.harness.__main__"]
+    words = ("bench", "--out", new, "--resume", "--processes", 2)
+    sources = ("reorder:input=2x8,2x9", "--threshold", "9%")
+    assert clverify(*words, *sources, "--baseline", old, command=stopping).returncode == 4
+    assert not read_run(new).unfinished_cases
+    assert_every_format_says(new, "not established", "has not been made")
+
+    refused = clverify(*words)
+    assert (refused.returncode, "was begun with --baseline" in refused.stderr) == (2, True)
+    resumed = clverify(*words, "--baseline", old)
+    assert (resumed.returncode, "threshold 9%" in resumed.stdout) == (0, True)
+    assert assess(read_run(new)).verdict == "passed"

@@ -1,6 +1,9 @@
 """Whatever ends a worker, a thread or a plugin, a run has all its rows or does not exit 0."""
 
+import os
 import re
+import signal
+import subprocess
 import sys
 from collections import Counter
 from pathlib import Path
@@ -9,7 +12,7 @@ from random import Random
 import pytest
 from benching import stored
 from built_in import cases_matching
-from running import clverify, plugin
+from running import COMMAND, clverify, eventually, plugin
 
 from clverify.harness import api
 from clverify.harness.engine.assessment import assess
@@ -93,3 +96,15 @@ def test_a_plugin_cannot_end_the_program_that_calls_the_api(cpu):
     done = clverify("-c", script, command=[sys.executable], DOUBLING_ENDS="patterns:1:exit")
     assert done.returncode == 1
     assert re.search(r"InputError: \S*doubling.py, line \d+: SystemExit", done.stderr)
+
+
+@pytest.mark.long
+def test_a_signal_ends_a_sweep_whose_plugin_hangs(cpu):
+    words = [*COMMAND, *map(str, SWEEP), "--device", cpu.id]
+    with subprocess.Popen(words, env=os.environ | {"DOUBLING_ENDS": "dispatch:1:nothing"}) as hung:
+        try:
+            eventually(Path("ended").exists)
+            hung.terminate()
+            assert hung.wait(60) == 128 + signal.SIGTERM
+        finally:
+            hung.kill()

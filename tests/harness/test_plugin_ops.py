@@ -1,6 +1,7 @@
 """What an op and a key may declare for themselves: types, features and tensors."""
 
 import re
+from dataclasses import dataclass
 
 import numpy as np
 import pytest
@@ -12,6 +13,7 @@ from clverify.device.select.selector import Selector
 from clverify.harness import api
 from clverify.harness.plugins import loaded
 from clverify.harness.plugins.loaded import current_registry
+from clverify.harness.verdict.judging import judgement, pattern_inputs
 
 
 @pytest.fixture(autouse=True)
@@ -72,3 +74,29 @@ def test_loading_a_plugin_changes_no_registry_that_was_given_out():
     api.load_plugin(plugin("doubling")[1])
     assert ["doubling" in each.ops for each in (BUILT_IN, before, current_registry())] == [0, 0, 1]
     assert "counting" not in BUILT_IN.ops
+
+
+@pytest.mark.parametrize(("wide", "narrower"), [("i32", np.float32), ("i64", np.float64)])
+@pytest.mark.filterwarnings("ignore:invalid value encountered in cast")
+def test_the_usual_data_shows_a_wide_input_that_goes_through_a_float(wide, narrower):
+    @dataclass(frozen=True, kw_only=True)
+    class Copying(api.Op):
+        name = "copying"
+        input_tensors = {"input": api.Tensor((2, 9), api.DType(wide), "bf")}
+        output_tensors = {"output": input_tensors["input"]}
+
+        def reference(self, inputs):
+            yield api.Expected("output", (), self.loaded(inputs["input"]))
+
+    op = Copying.from_text({"input": "2x9"})
+    (given,) = (each for _, each in pattern_inputs(op, 0, ["wide_integers"]))
+    copies = given["input"], given["input"].astype(narrower).astype(given["input"].dtype)
+    assert [judgement(op, given, {"output": each}).status for each in copies] == ["pass", "fail"]
+
+
+@pytest.mark.parametrize(
+    ("given", "advice"), [({"dtypes": "f16"}, "must be a list"), ({"layouts": ["nchw"]}, "'bfyx'")]
+)
+def test_a_slip_in_a_tensors_key_is_named(given, advice):
+    with pytest.raises(api.InputError, match=advice):
+        api.TensorKey(**given)

@@ -111,3 +111,10 @@ def test_reading_a_large_run_writes_nothing_and_a_failed_report_gives_its_own_ca
     redirected = ["sh", "-c", 'exec "$@" > run.txt', "sh", *limited]
     done = clverify("report", path, command=redirected, PYTHONUNBUFFERED="")
     assert (done.returncode, done.stderr) == (2, "clverify: standard output: File too large\n")
+
+
+def test_a_file_that_the_shell_holds_open_is_written_and_not_replaced():
+    script = '{ "$@"; echo after; } >> log'
+    shell = ["sh", "-c", script, "sh", *COMMAND]
+    clverify("report", run_of(1, "pass"), "--out", "/dev/stdout", command=shell)
+    assert Path("log").read_text().endswith("1 passed, 0 failed, 0 unverified\nafter\n")

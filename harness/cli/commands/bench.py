@@ -1,4 +1,5 @@
 import sys
+from dataclasses import replace
 from pathlib import Path
 from time import monotonic
 from typing import Annotated
@@ -62,8 +63,7 @@ def bench_command(
     list_only: ListOption = False,
 ) -> None:
     """Verify every eligible kernel on each case, then time it with care."""
-    rules = comparing.rules(usual := Rules(strict=storing.strict))
-    if not baseline and rules != usual:
+    if not baseline and comparing.rules(Rules()) != Rules():
         raise InputError("the options of a comparison need something to compare; add --baseline")
     old = read_run(baseline) if baseline else None
     settings = running.settings(selecting.selector(), jobs=jobs, tuning=Tuning(tuning).file())
@@ -75,12 +75,15 @@ def bench_command(
         devices=devices.device or (),
         driver=devices.driver,
         cache=cache,
+        timer=None if timer is Timer.DEVICE else timer,
         reading=[baseline],
     )
     request = storing.applied(request)
-    request = repeating(old, request, TERMINAL) if old else request
+    request = repeating(old, request, TERMINAL) if old and not request.goes_on else request
     schedule, start = schedule_or_list(request, list_only=list_only), monotonic()
-    bench = Bench(processes=processes, timer=timer, say=TERMINAL.say)
+    told = Rules.of(schedule.stopped.facts) if schedule.stopped else Rules()
+    rules = comparing.rules(replace(told, strict=schedule.facts.strict))
+    bench = Bench(processes=processes, say=TERMINAL.say)
     engine, comparison = benchmark(schedule, bench, old, rules, TERMINAL)
 
     run, targets = engine.run, schedule.devices

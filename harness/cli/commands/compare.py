@@ -1,3 +1,4 @@
+from dataclasses import replace
 from pathlib import Path
 from typing import Annotated
 
@@ -42,8 +43,8 @@ def compare_command(
         require_writable(out, "--out", reading=filter(None, [old, new, expect]))
     before, after = read_run(old), read_run(new)
     # What `bench --baseline` was told still holds, so that both give one verdict.
-    told = after.facts
-    rules = comparing.rules(Rules(told.threshold, told.same_code, told.different_devices, strict))
+    told = Rules.of(after.facts)
+    rules = comparing.rules(replace(told, strict=strict or told.strict))
     known = expectations_of(expect) or known_failures_of(after, current_registry())
     comparison = compare(before, after, rules, known)
     with destination(out) as file:

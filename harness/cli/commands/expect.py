@@ -11,6 +11,7 @@ from ...results.run_files.paths import require_writable
 from ...results.run_files.reading import read_run
 from ...results.statuses import FAILURES
 from ..options.common import PluginOption
+from ..terminal import note_reservations
 
 
 def expect_command(
@@ -29,6 +30,8 @@ def expect_command(
     if reason is not None and not reason.strip():
         raise InputError("--reason is empty; say why these rows fail, or leave it out")
     stored = read_run(run)
+    if stored.is_cut_short:
+        note_reservations(stored)
     failures = [row for row in stored.rows if row.status in FAILURES]
     if out is None:
         print(heading(), *entry_texts(stored, failures, reason), sep="", end="")

@@ -1,4 +1,3 @@
-from dataclasses import replace
 from pathlib import Path
 from statistics import geometric_mean
 from time import monotonic
@@ -7,7 +6,6 @@ from typing import Annotated
 import typer
 
 from ....reference.errors import InputError
-from ....reference.op import Op
 from ...common.text import counted, duration
 from ...engine.assessment import assess
 from ...engine.checking import CaseResult
@@ -72,12 +70,10 @@ def tune_command(
     require_writable(path, "--tuning", reading=schedule.files)
     (target,), tuning = schedule.devices, Tuning(path, "tune").file()
     assert tuning
-    start, stored, kept = monotonic(), list[Entry](), list[Op]()
+    start, stored = monotonic(), list[Entry]()
 
     def show(result: CaseResult) -> None:
-        if not result.rows:
-            kept.append(result.op)
-        elif any(row.selected for row in result.rows):
+        if any(row.selected for row in result.rows):
             stored.append(tuning.entries(result.op, target.capabilities)[0])
             print(_choice(stored[-1]), flush=True)
 
@@ -98,10 +94,8 @@ def tune_command(
     for details in (*layers.lines(), *summary.remarks()):
         print(details)
     print(f"{summary}, in {monotonic() - start:.1f} s on {target.id}")
-    print(_outcome(path, stored, len(kept)))
-    conclusion = assess(run).conclusion
-    # The cases that were kept passed when they were tuned.
-    exit_with(replace(conclusion, doubts=()) if kept and not run.is_cut_short else conclusion, run)
+    print(_outcome(path, stored, run.facts.kept_cases))
+    exit_with(assess(run).conclusion, run)
 
 
 def _speed_up(entry: Entry) -> float | None:

@@ -33,7 +33,7 @@ def merge(runs: Sequence[Run], out: Path, *, overwrite: bool) -> Run:
     runs = [_tagged(run, tags) for run in runs]
     whole = Run(
         out,
-        _all_facts([run.facts for run in runs]),
+        _all_facts(runs),
         _all_devices(runs),
         {name: each for run in reversed(runs) for name, each in run.calibrations.items()},
         _all_cases(runs),
@@ -66,8 +66,10 @@ def _all_devices(runs: Sequence[Run]) -> dict[str, Capabilities]:
     return devices
 
 
-def _all_facts(parts: Sequence[Facts]) -> Facts:
-    first = parts[0]
+def _all_facts(runs: Sequence[Run]) -> Facts:
+    parts, first = [run.facts for run in runs], runs[0].facts
+    # That an empty shard has nothing in common with the baseline says nothing of the whole.
+    busy = [run for run in runs if any(each.wanted for each in run.cases)]
     alike = all((p.source, p.given_drivers) == (first.source, first.given_drivers) for p in parts)
     return replace(
         first,
@@ -77,7 +79,7 @@ def _all_facts(parts: Sequence[Facts]) -> Facts:
         plugins={name: own for part in parts for name, own in part.plugins.items()},
         networks=tuple({repr(each): each for part in parts for each in part.networks}.values()),
         strict=any(part.strict for part in parts),
-        against_baseline=sum((part.against_baseline for part in parts), Conclusion()),
+        against_baseline=sum((run.facts.against_baseline for run in busy), Conclusion()),
         # Another run may have done what a lost device left. If none has, the cases show it.
         device_lost=None,
         timer_faults={name: fault for part in parts for name, fault in part.timer_faults.items()},

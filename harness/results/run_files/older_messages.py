@@ -73,7 +73,8 @@ def row_with_fault(row: Row) -> Row:
         signature = complaint(row.message.partition("\n")[2])
     elif looks := _LOOKS.search(row.message):
         signature = "all one step off" if looks[1] == "all one" else looks[1]
-    if (replay := row.replay or "").startswith("clverify run ") and " --inputs " not in replay:
+    replay = (row.plan and row.replay) or ""
+    if replay.startswith("clverify run ") and " --inputs " not in replay:
         triage = f"{replay.replace(' run ', ' triage ', 1)} --out triage"
     return replace(
         row,

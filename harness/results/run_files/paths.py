@@ -8,6 +8,7 @@ from pathlib import Path
 from filelock import FileLock, Timeout
 
 from ....reference.errors import InputError
+from ...common.files import is_stream
 from .reading import is_database
 
 
@@ -26,8 +27,10 @@ def require_writable(
     existing = next(place for place in (path, *path.absolute().parents) if place.exists())
     if existing != path and not existing.is_dir():
         raise InputError(f"{option} {path} cannot be made, because {existing} is not a folder")
-    if not os.access(existing, os.W_OK):
-        raise InputError(f"{option} {path} cannot be written, because {existing} is read-only")
+    # A file is replaced by one that is made beside it.
+    folders = [path.resolve().parent] if existing == path and not is_stream(path) else []
+    if locked := [each for each in (existing, *folders) if not os.access(each, os.W_OK)]:
+        raise InputError(f"{option} {path} cannot be written, because {locked[0]} is read-only")
     if any(_same_file(path, read) for read in reading):
         raise InputError(f"{option} would overwrite {path}, which is being read; name another file")
     if not may_replace_run and is_database(path):
@@ -52,7 +55,7 @@ def require_vacant(path: Path) -> None:
 
 def require_run_path(out: Path, reading: Iterable[Path | None]) -> None:
     require_writable(out, "--out", reading=filter(None, reading), may_replace_run=True)
-    if out.exists() and not out.is_file():
+    if is_stream(out):
         raise InputError(f"--out {out} is no ordinary file, which a run needs")
 
 

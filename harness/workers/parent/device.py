@@ -26,3 +26,8 @@ class Device:
     @property
     def title(self) -> str:
         return self.traits.title or f"{self.id} {self.capabilities.driver_version}"
+
+    @property
+    def driver_stamp(self) -> str:
+        """Keeps one build of the driver from being given the binaries of another."""
+        return self.driver.stamp() + self.capabilities.driver_build

@@ -1,7 +1,7 @@
 """Supervises one worker of a pool, and replaces it whenever it can no longer be trusted."""
 
 from collections.abc import Iterator, Sequence
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from threading import Event
 from typing import Any
 
@@ -160,6 +160,12 @@ class Supervisor:
                 state.timer, state.timer_fault = Timer.CLOCK if fault else Timer.DEVICE, fault
             return state.timer
 
+    def check_timer_early(self) -> None:
+        """While the other workers build, so that none of them has to wait for it."""
+        if not self.pool.health.checking_timer.locked():
+            with suppress(DeviceLostError):
+                self.timer()
+
     def _timer_fault(self, *, alone: bool) -> str | None:
         answer: Diagnosis | str | None = self.ask(CheckTimer(alone), BASE_TIMEOUT_SECONDS)
         if isinstance(answer, Diagnosis):
@@ -257,10 +263,10 @@ class Supervisor:
         self._worker = WorkerProcess(device.driver, pool.host_threads)
         if self.cancelled:
             self._worker.kill()
-        stamp = device.driver.stamp() + device.capabilities.driver_build
         try:
             self._worker.ask(
-                OpenDevice(device.index, stamp, pool.uses_batches, pool.plugins), _START_SECONDS
+                OpenDevice(device.index, device.driver_stamp, pool.uses_batches, pool.plugins),
+                _START_SECONDS,
             )
         except WorkerLostError as error:
             raise NotEstablishedError(f"opening {device} {error}") from None

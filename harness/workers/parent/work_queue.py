@@ -2,11 +2,11 @@
 
 import sys
 from collections.abc import Callable, Generator, Iterable, Sequence
-from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import closing
 from itertools import islice
+from math import inf
 from queue import Empty, SimpleQueue
-from threading import Lock
+from threading import Lock, Thread, current_thread
 from time import monotonic
 from typing import Any, Generic, TypeVar
 
@@ -17,6 +17,10 @@ from .supervisor import Supervisor
 # While one thread selects kernels, Python would keep the others, and so their workers, waiting for
 # 5 ms at each message.
 _THREAD_SWITCH_SECONDS = 1e-4
+# How often to look for a thread that ended without a word.
+_LOOK_SECONDS = 1
+# A thread that is stuck in a plugin's code is left behind after this.
+_ENDING_SECONDS = 5
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
@@ -37,19 +41,27 @@ class WorkQueue(Generic[Result]):
         self._remaining = iter(items)
         self._taking = Lock()
 
-    def serve(self, supervisor: Supervisor, deliver: Callable[[Result], None]) -> None:
-        with closing(supervisor):
-            while not supervisor.cancelled and not self.pool.health.death:
-                with supervisor.busy_on_host(), self._taking:
-                    if not (drawn := list(islice(self._remaining, 1))):
-                        return
-                for result in self._work(supervisor, drawn[0]):
-                    deliver(result)
+    def serve(
+        self, supervisor: Supervisor, arrivals: SimpleQueue[Result | BaseException | Thread]
+    ) -> None:
+        """Hands over its results, then whatever ended it early, and last its own thread."""
+        try:
+            with closing(supervisor):
+                while not supervisor.cancelled and not self.pool.health.death:
+                    with supervisor.busy_on_host(), self._taking:
+                        if not (drawn := list(islice(self._remaining, 1))):
+                            return
+                    for result in self._work(supervisor, drawn[0]):
+                        arrivals.put(result)
+        except BaseException as error:
+            arrivals.put(error)
+        finally:
+            arrivals.put(current_thread())
 
 
-def seconds_until(deadline: float | None) -> float | None:
+def seconds_until(deadline: float | None) -> float:
     if deadline is None:
-        return None
+        return inf
     if (seconds := deadline - monotonic()) <= 0:
         raise OutOfTimeError
     return seconds
@@ -60,28 +72,36 @@ def results_of(queues: Sequence[WorkQueue[Result]]) -> Generator[Result, None, N
 
     Whatever ends a thread is raised at once, and the loss of a device after all the results.
     """
-    arrivals: SimpleQueue[Result | Future[None]] = SimpleQueue()
+    arrivals: SimpleQueue[Result | BaseException | Thread] = SimpleQueue()
     deadline = min(filter(None, (queue.pool.deadline for queue in queues)), default=None)
     staff = [(queue, supervisor) for queue in queues for supervisor in queue.supervisors]
-    threads, usual_switch = ThreadPoolExecutor(len(staff)), sys.getswitchinterval()
+    threads = [Thread(target=queue.serve, args=(s, arrivals), daemon=True) for queue, s in staff]
+    usual_switch = sys.getswitchinterval()
     try:
         sys.setswitchinterval(_THREAD_SWITCH_SECONDS)
-        for queue, supervisor in staff:
-            threads.submit(queue.serve, supervisor, arrivals.put).add_done_callback(arrivals.put)
-        for _ in staff:
-            while not isinstance(arrival := arrivals.get(timeout=seconds_until(deadline)), Future):
+        for thread in threads:
+            thread.start()
+        while any(map(Thread.is_alive, threads)) or not arrivals.empty():
+            try:
+                arrival = arrivals.get(timeout=min(_LOOK_SECONDS, seconds_until(deadline)))
+            except Empty:
+                continue
+            if isinstance(arrival, BaseException):
+                raise arrival
+            if isinstance(arrival, Thread):
+                arrival.join()
+            else:
                 yield arrival
-            arrival.result()
         for queue in queues:
             if death := queue.pool.health.death:
                 raise death
-    except Empty:
-        raise OutOfTimeError from None
     finally:
         sys.setswitchinterval(usual_switch)
         for _, supervisor in staff:
             supervisor.cancel()
-        threads.shutdown()
+        given_up = monotonic() + _ENDING_SECONDS
+        for thread in filter(Thread.is_alive, threads):
+            thread.join(given_up - monotonic())
 
 
 def map_on(

@@ -36,6 +36,7 @@ ENDINGS = {
     "close": lambda: _raise(GeneratorExit),
     "interrupt": lambda: _raise(KeyboardInterrupt),
     "workers": _kill_workers,
+    "nothing": threading.Event().wait,
 }
 
 
