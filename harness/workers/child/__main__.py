@@ -16,7 +16,7 @@ from time import monotonic
 from typing import Any
 
 from ....device.runtime.binary_cache import BinaryCache, cache_folder
-from ....device.runtime.executor import DriverError
+from ....device.runtime.executor import DriverError, Executor
 from ....device.runtime.faults import Fault, FaultKind, Stage
 from ..messages import (
     Announcement,
@@ -84,32 +84,36 @@ def _load(plugins: Sequence[Path]) -> None:
 def _serve(parent: _Parent) -> None:
     # Imported here, so that whatever loading OpenCL prints or raises is handled like the rest.
     from ....device.runtime.opening import list_devices, open_executor
+
+    while isinstance(first := parent.receive(), ListDevices):
+        parent.send(list_devices())
+    opening: OpenDevice = first
+    _load(opening.plugins)
+    cache, stamp = BinaryCache(cache_folder()), opening.driver_stamp
+    _work(parent, open_executor(opening.index, cache, stamp, uses_batches=opening.uses_batches))
+
+
+def _work(parent: _Parent, executor: Executor) -> None:
+    # Most workers only list a driver's devices, and need none of these.
     from .check import Check
     from .measure import calibrate, check_timer, measure, yardstick_us
     from .perform import perform
 
-    executor = None
+    parent.send(None)
     while True:
         match parent.receive():
-            case ListDevices():
-                parent.send(list_devices())
-            case OpenDevice(index, stamp, uses_batches, plugins):
-                _load(plugins)
-                cache = BinaryCache(cache_folder())
-                executor = open_executor(index, cache, stamp, uses_batches=uses_batches)
-                parent.send(None)
-            case BuildTogether(plans) if executor:
+            case BuildTogether(plans):
                 executor.build_together(plans, lambda: parent.enter(Announcement(Stage.BUILD)))
                 parent.send(None)
-            case Job() as job if executor:
+            case Job() as job:
                 parent.send(Check(job, executor, parent.enter).outcomes())
-            case Perform() as request if executor:
+            case Perform() as request:
                 parent.send(perform(request, executor, parent.enter))
-            case CheckTimer() as check if executor:
+            case CheckTimer() as check:
                 parent.send(check_timer(check, executor, parent.enter))
-            case Calibrate() as calibration if executor:
+            case Calibrate() as calibration:
                 parent.send(calibrate(calibration, executor, parent.enter))
-            case Measure() as measurement if executor:
+            case Measure() as measurement:
                 parent.send(measure(measurement, executor, parent.enter))
             case Yardstick():
                 parent.send(yardstick_us())

@@ -161,8 +161,12 @@ class Supervisor:
             return state.timer
 
     def check_timer_early(self) -> None:
-        """While the other workers build, so that none of them has to wait for it."""
-        if not self.pool.health.checking_timer.locked():
+        """On a GPU, while the other workers build, so that none of them has to wait for it.
+
+        On a CPU it is left to the first that ends its build, which would otherwise be idle.
+        """
+        is_gpu = self.pool.device.capabilities.kind == "gpu"
+        if is_gpu and not self.pool.health.checking_timer.locked():
             with suppress(DeviceLostError):
                 self.timer()
 
