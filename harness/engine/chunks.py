@@ -24,28 +24,41 @@ class Chunk:
     families: list[list[KernelChoice]] = field(default_factory=list)
     batched_plans: list[Plan] = field(default_factory=list)
 
+    @property
+    def programs(self) -> int:
+        return sum(len(plan.programs) for plan in self.batched_plans)
+
 
 def chunks(
-    cases: Sequence[Op], choose_kernels: Callable[[Op], KernelChoice], workers: int
+    cases: Sequence[Op],
+    choose_kernels: Callable[[Op], KernelChoice],
+    workers: int,
+    abreast: int = 1,
 ) -> Iterator[Chunk]:
-    """Kernels are selected as chunks are drawn, so only the plans in use are held."""
-    chunk, remaining = Chunk(), len(cases)
+    """Kernels are selected as chunks are drawn, so only the plans in use are held.
+
+    `abreast` chunks are filled in turns. Neighbouring cases are alike, so those take about as long
+    as each other to build.
+    """
+    filling, remaining = [Chunk() for _ in range(abreast)], len(cases)
     for ops in _families(cases, workers):
         family = list(map(choose_kernels, ops))
         remaining -= len(family)
         if not _is_quick(family[0].op):
             yield Chunk([family])
             continue
+        chunk = min(filling, key=lambda each: (each.programs, len(each.families)))
         chunk.families.append(family)
         chunk.batched_plans += (c.plan for choice in family for c in choice.first if c.plan)
-        programs = sum(len(plan.programs) for plan in chunk.batched_plans)
         # Chunks shrink toward the end, so that the workers finish together.
-        has_its_share = sum(map(len, chunk.families)) * (workers - 1) >= remaining
-        if programs >= _PROGRAMS_IN_A_CHUNK or has_its_share:
-            yield chunk
-            chunk = Chunk()
-    if chunk.families:
-        yield chunk
+        has_its_share = sum(map(len, chunk.families)) * (workers - abreast) >= remaining
+        if (
+            sum(each.programs for each in filling) >= abreast * _PROGRAMS_IN_A_CHUNK
+            or has_its_share
+        ):
+            yield from (each for each in filling if each.families)
+            filling = [Chunk() for _ in range(abreast)]
+    yield from (each for each in filling if each.families)
 
 
 def _is_quick(op: Op) -> bool:

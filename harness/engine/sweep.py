@@ -23,7 +23,9 @@ def sweep(pools: Pools, work: Work, settings: Settings) -> Results:
 
 def _queue(pool: Pool, cases: Sequence[Op], settings: Settings) -> WorkQueue[CaseResult]:
     choose = partial(choose_kernels, device=pool.device.capabilities, settings=settings)
-    return WorkQueue(pool, partial(_check_chunk, settings), chunks(cases, choose, pool.size))
+    # In a round, each worker waits for the longest build.
+    dealt = chunks(cases, choose, pool.size, pool.size if pool.builds_in_rounds else 1)
+    return WorkQueue(pool, partial(_check_chunk, settings), dealt)
 
 
 def _check_chunk(settings: Settings, supervisor: Supervisor, chunk: Chunk) -> Iterator[CaseResult]:

@@ -171,11 +171,11 @@ def test_layouts_that_do_not_fit_in_memory_together_run_apart(cpu):
     assert_right(outcomes)
 
 
-def dealt(cases, workers):
+def dealt(cases, workers, abreast=1):
     select = partial(choose_kernels, device=RECORDED["intel_cpu"], settings=Settings())
     return [
         [[cases.index(choice.op) for choice in family] for family in chunk.families]
-        for chunk in chunks(cases, select, workers)
+        for chunk in chunks(cases, select, workers, abreast)
     ]
 
 
@@ -186,6 +186,11 @@ def test_chunks_share_out_every_case_and_keep_layouts_together():
     assert dealt(small, 4) == [[[0]], [[2]], [[1]], [[3]]]
     large = cases_of("reorder:input=4000x4000,5000x4000:out_layout=bf,fb")
     assert dealt(large, 1) == dealt(large, 4) == [[[0, 1]], [[2, 3]]]
+
+
+def test_chunks_that_are_built_at_the_same_time_get_neighbouring_cases():
+    cases = cases_of("reorder:input=2x1,2x2,2x3,2x4,2x5")
+    assert dealt(cases, 2, abreast=2) == [[[0], [2], [4]], [[1], [3]]]
 
 
 def test_a_watchdog_serves_one_wait_after_another():

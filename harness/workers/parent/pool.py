@@ -46,6 +46,7 @@ class Pool:
         self.device_budget = Budget(int(0.9 * device.capabilities.global_bytes))
         self.gate = DeviceGate()
         self.rounds = Rounds()
+        self.builds_in_rounds = uses_batches and device.capabilities.kind != "gpu"
         self.health = health or Health()
 
     def shortage(self, job: Job) -> str | None:

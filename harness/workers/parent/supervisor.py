@@ -75,7 +75,7 @@ class Supervisor:
         hang may not come again, so it is described in what this yields.
         """
         pool, built, warning = self.pool, False, None
-        in_rounds = pool.device.capabilities.kind != "gpu"
+        in_rounds = pool.builds_in_rounds
         try:
             if pool.uses_batches and plans:
                 self._enter(Announcement(Stage.REFERENCE))
