@@ -1,5 +1,6 @@
 """Known failures: a TOML file that says which rows may fail, and why."""
 
+import io
 import re
 import tomllib
 from collections import defaultdict
@@ -163,7 +164,7 @@ def add_entries(path: Path, entries: str) -> None:
     content = (path.is_file() and path.read_bytes()) or heading().encode()
     content += entries.encode()
     try:
-        tomllib.loads(content.decode("utf-8-sig"))
+        tomllib.loads(io.TextIOWrapper(io.BytesIO(content), "utf-8-sig").read())
     except tomllib.TOMLDecodeError:
         raise InputError(f"{path} has its entries inline; write each as [[known]]") from None
     with replacing(path) as draft:

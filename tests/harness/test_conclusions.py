@@ -91,8 +91,8 @@ def test_mutants_that_never_ran_are_no_survivors(cpu):
 
 
 def test_nor_are_those_of_a_kernel_that_is_wrong_already(cpu):
-    words = ("counting:input=2x3", *plugin("counting"), "--mutants", 1, "--no-oclgrind")
-    done = clverify("selftest", *words, "--device", cpu.id, OFF="1000")
+    words = ("counting:input=2x3:power=40", *plugin("counting"), "--mutants", 1, "--no-oclgrind")
+    done = clverify("selftest", *words, "--device", cpu.id)
     assert (done.returncode, "the intact kernel does not pass" in done.stdout) == (4, True)
 
 
