@@ -63,12 +63,13 @@ def test_concurrent_runs_fill_one_cache_and_later_ones_reuse_or_repair_it(tmp_pa
     with ThreadPoolExecutor(3) as pool:
         assert [run.result() for run in [pool.submit(sweep) for _ in range(3)]] == [0, 0, 0]
     cold = written()
-    assert (sweep(), len(cold), written()) == (0, 6, cold), "three binaries and their build times"
+    # The binaries of three kernels and of the timer's check, each with its build time.
+    assert (sweep(), len(cold), written()) == (0, 8, cold)
     (binary := max(entries(tmp_path), key=lambda path: path.stat().st_size)).write_bytes(b"damaged")
     assert sweep() == 0
     assert binary.stat().st_size > 100
     assert sweep(PYOPENCL_BUILD_OPTIONS="-DANOTHER_BUILD") == 0
-    assert len(entries(tmp_path)) == 12
+    assert len(entries(tmp_path)) == 2 * len(cold)
 
 
 def test_a_home_that_cannot_be_written_only_costs_builds(tmp_path, device):
