@@ -4,7 +4,7 @@ import zlib
 from collections.abc import Collection, Mapping
 from pathlib import Path
 from typing import Any
-from zipfile import BadZipFile, is_zipfile
+from zipfile import ZIP_DEFLATED, ZIP_STORED, BadZipFile, ZipFile, is_zipfile
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -90,6 +90,13 @@ def _converted(values: Array, tensor: Tensor, what: str, *, may_overflow: bool) 
 
 
 def write_tensors(path: Path, arrays: Mapping[str, Any], *, compressed: bool = False) -> None:
-    # Given a name, NumPy would add ".npz" to it.
-    with replacing(path) as draft, draft.open("wb") as file:
-        (np.savez_compressed if compressed else np.savez)(file, **arrays)
+    # NumPy 1's savez leaves its archive open when a write fails.
+    compression = ZIP_DEFLATED if compressed else ZIP_STORED
+    with (
+        replacing(path) as draft,
+        draft.open("wb") as file,
+        ZipFile(file, "w", compression) as archive,
+    ):
+        for name, values in arrays.items():
+            with archive.open(f"{name}.npy", "w", force_zip64=True) as member:
+                np.save(member, values)

@@ -150,6 +150,8 @@ class Supervisor:
 
     def timer(self) -> Timer:
         """The device's, unless it is wrong. The first supervisor to ask has it checked."""
+        if not self.pool.device.traits.keeps_time:
+            return Timer.CLOCK
         state = self.pool.health
         with state.checking_timer:
             if not state.timer:
