@@ -36,6 +36,11 @@ class Syntax(ABC, Generic[T]):
         return self.choices
 
     @property
+    def explored(self) -> Sequence[str]:
+        """The values that exploring tries, beside the default."""
+        return self.samples
+
+    @property
     def demanding(self) -> Sequence[str]:
         """The values that ask most of a kernel, best first; `full` gives every key one at once."""
         return self.samples[::-1]
@@ -46,6 +51,10 @@ class Syntax(ABC, Generic[T]):
     @property
     def is_required(self) -> bool:
         return self._default is None
+
+    @property
+    def has_fixed_default(self) -> bool:
+        return isinstance(self._default, str)
 
     def default(self, op: Any) -> str | None:
         return self._default(op) if callable(self._default) else self._default
@@ -104,9 +113,14 @@ class Count(Syntax[int]):
 
 
 class Real(Syntax[float]):
-    def __init__(self, default: str, sample: str) -> None:
+    def __init__(self, default: str, sample: str, also: Sequence[str] = ()) -> None:
+        """Exploring tries the values in `also` too."""
         super().__init__(default)
-        self._sample = sample
+        self._sample, self._also = sample, also
+
+    @property
+    def explored(self) -> Sequence[str]:
+        return (self._sample, *self._also)
 
     @property
     def samples(self) -> Sequence[str]:
@@ -248,6 +262,12 @@ class ActivationCall(Syntax[Activation]):
     @property
     def samples(self) -> Sequence[str]:
         return ("relu_negative_slope@0.1", "clamp@0@6") if self._fused else self.choices
+
+    @property
+    def explored(self) -> Sequence[str]:
+        # A second value of each parameter shows one that is built in.
+        others = ("relu_negative_slope@0.3", "relu_negative_slope@2", "elu@0.5", "clamp@-1.5@2.5")
+        return (*self.choices, *others, "linear@-3@0.25")
 
     @property
     def demanding(self) -> Sequence[str]:

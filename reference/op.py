@@ -12,22 +12,36 @@ from zlib import crc32
 
 import numpy as np
 
+from .bounds import extremes
 from .bounds.activation import Activation
-from .bounds.arithmetic import Arithmetic
+from .bounds.arithmetic import NATIVE_PARTS, Arithmetic
 from .bounds.interval import (
     NATIVE_ERROR,
+    NEAR_OVERFLOW_F16,
     SMALLEST_NORMAL,
     SMALLEST_NORMAL_F16,
+    UNIT_ROUNDOFF_F16,
     Accumulator,
     Expected,
     Interval,
     exceeds_float64,
 )
+from .data.drafts import Draft, drafted_shape, named_extents
 from .data.patterns import TYPICAL, Arrays, Pattern
 from .data.random_shapes import Dice, joined, random_shape
 from .data.values import value_patterns
 from .errors import InputError, choose
-from .keys import MAX_ELEMENTS, ActivationCall, BothSides, InputShape, Layout, Syntax, Type, key
+from .keys import (
+    MAX_ELEMENTS,
+    ActivationCall,
+    BothSides,
+    Count,
+    InputShape,
+    Layout,
+    Syntax,
+    Type,
+    key,
+)
 from .tensors.blocks import extents
 from .tensors.dtypes import DATA_TYPES, FLOATS, DType
 from .tensors.layouts import ALL_LAYOUTS, DATA_LAYOUTS, nearest_layout, require_paddable
@@ -131,6 +145,17 @@ class Op(ABC):
         return {"input": joined(random_shape(rng))}
 
     @classmethod
+    def drafted_keys(cls, draft: Draft) -> dict[str, object]:
+        """The keys that must go together, from a draft's free sizes. Exploring adds the others."""
+        return {"input": joined(drafted_shape(draft))}
+
+    @property
+    def named_sizes(self) -> Mapping[str, int]:
+        """Those by which a kernel's author would describe the case."""
+        counts = (name for name, syntax in self.keys().items() if isinstance(syntax, Count))
+        return {**named_extents(self.input), **{name: getattr(self, name) for name in counts}}
+
+    @classmethod
     def with_batch(cls, input_text: str, batch: int) -> str:
         """The value of `input` at another batch size."""
         return f"{batch}{''.join(input_text.partition('x')[1:])}"
@@ -167,6 +192,16 @@ class Op(ABC):
         return self if arithmetic == self.arithmetic else replace(self, arithmetic=arithmetic)
 
     @property
+    def other_meanings(self) -> Arithmetic:
+        """The declarations that would change this case's result, and not only widen its bound."""
+        meanings = Arithmetic.STANDARD
+        if not self.out_dtype.is_float and not self.truncates:
+            meanings |= Arithmetic.TIES_TO_EVEN
+        if self.activation.name == "gelu":
+            meanings |= Arithmetic.TANH_GELU
+        return meanings
+
+    @property
     def accumulator(self) -> Accumulator:
         if Arithmetic.F16_SUMS not in self.arithmetic:
             return Accumulator()
@@ -181,7 +216,18 @@ class Op(ABC):
     @property
     def native_error(self) -> float:
         """What declared native math adds to the relative error of a division or a function."""
-        return NATIVE_ERROR * (Arithmetic.NATIVE_MATH in self.arithmetic)
+        return self.native_error_of(NATIVE_PARTS)
+
+    def native_error_of(self, parts: Arithmetic) -> float:
+        return NATIVE_ERROR if self.arithmetic.allows(parts) else 0.0
+
+    @property
+    def step_error(self) -> float:
+        """What a declaration adds to the relative error of each step that is not a partial sum."""
+        return UNIT_ROUNDOFF_F16 if Arithmetic.F16_STEPS in self.arithmetic else 0.0
+
+    def step_may_overflow(self, size: Array) -> Array:
+        return np.asarray((size > NEAR_OVERFLOW_F16) & (size < np.inf) & bool(self.step_error))
 
     @property
     def statistic_error(self) -> float:
@@ -189,7 +235,8 @@ class Op(ABC):
 
         Whoever sums in f16 may keep the quotient in f16 too.
         """
-        return self.native_error + 2.0**-11 * (Arithmetic.F16_SUMS in self.arithmetic)
+        in_f16 = self.arithmetic.allows(Arithmetic.F16_SUMS | Arithmetic.F16_STEPS)
+        return self.native_error_of(Arithmetic.NATIVE_DIVIDE) + UNIT_ROUNDOFF_F16 * in_f16
 
     def loaded(self, values: Array) -> Interval:
         """Elements of an input, as a kernel may read them."""
@@ -198,11 +245,7 @@ class Op(ABC):
         return Interval.exactly(values.astype(np.float64)).flushable(self.flushed_below(self.dtype))
 
     def activated(self, argument: Interval) -> Interval:
-        if embedded := bool(self.activation) and Arithmetic.EMBEDDED in self.arithmetic:
-            argument = argument.doubled()
-        return self.activation.of_interval(
-            argument, native=bool(self.native_error), embedded=embedded
-        )
+        return self.activation.of_interval(argument, self.arithmetic)
 
     def validate(self) -> None:
         """Raise InputError if the keys do not go together."""
@@ -278,6 +321,11 @@ class Op(ABC):
         return sum(tensor.size * tensor.dtype.itemsize for tensor in self.tensors.values())
 
     @property
+    def reference_work(self) -> int:
+        """The elements that the reference works through one by one, and not as a matrix product."""
+        return sum(tensor.size for tensor in self.tensors.values())
+
+    @property
     def is_huge(self) -> bool:
         return any(tensor.size > HUGE_ELEMENTS for tensor in self.tensors.values())
 
@@ -316,32 +364,43 @@ class Op(ABC):
         A huge case leaves blocks out.
         """
         remaining = self.reference(inputs)
+        with_marks = extremes.marked(inputs) if Arithmetic.FINITE_ONLY in self.arithmetic else None
+        reached = self.reached_by_nan(with_marks) if with_marks else iter(())
         uncovered = Counter({name: tensor.size for name, tensor in self.output_tensors.items()})
         while True:
             # Infinities and NaN are results like any other here.
             with np.errstate(all="ignore"):
-                block = next(remaining, None)
-                # An activation has seen to its own result.
-                is_activated = block and block.output == "output" and self.activation
-                # A wide integer never passes through an f32, which might round it.
-                is_rounded = block and self.tensors[block.output].dtype.fits_f32
-                if (
-                    block
-                    and Arithmetic.EMBEDDED in self.arithmetic
-                    and is_rounded
-                    and not is_activated
-                ):
-                    block = block._replace(interval=block.interval.doubled())
-            if block is None:
-                break
-            block = _spelt_out(block, self.tensors[block.output].shape)
-            uncovered[block.output] -= block.interval.value.size
-            if Arithmetic.FLUSH_TO_ZERO in self.arithmetic:
-                below = self.flushed_below(self.tensors[block.output].dtype)
-                block = block._replace(interval=block.interval.flushable(below))
-            yield block
+                if (block := next(remaining, None)) is None:
+                    break
+                block = _spelt_out(block, self.tensors[block.output].shape)
+                interval = self._as_declared(block, next(reached, False))
+            uncovered[block.output] -= interval.value.size
+            yield block._replace(interval=interval)
         if not self.is_huge and (wrong := [name for name, count in uncovered.items() if count]):
             raise InputError(f"the reference of {self.name} does not cover {wrong[0]} exactly once")
+
+    def reached_by_nan(self, inputs: Arrays) -> Iterator[Array]:
+        """For each block of `reference`, the elements that depend on an input that is NaN."""
+        plain = replace(self, activation=Activation(), arithmetic=Arithmetic.STANDARD)
+        return (np.isnan(block.interval.value) for block in plain.reference(inputs))
+
+    def _as_declared(self, block: Expected, meets_extreme: Array | bool) -> Interval:
+        """With what the declarations allow of any op's result."""
+        declared, result, dtype = self.arithmetic, block.interval, self.tensors[block.output].dtype
+        # An activation has seen to its own result. A wide integer never passes through an f32.
+        is_activated = block.output == "output" and self.activation
+        if Arithmetic.EMBEDDED in declared and dtype.fits_f32 and not is_activated:
+            result = result.doubled()
+        if Arithmetic.FLUSH_TO_ZERO in declared:
+            result = result.flushable(self.flushed_below(dtype))
+        if Arithmetic.SATURATING_F16 in declared and dtype is DType.F16:
+            result = extremes.saturating(result)
+        if Arithmetic.INEXACT_DENORMALS in declared and dtype.is_float:
+            floats = (each for each in (dtype, self.dtype) if each.is_float)
+            result = extremes.inexact_below(result, max(each.smallest_normal for each in floats))
+        if Arithmetic.FINITE_ONLY in declared and dtype.fits_f32:
+            result = extremes.finite_only(result, dtype, meets_extreme)
+        return result
 
     def evaluate(self, inputs: Arrays) -> Arrays:
         """Every output whole, in float64, before it is rounded to its type."""

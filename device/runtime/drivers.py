@@ -28,6 +28,8 @@ class Driver:
     given: bool = False
     # A folder to use in place of every cache of compiled programs.
     cold_cache: str | None = None
+    # For Oclgrind: work items may store the same value in one place, as with a clamped index.
+    allows_equal_writes: bool = False
 
     def __str__(self) -> str:
         return self.path or "of the system"
@@ -60,7 +62,9 @@ class Driver:
         """With what the executors need."""
         return {
             **self.environment(scratch),
-            **checking_environment(scratch / "oclgrind.log"),
+            **checking_environment(
+                scratch / "oclgrind.log", allows_equal_writes=self.allows_equal_writes
+            ),
             # pyopencl's cache takes locks that a killed process leaves behind.
             "PYOPENCL_NO_CACHE": "1",
         }

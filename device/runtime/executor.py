@@ -94,6 +94,13 @@ class Executable(ABC):
         The buffers of the `filled` roles get the start's byte as data, before each round.
         """
 
+    def run_fenced(self, start: Start, announce: Callable[[Fault], None]) -> bool:
+        """Run it so that an access outside a buffer is a crash, and say whether that was possible.
+
+        Before each run, it announces the fault that a crash would show.
+        """
+        return False
+
     @abstractmethod
     def loaded(self, start: Start) -> AbstractContextManager[TimedRun]: ...
 

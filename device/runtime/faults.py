@@ -17,7 +17,7 @@ class Stage(StrEnum):
 class FaultKind(StrEnum):
     """An earlier one can cause the later ones, so the first that a result has stands for it."""
 
-    # Only an executor that watches every access finds these two.
+    # Oclgrind finds these two, and guard pages the first.
     INVALID_ACCESS = auto()
     UNDEFINED_BEHAVIOUR = auto()
 
@@ -41,6 +41,8 @@ class FaultKind(StrEnum):
 
 
 UNDEFINED = (FaultKind.INVALID_ACCESS, FaultKind.UNDEFINED_BEHAVIOUR)
+# Right code can show these, by using other arithmetic than it declared.
+GRADED = (FaultKind.WRONG_VALUES, FaultKind.UNSTEADY)
 
 
 @dataclass(frozen=True)

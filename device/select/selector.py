@@ -7,7 +7,7 @@ from pathlib import Path
 from traceback import extract_tb
 from typing import Any
 
-from ...reference.bounds.arithmetic import Arithmetic
+from ...reference.bounds.arithmetic import Arithmetic, implied_by
 from ...reference.errors import InputError
 from ...reference.op import Op
 from ...reference.ops.fully_connected import FullyConnected
@@ -48,10 +48,12 @@ class Candidate:
         return self.rank == 0
 
 
-def _of_profile(device: Capabilities) -> Arithmetic:
+def _of_device(device: Capabilities) -> Arithmetic:
+    """By its profile, and by the options that the environment adds to every build."""
+    implied = implied_by(each.partition("=")[2] for each in device.build_environment)
     if device.is_embedded:
-        return Arithmetic.EMBEDDED | Arithmetic.FLUSH_TO_ZERO
-    return Arithmetic.STANDARD
+        return implied | Arithmetic.EMBEDDED | Arithmetic.FLUSH_TO_ZERO
+    return implied
 
 
 def _raised(kernel: Kernel[Any], error: BaseException) -> str:
@@ -69,6 +71,8 @@ class Selector:
     reorder_weights: bool = True
     # By default only for fully connected.
     reorder_inputs: bool | None = None
+    # Declared for the plugins' kernels, or for every kernel where there are none.
+    arithmetic: Arithmetic = Arithmetic.STANDARD
 
     def __post_init__(self) -> None:
         if both := [name for name in self.force if name in self.deny]:
@@ -176,11 +180,16 @@ class Selector:
                         reorders=needed,
                         dispatch=dispatch,
                         plan=plan,
-                        arithmetic=kernel.declared(seen, device) | _of_profile(device),
+                        arithmetic=self._declared(kernel, seen, device),
                     )
         except (Exception, SystemExit) as error:
             # One kernel's fault must not cost the others their turn.
             yield Candidate(kernel.name, _raised(kernel, error), broken=True)
+
+    def _declared(self, kernel: Kernel[Any], op: Op, device: Capabilities) -> Arithmetic:
+        own = kernel.declared(op, device) | implied_by(kernel.build_options) | _of_device(device)
+        is_meant = kernel in (self.registry.plugin_kernels or self.registry.kernels)
+        return own | self.arithmetic if is_meant else own
 
     def _as_taken(self, kernel: Kernel[Any], op: Op, device: Capabilities) -> Op | str:
         """The case in layouts that the kernel accepts, or why it accepts none."""

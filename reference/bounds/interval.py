@@ -1,5 +1,6 @@
 """The values a correct kernel may produce, and the facts of f32 arithmetic that bound them."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import reduce
 from typing import NamedTuple
@@ -16,6 +17,11 @@ SMALLEST_NORMAL = 2.0**-126  # a device may flush anything smaller to zero
 NEAR_OVERFLOW = 2.0**127
 EXACT_STEPS = 2.0**24  # f32 holds every whole number of grid steps up to here
 SMALLEST_NORMAL_F16 = 2.0**-14
+SMALLEST_F16 = 2.0**-24
+UNIT_ROUNDOFF_F16 = 2.0**-11
+LARGEST_F16 = 65504.0
+# A formula may overflow a few steps before its result would.
+NEAR_OVERFLOW_F16 = LARGEST_F16 * (1 - 2.0**-5)
 # OpenCL gives `native_` functions no accuracy at all, so they get that of the `half_` ones.
 NATIVE_ERROR = 8192 * ULP
 
@@ -24,6 +30,14 @@ def growth(roundings: Array | float, unit: float = UNIT_ROUNDOFF) -> Array:
     """The relative error after that many roundings: nu / (1 - nu), infinite from nu = 1."""
     total = np.asarray(roundings, np.float64) * unit
     return np.divide(total, 1 - total, out=np.full_like(total, np.inf), where=total < 1)
+
+
+def scaled_terms_error(count: int, mean: Array, mean_size: Array) -> Array:
+    """Of a mean whose sum would be exact, had its terms not been divided first.
+
+    Roundings lean one way only as far as the terms do. The rest get eight deviations.
+    """
+    return np.asarray(growth(count) * np.abs(mean) + growth(8 * count**0.5) * mean_size)
 
 
 @dataclass(frozen=True)
@@ -62,6 +76,12 @@ def grid_step(values: Array) -> float:
     return step if step >= SMALLEST_NORMAL else 0.0
 
 
+def beyond_bits(sizes: Array, bits: int) -> Array:
+    """The most that keeping that many leading bits changes each, by cutting or by rounding."""
+    fraction, exponent = np.frexp(np.nan_to_num(sizes, posinf=0))
+    return np.asarray(np.ldexp(np.modf(np.ldexp(fraction, bits))[0], exponent - bits))
+
+
 def is_power_of_two(values: Array) -> Array:
     return np.asarray(np.abs(np.frexp(values)[0]) == 0.5)
 
@@ -71,7 +91,9 @@ def exceeds_float64(values: Array) -> bool:
     return values.dtype.kind in "iu" and values.itemsize == 8
 
 
-def round_to(values: Array, dtype: DType, *, truncate: bool = False) -> Array:
+def round_to(
+    values: Array, dtype: DType, *, truncate: bool = False, ties_to_even: bool = False
+) -> Array:
     """Floats round to nearest even. Integers round half away from zero and saturate; NaN is 0."""
     if dtype.is_float:
         return values.astype(dtype.numpy)
@@ -80,7 +102,9 @@ def round_to(values: Array, dtype: DType, *, truncate: bool = False) -> Array:
         given = np.iinfo(values.dtype)
         return np.asarray(values.clip(max(least, given.min), min(most, given.max)), dtype.numpy)
     whole = np.trunc(values)
-    if not truncate:
+    if ties_to_even and not truncate:
+        whole = np.rint(values)
+    elif not truncate:
         whole += np.copysign(np.abs(values - whole) >= 0.5, values)
     # As a float, a wide type's greatest value may round up, out of the type.
     too_large = whole >= float(most)
@@ -111,6 +135,14 @@ class Interval:
             return cls.exactly(value)
         error = np.where(np.isfinite(value), np.where(np.isnan(error), np.inf, error), 0)
         return cls(value, value - error, value + error, np.isnan(value))
+
+    @property
+    def size(self) -> Array:
+        """The largest magnitude in it."""
+        return np.asarray(np.maximum(np.abs(self.low), np.abs(self.high)))
+
+    def mapped(self, rising: Callable[[Array], Array]) -> "Interval":
+        return Interval(rising(self.value), rising(self.low), rising(self.high), self.may_be_nan)
 
     def widened(self, relative: Array | float, absolute: Array | float = 0) -> "Interval":
         def moved(end: Array, direction: int) -> Array:
@@ -156,6 +188,10 @@ class Interval:
         product = Interval(value, reduce(np.fmin, ends), reduce(np.fmax, ends), may_be_nan)
         is_exact = is_power_of_two(other.value) & (other.low == other.high)
         return product.widened(np.where(is_exact, 0, ULP)).flushable()
+
+
+def as_f16(values: Array) -> Array:
+    return values.astype(np.float16).astype(np.float64)
 
 
 class Expected(NamedTuple):

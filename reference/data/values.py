@@ -1,7 +1,8 @@
 """Test data for ops that move their inputs' values, or combine them one by one."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from functools import partial
+from itertools import chain, repeat
 
 import numpy as np
 
@@ -14,10 +15,12 @@ from .patterns import (
     Pattern,
     Random,
     among,
+    constant,
     fill,
     integers,
     normal,
     signed,
+    uniform,
     whole_range,
     wide_range,
 )
@@ -74,3 +77,38 @@ def _wide_integers(
         name: fill(tensor, others(random) if tensor.dtype.fits_f32 else draw(tensor.dtype))
         for name, tensor in tensors.items()
     }
+
+
+def tiny_pattern(dtype: DType, tensors: Mapping[str, Tensor]) -> Pattern:
+    """Small values that are not denormal: shows small values taken for zero."""
+    size = 2.0**-52 if dtype is DType.F32 else 2.0**-14
+
+    def draw(random: Random) -> Draw:
+        return signed(random, uniform(random, size, 2 * size))
+
+    return Pattern("tiny", partial(every_input, tensors, draw))
+
+
+def limit_patterns(
+    tensors: Mapping[str, Tensor], lowering: Sequence[float], raising: Sequence[float]
+) -> list[Pattern]:
+    """Inputs that bring every 8-bit result to its limit or past it: shows a clamp at -127.
+
+    Each list has a value for each input, and its last is repeated.
+    """
+
+    def constants(values: Sequence[float], _: Random) -> Arrays:
+        pairs = zip(tensors.items(), chain(values, repeat(values[-1])), strict=False)
+        return {name: fill(tensor, constant(value)) for (name, tensor), value in pairs}
+
+    return [
+        Pattern("lower_limit", partial(constants, lowering)),
+        Pattern("upper_limit", partial(constants, raising)),
+    ]
+
+
+def moved_patterns(dtype: DType, tensors: Mapping[str, Tensor]) -> list[Pattern]:
+    """For an op that only moves values."""
+    *others, typical = value_patterns(dtype, tensors)
+    least, most = dtype.limits
+    return [*others, *([] if dtype.is_float else limit_patterns(tensors, [least], [most])), typical]

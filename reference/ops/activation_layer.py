@@ -52,6 +52,10 @@ class ActivationLayer(Op):
                 result = self.activated(self.loaded(values)).flushable()
             yield Expected("output", region, result)
 
+    def reached_by_nan(self, inputs: Arrays) -> Iterator[Array]:
+        for region in self.sampled(blocks(self.input)):
+            yield np.any([np.isnan(inputs[name][region]) for name in self.input_tensors], axis=0)
+
     def _gradient(self, values: Array, gradient: Array) -> Interval:
         tiny, incoming = self.flushed_below(self.dtype), self.loaded(gradient)
         # A device that flushes a denormal argument takes the slope at zero.

@@ -7,8 +7,11 @@ from typing import ClassVar
 
 import numpy as np
 
+from ..bounds.arithmetic import Arithmetic
 from ..bounds.interval import Expected
+from ..data.drafts import Draft, drafted_shape
 from ..data.patterns import Arrays, Pattern
+from ..data.random_shapes import joined
 from ..errors import InputError
 from ..keys import Flag, Real, Word, key
 from ..tensors.blocks import Region, Sets
@@ -25,10 +28,14 @@ class BatchNorm(Normalisation):
     name: ClassVar[str] = "batch_norm"
 
     stats: str = key(Word("computed", "given"))
-    epsilon: float = key(Real("1e-5", sample="0.001"))
+    epsilon: float = key(Real("1e-5", sample="0.001", also=("1e-6", "0.1")))
     scale_shift: bool = key(Flag())
     inv_var: bool = key(Flag())
     mean_var: bool = key(Flag())
+
+    @classmethod
+    def drafted_keys(cls, draft: Draft) -> dict[str, object]:
+        return {"input": joined(drafted_shape(draft, (4, 2, 3, 5)))}
 
     def required_features(self) -> Iterator[str]:
         yield from super().required_features()
@@ -41,9 +48,18 @@ class BatchNorm(Normalisation):
 
     @property
     def effective_epsilon(self) -> float:
-        if self.stats == "given" and self.dtype is DType.F16:
-            return max(self.epsilon, _LEAST_GIVEN_F16_EPSILON)
-        return self.epsilon
+        is_raised = self._raises_epsilon and Arithmetic.PLAIN_EPSILON not in self.arithmetic
+        return _LEAST_GIVEN_F16_EPSILON if is_raised else self.epsilon
+
+    @property
+    def _raises_epsilon(self) -> bool:
+        is_small = self.epsilon < _LEAST_GIVEN_F16_EPSILON
+        return self.stats == "given" and self.dtype is DType.F16 and is_small
+
+    @property
+    def other_meanings(self) -> Arithmetic:
+        inherited = super().other_meanings
+        return inherited | Arithmetic.PLAIN_EPSILON if self._raises_epsilon else inherited
 
     @property
     def computes_statistics(self) -> bool:

@@ -9,7 +9,7 @@ from typing import ClassVar
 import numpy as np
 
 from ..bounds.activation import Activation
-from ..bounds.interval import UNIT_ROUNDOFF, Expected, Interval, lowest_bits
+from ..bounds.interval import SMALLEST_F16, UNIT_ROUNDOFF, Expected, Interval, lowest_bits
 from ..data.patterns import (
     TYPICAL,
     Arrays,
@@ -35,7 +35,7 @@ class BatchNormGrad(Op):
 
     name: ClassVar[str] = "batch_norm_grad"
 
-    clip: float = key(Real("inf", sample="1.5"))
+    clip: float = key(Real("inf", sample="1.5", also=("0.25",)))
 
     @classmethod
     def random_keys(cls, rng: Dice) -> dict[str, object]:
@@ -65,7 +65,7 @@ class BatchNormGrad(Op):
     def reference(self, inputs: Arrays) -> Iterator[Expected]:
         axes = (0, *range(2, len(self.input)))
         tiny = self.flushed_below(self.dtype)
-        rounding = 16 * UNIT_ROUNDOFF + self.statistic_error
+        rounding = 16 * UNIT_ROUNDOFF + self.statistic_error + 4 * self.step_error
         clamp = Activation("clamp", (-self.clip, self.clip)) if self.clip < inf else Activation()
         for sets in self.sampled(Sets.covering(inputs["output_grad"], axes)):
             paired = partial(sets.reduce_with, inputs["input"])
@@ -82,6 +82,8 @@ class BatchNormGrad(Op):
                 )
                 largest = np.maximum(size, np.maximum(mean_size, slope_size))
                 result = result.unbounded_where(self.accumulator.may_overflow(largest))
+                if self.step_error:
+                    result = result.widened(0, 4 * SMALLEST_F16)
                 yield Expected("output", region, clamp.of_interval(result))
 
     def _mean(

@@ -6,8 +6,10 @@ from itertools import accumulate
 from typing import ClassVar
 
 from ..bounds.interval import Expected
-from ..data.patterns import Arrays
+from ..data.drafts import INPUT_COUNTS, Draft, drafted_shape
+from ..data.patterns import Arrays, Pattern
 from ..data.random_shapes import SIZES, Dice, random_shape
+from ..data.values import moved_patterns
 from ..errors import InputError
 from ..keys import Word, key
 from ..tensors.blocks import blocks
@@ -31,6 +33,22 @@ class Concatenation(SeveralInputs):
         extents = [rng.choice(SIZES[:9]) for _ in range(rng.choice((1, 1, 2, 4)))]
         later = [(*shape[:axis], extent, *shape[axis + 1 :]) for extent in extents]
         return {"input": shapes_text([tuple(shape), *later]), "axis": AXES[len(shape)][axis]}
+
+    @classmethod
+    def drafted_keys(cls, draft: Draft) -> dict[str, object]:
+        shape = drafted_shape(draft)
+        axis = draft.choice(
+            "axis", [a for a in cls.keys()["axis"].choices if a in AXES[len(shape)]]
+        )
+        place = AXES[len(shape)].index(axis)
+        extents = [shape[place]] * draft.count("inputs", INPUT_COUNTS)
+        lengths = draft.choice("lengths", ("equal", "last differs", "others differ", "all differ"))
+        if lengths != "equal":
+            other = draft.size("other length")
+            for number in range(len(extents) - 1 if lengths == "last differs" else 1, len(extents)):
+                extents[number] = other + (number - 1 if lengths == "all differ" else 0)
+        shapes = ((*shape[:place], extent, *shape[place + 1 :]) for extent in extents)
+        return {"input": shapes_text(shapes), "axis": axis}
 
     def validate(self) -> None:
         super().validate()
@@ -59,6 +77,9 @@ class Concatenation(SeveralInputs):
     @property
     def flops(self) -> int:
         return 0
+
+    def patterns(self) -> list[Pattern]:
+        return moved_patterns(self.dtype, self.input_tensors)
 
     def reference(self, inputs: Arrays) -> Iterator[Expected]:
         axis = self._place

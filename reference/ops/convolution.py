@@ -1,13 +1,15 @@
 """Convolution (cross-correlation) over one to three spatial axes."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 from functools import partial
-from math import prod
+from math import prod, sqrt
 from typing import ClassVar
 
 import numpy as np
 
+from ..bounds.arithmetic import Arithmetic
+from ..data.drafts import Draft, named_extents
 from ..data.random_shapes import SIZES, Dice, joined, random_shape
 from ..errors import InputError
 from ..keys import BothSides, Count, PerAxis, key, spatial_rank
@@ -15,6 +17,11 @@ from ..tensors.blocks import Region, extents, product_blocks
 from ..tensors.tensor import AXES, Array, Padding, Shape
 from .shared.dot_product import Product
 from .shared.weighted_layer import WeightedLayer
+from .shared.windows import drafted_window
+
+# Winograd's F(4x4, 3x3) makes terms 31 times as large as direct ones, by their root mean square.
+# This allows eight deviations of that.
+_TRANSFORM_GAIN = 256
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -47,6 +54,24 @@ class Convolution(WeightedLayer):
         elif rng.random() < 0.2:
             values["groups"], values["filters"] = shape[1], shape[1] * rng.choice((1, 1, 2))
         return values | {"input": joined(shape)}
+
+    @classmethod
+    def drafted_keys(cls, draft: Draft) -> dict[str, object]:
+        spatial, keys = drafted_window(draft)
+        parts = draft.choice("parts", ("one", "groups", "depthwise", "multiplied", "split"))
+        features = draft.size("features")
+        if parts in ("depthwise", "multiplied"):
+            each = draft.count("multiplier", (2, 3, 4)) if parts == "multiplied" else 1
+            keys |= {"groups": features, "filters": features * each}
+        else:
+            count = 1 if parts == "one" else draft.count("part count", (2, 3, 4, 8, 17))
+            keys |= {"groups": 1, "split": 1} | ({} if parts == "one" else {parts: count})
+            features, keys["filters"] = count * features, count * draft.size("filters")
+        return {"split": 1} | keys | {"input": joined((draft.size("batch"), features, *spatial))}
+
+    @property
+    def named_sizes(self) -> Mapping[str, int]:
+        return {**named_extents(self.input), "filters": self.filters, "taps": prod(self.window)}
 
     @property
     def parts(self) -> int:
@@ -106,6 +131,26 @@ class Convolution(WeightedLayer):
     @property
     def terms(self) -> int:
         return prod(self.weights_shape[1:])
+
+    @property
+    def reference_work(self) -> int:
+        patches = self.terms * prod(self.output_shape) * self.parts // self.filters
+        return super().reference_work + patches // 4
+
+    def transform_error(self, data: Array) -> Callable[[Product], Array] | None:
+        """A transform spreads the roundings of the largest input over its whole tile or image."""
+        if Arithmetic.WINOGRAD not in self.arithmetic:
+            return None
+        axes = tuple(range(1, data.ndim))
+        ends = (end(data, axes, keepdims=True).astype(np.float64) for end in (np.min, np.max))
+        largest = np.maximum(*map(np.abs, ends))
+        roundings = _TRANSFORM_GAIN * sqrt(self.terms + 8) / self.accumulator.exact_steps
+
+        def error(product: Product) -> Array:
+            norms = np.linalg.norm(product.weights, axis=-1).reshape(-1, *(1,) * len(self.window))
+            return np.asarray(roundings * norms * largest[product.region[0]])
+
+        return error
 
     def products(self, data: Array, weights: Array) -> Iterator[Product]:
         filters, features = self.filters // self.parts, self.input[1] // self.parts

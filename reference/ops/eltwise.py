@@ -1,7 +1,7 @@
 """Eltwise: inputs combined element by element, each stretched along its axes of extent 1."""
 
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
 from functools import reduce
 from math import prod
 from typing import ClassVar
@@ -10,11 +10,13 @@ import numpy as np
 
 from ..bounds.arithmetic import Arithmetic
 from ..bounds.interval import ULP, Accumulator, Expected, Interval
-from ..data.patterns import Arrays, Pattern, integers, uniform
+from ..data.drafts import INPUT_COUNTS, Draft, drafted_shape, named_extents
+from ..data.patterns import Arrays, Draw, Pattern, Random, integers, uniform
 from ..data.random_shapes import Dice, random_shape
-from ..data.values import value_patterns
+from ..data.values import limit_patterns, tiny_pattern, value_patterns
 from ..errors import InputError
 from ..keys import Word, key
+from ..op import Op
 from ..tensors.blocks import BLOCK_ELEMENTS, blocks
 from ..tensors.dtypes import DATA_TYPES, DType
 from ..tensors.tensor import Array, Shape
@@ -32,6 +34,10 @@ _OPERATIONS: dict[str, np.ufunc] = {
 _OF_ANY_NUMBER = ("sum", "max", "min")
 # The OpenCL specification's limits. It rounds the other operations correctly.
 _ULPS = {"div": 2.5, "pow": 16}
+_NATIVE_UNDER = {
+    "div": Arithmetic.NATIVE_DIVIDE,
+    "pow": Arithmetic.NATIVE_FUNCTIONS | Arithmetic.RELAXED_MATH,
+}
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -48,6 +54,33 @@ class Eltwise(SeveralInputs):
         shares = [rng.choice((1, 1, 0.5)) for _ in range(rng.choice((2, 2, 2, 3)))]
         shapes = (tuple(n if rng.random() < share else 1 for n in shape) for share in shares)
         return {"input": shapes_text(shapes)}
+
+    @classmethod
+    def drafted_keys(cls, draft: Draft) -> dict[str, object]:
+        shape, mode = drafted_shape(draft), draft.choice("mode", list(_OPERATIONS))
+        count = draft.count("inputs", INPUT_COUNTS) if mode in _OF_ANY_NUMBER else 2
+        shapes, last = [shape] * count, len(shape) - 1
+        # By name, the axes that a stretched input has.
+        kept = {
+            "features": {1},
+            "number": set(),
+            "last axis": {last},
+            "batch": {0},
+            "but batch": set(range(1, last + 1)),
+            "but features": set(range(last + 1)) - {1},
+            "but last axis": set(range(last)),
+        }
+        if (form := draft.choice("broadcast", ("none", *kept))) != "none":
+            which = draft.choice("stretched", ("last", "first", "both"))
+            own = tuple(n if axis in kept[form] else 1 for axis, n in enumerate(shape))
+            shapes[0 if which == "first" else -1] = own
+            if which == "both":
+                shapes[0] = tuple(1 if axis in kept[form] else n for axis, n in enumerate(shape))
+        return {"input": shapes_text(shapes), "mode": mode}
+
+    @property
+    def named_sizes(self) -> Mapping[str, int]:
+        return named_extents(self.output_shape)
 
     def validate(self) -> None:
         super().validate()
@@ -83,14 +116,19 @@ class Eltwise(SeveralInputs):
                 result = result.or_else(self._combined(flushed))
             yield Expected("output", region, self.activated(result))
 
+    def reached_by_nan(self, inputs: Arrays) -> Iterator[Array]:
+        """A power can lose a NaN, so this follows it through a maximum."""
+        return Op.reached_by_nan(replace(self, mode="max"), inputs)
+
     def _combined(self, operands: Sequence[Array]) -> Interval:
         value = reduce(_OPERATIONS[self.mode], operands)
         if self.mode in ("max", "min"):
             return Interval.exactly(value).flushable()
         size = np.abs(value)
         sums = Accumulator() if self.mode in _ULPS else self.accumulator
+        native = self.native_error_of(_NATIVE_UNDER.get(self.mode, Arithmetic.STANDARD))
         if self.mode in _ULPS:
-            error = size * (_ULPS[self.mode] * ULP + self.native_error)
+            error = size * (_ULPS[self.mode] * ULP + native + 8 * self.step_error)
         elif len(operands) == 2:
             held = np.float16 if Arithmetic.F16_SUMS in self.arithmetic else np.float32
             # Rounding is correct, so a result that the type holds has no error.
@@ -101,18 +139,34 @@ class Eltwise(SeveralInputs):
         # Among the denormals an error is not relative.
         error = error + sums.tiny * ((size > 0) & (size < sums.tiny * sums.exact_steps))
         undefined = sums.may_overflow(size)
-        if self.mode == "pow" and self.native_error:
+        if self.mode == "div":
+            undefined = undefined | self._leaves_domain_of_division(*operands)
+        if self.mode == "pow" and native:
             # As exp2(y * log2(x)), where log2 errs absolutely; `powr` takes only a positive base.
-            error += size * self.native_error * (np.abs(operands[1]) + np.abs(np.log(size)))
+            error += size * native * (np.abs(operands[1]) + np.abs(np.log(size)))
             undefined = undefined | ~(operands[0] > 0) | ~np.isfinite(operands[0] + operands[1])
         return Interval.around(value, error).unbounded_where(undefined)
 
+    def _leaves_domain_of_division(self, dividend: Array, divisor: Array) -> Array:
+        outside = np.zeros((), np.bool_)
+        if Arithmetic.FINITE_ONLY in self.arithmetic:  # the divisor's reciprocal overflows
+            outside = np.abs(divisor) < self.dtype.smallest_normal / 2
+        if Arithmetic.RELAXED_MATH in self.arithmetic:
+            for each in (dividend, divisor):
+                outside = outside | ((each != 0) & (np.abs(np.log2(np.abs(each))) > 62))
+        return outside
+
     def patterns(self) -> list[Pattern]:
-        # Every quotient and power of these is a number.
-        if self.dtype.is_float:
-            return value_patterns(
-                self.dtype, self.input_tensors, positive=lambda random: uniform(random, 0.25, 4)
-            )
-        return value_patterns(
-            self.dtype, self.input_tensors, positive=lambda random: integers(random, 1, 4)
-        )
+        dtype, tensors = self.dtype, self.input_tensors
+
+        def positive(random: Random) -> Draw:
+            """Every quotient and power of these is a number."""
+            return uniform(random, 0.25, 4) if dtype.is_float else integers(random, 1, 4)
+
+        *others, typical = value_patterns(dtype, tensors, positive=positive)
+        if dtype.is_float:
+            return [*others, tiny_pattern(dtype, tensors), typical]
+        least, most = dtype.limits
+        lowering = {"sub": most, "prod": most, "div": 1, "pow": 3}.get(self.mode, least)
+        raising = {"sub": least, "div": 1, "pow": 3}.get(self.mode, most)
+        return [*others, *limit_patterns(tensors, [least, lowering], [most, raising]), typical]

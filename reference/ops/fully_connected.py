@@ -1,6 +1,6 @@
 """Fully connected: each output is a weighted sum of one whole batch item."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from math import prod
 from typing import ClassVar
@@ -25,6 +25,10 @@ class FullyConnected(WeightedLayer):
     @classmethod
     def random_keys(cls, rng: Dice) -> dict[str, object]:
         return super().random_keys(rng) | {"outputs": rng.choice(OUTPUT_COUNTS)}
+
+    @property
+    def named_sizes(self) -> Mapping[str, int]:
+        return {"batch": self.input[0], "inputs": self.terms, "outputs": self.outputs}
 
     @property
     def output_rank(self) -> int:

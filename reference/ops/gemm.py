@@ -1,6 +1,6 @@
 """Batched matrix products: alpha * A * B + beta * C, on the last two axes of each input."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 from functools import partial
 from math import inf, isinf, prod
@@ -8,7 +8,8 @@ from typing import ClassVar
 
 import numpy as np
 
-from ..bounds.interval import Accumulator, Expected, grid_step, is_power_of_two
+from ..bounds.interval import SMALLEST_F16, Accumulator, Expected, grid_step, is_power_of_two
+from ..data.drafts import Draft, drafted_rank
 from ..data.patterns import Arrays, Pattern
 from ..data.random_shapes import SIZES, SMALL, Dice
 from ..errors import InputError
@@ -35,8 +36,8 @@ class Gemm(SeveralInputs, DotProduct):
     example_input: ClassVar[str] = "12x128x64+12x64x128"
 
     transpose: str = key(Word("none", "a", "b", "ab"))
-    alpha: float = key(Real("1", sample="-0.25"))
-    beta: float = key(Real("1", sample="0.3"))
+    alpha: float = key(Real("1", sample="-0.25", also=("1.7",)))
+    beta: float = key(Real("1", sample="0.3", also=("-2",)))
 
     @classmethod
     def random_keys(cls, rng: Dice) -> dict[str, object]:
@@ -54,6 +55,36 @@ class Gemm(SeveralInputs, DotProduct):
             shapes.append(stretched(*batch, rows, columns))
             values |= {"alpha": rng.choice((1, 0.5, -1.7)), "beta": rng.choice((1, 2, 0.3))}
         return values | {"input": shapes_text(shapes)}
+
+    @classmethod
+    def drafted_keys(cls, draft: Draft) -> dict[str, object]:
+        names = ("batch", "heads", "blocks")[: drafted_rank(draft, (2, 3, 4, 5)) - 2]
+        batch = tuple(map(draft.size, names))
+        shared = draft.choice("shared", ("none", "b", "a", "b by heads")) if batch else "none"
+        once = (1,) * len(batch)
+        rows, columns, depth = map(draft.size, ("rows", "columns", "depth"))
+        a = (*(once if shared == "a" else batch), rows, depth)
+        b = (*{"b": once, "b by heads": batch[:1] + once[1:]}.get(shared, batch), depth, columns)
+        transpose = draft.choice("transpose", cls.keys()["transpose"].choices)
+        shapes = [_swapped(s) if transpose in (n, "ab") else s for n, s in (("a", a), ("b", b))]
+        addends = {
+            "whole": (*batch, rows, columns),
+            "row": (*once, 1, columns),
+            "column": (*once, rows, 1),
+            "matrix": (*once, rows, columns),
+            "number": (*once, 1, 1),
+        }
+        keys: dict[str, object] = {"transpose": transpose}
+        if (addend := draft.choice("addend", ("none", *addends))) == "none":
+            keys["beta"] = 1
+        else:
+            shapes.append(addends[addend])
+        return keys | {"input": shapes_text(shapes)}
+
+    @property
+    def named_sizes(self) -> Mapping[str, int]:
+        *batch, rows, columns = self.output_shape
+        return {"rows": rows, "columns": columns, "depth": self.terms, "matrices": prod(batch)}
 
     @classmethod
     def with_batch(cls, input_text: str, batch: int) -> str:
@@ -158,6 +189,13 @@ class Gemm(SeveralInputs, DotProduct):
             total = self._float_sum(product, addend.astype(np.float64) * ratio, step)
             if (self.alpha, self.beta) != (1, 1):
                 total = total.times(np.array(self.alpha)).widened(0, tiny * (2 + abs(self.beta)))
+                if self.step_error:
+                    # The product, its multiple and that of C may each be rounded to f16.
+                    sizes = total.size + 2 * np.abs(self.beta * addend.astype(np.float64))
+                    least = SMALLEST_F16 * (1 + abs(self.alpha))
+                    total = total.widened(0, 2 * self.step_error * sizes + least)
+                    unscaled = sizes / min(1, abs(self.alpha))
+                    total = total.unbounded_where(self.step_may_overflow(unscaled))
             if abs(self.alpha) > 1:
                 total = total.unbounded_where(self._operand_may_overflow(product))
             yield Expected("output", product.region, self.activated(total))

@@ -1,6 +1,6 @@
 """Local response normalisation: each value over a power of its neighbouring features' energy."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from functools import partial
 from math import inf, prod, sqrt
@@ -8,9 +8,19 @@ from typing import ClassVar
 
 import numpy as np
 
-from ..bounds.interval import SMALLEST_NORMAL, ULP, Accumulator, Expected, Interval, growth
+from ..bounds.arithmetic import Arithmetic
+from ..bounds.interval import (
+    SMALLEST_F16,
+    SMALLEST_NORMAL,
+    ULP,
+    Accumulator,
+    Expected,
+    Interval,
+    growth,
+)
+from ..data.drafts import Draft, drafted_shape, named_extents
 from ..data.patterns import TYPICAL, Arrays, Pattern, Random, normal, signed, uniform, wide_range
-from ..data.random_shapes import Dice
+from ..data.random_shapes import Dice, joined
 from ..data.values import every_input
 from ..errors import InputError
 from ..keys import Count, Real, key
@@ -26,14 +36,23 @@ class Lrn(Op):
     name: ClassVar[str] = "lrn"
 
     size: int = key(Count("5"))
-    alpha: float = key(Real("0.0001", sample="2"))
-    beta: float = key(Real("0.75", sample="0.6"))
-    k: float = key(Real("1", sample="2"))
+    alpha: float = key(Real("0.0001", sample="2", also=("0.05",)))
+    beta: float = key(Real("0.75", sample="0.6", also=("0.5", "1")))
+    k: float = key(Real("1", sample="2", also=("0.25",)))
 
     @classmethod
     def random_keys(cls, rng: Dice) -> dict[str, object]:
         choices = {"size": (1, 2, 3, 5, 5, 8), "alpha": (1e-4, 2), "beta": (0.75, 0.6), "k": (1, 2)}
         return super().random_keys(rng) | {name: rng.choice(v) for name, v in choices.items()}
+
+    @classmethod
+    def drafted_keys(cls, draft: Draft) -> dict[str, object]:
+        size = draft.count("size", (5, 3, 1, 2, 4, 7, 9, 17, 35))
+        return {"input": joined(drafted_shape(draft, (4, 2, 3, 5))), "size": size}
+
+    @property
+    def named_sizes(self) -> Mapping[str, int]:
+        return named_extents(self.input)
 
     def validate(self) -> None:
         super().validate()
@@ -62,22 +81,41 @@ class Lrn(Op):
 
     def reference(self, inputs: Arrays) -> Iterator[Expected]:
         sums, tiny = self.accumulator, self.flushed_below(self.dtype)
+        native = self.native_error_of(
+            Arithmetic.NATIVE_SQRT | Arithmetic.NATIVE_FUNCTIONS | Arithmetic.RELAXED_MATH
+        )
         for region in self.sampled(blocks(self.input, whole=(1,))):
             x = inputs["input"][region].astype(np.float64)
             squares = self._window_sums(x * x)
             base = self.k + self.alpha / self.size * squares
             factor = base**-self.beta
             lost = (self.alpha * (max(sums.tiny, tiny * tiny) + SMALLEST_NORMAL) + sums.tiny) / base
+            lost += self._declared_error(squares, base) / base
             of_base = np.maximum(1 - sums.growth(self.size + 1) - growth(8) - lost, 0)
             # The power may be exp2(-beta * log2(base)), which scales the logarithm's error.
             steps = 1 + self.beta * (1 + np.abs(np.log(np.fmin(base, 2.0**128))))
-            of_power = (20 * ULP + 2 * self.native_error) * steps + self.statistic_error
+            of_power = (20 * ULP + 2 * native) * steps + self.statistic_error + 8 * self.step_error
             relative = of_base**-self.beta * (1 + of_power) - 1
             flushed = np.where(np.abs(x) < tiny, np.abs(x) * factor, 0) + SMALLEST_NORMAL
             error = np.abs(x) * (factor * relative + SMALLEST_NORMAL) + flushed * (1 + relative)
             overflows = sums.may_overflow(squares) | Accumulator().may_overflow(base + factor)
+            overflows |= self.step_may_overflow(np.maximum(squares, base) + 1 / factor)
+            if Arithmetic.SLIDING_SUMS in self.arithmetic:
+                overflows |= ~(of_base > 0)  # the sum may be negative, or hold an old NaN
+            error += SMALLEST_F16 * np.abs(x) * bool(self.step_error)
             result = Interval.around(x * factor, error).unbounded_where(overflows)
             yield Expected("output", region, self.activated(result))
+
+    def _declared_error(self, squares: Array, base: Array) -> Array | float:
+        """What declarations add to the error of the base."""
+        error: Array | float = 0
+        if self.step_error:  # alpha over the size can be a denormal in f16
+            error += 6 * self.step_error * base + SMALLEST_F16 * (squares + self.alpha + 1)
+        if Arithmetic.SLIDING_SUMS in self.arithmetic:
+            # Each feature adds one square and subtracts another, and no rounding is ever undone.
+            roundings = self.accumulator.growth(4 * self.input[1] + self.size)
+            error += roundings * base.max(1, keepdims=True)
+        return error
 
     def patterns(self) -> list[Pattern]:
         # Here the squares weigh as much as k. With the usual alpha, smaller data hides them.

@@ -24,7 +24,7 @@ class Mvn(Normalisation):
     name: ClassVar[str] = "mvn"
 
     axis: str = key(Word("x", "f", "yx", "fyx", default=lambda op: AXES[len(op.input)][-1]))
-    epsilon: float = key(Real("1e-5", sample="0.001"))
+    epsilon: float = key(Real("1e-5", sample="0.001", also=("1e-6", "0.1")))
     scale_shift: str = key(Word("no", "yes", "feature"))
 
     def validate(self) -> None:

@@ -2,11 +2,14 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import permutations
 from typing import Any, ClassVar
 
 from ..bounds.interval import Expected
-from ..data.patterns import Arrays
+from ..data.drafts import Draft, drafted_shape
+from ..data.patterns import Arrays, Pattern
 from ..data.random_shapes import Dice, joined, random_shape
+from ..data.values import moved_patterns
 from ..errors import InputError, quoted
 from ..keys import Syntax, key
 from ..op import Op
@@ -41,6 +44,12 @@ class Permute(Op):
         shape = random_shape(rng)
         return {"input": joined(shape), "order": "".join(rng.sample(AXES[len(shape)], len(shape)))}
 
+    @classmethod
+    def drafted_keys(cls, draft: Draft) -> dict[str, object]:
+        shape = drafted_shape(draft)
+        same, *orders = map("".join, permutations(AXES[len(shape)]))
+        return {"input": joined(shape), "order": draft.choice("order", [*orders, same])}
+
     @property
     def _sources(self) -> Shape:
         return tuple(map(AXES[len(self.input)].index, self.order))
@@ -52,6 +61,9 @@ class Permute(Op):
     @property
     def flops(self) -> int:
         return 0
+
+    def patterns(self) -> list[Pattern]:
+        return moved_patterns(self.dtype, self.input_tensors)
 
     def reference(self, inputs: Arrays) -> Iterator[Expected]:
         permuted = inputs["input"].transpose(self._sources)

@@ -1,6 +1,6 @@
 """Pooling: the maximum or the average of each window, over one to three spatial axes."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from functools import partial
 from math import prod
@@ -8,7 +8,9 @@ from typing import ClassVar
 
 import numpy as np
 
-from ..bounds.interval import Expected, Interval, grid_step, growth
+from ..bounds.arithmetic import Arithmetic
+from ..bounds.interval import Expected, Interval, grid_step, growth, scaled_terms_error
+from ..data.drafts import Draft, drafted_shape, named_extents
 from ..data.patterns import Arrays, Pattern
 from ..data.random_shapes import Dice, joined, random_shape
 from ..errors import InputError
@@ -18,6 +20,7 @@ from ..tensors.blocks import BLOCK_ELEMENTS, Region, blocks
 from ..tensors.dtypes import DATA_TYPES, DType
 from ..tensors.tensor import AXES, Array, Padding, Shape, shape_text
 from .shared.pooling_data import pooling_patterns
+from .shared.windows import drafted_window
 
 _TAPS_IN_A_BLOCK = 4 * BLOCK_ELEMENTS
 
@@ -45,6 +48,19 @@ class Pooling(Op):
             values["dilation"] = joined(rng.choice((1, 1, 1, 2)) for _ in window)
             values["padding"] = joined(rng.randrange(taps) for taps in window * 2)
         return values
+
+    @classmethod
+    def drafted_keys(cls, draft: Draft) -> dict[str, object]:
+        if draft.choice("extent", ("windows", "global")) == "global":
+            shape = drafted_shape(draft, (4, 3, 5))
+            keys = {"window": joined(shape[2:]), "stride": 1, "dilation": 1, "padding": 0}
+            return {"input": joined(shape), **keys}
+        spatial, window = drafted_window(draft)
+        return window | {"input": joined((draft.size("batch"), draft.size("features"), *spatial))}
+
+    @property
+    def named_sizes(self) -> Mapping[str, int]:
+        return {**named_extents(self.input), "taps": self.terms}
 
     def _span(self, axis: int) -> int:
         return (self.window[axis] - 1) * self.dilation[axis] + 1
@@ -96,6 +112,10 @@ class Pooling(Op):
         return self.terms * prod(self.output_shape)
 
     @property
+    def reference_work(self) -> int:
+        return super().reference_work + self.flops // 2
+
+    @property
     def working_bytes(self) -> int:
         return super().working_bytes + 6 * 8 * self.terms
 
@@ -135,13 +155,16 @@ class Pooling(Op):
         magnitude = sizes.sum(window, where=sizes < np.inf)
         tiny = max(sums.tiny, self.flushed_below(self.dtype))
         rounded = sums.growth(self.terms) * magnitude / count + 3 * tiny
-        summing = np.where(sums.is_exact(magnitude, step) & (step >= tiny), 0, rounded)
+        unrounded: Array | float = 0
+        if Arithmetic.SCALED_TERMS in self.arithmetic:
+            unrounded = scaled_terms_error(self.terms, mean, magnitude / count)
+            rounded += growth(8) * magnitude / count + self.terms * sums.tiny
+        summing = np.where(sums.is_exact(magnitude, step) & (step >= tiny), unrounded, rounded)
         # These are for the division, or for a reciprocal and a product.
-        last_steps = growth(8) + self.statistic_error
+        last_steps = growth(8) + self.statistic_error + self.step_error
         error = summing * (1 + last_steps) + last_steps * np.abs(mean)
-        return (
-            Interval.around(mean, error).flushable().unbounded_where(sums.may_overflow(magnitude))
-        )
+        overflows = sums.may_overflow(magnitude) | self.step_may_overflow(np.abs(mean) * count)
+        return Interval.around(mean, error).flushable().unbounded_where(overflows)
 
     def patterns(self) -> list[Pattern]:
         return pooling_patterns(self, finds_maximum=self.mode == "max")

@@ -8,7 +8,7 @@ from typing import ClassVar
 import numpy as np
 
 from ..bounds.arithmetic import Arithmetic
-from ..bounds.interval import Expected, Interval
+from ..bounds.interval import Expected, Interval, as_f16
 from ..data.patterns import (
     TYPICAL,
     Arrays,
@@ -23,6 +23,7 @@ from ..data.patterns import (
     whole_range,
     wide_range,
 )
+from ..data.values import limit_patterns
 from ..errors import InputError
 from ..keys import Layout, Word, key
 from ..op import Op, logical_order
@@ -97,22 +98,23 @@ class Reorder(Op):
                 flushable = np.minimum(smallest, _nonzero_size(difference)) < tiny
                 result = Interval.around(difference, flushable * 4 * tiny)
             if self.activation and self.out_dtype is DType.F16:
-                ends = (result.value, result.low, result.high)
-                value, low, high = (end.astype(np.float16).astype(np.float64) for end in ends)
-                result = Interval(value, low, high, result.may_be_nan)
-                result = result.flushable(self.flushed_below(DType.F16))
+                result = result.mapped(as_f16).flushable(self.flushed_below(DType.F16))
             yield Expected("output", region, self.activated(result))
 
     def patterns(self) -> list[Pattern]:
         typical = Pattern(TYPICAL, self._normal, essential=True)
         small = Pattern("small", self._small, essential=True)
+        least, most = (-300, 300) if self.dtype.is_float else self.dtype.limits
+        is_8_bit = not (self.dtype.is_float and self.out_dtype.is_float)
+        limits = limit_patterns(self.input_tensors, [least, 2], [most, -2]) if is_8_bit else []
         if not self.dtype.is_float:
-            return [small, typical]
+            return [small, *limits, typical]
         return [
             small,
             Pattern("ties", self._ties),
             Pattern("wide_range", self._wide_range),
             Pattern("special", self._special),
+            *limits,
             typical,
         ]
 

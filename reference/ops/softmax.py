@@ -1,6 +1,6 @@
 """Softmax along one axis, over each batch item, or over the whole tensor."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from functools import partial
 from math import prod
@@ -8,13 +8,17 @@ from typing import ClassVar
 
 import numpy as np
 
-from ..bounds.interval import Expected, Interval, growth
+from ..bounds.arithmetic import Arithmetic
+from ..bounds.interval import SMALLEST_F16, Expected, Interval, growth
 from ..data.patterns import TYPICAL, Arrays, Pattern, Random, fill, fill_regions, normal
 from ..errors import InputError
 from ..keys import Word, key
 from ..op import Op
 from ..tensors.blocks import Region, Sets, blocks, extents
 from ..tensors.tensor import AXES, Array, Shape, shape_text
+
+# This far below the maximum, a class adds 0 in any precision.
+_VANISHING_GAP = 1000
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -50,6 +54,10 @@ class Softmax(Op):
         return prod(self.input[axis] for axis in self._class_indices)
 
     @property
+    def named_sizes(self) -> Mapping[str, int]:
+        return {"classes": self.classes, "sets": prod(self.input) // self.classes}
+
+    @property
     def flops(self) -> int:
         return 5 * prod(self.input)
 
@@ -61,27 +69,44 @@ class Softmax(Op):
         top = sets.reduce(lambda x: x, np.maximum)
 
         def gap(x: Array) -> Array:
-            """Distance below the maximum. Past 1000 the result is 0 in any precision."""
-            return np.asarray(np.minimum(top - x, 1000))
+            """Distance below the maximum."""
+            return np.asarray(np.minimum(top - x, _VANISHING_GAP))
 
         total = sets.reduce(lambda x: np.exp(-gap(x)))
         mean_gap = sets.reduce(lambda x: np.exp(-gap(x)) * gap(x)) / total
-        live = sets.reduce(np.isfinite)
-        sums, native = self.accumulator, self.native_error
+        live = sets.reduce(lambda x: gap(x) < _VANISHING_GAP)
+        sums, declared, step = self.accumulator, self.arithmetic, self.step_error
+        native = self.native_error_of(Arithmetic.NATIVE_FUNCTIONS)
+        # These round before they subtract the maximum, or add the sum's logarithm to it.
+        rounds_logits = declared.allows(
+            Arithmetic.SOFTMAX_BY_LOG | Arithmetic.NATIVE_FUNCTIONS | Arithmetic.RELAXED_MATH
+        )
         # When the live classes are all equal each adds exactly 1, so no sum rounds.
         level = (sets.reduce(lambda x: x == top) == live) & (live <= sums.exact_steps)
         rounded_sums = np.where(level & (not native), 0, live)
         # A flushed logit or term moves by less than its type's smallest normal number.
         flushed = 4 * self.flushed_below(self.dtype) + rounded_sums * sums.tiny
-        shared_error = 1 + sums.growth(8 * rounded_sums) + 4 * native + flushed
+        shared_error = 1 + sums.growth(8 * rounded_sums) + flushed
+        shared_error += 2 * native + 2 * self.native_error_of(Arithmetic.NATIVE_DIVIDE)
+        tiny = 2 * sums.tiny
+        if step:
+            # The gaps, their exps, the sum and its inverse. A small term keeps few bits.
+            shared_error += step * (mean_gap + 12) + SMALLEST_F16 * (live / total + total)
+            tiny += SMALLEST_F16
+        undefined = (top == -np.inf) | self.step_may_overflow(total)
         for region, x in sets.parts():
             value = np.exp(-gap(x)) / total
             roundings = 3 * gap(x) + 3 * mean_gap + 24
-            if native:  # exp2(x * log2(e) - top * log2(e)) rounds before it subtracts
-                roundings += 8 * np.abs(top)
+            if rounds_logits:
+                roundings += 8 * (np.abs(top) + np.log(total))
+            if Arithmetic.RELAXED_MATH in declared:  # its exp errs by 2|x| ulp more
+                roundings += 4 * (gap(x) + mean_gap)
             relative = shared_error * (1 + growth(roundings)) - 1
-            error = np.where(x == -np.inf, 0, value * relative + 2 * sums.tiny)
-            shares = Interval.around(value, error).unbounded_where(top == -np.inf)
+            if step:
+                logarithm = np.abs(top) + 3 * np.log(total) if rounds_logits else 0
+                relative += (1 + relative) * np.expm1(step * (gap(x) + logarithm))
+            error = np.where(x == -np.inf, 0, value * relative + tiny)
+            shares = Interval.around(value, error).unbounded_where(undefined)
             yield Expected("output", region, self.activated(shares))
 
     def patterns(self) -> list[Pattern]:
@@ -119,13 +144,18 @@ class Softmax(Op):
         values += np.resize(np.array(shifts, values.dtype), sets)
         return {"input": values}
 
+    @property
+    def _mask(self) -> float:
+        """The logit of a class that does not count. Its exp is 0, even where it must be finite."""
+        return -2000 if Arithmetic.FINITE_ONLY in self.arithmetic else -np.inf
+
     def _level(self, random: Random) -> Arrays:
         """Equal logits among -inf: the sum is an exact count, so the bound is tight."""
         # The count must be exact, and its inverse above zero in f16.
         share = min(0.5, min(2**20, self.accumulator.exact_steps / 2) / self.classes)
 
         def logits(region: Region) -> Array:
-            return np.where(random.random(extents(region), np.float32) < share, 3, -np.inf)
+            return np.where(random.random(extents(region), np.float32) < share, 3, self._mask)
 
         values = fill_regions(self.input_tensors["input"], logits)
         values[self._last_class()] = 3
@@ -133,7 +163,7 @@ class Softmax(Op):
 
     def _masked(self, random: Random) -> Arrays:
         """At most eight live classes, the last among them: the bound stays tight at any length."""
-        values = np.full(self.input, -np.inf, self.dtype.numpy)
+        values = np.full(self.input, self._mask, self.dtype.numpy)
         axes = self._class_indices
         for region in blocks(self.input, whole=axes):
             sets = np.moveaxis(values[region], axes, range(-len(axes), 0))

@@ -14,11 +14,11 @@ _FULL = "suppressing further errors"
 _ADDRESS = re.compile(r" address 0x[0-9a-f]+")
 
 
-def checking_environment(log: Path) -> dict[str, str]:
+def checking_environment(log: Path, *, allows_equal_writes: bool) -> dict[str, str]:
     return {
         "OCLGRIND_DATA_RACES": "1",
         # Two items that store the same value race too, which it would let pass.
-        "OCLGRIND_UNIFORM_WRITES": "1",
+        "OCLGRIND_UNIFORM_WRITES": "0" if allows_equal_writes else "1",
         "OCLGRIND_UNINITIALIZED": "1",
         # With its own 32 KiB, it could not launch kernels that real devices do.
         "OCLGRIND_LOCAL_MEM_SIZE": str(256 << 10),

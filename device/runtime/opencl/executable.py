@@ -1,6 +1,6 @@
 """A plan that pyopencl has built. Importing this module loads OpenCL."""
 
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
 from functools import cached_property
 from itertools import groupby
@@ -15,10 +15,12 @@ from ....reference.tensors.tensor import Array
 from ...codegen import ptx
 from ...plan import Buffer, LocalMemory, Plan, Role
 from ..executor import Announce, BuiltLimit, DriverError, Executable, Finished, Start, TimedRun
+from ..faults import Fault
 from ..timing import Reading
 from .buffers import GuardedBuffer
 from .devices import compute_capability
 from .execution import Launches, reading_of
+from .guard_pages import run_fenced
 from .memory import DeviceMemory
 from .staging import Staging
 
@@ -135,6 +137,9 @@ class OpenClExecutable(Executable):
                 began = perf_counter()
                 reading = reading_of(execution.execute()[-1], (perf_counter() - began) * 1e6)
                 yield Finished(execution.read_outputs(), execution.faults()), reading
+
+    def run_fenced(self, start: Start, announce: Callable[[Fault], None]) -> bool:
+        return run_fenced(self._queue, self.plan, self.kernels, start, announce)
 
     @contextmanager
     def loaded(self, start: Start) -> Iterator[TimedRun]:

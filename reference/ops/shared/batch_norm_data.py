@@ -24,6 +24,8 @@ from ...tensors.tensor import Array
 
 _MOST_STEPS = 4096
 _PLATEAU_SPIKES = 4
+# Some patterns are drawn feature by feature, which is slow. A prime falls in step with no shape.
+_DRAWN_FEATURES = 1031
 # Below these `balanced` is enough. Above them a running variance rounds too much.
 _GRADED_COUNTS = range(1024, 2**15 + 1)
 
@@ -153,10 +155,18 @@ def _graded(op: Op, random: Random) -> Arrays:
     """
     count, data = _count(op), np.zeros(op.input, op.dtype.numpy)
     most = int(1.5 * sqrt(op.accumulator.exact_steps / count))
-    for feature in np.moveaxis(data, 1, 0):
+    for feature in np.moveaxis(data, 1, 0)[:_DRAWN_FEATURES]:
         halves = random.integers(-most, most, count // 2, endpoint=True)
         feature.flat[: count // 2 * 2] = np.outer(halves, (1, -1))
-    return _with_vectors(op, data, random)
+    return _with_vectors(op, _repeated(data), random)
+
+
+def _repeated(data: Array) -> Array:
+    """The features past the drawn ones, as copies of those."""
+    for first in range(_DRAWN_FEATURES, data.shape[1], _DRAWN_FEATURES):
+        rest = data[:, first : first + _DRAWN_FEATURES]
+        rest[...] = data[:, : rest.shape[1]]
+    return data
 
 
 def _steps(op: Op, random: Random) -> Arrays:
@@ -166,14 +176,14 @@ def _steps(op: Op, random: Random) -> Arrays:
     """
     count, data = _count(op), np.zeros(op.input, op.dtype.numpy)
     most = min(count, _MOST_STEPS, int(op.accumulator.exact_steps) // 4)
-    features = np.moveaxis(data, 1, 0)
-    for feature, scale in zip(features, _powers_of_two(op, random, -2, 1), strict=True):
+    features = np.moveaxis(data, 1, 0)[:_DRAWN_FEATURES]
+    for feature, scale in zip(features, _powers_of_two(op, random, -2, 1), strict=False):
         inner = random.choice(count, random.integers(most // 2, most, endpoint=True), replace=False)
         positions = np.union1d(inner, [0, count - 1])
         signs = np.resize([1, -1], len(positions))
         signs[-1] = 1
         feature.flat[positions] = scale * signs
-    return _with_vectors(op, data, random)
+    return _with_vectors(op, _repeated(data), random)
 
 
 def _plateau(op: Op, random: Random) -> Arrays:

@@ -11,11 +11,13 @@ import numpy as np
 from ...bounds.arithmetic import Arithmetic
 from ...bounds.interval import (
     EXACT_STEPS,
+    SMALLEST_F16,
     SMALLEST_NORMAL,
     SMALLEST_NORMAL_F16,
     UNIT_ROUNDOFF,
     Expected,
     Interval,
+    beyond_bits,
     grid_step,
     is_power_of_two,
 )
@@ -24,6 +26,8 @@ from ...op import Op
 from ...tensors.blocks import OPERAND_ELEMENTS, Region
 from ...tensors.dtypes import DType
 from ...tensors.tensor import Array, Shape
+
+_OPERAND_BITS = {Arithmetic.TF32_OPERANDS: 11, Arithmetic.BF16_OPERANDS: 8}
 
 
 class Product(NamedTuple):
@@ -82,15 +86,32 @@ class DotProduct(Op):
         data, weights, bias = inputs[self.source], inputs[self.factor], inputs.get("bias")
         bias_step = inf if bias is None else grid_step(bias)
         step = min(grid_step(data) * grid_step(weights), bias_step) if self.dtype.is_float else 1
+        transformed = self.transform_error(data)
         for product in self.products(data, weights):
             if self.dtype.is_float:
                 total = self._float_sum(product, _block_of(bias, product.region, 0), step)
+                if transformed:
+                    error = transformed(product)
+                    total = total.widened(0, error).unbounded_where(~np.isfinite(error))
                 result = self.activated(total)
             else:
                 result = self._requantised(product, inputs, bias_step)
             yield Expected("output", product.region, result)
 
+    def transform_error(self, data: Array) -> Callable[[Product], Array] | None:
+        """For an op that may be declared to work on transforms: what that adds to each sum."""
+        return None
+
     def _float_sum(self, product: Product, bias: Array, step: float) -> Interval:
+        """With a sum that may be rounded to f16 before its bias is added."""
+        total = self._unrounded_sum(product, bias, step)
+        if not self.step_error or not bias.any():
+            return total
+        size = total.mapped(lambda ends: ends - bias).size
+        rounded = total.widened(0, self.step_error * size + SMALLEST_F16)
+        return rounded.unbounded_where(self.step_may_overflow(size))
+
+    def _unrounded_sum(self, product: Product, bias: Array, step: float) -> Interval:
         """Exact where every partial sum fits in any order, else the worst case of any order.
 
         Every term is a multiple of `step`.
@@ -98,11 +119,11 @@ class DotProduct(Op):
         sums = self.accumulator
         value = product.arrange(product.weights @ product.data) + bias
         weights, data, bias = np.abs(product.weights), np.abs(product.data), np.abs(bias)
-        flushed = self._flushed_f16(product, weights, data, bias)
+        lost = self._lost_in_loading(product, weights, data, bias)
         apparent = self._apparent_term(product, weights, data)
         # This cruder test spares the exact patterns a second product.
         if sums.is_exact(weights.sum(-1).max() * data.max() + bias.max() + np.max(apparent), step):
-            return Interval.exactly(value) if flushed is None else Interval.around(value, flushed)
+            return Interval.exactly(value) if lost is None else Interval.around(value, lost)
         magnitude = product.arrange(weights @ data) + bias
         operands = product.arrange(weights.sum(-1, keepdims=True) + data.sum(-2, keepdims=True))
         terms = np.count_nonzero(weights, axis=-1).max()  # adding zero never rounds
@@ -111,12 +132,12 @@ class DotProduct(Op):
         error = sums.growth(3 * terms + 8) * ((magnitude + np.abs(value)) / 2 + apparent)
         error += sums.tiny * (2 * terms + 2 + operands)
         error[sums.is_exact(magnitude + apparent, step) | (magnitude == 0)] = 0
-        if flushed is not None:
-            error += flushed
+        if lost is not None:
+            error += lost
         total = Interval.around(value, error)
         if not np.isfinite(magnitude).all():
-            lost = self._infinity_meets_flushed(product, weights, data)
-            total = replace(total, may_be_nan=total.may_be_nan | lost)
+            undefined = self._infinity_meets_flushed(product, weights, data)
+            total = replace(total, may_be_nan=total.may_be_nan | undefined)
             # An infinite operand has one right answer, unless the finite ones overflow too.
             weights, data, bias = (np.nan_to_num(each, posinf=0) for each in (weights, data, bias))
             magnitude = product.arrange(weights @ data) + bias
@@ -137,12 +158,18 @@ class DotProduct(Op):
         largest = np.maximum(weights.max(-1, keepdims=True), data.max(-2, keepdims=True))
         return product.arrange(SMALLEST_NORMAL_F16 * largest.clip(SMALLEST_NORMAL_F16))
 
-    def _flushed_f16(self, product: Product, *sizes: Array) -> Array | None:
-        """The terms that are lost if denormal f16 operands become zero, where they may."""
-        if (below := self.flushed_below(self.dtype)) == SMALLEST_NORMAL:
+    def _lost_in_loading(self, product: Product, *sizes: Array) -> Array | None:
+        """What a sum loses where operands may be cut short, or f16 denormals become zero."""
+        below = self.flushed_below(self.dtype)
+        bits = min((n for flag, n in _OPERAND_BITS.items() if flag in self.arithmetic), default=0)
+        if below == SMALLEST_NORMAL and not bits:
             return None
         weights, data, _ = sizes
-        lost_weights, lost_data, lost_bias = (np.where(each < below, each, 0) for each in sizes)
+        lost_weights, lost_data, lost_bias = (
+            np.where(each < below, each, beyond_bits(each, bits) if bits else 0) for each in sizes
+        )
+        # An operand that is rounded up makes the other's loss count for more.
+        data = data + lost_data if bits else data
         return np.asarray(product.arrange(lost_weights @ data + weights @ lost_data) + lost_bias)
 
     def _requantised(self, product: Product, inputs: Arrays, bias_step: float) -> Interval:

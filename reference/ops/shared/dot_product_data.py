@@ -143,6 +143,15 @@ def _denormal(op: DotProduct, random: Random) -> Arrays:
     return _draw(op, tiny, normal(random), tiny)
 
 
+def _tiny(op: DotProduct, random: Random) -> Arrays:
+    """Small weights that are not denormal: shows small values taken for zero."""
+    weight = 2.0**-52 if op.dtype is DType.F32 else 2.0**-14
+    # The result has to be a normal number of the output's type.
+    data = weight if op.dtype is op.out_dtype is DType.F32 else 2.0**-8 / weight
+    sizes = (data, weight, data * weight)
+    return _draw(op, *(signed(random, uniform(random, size, 2 * size)) for size in sizes))
+
+
 def _special(op: DotProduct, random: Random) -> Arrays:
     """A NaN and an infinity must reach every sum that they are part of, and no other."""
     arrays = _normal(op, random)
@@ -166,6 +175,7 @@ _FLOAT_PATTERNS: dict[str, _Maker] = {
     "constant": _constant,
     "wide_range": _wide_range,
     "denormal": _denormal,
+    "tiny": _tiny,
     "special": _special,
     TYPICAL: _normal,
 }
@@ -239,6 +249,16 @@ def _large_sums(op: DotProduct, random: Random) -> Arrays:
     return _quantised(op, random, data, weights, top * weight * op.terms, exact=False)
 
 
+def _past_limit(op: DotProduct, random: Random, *, sign: int) -> Arrays:
+    """Every result is out of range on one side: shows wrapping, or a clamp at -127."""
+    top, weight = _largest_operands(op)
+    data = integers(random, top - 15, top)
+    weights = integers(random, (weight + 1) // 2, weight, sign)
+    # Factors at their least bring the spread to 13, and a bias takes back no more than 60.
+    least = (top - 15) * ((weight + 1) // 2) * op.terms
+    return _quantised(op, random, data, weights, least / 32, exact=False)
+
+
 def _cancelling(op: DotProduct, random: Random) -> Arrays:
     """Sums that climb over half the features and fall back to 0: shows a float accumulator."""
     top, weight = _largest_operands(op)
@@ -264,5 +284,7 @@ _INTEGER_PATTERNS: dict[str, _Maker] = {
     "sparse": _sparse,
     "large_sums": _large_sums,
     "cancelling": _cancelling,
+    "lower_limit": partial(_past_limit, sign=-1),
+    "upper_limit": partial(_past_limit, sign=1),
     TYPICAL: _integer_normal,
 }

@@ -18,7 +18,7 @@ from ...data.patterns import (
     whole_range,
     wide_range,
 )
-from ...data.values import every_input
+from ...data.values import every_input, limit_patterns, tiny_pattern
 from ...op import Op
 from ...tensors.blocks import Region, extents
 from ...tensors.dtypes import DType
@@ -47,10 +47,12 @@ def pooling_patterns(op: Op, *, finds_maximum: bool) -> list[Pattern]:
     patterns.append(Pattern("small", partial(_around_levels, op, range(2, 5), 1)))
     if not op.dtype.is_float:
         typical = drawn(lambda random: whole_range(random, op.dtype))
-        return [*patterns, Pattern(TYPICAL, typical, essential=True)]
+        limits = limit_patterns(op.input_tensors, op.dtype.limits[:1], op.dtype.limits[1:])
+        return [*patterns, *limits, Pattern(TYPICAL, typical, essential=True)]
     return [
         *patterns,
         Pattern("wide_range", drawn(lambda random: wide_range(random, -27, 15))),
+        tiny_pattern(op.dtype, op.input_tensors),
         Pattern("special", partial(_special, op)),
         Pattern(TYPICAL, drawn(normal), essential=True),
     ]
