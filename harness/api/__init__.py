@@ -1,12 +1,12 @@
 """The public Python API. Everything else in the package may change."""
 
+import logging
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import replace
 from os import PathLike
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
-import numpy as np
 from numpy.typing import ArrayLike
 
 from ...device.capabilities import Capabilities
@@ -41,23 +41,32 @@ from ...reference.tensors.blocks import blocks
 from ...reference.tensors.dtypes import DType
 from ...reference.tensors.tensor import Tensor
 from ..cases import language as _cases_module
-from ..cases.effort import usual_patterns
+from ..cases.language import CasePattern
 from ..cases.sources import gather
 from ..common.errors import NotEstablishedError
 from ..common.npz import as_tensors
 from ..engine.request import Request
 from ..engine.settings import MOST_JOBS, Settings
+from ..functions.checking import FunctionCheck
+from ..functions.exploration import Exploration, Explorer
+from ..functions.signature import Signature, is_open
 from ..gate.expectations import Expectations
 from ..plugins.loaded import add_plugin, current_registry
 from ..results.rows import Row
 from ..results.run_files.reading import read_run
-from ..results.statuses import Status
+from ..results.statuses import Severity, Status
 from ..results.tuning_file import TuningFile
-from ..verdict.elements import NOT_INFORMATIVE
 from ..verdict.judging import Judgement, judgement, pattern_inputs
 from ..workers.discovery import discover, find_device
 from .running import Selection, outputs_of, ranking
-from .sweeping import kernel_list, overrides_of, require_seed, source_list, swept_rows
+from .sweeping import (
+    kernel_list,
+    overrides_of,
+    require_budget,
+    require_seed,
+    source_list,
+    swept_rows,
+)
 
 if TYPE_CHECKING:
     from pyopencl import CommandQueue
@@ -67,8 +76,9 @@ if TYPE_CHECKING:
 # fmt: off
 __all__ = [  # noqa: RUF022 (by purpose)
     # Sweeping and judging
-    "InputError", "Judgement", "NotEstablishedError", "Row", "Status", "assert_correct", "case_ids",
-    "device_ids", "inputs", "judge", "load_plugin", "parse_case", "read_rows", "sweep",
+    "Exploration", "InputError", "Judgement", "NotEstablishedError", "Row", "Severity", "Status",
+    "assert_correct", "case_ids", "device_ids", "explore", "inputs", "judge", "load_plugin",
+    "parse_case", "read_rows", "sweep",
     # Running an op
     "Selection", "build", "open_queue", "run", "select",
     # Writing a kernel
@@ -98,6 +108,12 @@ def _declaring(case: str, arithmetic: str | Iterable[str]) -> Op:
     return parse_case(case).declaring(Arithmetic.parse(arithmetic))
 
 
+def _pattern(case: str) -> CasePattern:
+    if not isinstance(case, str):
+        raise InputError("the first argument must be a case, such as 'softmax:input=8x1000'")
+    return CasePattern.parse(case, current_registry())
+
+
 def _require_named(name: str, arrays: object) -> None:
     if not isinstance(arrays, Mapping):
         raise InputError(f"{name} must map names to arrays, as in {{'{name[:-1]}': array}}")
@@ -114,8 +130,7 @@ def parse_case(case: str) -> Op:
     >>> parse_case("pooling:input=1x8x6x6:window=2:stride=2").output_shape
     (1, 8, 3, 3)
     """
-    if not isinstance(case, str):
-        raise InputError("the first argument must be a case, such as 'softmax:input=8x1000'")
+    _pattern(case)
     return _cases_module.parse_case(case, current_registry())
 
 
@@ -160,6 +175,8 @@ def sweep(
     overwrite: bool = False,
     resume: bool = False,
     jobs: int | None = None,
+    arithmetic: str | Iterable[str] = (),
+    budget: float | None = None,
 ) -> list[Row]:
     """Check and time every eligible kernel on each case, and return the rows in case order.
 
@@ -167,6 +184,7 @@ def sweep(
     case or one of `kernels` did not run, this raises NotEstablishedError.
     """
     require_seed(seed)
+    require_budget(budget)
     if jobs is not None and (not isinstance(jobs, int) or not 1 <= jobs <= MOST_JOBS):
         raise InputError(f"jobs={jobs!r} is not valid; use an integer from 1 to {MOST_JOBS}")
     registry = current_registry()
@@ -176,7 +194,10 @@ def sweep(
         kernels=kernel_list("kernels", kernels),
         selected_only=selected_only,
         selector=Selector(
-            registry=registry, force=kernel_list("force", force), deny=kernel_list("deny", deny)
+            registry=registry,
+            force=kernel_list("force", force),
+            deny=kernel_list("deny", deny),
+            arithmetic=Arithmetic.parse(arithmetic),
         ),
         tuning=None if tuning is None else TuningFile(Path(tuning)),
     )
@@ -187,6 +208,7 @@ def sweep(
         devices=[device] if device else (),
         known=None if expect is None else Expectations.read(Path(expect), registry),
         out=None if out is None else Path(out),
+        budget=budget,
         overwrite=overwrite,
         resume=resume,
         reading=[None if expect is None else Path(expect)],
@@ -230,33 +252,83 @@ def judge(
     return replace(result, message="\n".join([result.message, *(f"note: {n}" for n in notes)]))
 
 
+def explore(
+    pattern: str,
+    implementation: Callable[..., Any],
+    *,
+    accepts: Callable[[Any], object] | None = None,
+    convert: Callable[[Any], Any] | None = None,
+    seed: int = 0,
+    arithmetic: str | Iterable[str] = (),
+    budget: float | None = None,
+) -> Exploration:
+    """Find cases for a function, judge it on each, and shrink its failures.
+
+    `pattern` is an op, with any keys that are fixed. A key varies if the function has a parameter
+    of its name, or one named `op`. `convert` makes the function's own arrays from NumPy's.
+
+    >>> from numpy import fmax
+    >>> found = explore("eltwise:mode=max", lambda a, b: fmax(a, b), budget=3)
+    >>> print(found.severity, found.passes_with)
+    extreme ('finite_only',)
+    """
+    require_seed(seed)
+    require_budget(budget)
+    declared = Arithmetic.parse(arithmetic)
+    signature = Signature(_pattern(pattern), implementation, accepts)
+    check = FunctionCheck(signature.call, seed, convert, exploring=True)
+    name = getattr(implementation, "__name__", "<lambda>").replace("<lambda>", "the function")
+    return Explorer(signature, check, declared).explored(name, budget)
+
+
 def assert_correct(
     case: str,
-    implementation: Callable[..., ArrayLike | Mapping[str, ArrayLike]],
+    implementation: Callable[..., Any],
     *,
     seed: int = 0,
     arithmetic: str | Iterable[str] = (),
+    accepts: Callable[[Any], object] | None = None,
+    convert: Callable[[Any], Any] | None = None,
+    budget: float | None = None,
 ) -> None:
     """Raise AssertionError unless it passes the case as a kernel would, on every pattern.
 
     It gets each input as a keyword argument, and returns the output, or all the outputs by name.
+    A case that leaves sizes open, such as "softmax", is explored as by `explore`.
 
     >>> assert_correct("eltwise:input=2x8+1x8:mode=sub", lambda input, input_1: input - input_1)
     """
     __tracebackhide__ = True
     require_seed(seed)
-    declared = Arithmetic.parse(arithmetic).names
-    op, results = _declaring(case, declared), {}
-    for pattern, given in pattern_inputs(op, seed, usual_patterns(op)):
-        with np.errstate(all="ignore"):
-            made = implementation(**{name: values.copy() for name, values in given.items()})
-        outputs = made if isinstance(made, Mapping) else {"output": made}
-        results[pattern] = judge(case, given, outputs, arithmetic=declared)
-    if wrong := [pattern for pattern, each in results.items() if each.status is Status.FAIL]:
-        also = f"\nalso wrong on: {', '.join(wrong[1:])}" * (len(wrong) > 1)
-        raise AssertionError(f"{op.id}\npattern {wrong[0]}: {results[wrong[0]].message}{also}")
-    if all(each.status is Status.INCONCLUSIVE for each in results.values()):
-        raise AssertionError(f"{op.id} is inconclusive: on every pattern, {NOT_INFORMATIVE}")
+    log = logging.getLogger("clverify")
+    if is_open(_pattern(case)):
+        found = explore(
+            case,
+            implementation,
+            accepts=accepts,
+            convert=convert,
+            seed=seed,
+            arithmetic=arithmetic,
+            budget=budget,
+        )
+        if found.status is not Status.PASS:
+            raise AssertionError(str(found))
+        log.info(found.reached)
+        for text in found.warnings:
+            log.warning(text)
+        return
+    if accepts or budget:
+        raise InputError("accepts and budget are for exploring; leave input out, or put * in it")
+    op = _declaring(case, arithmetic)
+    check = FunctionCheck(lambda _, arrays: implementation(**arrays), seed, convert)
+    verdicts, notes = check.verdicts(op)
+    diagnosis = verdicts.diagnosis(op).noting(*(f"note: {text}" for text in notes))
+    if diagnosis.status is Status.FAIL:
+        raise AssertionError(f"{op.id}\n{diagnosis.message}")
+    if diagnosis.status is Status.INCONCLUSIVE:
+        raise AssertionError(f"{op.id} is inconclusive: {diagnosis.message}")
+    if diagnosis.remarks:
+        log.warning("%s: %s", op.id, "; ".join(diagnosis.remarks))
 
 
 def select(case: str, *, device: str | None = None) -> Selection:

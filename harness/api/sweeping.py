@@ -1,11 +1,12 @@
 """From the API's arguments to the engine's request, and from its run to rows."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from numbers import Integral
+from numbers import Integral, Real
 from os import PathLike
 from pathlib import Path
 
 from ...reference.errors import InputError
+from ..cases.exploring.design import MOST_BUDGET
 from ..cases.overrides import Overrides
 from ..common.errors import NotEstablishedError
 from ..engine.choosing import named_kernels
@@ -14,6 +15,7 @@ from ..engine.listener import Listener
 from ..engine.request import Request, scheduled
 from ..engine.settings import MAX_SEED
 from ..engine.sweep import sweep
+from ..engine.whole_sweep import drive_sweep
 from ..plugins.loaded import current_registry
 from ..plugins.loading import plugin_error
 from ..results.rows import Row
@@ -23,6 +25,13 @@ from ..results.summary import Summary
 def require_seed(seed: int) -> None:
     if not isinstance(seed, Integral) or not 0 <= seed <= MAX_SEED:
         raise InputError(f"seed={seed!r} is not valid; use an integer from 0 to {MAX_SEED}")
+
+
+def require_budget(budget: float | None) -> None:
+    if budget is not None and not (isinstance(budget, Real) and 0 < budget <= MOST_BUDGET):
+        raise InputError(
+            f"budget={budget!r} is not valid; use seconds above 0, up to {MOST_BUDGET}"
+        )
 
 
 def source_list(sources: Sequence[str | PathLike[str]]) -> list[str | Path]:
@@ -45,7 +54,7 @@ def swept_rows(request: Request) -> list[Row]:
         listener.warn(text)
     try:
         with started(scheduled(request, listener), listener) as engine:
-            engine.drive(sweep)
+            drive_sweep(engine, sweep)
     except SystemExit as error:
         # A plugin's code runs in the sweep's threads. It must not end the caller's program.
         if blamed := plugin_error(error, request.settings.registry):
@@ -54,6 +63,8 @@ def swept_rows(request: Request) -> list[Row]:
     # Rows that are missing would not show among those that are there.
     if (run := engine.run).is_cut_short:
         raise NotEstablishedError("; ".join(run.doubts()))
+    for text in run.reach_warnings():
+        listener.warn(text)
     if not run.shard and (idle := Summary(run.rows).never_ran(run.facts.kernels)):
         raise NotEstablishedError(idle)
     return run.rows

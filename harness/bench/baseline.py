@@ -5,6 +5,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from ...device.plan import Plan
+from ...reference.bounds.arithmetic import Arithmetic
 from ...reference.errors import InputError
 from ...reference.op import Op
 from ..engine.listener import Listener
@@ -69,7 +70,9 @@ def repeating(old: Run, request: Request, listener: Listener) -> Request:
     if not settings.kernels and not settings.selected_only:
         kernels = still_there(facts.kernels)
         settings = replace(settings, kernels=kernels, selected_only=facts.selected_only)
-    selector = settings.selector
+    declared = settings.selector.arithmetic or Arithmetic.parse(facts.arithmetic)
+    selector = replace(settings.selector, arithmetic=declared)
+    settings = replace(settings, selector=selector)
     is_plain = selector.reorder_weights and selector.reorder_inputs is None
     if is_plain and not (settings.tuning or selector.force or selector.deny):
         selector = replace(

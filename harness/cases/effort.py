@@ -5,14 +5,19 @@ from ...reference.op import Op
 # Past either size a case is large, and runs only its op's essential patterns.
 LARGE_FLOPS = 2 * 10**9
 LARGE_ELEMENTS = 2**23
+# Exploring has hundreds of cases, and its small ones have run every pattern.
+_EXPLORED_SHARE = 1 / 64
 
 
-def is_large(op: Op) -> bool:
-    return op.flops > LARGE_FLOPS or sum(t.size for t in op.tensors.values()) > LARGE_ELEMENTS
+def is_large(op: Op, *, exploring: bool = False) -> bool:
+    share = _EXPLORED_SHARE if exploring else 1
+    elements = sum(tensor.size for tensor in op.tensors.values())
+    return op.flops > share * LARGE_FLOPS or elements > share * LARGE_ELEMENTS
 
 
-def usual_patterns(op: Op) -> tuple[str, ...]:
+def usual_patterns(op: Op, *, exploring: bool = False) -> tuple[str, ...]:
     patterns = op.patterns()
-    essential = [each for each in patterns if each.essential] if is_large(op) else []
-    names = tuple(each.name for each in essential or patterns)
+    essential = [each for each in patterns if each.essential]
+    chosen = essential if essential and is_large(op, exploring=exploring) else patterns
+    names = tuple(each.name for each in chosen)
     return names[:1] if op.is_huge else names

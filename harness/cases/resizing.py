@@ -55,7 +55,8 @@ def _with_sizes(op: Op, changes: Mapping[Size, int]) -> Iterator[Op]:
 
 
 def _tied(op: Op, size: Size) -> list[tuple[Size, ...]]:
-    """The size alone; then with equal extents of the other inputs, which may have to follow it."""
+    """The size alone; then with equal extents of the other inputs, which may have to follow it;
+    then with every equal extent."""
     sizes, rank = sizes_of(op, InputShape), len(op.input)
     equal = [
         other
@@ -63,7 +64,9 @@ def _tied(op: Op, size: Size) -> list[tuple[Size, ...]]:
         if number == sizes.get(size) and other.place // rank != size.place // rank
     ]
     along_axis = [other for other in equal if other.place % rank == size.place % rank]
-    return list(dict.fromkeys([(size,), (size, *along_axis), *((size, each) for each in equal)]))
+    square = [other for other, number in sizes.items() if number == sizes.get(size)]
+    pairs = ((size, each) for each in equal)
+    return list(filter(None, dict.fromkeys([(size,), (size, *along_axis), *pairs, (*square,)])))
 
 
 def resized(op: Op, size: Size, value: int) -> Iterator[Op]:
@@ -80,6 +83,15 @@ def without(op: Op, *keys: str) -> Iterator[Op]:
     """With those keys at their defaults, if that is a case."""
     with suppress(InputError):
         yield op.from_text({key: text for key, text in op.to_text().items() if key not in keys})
+
+
+def with_fewer_inputs(op: Op) -> Iterator[Op]:
+    """Of an op that has several: half of them, all but the last, and all but the first."""
+    shapes = op.input_shapes
+    for kept in dict.fromkeys([shapes[: len(shapes) // 2], shapes[:-1], shapes[1:]]):
+        if len(kept) > 1:
+            with suppress(InputError):
+                yield op.from_text(op.to_text() | {"input": shapes_text(kept)})
 
 
 def pointwise(op: Op) -> Iterator[Op]:

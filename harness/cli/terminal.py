@@ -33,7 +33,9 @@ def _line(rows: list[Row], with_device: bool) -> str:
 
 
 @contextmanager
-def _progress(total: int, *, with_devices: bool) -> Iterator[Callable[[CaseResult], None]]:
+def _progress(
+    total: int, *, with_devices: bool, with_failures: bool = True
+) -> Iterator[Callable[[CaseResult], None]]:
     """A line for each case, and on a terminal a bar. Failures go to standard output at once."""
     bar = Progress(
         BarColumn(),
@@ -58,7 +60,8 @@ def _progress(total: int, *, with_devices: bool) -> Iterator[Callable[[CaseResul
         for row in result.rows:
             if row.status in FAILURES and not row.expected:
                 failed += 1
-                print(explanation(row, with_device=with_devices), flush=True)
+                if with_failures:
+                    print(explanation(row, with_device=with_devices), flush=True)
         bar.update(task, completed=done, failed=failed)
 
     with bar:
@@ -87,10 +90,18 @@ note, warn = TERMINAL.note, TERMINAL.warn
 
 def print_remarks(run: Run, *, resumed: bool) -> Summary:
     """What follows the failures, which were shown as they came unless that was before a stop."""
-    summary = Summary(run.rows, several_devices=len(run.devices) != 1)
-    findings = finding_lines(findings_of(run.rows), with_examples=resumed)
-    for text in (*run.layer_times.lines(), *summary.remarks(), *findings):
+    several, explored, findings = len(run.devices) != 1, run.facts.explored, findings_of(run.rows)
+    summary = Summary(run.rows, several_devices=several, explored=explored)
+    for text in (
+        *run.layer_times.lines(),
+        *summary.remarks(),
+        *(explanation(each.rows[0], with_device=several) for each in findings if explored),
+        *finding_lines(findings, with_examples=resumed and not explored),
+        *run.facts.reach,
+    ):
         print(text)
+    for text in run.reach_warnings():
+        warn(text)
     with_rows = {row.case for row in run.rows}
     if idle := sum(each.done > 0 and each.case not in with_rows for each in run.cases):
         note(f"--kernel leaves nothing to check in {counted(idle, 'case')}")

@@ -13,6 +13,7 @@ from ...reference.data.patterns import Arrays
 from ...reference.errors import InputError
 from ...reference.tensors.tensor import Array, Tensor, shape_text
 from .files import replacing
+from .foreign_arrays import on_host
 
 
 def read_tensors(
@@ -55,11 +56,14 @@ def as_tensors(
     arrays, notes = {}, []
     for name, tensor in tensors.items():
         try:
-            stored = np.asarray(given[name])
+            stored = on_host(given[name])
         except Exception as error:  # each library's arrays, and a damaged file, raise their own
             raise InputError(f"cannot read {name} in {origin}: {error}") from None
         arrays[name] = _converted(stored, tensor, f"{name} in {origin}", may_overflow=results)
-        if not np.array_equal(arrays[name].ravel(), stored.ravel(), equal_nan=True):
+        is_converted = stored.dtype != tensor.dtype.numpy
+        if is_converted and not np.array_equal(
+            arrays[name].ravel(), stored.ravel(), equal_nan=True
+        ):
             notes.append(f"{name} was rounded from {stored.dtype} to {tensor.dtype}")
     if unused := [name for name in names if name not in tensors and name not in others]:
         notes.append(f"this case does not read {', '.join(unused)}")
@@ -78,6 +82,8 @@ def _converted(values: Array, tensor: Tensor, what: str, *, may_overflow: bool) 
         )
     if values.dtype.kind not in "biuf":
         raise InputError(f"{what} holds {values.dtype}; save it as {tensor.dtype.numpy}")
+    if values.dtype == tensor.dtype.numpy:
+        return np.array(values).reshape(tensor.shape)
     with np.errstate(all="ignore"):
         converted = values.astype(tensor.dtype.numpy)
     if tensor.dtype.is_float:

@@ -1,7 +1,7 @@
 """Runs chosen kernels on one case, and makes rows of the outcomes."""
 
 from collections import defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
 from statistics import median
@@ -15,9 +15,8 @@ from ...reference.op import Op
 from ..cases.effort import is_large, usual_patterns
 from ..results.diagnosis import Diagnosis, fields_of
 from ..results.rows import Row
-from ..results.statuses import FAILURES, Status
+from ..results.statuses import FAILURES, MemoryCheck, Status
 from ..results.timings import Calibration, Timing
-from ..verdict.elements import NOT_INFORMATIVE
 from ..workers.messages import GIVEN_INPUTS, Job, Outcome
 from ..workers.parent.blame import run_job
 from ..workers.parent.device import Device
@@ -31,9 +30,13 @@ _LARGE_CASE_REPEATS = 1
 _WORK_PER_ELEMENT = 16
 
 
+def simulated_work(op: Op) -> int:
+    return op.flops + _WORK_PER_ELEMENT * sum(t.stored_size for t in op.tensors.values())
+
+
 def work_excess(op: Op, device: Device) -> str | None:
     """Why the case is too much for a slow executor, if it is."""
-    work = op.flops + _WORK_PER_ELEMENT * sum(t.stored_size for t in op.tensors.values())
+    work = simulated_work(op)
     if not (most := device.traits.most_work) or work <= most:
         return None
     return f"is {work / most:.3g} times the work that {device.title} is given; use a smaller case"
@@ -68,6 +71,8 @@ class CaseResult:
     calibration: Calibration | None = None
     # Why its times are the clock's, and not the device's.
     timer_fault: str | None = None
+    # By kernel, why Oclgrind gave no verdict on it.
+    unsimulated: Mapping[str, str] = field(default_factory=dict)
 
     @property
     def rows(self) -> list[Row]:
@@ -94,7 +99,7 @@ class CaseCheck:
 
     def row_of(self, candidate: Candidate | None, result: Outcome | Diagnosis) -> Checked:
         outcome = result if isinstance(result, Outcome) else Outcome()
-        diagnosis = self._diagnosis(result) if isinstance(result, Outcome) else result
+        diagnosis = self._diagnosis(candidate, result) if isinstance(result, Outcome) else result
         replay = None
         if candidate and diagnosis.status in FAILURES:
             replay = replay_of_check(
@@ -109,7 +114,7 @@ class CaseCheck:
             variant=candidate.variant if candidate else "",
             selected=bool(candidate and candidate.selected),
             tuned=bool(candidate and candidate.tuned),
-            error_ratio=max((v.error_ratio for v in outcome.verdicts.values()), default=None),
+            error_ratio=outcome.error_ratio,
             time_us=median(outcome.samples_us) if outcome.samples_us else None,
             device=self.device.id,
             patterns=tuple(outcome.verdicts),
@@ -118,6 +123,8 @@ class CaseCheck:
             replay=replay.run if replay else None,
             triage=replay.triage if replay and candidate and candidate.plan else None,
             arithmetic=candidate.arithmetic.names if candidate else (),
+            uninformative=outcome.uninformative,
+            memory_checks=(MemoryCheck.GUARD_PAGES,) if outcome.was_fenced else (),
             **fields_of(diagnosis),
         )
         return Checked(row, candidate, outcome)
@@ -132,16 +139,26 @@ class CaseCheck:
 
     def excess(self, candidate: Candidate) -> str | None:
         """Why the device is not given this kernel and case, if it is not."""
-        device, selector = self.device.capabilities, self.settings.selector
         if self.device.traits.most_work:
             return work_excess(self.op, self.device)
         if not (limit := self.settings.max_launch_ms):
             return None
-
-        def takes(op: Op) -> bool:
-            return any(each.eligible for each in selector.variants(op, device, candidate.kernel))
-
+        takes = partial(self.takes, candidate)
         return launch_excess(self.op, limit, takes, partial(self._clock_us, candidate))
+
+    def takes(self, candidate: Candidate, op: Op) -> bool:
+        """Whether the kernel takes another case."""
+        return bool(self.settings.selector.alike(candidate, op, self.device.capabilities))
+
+    def seconds(self, candidate: Candidate, op: Op) -> float | None:
+        """Of one run of the kernel on another case, whether or not it is right there."""
+        other = self.settings.selector.alike(candidate, op, self.device.capabilities)
+        if not other or not other.plan:
+            return None
+        job = Job(op, (other.plan,), (op.typical.name,), 0, judged=False, timer=Timer.CLOCK)
+        result = run_job(self.supervisor, job)[0]
+        samples = result.samples_us if isinstance(result, Outcome) else ()
+        return samples[0] / 1e6 if samples else None
 
     def _clock_us(self, candidate: Candidate, op: Op) -> float | None:
         """The kernel's time on another case. A driver's own timer may be wrong."""
@@ -179,7 +196,7 @@ class CaseCheck:
         op = ops[0]
         settings, traits = self.settings, self.device.traits
         once = traits.finds_undefined_behaviour
-        repeats = _LARGE_CASE_REPEATS if is_large(op) else _REPEATS
+        repeats = _LARGE_CASE_REPEATS if is_large(op, exploring=settings.exploring) else _REPEATS
         return Job(
             op,
             plans,
@@ -193,6 +210,8 @@ class CaseCheck:
             laid_out=ops,
             spares_worker=settings.spares_workers,
             retried=settings.retried and not once,
+            is_hurried=settings.exploring,
+            fenced=[kernel.name for kernel in settings.registry.plugin_kernels],
         )
 
     def _patterns(self) -> tuple[str, ...]:
@@ -200,27 +219,15 @@ class CaseCheck:
             return (GIVEN_INPUTS,)
         if wanted := self.settings.patterns:
             return tuple(each.name for each in self.op.patterns() if each.name in wanted)
-        return usual_patterns(self.op)
+        return usual_patterns(self.op, exploring=self.settings.exploring)
 
-    def _diagnosis(self, outcome: Outcome) -> Diagnosis:
+    def _diagnosis(self, candidate: Candidate | None, outcome: Outcome) -> Diagnosis:
         if outcome.exceeded_limit:
             return Diagnosis.remarking(Status.SKIPPED, outcome.exceeded_limit.text)
-        if failure := outcome.failure:
-            return failure
-        ran, passed = ", ".join(outcome.verdicts), Diagnosis(Status.PASS)
-        if not any(verdict.informative for verdict in outcome.verdicts.values()):
-            doubt = f"nothing was wrong, but on every pattern ({ran}) {NOT_INFORMATIVE}"
-            return Diagnosis.remarking(Status.INCONCLUSIVE, doubt)
-        if (coverage := min(verdict.coverage for verdict in outcome.verdicts.values())) < 1:
-            return passed.noting(f"huge case: judged {coverage:.1%} of the output, on {ran}")
-        chosen_by_user = self.settings.given or self.settings.patterns
-        if (
-            is_large(self.op)
-            and not chosen_by_user
-            and len(outcome.verdicts) < len(self.op.patterns())
-        ):
-            return passed.noting(f"large case: ran only the patterns {ran}")
-        return passed
+        op = self.op.declaring(candidate.arithmetic) if candidate else self.op
+        return outcome.diagnosis(
+            op, were_chosen=bool(self.settings.given or self.settings.patterns)
+        )
 
 
 def run_together(

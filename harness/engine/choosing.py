@@ -24,6 +24,8 @@ class KernelChoice:
     ranking: Sequence[Candidate] = ()
     # Those that are sure to run. Another may follow, if the choice is over a limit once built.
     first: Sequence[Candidate] = ()
+    # Whether their programs are worth building ahead.
+    is_batched: bool = True
 
 
 def choose_kernels(op: Op, device: Capabilities, settings: Settings) -> KernelChoice:

@@ -49,7 +49,8 @@ def chunks(
             continue
         chunk = min(filling, key=lambda each: (each.programs, len(each.families)))
         chunk.families.append(family)
-        chunk.batched_plans += (c.plan for choice in family for c in choice.first if c.plan)
+        batched = (c for choice in family if choice.is_batched for c in choice.first)
+        chunk.batched_plans += (each.plan for each in batched if each.plan)
         # Chunks shrink toward the end, so that the workers finish together.
         has_its_share = sum(map(len, chunk.families)) * (workers - abreast) >= remaining
         if (

@@ -63,6 +63,7 @@ class Engine:
         *,
         deadline: float | None = None,
         on_result: Callable[[CaseResult], None] = lambda _: None,
+        shows_failures: bool = True,
     ) -> None:
         """Run the cases that are missing, or those of them that are `among` some."""
         if self.facts.device_lost:
@@ -71,7 +72,9 @@ class Engine:
         total = sum(map(len, work.values())) if work else len(self.schedule.cases)
         with (
             self.surviving(),
-            self.listener.progress(total, with_devices=len(work) != 1) as show,
+            self.listener.progress(
+                total, with_devices=len(work) != 1, with_failures=shows_failures
+            ) as show,
             closing(method(self.pools.until(deadline), work, self.schedule.settings)) as results,
         ):
             for result in map(self._marked, results):
@@ -79,6 +82,15 @@ class Engine:
                 self._heed(result)
                 show(result)
                 on_result(result)
+
+    def add_cases(self, method: Method) -> None:
+        """Record the results of cases that were not planned, which the method finds itself."""
+        if self.facts.device_lost:
+            return
+        work, settings = self.missing(()), self.schedule.settings
+        with self.surviving(), closing(method(self.pools, work, settings)) as results:
+            for result in results:
+                self._recorder.add(self._marked(result))
 
     def _marked(self, result: CaseResult) -> CaseResult:
         if not (known := self.schedule.known):

@@ -14,6 +14,7 @@ from ..workers.parent.supervisor import SLOWEST_RATE
 _STEP = 8
 # A larger case leaves the caches that a smaller one fits in.
 _MARGIN = 2
+_LONG_AXIS = 10_000
 
 
 def _work(op: Op) -> int:
@@ -22,7 +23,9 @@ def _work(op: Op) -> int:
 
 def _halved(op: Op, takes: Callable[[Op], bool]) -> Op | None:
     sizes = sorted(sizes_of(op, InputShape, Count).items(), key=lambda each: -each[1])
-    halves = (each for size, n in sizes if n > 1 for each in resized(op, size, n // 2))
+    # A kernel may take only whole blocks.
+    values = ((size, half) for size, n in sizes for half in (n // 2, n // 512 * 256) if half)
+    halves = (each for size, half in values for each in resized(op, size, half))
     return next((each for each in halves if _work(each) < _work(op) and takes(each)), None)
 
 
@@ -53,3 +56,22 @@ def launch_excess(
     if (estimate := _work(op) * us_per_work) <= limit_us:
         return None
     return f"may take {duration(estimate)}, and --max-launch-ms is {limit_ms:g}; {basis}"
+
+
+def growth_excess(
+    op: Op, limit: float, takes: Callable[[Op], bool], seconds: Callable[[Op], float | None]
+) -> str | None:
+    """Why a case with a long axis must not be launched, if so.
+
+    A plain kernel may go over a whole row for each of its elements. That is slow, and no hang.
+    """
+    if max(op.named_sizes.values()) <= _LONG_AXIS:
+        return None
+    halves = [op]
+    while len(halves) < 5 and (smaller := _halved(halves[-1], takes)):
+        halves.append(smaller)
+    if len(halves) < 5 or not (sixteenth := seconds(halves[4])) or sixteenth * 16**2 <= limit:
+        return None
+    if not (quarter := seconds(halves[2])) or (estimate := quarter**2 / sixteenth) <= limit:
+        return None
+    return f"too slow: it may take {estimate:.0f} s, as it took {quarter:.2g} s on {halves[2].id}"

@@ -23,6 +23,8 @@ class Listener:
         self._log.warning(text)
 
     @contextmanager
-    def progress(self, total: int, *, with_devices: bool) -> Iterator[Callable[[CaseResult], None]]:
+    def progress(
+        self, total: int, *, with_devices: bool, with_failures: bool = True
+    ) -> Iterator[Callable[[CaseResult], None]]:
         """Yields the function to call with each of that many results."""
         yield lambda _: None

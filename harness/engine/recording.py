@@ -10,7 +10,7 @@ from ...reference.errors import InputError
 from ..results.diagnosis import was_not_run
 from ..results.facts import Facts
 from ..results.rows import Row
-from ..results.run import Run
+from ..results.run import Planned, Run
 from ..results.run_files.paths import require_vacant, sole_writer
 from ..results.run_files.reading import read_run
 from ..results.run_files.writing import RunWriter, adding_to, write_run_file
@@ -80,16 +80,17 @@ class Recorder:
                 writer.set_facts(facts)
 
     def add(self, result: CaseResult) -> None:
-        device, case, planned = result.device, result.op.id, self._cases[result.op.id]
+        device, case = result.device, result.op.id
+        planned = self._cases.get(case, Planned(case, wanted=0))
         if is_done := not any(map(was_not_run, result.rows)):
             planned = planned._replace(done=planned.done + 1)
         if writer := self._writer:
             with writer.together():
                 writer.add_device(device.id, device.capabilities, result.calibration)
                 writer.add_plans(result.plans)
+                writer.set_case(planned)
                 for check in result.checks:
                     writer.add_row(check.row, check.timings)
-                writer.set_case(planned)
         self._devices.setdefault(device.id, device.capabilities)
         if result.calibration:
             self._calibrations.setdefault(device.id, result.calibration)

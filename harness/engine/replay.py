@@ -23,6 +23,8 @@ def _line(
         words += ["--tuning", str(settings.tuning.path)]
     if settings.selector.reorder_inputs:
         words.append("--input-reorder")
+    if declared := settings.selector.arithmetic:
+        words += ["--arithmetic", ",".join(declared.names)]
     for name in settings.registry.given_plugins:
         words += ["--plugin", name]
     words += device.options

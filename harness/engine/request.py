@@ -1,22 +1,29 @@
 """What a command or a caller asks for, and the schedule that this comes to."""
 
+from collections import defaultdict
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from ...device.runtime.timing import Cache, Timer
 from ...reference.errors import InputError
 from ...reference.op import Op
+from ..cases.exploring.of_kernels import cases_for_kernel
+from ..cases.exploring.search import NothingAcceptedError
 from ..cases.overrides import Overrides
 from ..cases.shards import Shard
 from ..cases.sources import CaseList, gather
+from ..cases.suites.of_plugins import NoPluginCaseError
+from ..common.errors import NotEstablishedError
 from ..common.text import counted
 from ..gate.expectations import Expectations, known_failures_of
 from ..results.facts import Facts
 from ..results.run import Run
 from ..results.run_files.paths import require_run_path, require_vacant
 from ..results.run_files.reading import is_database
-from ..workers.discovery import find_devices
+from ..workers.discovery import discover, find_devices
+from ..workers.parent.device import Device
 from .listener import Listener
 from .resuming import require_same_cases, require_same_devices, settings_of, stopped_run
 from .schedule import Schedule, facts_of
@@ -37,6 +44,8 @@ class Request:
     on_cluster: bool = False
     known: Expectations | None = None
     strict: bool = False
+    # Seconds for which each plugin kernel is explored.
+    budget: float | None = None
     cache: Cache | None = None
     timer: Timer | None = None
     out: Path | None = None
@@ -53,6 +62,7 @@ class Request:
             shard=self.shard and (self.shard.number, self.shard.count),
             known=tuple(self.known.entries) if self.known else (),
             strict=self.strict,
+            budget=self.budget,
             cache=self.cache,
             timer=self.timer,
         )
@@ -77,31 +87,97 @@ def _continuing(request: Request, stopped: Run | None) -> Request:
     return replace(
         request,
         settings=settings_of(stopped, request.settings),
-        sources=request.sources or [each.case for each in stopped.cases],
+        sources=request.sources or stopped.planned_cases,
         shard=stopped.shard,
         devices=request.devices or list(stopped.devices),
         known=known_failures_of(stopped, request.settings.registry),
         strict=request.strict or stopped.facts.strict,
+        budget=stopped.facts.budget,
         cache=stopped.facts.cache,
         timer=stopped.facts.timer,
     )
 
 
-def _listed(request: Request, listener: Listener) -> tuple[CaseList, Sequence[Op]]:
-    registry, shard = request.settings.registry, request.shard
+def _explores(request: Request) -> bool:
+    has_plugins = any(request.settings.registry.given_plugins.values())
+    is_named = any(str(each).strip().lower() == "plugins" for each in request.sources)
+    return request.command == "sweep" and (is_named or (has_plugins and not request.sources))
+
+
+def _listed(request: Request, listener: Listener) -> CaseList:
+    registry = request.settings.registry
     usual = "plugins" if any(registry.given_plugins.values()) else "smoke"
-    listed = gather(request.sources or [usual], request.overrides, registry)
+    if request.budget and not _explores(request) and not request.goes_on:
+        raise InputError("--budget is for exploring; add --plugin FILE, and name no cases")
+    try:
+        listed = gather(request.sources or [usual], request.overrides, registry)
+    except NoPluginCaseError:
+        if not _explores(request) or request.on_cluster:
+            raise
+        others = [each for each in request.sources if str(each).strip().lower() != "plugins"]
+        listed = gather(others, request.overrides, registry)
     for text in listed.notes:
         listener.note(text)
-    if not (own := shard.of(listed.cases) if shard else listed.cases):
-        listener.note(f"shard {shard} of {counted(len(listed.cases), 'case')} is empty")
-    return listed, own
+    return listed
+
+
+def _explored(
+    request: Request, listed: CaseList, devices: Sequence[Device], listener: Listener
+) -> dict[Op, list[str]]:
+    """Further cases, each with the kernels that it was found for."""
+    settings, owners = request.settings, defaultdict(list)
+    if not _explores(request):
+        return {}
+    if not devices:
+        listener.warn("exploring needs to know the device, so only the listed cases are used")
+        return {}
+    for kernel in settings.registry.plugin_kernels:
+        if kernel.name in settings.selector.deny or kernel.name not in (
+            settings.kernels or [kernel.name]
+        ):
+            continue
+        try:
+            found = cases_for_kernel(
+                kernel, devices[0].capabilities, request.overrides, request.budget
+            )
+        except NothingAcceptedError as refusal:
+            text = f"exploring found no case that {kernel.name} takes ({refusal})"
+            if not listed.cases and len(settings.registry.plugin_kernels) == 1:
+                raise InputError(f"{text}; give it `boundaries`") from None
+            listener.warn(text)
+            continue
+        for op in found:
+            owners[op].append(kernel.name)
+    known = set(listed.cases)
+    return {op: names for op, names in owners.items() if op not in known}
+
+
+def _own(request: Request, cases: Sequence[Op], listener: Listener) -> Sequence[Op]:
+    if not (own := request.shard.of(cases) if request.shard else cases):
+        listener.note(f"shard {request.shard} of {counted(len(cases), 'case')} is empty")
+    return own
 
 
 def cases_of(request: Request, listener: Listener) -> CaseList:
-    """Those that it would run. This needs no device."""
-    listed, own = _listed(_continuing(request, _stopped(request)), listener)
-    return replace(listed, cases=list(own))
+    """Those that it would run. Only exploring needs a device for this."""
+    request = _continuing(request, _stopped(request))
+    listed, devices = _listed(request, listener), []
+    if _explores(request):
+        with suppress(NotEstablishedError):
+            devices = find_devices(request.devices, request.driver)
+    cases = [*listed.cases, *_explored(request, listed, devices, listener)]
+    return replace(listed, cases=list(_own(request, cases, listener)))
+
+
+def _devices(request: Request) -> tuple[list[Device], Device | None]:
+    """Those that were asked for, and the simulator for the plugins' kernels."""
+    if request.on_cluster:
+        return [], None
+    inventory = discover(request.driver)
+    devices = inventory.listed(request.devices, request.driver)
+    if request.command != "sweep" or not request.settings.registry.plugin_kernels:
+        return devices, None
+    return devices, (discover() if request.driver else inventory).simulator
 
 
 def scheduled(request: Request, listener: Listener) -> Schedule:
@@ -110,24 +186,30 @@ def scheduled(request: Request, listener: Listener) -> Schedule:
     if request.resume and not stopped:
         listener.note(f"{request.out} holds no run yet, so this one starts from the beginning")
     request = _continuing(request, stopped)
-    settings, (listed, own) = request.settings, _listed(request, listener)
+    settings, listed = request.settings, _listed(request, listener)
     if out := request.out:
         tuning = settings.tuning.path if settings.tuning else None
         require_run_path(out, [*listed.files, tuning, *request.reading])
         if not request.overwrite and not stopped:
             require_vacant(out)
-    devices = [] if request.on_cluster else find_devices(request.devices, request.driver)
+    devices, simulator = _devices(request)
+    explored = _explored(request, listed, devices, listener)
+    cases = [*listed.cases, *explored]
     if stopped:
-        require_same_cases(stopped, listed.cases)
+        require_same_cases(stopped, cases)
         require_same_devices(stopped, devices)
         lacking = counted(len(stopped.unfinished_cases), "case")
         listener.note(f"resuming {out}, with its seed {stopped.facts.seed}; it lacks {lacking}")
     return Schedule(
-        cases=own,
-        whole_list=listed.cases if request.shard else None,
+        cases=_own(request, cases, listener),
+        whole_list=cases if request.shard else None,
         devices=devices,
-        settings=settings,
-        facts=replace(request.facts, networks=tuple(listed.breakdowns)),
+        settings=replace(settings, simulator=simulator),
+        facts=replace(
+            request.facts,
+            networks=tuple(listed.breakdowns),
+            explored={op.id: names for op, names in explored.items()},
+        ),
         known=request.known,
         out=out,
         overwrite=request.overwrite,

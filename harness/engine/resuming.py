@@ -6,6 +6,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from ...device.select.selector import Selector
+from ...reference.bounds.arithmetic import Arithmetic
 from ...reference.errors import InputError
 from ...reference.op import Op
 from ..results.diagnosis import was_not_run
@@ -28,6 +29,8 @@ _OPTIONS = {
     "deny": "--deny",
     "weights_reorder": "--no-weights-reorder",
     "input_reorder": "--input-reorder",
+    "arithmetic": "--arithmetic",
+    "budget": "--budget",
     "tuning": "--tuning",
     "repeats": "--repeats",
     "shard": "--shard",
@@ -75,12 +78,13 @@ def settings_of(run: Run, given: Settings) -> Settings:
             deny=facts.deny,
             reorder_weights=facts.weights_reorder,
             reorder_inputs=facts.input_reorder,
+            arithmetic=Arithmetic.parse(facts.arithmetic),
         ),
     )
 
 
 def require_same_cases(run: Run, cases: Sequence[Op]) -> None:
-    if strangers := {op.id for op in cases} ^ {each.case for each in run.cases}:
+    if strangers := {op.id for op in cases} ^ {*run.planned_cases}:
         raise InputError(
             f"{run.path} was begun with other cases: only one list has {min(strangers)}; "
             f"leave the sources out, or {_AFRESH}"

@@ -34,6 +34,7 @@ def facts_of(command: str, settings: Settings, **more: Any) -> Facts:
         deny=tuple(selector.deny),
         weights_reorder=selector.reorder_weights,
         input_reorder=selector.reorder_inputs,
+        arithmetic=selector.arithmetic.names,
         tuning=str(settings.tuning.path) if settings.tuning else None,
         repeats=settings.repeats,
         max_launch_ms=settings.max_launch_ms,

@@ -8,6 +8,7 @@ from ...device.select.registry import Registry
 from ...device.select.selector import Selector
 from ...reference.data.patterns import Arrays
 from ..results.tuning_file import TuningFile
+from ..workers.parent.device import Device
 
 MAX_SEED = 2**32 - 1
 MOST_JOBS = 256
@@ -43,9 +44,13 @@ class Settings:
     tuning: TuningFile | None = None
     # Whether a failure is tried again, to tell a kernel that always fails from a flaky one.
     retried: bool = True
-    # Whether a worker is used again after a wrong result, which is quick but proves less.
+    # Whether a failure is believed at once and its worker used again: quick, but it proves less.
     spares_workers: bool = False
     max_launch_ms: float | None = None
+    # Whether the cases were found by exploring, and so count as large sooner.
+    exploring: bool = False
+    # The device on which small cases of the plugins' kernels are run again.
+    simulator: Device | None = None
 
     @property
     def registry(self) -> Registry:

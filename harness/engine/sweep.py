@@ -4,8 +4,10 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import partial
 
+from ...device.select.selector import Candidate
 from ...reference.op import Op
 from ..results.diagnosis import was_not_run
+from ..workers.parent.device import Device
 from ..workers.parent.pool import Pool
 from ..workers.parent.supervisor import Supervisor
 from ..workers.parent.work_queue import WorkQueue
@@ -15,34 +17,54 @@ from .chunks import Chunk, chunks
 from .methods import Results, Work, on_devices
 from .pools import Pools
 from .settings import Settings
+from .simulation import Simulation
+
+
+class Sweep:
+    """A subclass may check its cases differently."""
+
+    def __init__(self, pools: Pools, settings: Settings) -> None:
+        self._pools, self._settings = pools, settings
+
+    def results(self, work: Work) -> Results:
+        return on_devices(self._queue, self._pools, work, self._settings)
+
+    def choice(self, op: Op, device: Device, settings: Settings) -> KernelChoice:
+        return choose_kernels(op, device.capabilities, settings)
+
+    def checks(self, cases: Sequence[tuple[CaseCheck, Sequence[Candidate]]]) -> list[list[Checked]]:
+        return run_together(cases)
+
+    def _queue(self, pool: Pool, cases: Sequence[Op], settings: Settings) -> WorkQueue[CaseResult]:
+        simulation = Simulation(self._pools, settings)
+        if not pool.device.traits.finds_undefined_behaviour:
+            simulation.choose_among(cases)
+        choose = partial(self.choice, device=pool.device, settings=settings)
+        # In a round, each worker waits for the longest build.
+        dealt = chunks(cases, choose, pool.size, pool.size if pool.builds_in_rounds else 1)
+        return WorkQueue(pool, partial(self._check_chunk, settings, simulation), dealt)
+
+    def _check_chunk(
+        self, settings: Settings, simulation: Simulation, supervisor: Supervisor, chunk: Chunk
+    ) -> Iterator[CaseResult]:
+        device = supervisor.pool.device
+        if settings.timed and device.traits.keeps_time and chunk.batched_plans:
+            supervisor.check_timer_early()
+        with supervisor.built_together(chunk.batched_plans) as warning:
+            for family in chunk.families:
+                cases = [(CaseCheck(c.op, device, settings, supervisor), c.first) for c in family]
+                for choice, (case, _), checks in zip(
+                    family, cases, self.checks(cases), strict=True
+                ):
+                    result = simulation.applied(case, case_result(case, choice, checks))
+                    if checks and all(was_not_run(check.row) for check in checks):
+                        continue
+                    yield replace(result, warnings=list(filter(None, [*result.warnings, warning])))
+                    warning = None
 
 
 def sweep(pools: Pools, work: Work, settings: Settings) -> Results:
-    return on_devices(_queue, pools, work, settings)
-
-
-def _queue(pool: Pool, cases: Sequence[Op], settings: Settings) -> WorkQueue[CaseResult]:
-    choose = partial(choose_kernels, device=pool.device.capabilities, settings=settings)
-    # In a round, each worker waits for the longest build.
-    dealt = chunks(cases, choose, pool.size, pool.size if pool.builds_in_rounds else 1)
-    return WorkQueue(pool, partial(_check_chunk, settings), dealt)
-
-
-def _check_chunk(settings: Settings, supervisor: Supervisor, chunk: Chunk) -> Iterator[CaseResult]:
-    device = supervisor.pool.device
-    if settings.timed and device.traits.keeps_time and chunk.batched_plans:
-        supervisor.check_timer_early()
-    with supervisor.built_together(chunk.batched_plans) as warning:
-        for family in chunk.families:
-            cases = [
-                (CaseCheck(each.op, device, settings, supervisor), each.first) for each in family
-            ]
-            for choice, (case, _), checks in zip(family, cases, run_together(cases), strict=True):
-                result = case_result(case, choice, checks)
-                if checks and all(was_not_run(check.row) for check in checks):
-                    continue
-                yield replace(result, warnings=[*result.warnings, warning]) if warning else result
-                warning = None
+    return Sweep(pools, settings).results(work)
 
 
 def case_result(case: CaseCheck, choice: KernelChoice, first: Sequence[Checked]) -> CaseResult:

@@ -113,7 +113,8 @@ class Comparison:
             return "the new run is incomplete"
         if self.new.facts.command == "bench" and any(pair.is_unjudged for pair in self.speeds):
             return "some speeds cannot be compared"
-        if self.rules.strict and any(row.status in UNVERIFIED for row in self.new.rows):
+        asked_for = (row for row in self.new.rows if row.case not in self.new.facts.explored)
+        if self.rules.strict and any(row.status in UNVERIFIED for row in asked_for):
             return "--strict allows no unverified rows"
         if self.rules.strict and any(pair.is_open for pair in self.speeds):
             return "--strict allows no speed that may be a slowdown"
@@ -147,6 +148,9 @@ def compare(old: Run, new: Run, rules: Rules, known: Expectations | None = None)
     result = Comparison(old, known.marked_run(new) if known else new, rules)
     before, after = indexed(old), indexed(result.new)
     other_shards = {each.case for each in new.cases if not each.wanted}
+    incidental = {each.case for each in old.cases if each.was_added}
+    explored_again = {name for names in new.facts.explored.values() for name in names}
+    incidental.update(c for c, own in old.facts.explored.items() if explored_again.issuperset(own))
     pairs: list[tuple[Timed, Timed]] = []
     for case in dict.fromkeys([*after, *(case for case in before if case not in other_shards)]):
         olds, news = before[case], after[case]
@@ -157,7 +161,9 @@ def compare(old: Run, new: Run, rules: Rules, known: Expectations | None = None)
         sides = [(olds[counterparts[n]] if n in counterparts else {}, news[n]) for n in news]
         sides += [(olds[name], {}) for name in olds if name not in counterparts.values()]
         for earlier, later in sides:
-            result.differences += _losses(earlier, later, new, known)
+            # An edit of a kernel changes what exploring finds, and what its failures shrink to.
+            if later or case not in incidental:
+                result.differences += _losses(earlier, later, new, known)
             result.differences += _changes(earlier, later)
             for timed in later.values():
                 pairs += [(rival, timed) for rival in rivals(timed, earlier)]

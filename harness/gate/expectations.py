@@ -13,21 +13,26 @@ from typing import Any, Self
 import tomli_w
 
 from ...device.capabilities import Capabilities
+from ...device.runtime.faults import FaultKind
 from ...device.select.registry import Registry
 from ...reference.errors import InputError, choose, quoted
 from ..cases.language import alternatives
 from ..common.files import replacing
 from ..results.rows import Row
 from ..results.run import Run
-from ..results.statuses import FAILURES, Status
+from ..results.statuses import FAILURES, Severity, Status
 from .case_filters import ANY, CaseFilter, case_filter, head_of
 
-EXPECTATION_FORMAT = 1
+EXPECTATION_FORMAT = 2
 MAX_EXPECTATION_BYTES = 16 << 20
 # What a comparison finds, beside the statuses of rows.
 LOST, SLOWER = "lost", "slower"
 _OUTCOMES = (*FAILURES, LOST, SLOWER)
-_FIELDS = ("case", "kernel", "driver", "status", "reason")
+_LISTS = ("kernel", "status", "fault", "patterns")
+_FIELDS = ("case", "kernel", "driver", "status", "fault", "severity", "patterns", "reason")
+_FORMAT_1_LINE = re.compile(
+    rb"""\A([^[]*?(?:^|\xbf)[ \t]*format[ \t]*=[ \t]*["']?)1\b""", re.MULTILINE
+)
 # A kernel with a race gives one or the other.
 _WRONG = (Status.FAIL, Status.FLAKY)
 
@@ -39,6 +44,25 @@ class Known:
     driver: str
     outcomes: Collection[str]
     reason: str
+    # Each that is given narrows the failures that it covers.
+    faults: Collection[FaultKind] = ()
+    gravest: Severity = Severity.WRONG
+    patterns: Collection[str] = ()
+
+    def excuses(self, row: Row) -> bool:
+        """Whether the row fails in the listed way, or in a milder one."""
+        # What a race spoils, and how that shows, changes from run to run.
+        is_race = row.status is Status.FLAKY and self.gravest is Severity.WRONG
+        # An early run file has no severity, and so cannot show a failure to be mild.
+        return (
+            row.status not in FAILURES
+            or is_race
+            or (
+                (not self.faults or row.fault in self.faults)
+                and (row.severity or Severity.WRONG).mildness >= self.gravest.mildness
+                and (not self.patterns or set(row.wrong_patterns).issubset(self.patterns))
+            )
+        )
 
     def covers(self, row: Row, device: Capabilities) -> bool:
         names = (row.device, _family(row.device), _driver_name(row.device, device))
@@ -82,7 +106,8 @@ class Expectations:
     def reason(self, row: Row, device: Capabilities, outcomes: Collection[str]) -> str | None:
         """Why one of these outcomes is expected of the row, if it is."""
         for known in (*self._by_head[head_of(row.case)], *self._by_head[ANY]):
-            if any(each in known.outcomes for each in outcomes) and known.covers(row, device):
+            is_listed = any(each in known.outcomes for each in outcomes)
+            if is_listed and known.excuses(row) and known.covers(row, device):
                 return known.reason
         return None
 
@@ -107,10 +132,11 @@ def _entries(path: Path) -> list[Any]:
         raise InputError(f"{path} is not UTF-8 text; known failures are TOML in UTF-8") from None
     except (tomllib.TOMLDecodeError, RecursionError) as error:
         raise InputError(f"{path} is not valid TOML: {error}") from None
-    if (found := str(record.pop("format", EXPECTATION_FORMAT))) != str(EXPECTATION_FORMAT):
+    # Format 2 only adds fields.
+    if (found := str(record.pop("format", 1))) not in map(str, range(1, EXPECTATION_FORMAT + 1)):
         raise InputError(
-            f"{path} has format {quoted(found)}, and this clverify reads {EXPECTATION_FORMAT}; "
-            "upgrade clverify"
+            f"{path} has format {quoted(found)}, and this clverify reads up to "
+            f"{EXPECTATION_FORMAT}; upgrade clverify"
         )
     entries = record.pop("known", [])
     if record or not isinstance(entries, list):
@@ -125,20 +151,26 @@ def _known(entry: object, registry: Registry) -> Known:
     texts = {}
     for name, value in entry.items():
         choose(name, _FIELDS, "field")
-        listed = value if isinstance(value, list) and name in ("kernel", "status") else [value]
+        listed = value if isinstance(value, list) and name in _LISTS else [value]
         if not all(isinstance(each, str) for each in listed):
             raise InputError(f"{name} must be text in quotes")
         texts[name] = ",".join(listed).strip()
     for name in ("case", "reason", *texts):
         if not texts.get(name):
             raise InputError(f'it has no {name}; add {name} = "..."')
-    statuses = alternatives("status", texts["status"]) if "status" in texts else FAILURES
+    statuses, faults, patterns = (
+        alternatives(name, texts[name]) if name in texts else ()
+        for name in ("status", "fault", "patterns")
+    )
     return Known(
         case_filter(texts["case"], registry),
         alternatives("kernel", texts.get("kernel", ANY)),
         " ".join(texts.get("driver", ANY).lower().split()),
-        [choose(status, _OUTCOMES, "status") for status in statuses],
+        [choose(status, _OUTCOMES, "status") for status in statuses or FAILURES],
         texts["reason"],
+        [FaultKind(choose(fault, list(FaultKind), "fault")) for fault in faults],
+        Severity(choose(texts.get("severity", "wrong").lower(), list(Severity), "severity")),
+        patterns,
     )
 
 
@@ -154,15 +186,24 @@ def entry_texts(run: Run, rows: Iterable[Row], reason: str | None) -> Iterator[s
             "kernel": row.kernel or ANY,
             "driver": _driver_name(row.device, run.devices[row.device]),
             "status": ",".join(_WRONG if row.status in _WRONG else [row.status]),
+            **_kind_of(row),
             "reason": reason or row.message.strip().partition("\n")[0] or str(row.status),
         }
         yield f"\n[[known]]\n{tomli_w.dumps(entry)}"
 
 
+def _kind_of(row: Row) -> dict[str, str]:
+    if row.status is Status.FLAKY:
+        return {"severity": row.severity or Severity.WRONG}
+    kind = {"fault": row.fault, "severity": row.severity, "patterns": ",".join(row.wrong_patterns)}
+    return {name: str(text) for name, text in kind.items() if text}
+
+
 def add_entries(path: Path, entries: str) -> None:
     """They go at the end, so that the file's own comments and order stay."""
     content = (path.is_file() and path.read_bytes()) or heading().encode()
-    content += entries.encode()
+    if entries:
+        content = _FORMAT_1_LINE.sub(rb"\g<1>%d" % EXPECTATION_FORMAT, content) + entries.encode()
     try:
         tomllib.loads(io.TextIOWrapper(io.BytesIO(content), "utf-8-sig").read())
     except tomllib.TOMLDecodeError:

@@ -68,6 +68,7 @@ def _record(row: Row) -> list[object]:
         row.op,
         row.dtype,
         row.layout,
+        row.severity or "",
     ]
     return [*names, *figures, "\n".join(filter(None, details))]
 

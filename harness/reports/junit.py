@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from io import BytesIO
 from typing import TextIO
 
-from junitparser import Error, Failure, JUnitXml, Skipped, TestCase, TestSuite
+from junitparser import Error, Failure, JUnitXml, Properties, Property, Skipped, TestCase, TestSuite
 
 from ..engine.assessment import assess
 from ..gate.comparison import Comparison
@@ -35,6 +35,7 @@ class _Test:
     message: str = ""
     details: str = ""
     output: list[str] = field(default_factory=list)
+    properties: dict[str, str] = field(default_factory=dict)
 
     def conclude(
         self, result: type[Failure | Error | Skipped], kind: str, message: str, details: str = ""
@@ -45,6 +46,11 @@ class _Test:
 
     def element(self) -> TestCase:
         test = TestCase(_legal(self.name), _legal(self.group), round(self.seconds, 9))
+        if self.properties:
+            listed = Properties()
+            for name, value in self.properties.items():
+                listed.add_property(Property(name, str(value)))
+            test.append(listed)
         if self.result:
             result = self.result(_legal(self.message), self.kind)
             result.text = _legal(self.details)
@@ -61,6 +67,8 @@ def _legal(text: str) -> str:
 def _test_of(row: Row) -> _Test:
     test = _Test(f"{row.device}.{row.op}", f"{row.kernel or 'no kernel'} on {row.case}")
     test.seconds = (row.time_us or 0) / 1e6
+    graded = {"severity": row.severity, "passes_with": ",".join(row.passes_with)}
+    test.properties = {name: text for name, text in graded.items() if text}
     if row.status in FAILURES and row.expected:
         test.conclude(Skipped, "known failure", row.expected, explanation(row))
     elif row.status in UNVERIFIED:

@@ -45,7 +45,7 @@ def _run_parts(run: Run) -> Iterator[str]:
     doubt = "; ".join(assessment.reservations)
     yield f"## clverify: {assessment.verdict}"
     yield f"{summary}." + (f" Note: {code(doubt)}." if doubt else "")
-    yield "\n".join(f"- {code(line)}" for line in run_heading(run))
+    yield "\n".join(f"- {code(line)}" for line in (*run_heading(run), *run.reach_lines()))
     if run.rows:
         yield from table(_counts(run.rows))
     findings = assessment.findings

@@ -30,6 +30,7 @@ def write_text(run: Run, out: TextIO) -> None:
             kernel = (row.kernel or "no kernel") + declaration(row.arithmetic) + " *" * row.selected
             note = f"  ({row.message})" if row.status is Status.PASS and row.message else ""
             figures = f"{duration(row.time_us):>10}  {ratio:>7}"
+            note = f"  ({row.severity})" if row.severity else note
             print(f"  {row.status:<12}{figures}  {kernel}{note}", file=out)
     if (times := time_table(run.rows, with_devices=several)).lines:
         print("", *times.plain(), sep="\n", file=out)
@@ -44,7 +45,7 @@ def write_text(run: Run, out: TextIO) -> None:
     assessment = assess(run)
     if findings := assessment.findings:
         print("", *finding_lines(findings, with_examples=False), sep="\n", file=out)
-    print(f"\n{Summary(run.rows)}", file=out)
+    print("", *run.reach_lines(), Summary(run.rows), sep="\n", file=out)
     if assessment.reservations:
         print(f"{assessment.verdict}: {'; '.join(assessment.reservations)}", file=out)
 

@@ -5,7 +5,8 @@ from dataclasses import dataclass, replace
 from typing import Any, Protocol, Self
 
 from ...device.runtime.faults import Fault, FaultKind, Location, Stage
-from .statuses import Status
+from ...reference.bounds.arithmetic import Arithmetic
+from .statuses import FAILURES, Severity, Status
 
 # What a compiler says when it gives up.
 _COMPLAINT = re.compile(
@@ -35,6 +36,21 @@ def complaint(log: str) -> str | None:
 
 
 @dataclass(frozen=True)
+class Grade:
+    """What kind of failure it is."""
+
+    severity: Severity = Severity.WRONG
+    # With what was declared already.
+    passes_with: tuple[str, ...] = ()
+    # The plain truth, where that is milder than the wrong values suggest.
+    headline: str = ""
+    # The one that shows it best.
+    pattern: str | None = None
+    # Those under which nothing is wrong, even if they leave this case uninformative.
+    needs: Arithmetic = Arithmetic.STANDARD
+
+
+@dataclass(frozen=True)
 class Diagnosis:
     status: Status
     faults: tuple[Fault, ...] = ()
@@ -44,6 +60,8 @@ class Diagnosis:
     remarks: tuple[str, ...] = ()
     # It took the device or the machine down.
     fatal: bool = False
+    grade: Grade = Grade()
+    wrong_patterns: tuple[str, ...] = ()
 
     @classmethod
     def remarking(cls, status: Status, remark: str = "") -> Self:
@@ -60,6 +78,14 @@ class Diagnosis:
     def fault(self) -> FaultKind | None:
         kinds = {each.kind for each in self.faults}
         return next((kind for kind in FaultKind if kind in kinds), None)
+
+    @property
+    def severity(self) -> Severity | None:
+        return self.grade.severity if self.status in FAILURES else None
+
+    @property
+    def passes_with(self) -> tuple[str, ...]:
+        return self.grade.passes_with
 
     @property
     def locations(self) -> tuple[Location, ...]:
@@ -79,7 +105,8 @@ class Diagnosis:
             opening = f"pattern {self.pattern}: "
         elif self.fault in _ENDINGS and self.stage is not Stage.SELECTION:
             opening = f"{self.stage} "
-        return opening + "\n".join([*map(str, self.faults), *self.remarks])
+        details = opening + "\n".join([*map(str, self.faults), *self.remarks])
+        return "\n".join(filter(None, (self.grade.headline, details)))
 
 
 NOT_RUN = Diagnosis(
@@ -94,4 +121,5 @@ def was_not_run(result: Diagnosed) -> bool:
 def fields_of(diagnosis: Diagnosis) -> dict[str, Any]:
     """As a row has them."""
     names = ("status", "message", "stage", "fault", "pattern", "locations", "signature", "fatal")
-    return {name: getattr(diagnosis, name) for name in names}
+    graded = ("severity", "passes_with", "wrong_patterns")
+    return {name: getattr(diagnosis, name) for name in (*names, *graded)}

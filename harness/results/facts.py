@@ -8,6 +8,7 @@ from ...device.runtime.timing import Cache, Timer
 from ..cases.breakdown import Breakdown
 from .conclusion import Conclusion
 from .probe_results import ProbeResult
+from .reach import Reach
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -23,6 +24,10 @@ class Facts:
     plugins: dict[str, list[str]] = field(default_factory=dict)
     given_drivers: dict[str, str] = field(default_factory=dict)
     networks: tuple[Breakdown, ...] = ()
+    # The cases that exploring found, each with the kernels that it is for.
+    explored: dict[str, list[str]] = field(default_factory=dict)
+    # How far each plugin kernel was tested.
+    reach: tuple[Reach, ...] = ()
 
     # The options that decide which rows there are, and what they mean.
     seed: int
@@ -32,6 +37,9 @@ class Facts:
     deny: tuple[str, ...] = ()
     weights_reorder: bool = True
     input_reorder: bool | None = None
+    arithmetic: tuple[str, ...] = ()
+    # The seconds that each plugin kernel is explored for, where they were given.
+    budget: float | None = None
     tuning: str | None = None
     repeats: int | None = None
     max_launch_ms: float | None = None

@@ -8,11 +8,12 @@ from math import prod
 from textwrap import indent
 
 from ...device.runtime.faults import FaultKind, Stage
+from ...reference.bounds.arithmetic import Arithmetic
 from ..common.text import counted
 from .diagnosis import Diagnosed
 from .probe_results import ProbeResult
 from .rows import Row
-from .statuses import FAILURES, Status
+from .statuses import FAILURES, Severity, Status
 from .summary import explanation
 
 _MOST_NAMED = 4
@@ -33,6 +34,10 @@ _BUILD_SYMPTOMS: dict[FaultKind | None, str] = {
     FaultKind.HANG: "hangs the compiler",
     FaultKind.ERROR: "does not build",
 }
+_MILD_SYMPTOMS: dict[Severity | None, str] = {
+    Severity.IMPRECISE: "is imprecise",
+    Severity.EXTREME: "is off only at extreme values",
+}
 
 
 def symptom(failure: Diagnosed) -> str:
@@ -49,9 +54,10 @@ def _listed(names: Iterable[str | None]) -> str:
     return ", ".join(distinct[:_MOST_NAMED]) + f" and {more} more" * (more > 0)
 
 
-def _input_size(row: Row) -> int:
-    shape = re.search("input=([0-9x]+)", row.case)
-    return prod(map(int, shape[1].split("x"))) if shape else 0
+def _smallness(row: Row) -> tuple[bool, int]:
+    shapes = re.search("input=([0-9x+]+)", row.case)
+    sizes = (prod(map(int, each.split("x"))) for each in shapes[1].split("+")) if shapes else ()
+    return not row.shrunk_from, sum(sizes)
 
 
 @dataclass(frozen=True)
@@ -67,7 +73,20 @@ class Finding:
 
     @property
     def title(self) -> str:
-        return f"{self.subject}: {self.symptom}"
+        return f"{self.subject}: {_MILD_SYMPTOMS.get(self.severity, self.symptom)}"
+
+    @property
+    def severity(self) -> Severity | None:
+        return self.rows[0].severity if self.rows else None
+
+    @property
+    def advice(self) -> str | None:
+        """The declarations under which its rows pass, if there are any."""
+        if not (count := sum(bool(row.passes_with) for row in self.rows)):
+            return None
+        subject = "passes" if count == len(self.rows) else f"{count} of them pass"
+        names = Arithmetic.parse(name for row in self.rows for name in row.passes_with).names
+        return f"{subject} with arithmetic={','.join(names)}"
 
     @property
     def extent(self) -> str:
@@ -78,7 +97,7 @@ class Finding:
         return f"{counted(len(self.rows), 'row')} on {self.rows[0].device} ({dtypes}; {layouts})"
 
     def __str__(self) -> str:
-        return f"{self.title}, in {self.extent}"
+        return "; ".join(filter(None, (f"{self.title}, in {self.extent}", self.advice)))
 
     @property
     def example(self) -> str:
@@ -103,7 +122,7 @@ def _by_looks(rows: Sequence[Row]) -> Iterator[list[Row]]:
 
 
 def findings_of(rows: Iterable[Row], probes: Iterable[ProbeResult] = ()) -> list[Finding]:
-    """Those of probes first, since they may explain the others; then the largest first."""
+    """Those of probes first, since they may explain the others; then the gravest and largest."""
     topics, causes = defaultdict(list), defaultdict(list)
     for probe in probes:
         if probe.failed:
@@ -111,14 +130,15 @@ def findings_of(rows: Iterable[Row], probes: Iterable[ProbeResult] = ()) -> list
     for row in rows:
         if row.status in FAILURES and not row.expected:
             cause = (row.stage is Stage.BUILD and row.signature) or row.kernel
-            causes[row.device, cause, symptom(row)].append(row)
+            causes[row.device, cause, symptom(row), row.severity].append(row)
     of_rows = [
-        Finding(shown, rows=sorted(part, key=_input_size))
-        for (_, _, shown), members in causes.items()
+        Finding(shown, rows=sorted(part, key=_smallness))
+        for (_, _, shown, _), members in causes.items()
         for part in _by_looks(members)
     ]
     of_probes = (Finding(shown, probes=members) for (_, shown), members in topics.items())
-    return [*of_probes, *sorted(of_rows, key=lambda finding: -len(finding.rows))]
+    of_rows.sort(key=lambda each: ((each.severity or Severity.WRONG).mildness, -len(each.rows)))
+    return [*of_probes, *of_rows]
 
 
 def finding_lines(findings: Sequence[Finding], *, with_examples: bool) -> Iterator[str]:

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from ...device.runtime.faults import FaultKind, Location, Stage
-from .statuses import Status
+from .statuses import MemoryCheck, Severity, Status
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -53,3 +53,12 @@ class Row:
     fatal: bool = False
     # For a failure, the command that makes a bug report of it.
     triage: str | None = None
+    # For a failure: its kind, the narrowest declarations that let it pass, and all that it fails.
+    severity: Severity | None = None
+    passes_with: tuple[str, ...] = ()
+    wrong_patterns: tuple[str, ...] = ()
+    # The patterns that tell nothing only because of what the kernel declared.
+    uninformative: tuple[str, ...] = ()
+    memory_checks: tuple[MemoryCheck, ...] = ()
+    # The failing case of which this is the smallest form.
+    shrunk_from: str | None = None

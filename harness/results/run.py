@@ -21,6 +21,11 @@ class Planned(NamedTuple):
     wanted: int
     done: int = 0
 
+    @property
+    def was_added(self) -> bool:
+        """Whether it was not planned after all, but found by shrinking a failure."""
+        return self.done > 0 and not self.wanted
+
 
 @dataclass(frozen=True)
 class Run:
@@ -50,6 +55,18 @@ class Run:
         """Those that were planned but not reached, because the run was stopped."""
         return [each.case for each in self.cases if each.done < each.wanted]
 
+    @property
+    def planned_cases(self) -> list[str]:
+        """With those of other shards."""
+        return [each.case for each in self.cases if not each.was_added]
+
+    def reach_warnings(self) -> Iterator[str]:
+        """What one shard does not reach, another may."""
+        return (text for each in self.facts.reach if not self.shard for text in each.warnings())
+
+    def reach_lines(self) -> list[str]:
+        return [*map(str, self.facts.reach), *(f"warning: {t}" for t in self.reach_warnings())]
+
     def doubts(self) -> Iterator[str]:
         """Why a sweep or a benchmark establishes nothing, even if no row failed."""
         facts = self.facts
@@ -61,7 +78,7 @@ class Run:
             return
         # A kernel that one shard never runs may run in another.
         kernels, plugins = ((), {}) if self.shard else (facts.kernels, facts.plugins)
-        summary = Summary(self.rows)
+        summary = Summary(self.rows, explored=facts.explored)
         doubt = summary.doubt(
             strict=facts.strict, kernels=kernels, plugins=plugins, devices=self.devices
         )

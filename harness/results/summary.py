@@ -26,6 +26,10 @@ def explanation(row: Row, *, with_device: bool = False) -> str:
     lines = [f"{status} {row.kernel or 'no kernel'}{variant} on {row.case}{where}"]
     if row.message:
         lines.append(indent(row.message, "  "))
+    if row.severity:
+        lines.append(f"  severity: {row.severity}")
+    if row.shrunk_from:
+        lines.append(f"  shrunk from: {row.shrunk_from}")
     if row.expected:
         lines.append(f"  listed as: {row.expected}")
     if row.replay:
@@ -34,8 +38,16 @@ def explanation(row: Row, *, with_device: bool = False) -> str:
 
 
 class Summary:
-    def __init__(self, rows: Iterable[Row] = (), *, several_devices: bool = False) -> None:
-        self._several_devices = several_devices
+    def __init__(
+        self,
+        rows: Iterable[Row] = (),
+        *,
+        several_devices: bool = False,
+        explored: Collection[str] = (),
+    ) -> None:
+        """Nobody asked for the `explored` cases, so one without a verdict is only counted."""
+        self._several_devices, self._explored = several_devices, explored
+        self._asked_for_in_vain = 0
         # Known failures are counted apart.
         self._counts: Counter[Status] = Counter()
         self._known_failures = self._unexpected_passes = 0
@@ -55,8 +67,10 @@ class Summary:
             self._counts[row.status] += 1
         if row.status not in UNVERIFIED or row.patterns:
             self._ran.add(row.kernel)
-        if row.status in UNVERIFIED and len(self._unverified) < _DETAILED_ROWS:
-            self._unverified.append(row)
+        if row.status in UNVERIFIED and row.case not in self._explored:
+            self._asked_for_in_vain += 1
+            if len(self._unverified) < _DETAILED_ROWS:
+                self._unverified.append(row)
         if row.status is Status.PASS:
             self._passed_on.add(row.device)
             self._unexpected_passes += bool(row.expected)
@@ -69,7 +83,7 @@ class Summary:
     def remarks(self) -> Iterator[str]:
         """The first unverified rows and unexpected passes, in full."""
         for rows, total, noun in (
-            (self._unverified, self._total(UNVERIFIED), "more unverified row"),
+            (self._unverified, self._asked_for_in_vain, "more unverified row"),
             (self._surprises, self._unexpected_passes, "more unexpectedly passing row"),
         ):
             yield from (explanation(row, with_device=self._several_devices) for row in rows)
@@ -113,7 +127,7 @@ class Summary:
             return "no row passed"
         if silent := [name for name in devices if name not in self._passed_on]:
             return f"no row passed on {', '.join(silent)}"
-        if strict and self._total(UNVERIFIED):
+        if strict and self._asked_for_in_vain:
             return "--strict allows no unverified rows"
         return None
 

@@ -91,32 +91,21 @@ class Campaign:
 
     def _fill(self, draws: Sequence[Iterator[_Edit]]) -> Generator[MutantResult, None, None]:
         """Draw from each iterator until a mutant counts."""
-        real, *simulators = (
-            self._pools.open(device, self._scope.settings, len(draws))
-            for device in self._scope.devices
-        )
-        beside: dict[Supervisor, dict[str, Supervisor]] = defaultdict(
-            lambda: {pool.device.id: Supervisor(pool) for pool in simulators}
-        )
+        pools = [self._pools.open(d, self._scope.settings, len(draws)) for d in self._scope.devices]
 
         def draw(supervisor: Supervisor, edits: Iterator[_Edit]) -> list[MutantResult]:
+            supervisors = {pool.device.id: supervisor.companion(pool) for pool in pools}
             trials = []
             for edit in takewhile(lambda _: not supervisor.cancelled, edits):
-                trials.append(self._trial(edit, {real.device.id: supervisor, **beside[supervisor]}))
+                trials.append(self._trial(edit, supervisors))
                 if trials[-1].fate in DRAWN:
                     break
             return trials
 
-        arrivals = map_on(real, draw, takewhile(lambda _: not self.is_out_of_time, draws))
-        try:
+        in_time = takewhile(lambda _: not self.is_out_of_time, draws)
+        with closing(map_on(pools[0], draw, in_time)) as arrivals:
             for trials in arrivals:
                 yield from trials
-        finally:
-            for supervisor in _supervisors(beside):
-                supervisor.cancel()
-            arrivals.close()
-            for supervisor in _supervisors(beside):
-                supervisor.close()
 
     def _trial(self, edit: _Edit, supervisors: dict[str, Supervisor]) -> MutantResult:
         for mutant in edit:
@@ -127,9 +116,3 @@ class Campaign:
                 trial, caught_by_allclose=self._tester.caught_by_allclose(mutant, supervisors)
             )
         return trial
-
-
-def _supervisors(beside: dict[Supervisor, dict[str, Supervisor]]) -> list[Supervisor]:
-    return [
-        supervisor for supervisors in list(beside.values()) for supervisor in supervisors.values()
-    ]

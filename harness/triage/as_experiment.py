@@ -42,7 +42,7 @@ def _allowed(op: Op, inputs: Arrays, fill: int) -> dict[str, Allowed]:
         ends[name] = (*(np.full(tensor.shape, end, dtype) for end in widest), flags)
     for name, region, interval in op.expected(inputs):
         with np.errstate(all="ignore"):
-            rounded = Rounded(interval, op.tensors[name].dtype, op.truncates)
+            rounded = Rounded(interval, op.tensors[name].dtype, op)
         low, high, flags = ends[name]
         low[region], high[region], flags[region] = rounded.low, rounded.high, interval.may_be_nan
     allowed = {}

@@ -13,6 +13,7 @@ from ...reference.op import Op
 from ..cases.effort import is_large
 from ..cases.language import parse_case
 from ..cases.resizing import elements
+from ..cases.shrinking import Shrinker
 from ..engine.checking import CaseCheck, Checked
 from ..engine.choosing import choose_kernels
 from ..engine.settings import Settings
@@ -25,7 +26,6 @@ from ..workers.parent.device import Device
 from ..workers.parent.supervisor import Supervisor, generous_seconds
 from .as_experiment import as_experiment
 from .evidence import Evidence, Trial
-from .shrinking import Shrinker
 from .testbed import Testbed, unoptimised
 
 _ROUNDS, _LARGE_CASE_ROUNDS, _FLAKY_ROUNDS = 20, 3, 200
@@ -146,7 +146,7 @@ class _Inquiry:
 
         seconds = self._testbed.shrinking_seconds if self._testbed.has_time else -1
         deadline = min(monotonic() + seconds, self._testbed.tries_until)
-        shrinker = Shrinker(original, fails, deadline)
+        shrinker = Shrinker(original, fails, deadline, lambda op: self._alike(op, device))
         shrinker.shrink()
         for op in reversed(failing):
             self._supervisor.end_worker()

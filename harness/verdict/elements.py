@@ -3,11 +3,13 @@
 from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
+from enum import StrEnum
 from typing import NamedTuple
 
 import numpy as np
 
 from ...device.runtime.faults import Fault, FaultKind, Location
+from ...reference.bounds.arithmetic import Arithmetic
 from ...reference.bounds.interval import Interval, round_to
 from ...reference.data.patterns import Arrays
 from ...reference.op import Op
@@ -33,6 +35,16 @@ _LEAST_PINNED_SHARE = 0.5
 _LEAST_TELLING_SHARE = 0.01
 
 
+class Extreme(StrEnum):
+    """What an implementation does at the ends of a type's range, among its wrong elements."""
+
+    LOSES_NAN = "loses NaN"
+    LOSES_INFINITY = "loses infinity"
+    MAKES_NAN = "gives NaN for a number"
+    OVERFLOWS = "overflows early"
+    SPOILS_DENORMAL = "is off in a denormal result"
+
+
 @dataclass(frozen=True)
 class Verdict:
     informative: bool
@@ -42,6 +54,11 @@ class Verdict:
     flaky: bool = False
     # The share of the output that was compared with the reference.
     coverage: float = 1
+    # The worst wrong element's error, as a share of its value or of a typical one.
+    relative_error: float = 0
+    extremes: frozenset[Extreme] = frozenset()
+    # Runs differed, and each that was seen is right.
+    only_unsteady: bool = False
 
     @property
     def failure(self) -> str | None:
@@ -51,17 +68,19 @@ class Verdict:
 class Rounded:
     """One block's interval, rounded to the output's type."""
 
-    def __init__(self, interval: Interval, dtype: DType, truncates: bool) -> None:
+    def __init__(self, interval: Interval, dtype: DType, op: Op) -> None:
         self.interval = interval
         self.dtype = dtype
-        self._truncates = truncates
+        self._truncates = op.truncates
+        self._ties_to_even = Arithmetic.TIES_TO_EVEN in op.arithmetic
         self.expected = self._stored(interval.value)
         exact = interval.low is interval.value is interval.high
         self.low = self.expected if exact else self._stored(interval.low)
         self.high = self.expected if exact else self._stored(interval.high)
 
     def _stored(self, values: Array) -> Array:
-        return self.comparable(round_to(values, self.dtype, truncate=self._truncates))
+        rule = {"truncate": self._truncates, "ties_to_even": self._ties_to_even}
+        return self.comparable(round_to(values, self.dtype, **rule))
 
     def comparable(self, stored: Array) -> Array:
         """NumPy is slow with f16. Integers are compared as integers."""
@@ -119,7 +138,8 @@ class _Tally:
         self._tensor = tensor
         self._values = values
         self._fill_byte = fill_byte
-        self.error_ratio = 0.0
+        self.error_ratio = self.relative_error = 0.0
+        self.extremes: set[Extreme] = set()
         self._wrong = Mismatches(tensor)
         self._kinds: Counter[str] = Counter()
         self._first: list[_WrongElement] = []
@@ -132,10 +152,29 @@ class _Tally:
         if admitted.all():
             return
         self._count_kinds(stored[~admitted], allowed.expected[~admitted])
+        self._measure(got[~admitted], allowed, ~admitted)
         for place in self._wrong.add(region, ~admitted)[:_WRONG_ELEMENTS_SHOWN].tolist():
             index = tuple(n - span.start for n, span in zip(place, region, strict=True))
             self._first.append(_WrongElement(tuple(place), _describe(got[index], allowed, index)))
         self._first = sorted(self._first)[:_WRONG_ELEMENTS_SHOWN]
+
+    def _measure(self, got: Array, allowed: Rounded, wrong: Array) -> None:
+        values = np.asarray(allowed.interval.value, np.float64)
+        value, is_finite = values[wrong], np.isfinite(values)
+        is_infinite = np.isinf(value) | np.isinf(allowed.expected[wrong])
+        is_number = ~np.isnan(value) & ~is_infinite
+        found = {
+            Extreme.LOSES_NAN: np.isnan(value),
+            Extreme.LOSES_INFINITY: is_infinite,
+            Extreme.MAKES_NAN: is_number & np.isnan(got),
+            Extreme.OVERFLOWS: is_number & np.isinf(got),
+            Extreme.SPOILS_DENORMAL: (value != 0) & (np.abs(value) < allowed.dtype.smallest_normal),
+        }
+        self.extremes.update(extreme for extreme, where in found.items() if where.any())
+        # A result that cancels to nearly nothing errs as its neighbours do.
+        typical = np.median(np.abs(values[is_finite])) if is_finite.any() else 0
+        errors = np.abs(got - value) / np.maximum(np.abs(value), typical)
+        self.relative_error = float(errors.max(where=errors < np.inf, initial=self.relative_error))
 
     def _count_kinds(self, wrong: Array, expected: Array) -> None:
         if wrong.dtype.kind == "f":
@@ -183,6 +222,17 @@ def _describe(got: np.generic, allowed: Rounded, index: Shape) -> str:
     return f"{text}, bound {(float(high) - float(low)) / 2:.3g} (allowed {ends})"
 
 
+def admits(op: Op, inputs: Arrays, outputs: Arrays, between_blocks: Callable[[], None]) -> bool:
+    """Whether no element is wrong. Unlike `judge`, this stops at the first that is."""
+    for name, region, interval in op.expected(inputs):
+        between_blocks()
+        with np.errstate(all="ignore"):
+            allowed = Rounded(interval, op.tensors[name].dtype, op)
+            if not allowed.admits(allowed.comparable(outputs[name][region])).all():
+                return False
+    return True
+
+
 def judge(
     op: Op,
     inputs: Arrays,
@@ -205,7 +255,7 @@ def judge(
     size = pinned = telling = 0
     for name, region, interval in op.expected(inputs):
         with np.errstate(all="ignore"):
-            allowed = Rounded(interval, tensors[name].dtype, op.truncates)
+            allowed = Rounded(interval, tensors[name].dtype, op)
             for tally in (each[name] for each in tallies if name in each):
                 tally.add(region, allowed)
             if name == "output":
@@ -220,6 +270,8 @@ def judge(
             max((tally.error_ratio for tally in each.values()), default=0),
             tuple(filter(None, (tally.fault() for tally in each.values()))),
             coverage=size / tensors["output"].size,
+            relative_error=max((tally.relative_error for tally in each.values()), default=0),
+            extremes=frozenset(found for tally in each.values() for found in tally.extremes),
         )
         for each in tallies
     ]

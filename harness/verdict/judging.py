@@ -3,13 +3,16 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
+from ...reference.bounds.arithmetic import Arithmetic
 from ...reference.data.patterns import Arrays
 from ...reference.errors import InputError, choose
 from ...reference.op import Op
 from ..common.host import default_memory
 from ..common.text import size_text
-from ..results.statuses import Status
+from ..results.diagnosis import Diagnosis
+from ..results.statuses import Severity, Status
 from .elements import NOT_INFORMATIVE, judge
+from .severity import grade
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -21,6 +24,9 @@ class Judgement:
     # The worst error over its bound.
     error_ratio: float
     arithmetic: tuple[str, ...]
+    # For a failure: its kind, and the narrowest declarations under which it passes.
+    severity: Severity | None = None
+    passes_with: tuple[str, ...] = ()
 
 
 def pattern_inputs(op: Op, seed: int, names: Sequence[str] = ()) -> Iterator[tuple[str, Arrays]]:
@@ -43,16 +49,27 @@ def _require_in_memory(op: Op) -> None:
 def judgement(op: Op, inputs: Arrays, outputs: Arrays) -> Judgement:
     (verdict,) = judge(op, inputs, [outputs])
     if verdict.failure:
-        status, message = Status.FAIL, verdict.failure
+        found = grade(op, {"": verdict}, lambda *_: (inputs, outputs))
+        diagnosis = Diagnosis(Status.FAIL, verdict.faults, grade=found)
     elif not verdict.informative:
-        status, message = Status.INCONCLUSIVE, f"nothing was wrong, but {NOT_INFORMATIVE}"
+        diagnosis = Diagnosis.remarking(
+            Status.INCONCLUSIVE, f"nothing was wrong, but {NOT_INFORMATIVE}"
+        )
+        if op.arithmetic and judge(op.declaring(Arithmetic.STANDARD), inputs, [{}])[0].informative:
+            diagnosis = diagnosis.noting(f"it is {', '.join(op.arithmetic.names)} that makes it so")
     else:
         sampled = f"huge case: judged {verdict.coverage:.1%} of the output"
-        status, message = Status.PASS, sampled * (verdict.coverage < 1)
+        diagnosis = Diagnosis.remarking(Status.PASS, sampled if verdict.coverage < 1 else "")
+    return judgement_of(op, diagnosis, verdict.error_ratio)
+
+
+def judgement_of(op: Op, diagnosis: Diagnosis, error_ratio: float) -> Judgement:
     return Judgement(
         case=op.id,
-        status=status,
-        message=message,
-        error_ratio=verdict.error_ratio,
+        status=diagnosis.status,
+        message=diagnosis.message,
+        error_ratio=error_ratio,
         arithmetic=op.arithmetic.names,
+        severity=diagnosis.severity,
+        passes_with=diagnosis.passes_with,
     )

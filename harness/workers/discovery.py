@@ -60,6 +60,21 @@ class Inventory:
         """A GPU, else a CPU, and never a simulator."""
         return next((d for k in _KINDS for d in self.devices if d.capabilities.kind == k), None)
 
+    @property
+    def simulator(self) -> Device | None:
+        return next((d for d in self.devices if d.traits.finds_undefined_behaviour), None)
+
+    def listed(self, options: Sequence[str] | None, driver: Path | None) -> list[Device]:
+        """Those of some lists with commas, in which `all` is every device but the simulators."""
+        devices, wanted = [], wanted_device(",".join(options or ()), driver)
+        for name in alternatives("--device", wanted) if wanted and wanted.strip() else [""]:
+            if name == _ALL:
+                self.choose(None)  # refuses to go on without a driver that failed
+                devices += [d for d in self.devices if d.capabilities.kind != "simulator"]
+            else:
+                devices.append(self.choose(name))
+        return list(dict.fromkeys(devices))
+
     def choose(self, wanted: str | None) -> Device:
         wanted = (wanted or "").strip().lower()
         ids = [device.id for device in self.devices]
@@ -157,13 +172,4 @@ def find_device(wanted: str | None = None, driver: Path | None = None) -> Device
 
 
 def find_devices(options: Sequence[str] | None, driver: Path | None = None) -> list[Device]:
-    """Those of some lists with commas, in which `all` is every device but the simulators."""
-    inventory, devices = discover(driver), []
-    wanted = wanted_device(",".join(options or ()), driver)
-    for name in alternatives("--device", wanted) if wanted and wanted.strip() else [""]:
-        if name == _ALL:
-            inventory.choose(None)  # refuses to go on without a driver that failed
-            devices += [d for d in inventory.devices if d.capabilities.kind != "simulator"]
-        else:
-            devices.append(inventory.choose(name))
-    return list(dict.fromkeys(devices))
+    return discover(driver).listed(options, driver)

@@ -1,6 +1,6 @@
 """What the parent and a worker say to each other."""
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
@@ -12,7 +12,7 @@ from ...reference.data.patterns import Arrays
 from ...reference.op import Op
 from ..results.diagnosis import Diagnosis
 from ..results.statuses import Status
-from ..verdict.elements import Verdict
+from ..verdict.by_pattern import PatternVerdicts
 from ..verdict.experiment import Experiment
 
 # The name under which the user's own inputs stand among the patterns.
@@ -60,6 +60,7 @@ class Job:
     # For a slow device: of the patterns, only the first informative one runs, with one poison.
     once: bool = False
     # If not, the first pattern runs once on zeroed memory, and only its outputs come back.
+    # If it is timed, that is once, by the clock.
     judged: bool = True
     # Each plan's own case, where some differ from `op` in layouts or padding.
     laid_out: tuple[Op, ...] = ()
@@ -67,9 +68,13 @@ class Job:
     built_alone: bool = False
     # A plan that fails is tried again in a fresh worker, to tell whether it always does.
     retried: bool = False
-    # The worker is used again after a wrong result.
+    # A failure is believed at once, and the worker is used again after it.
     spares_worker: bool = False
     timer: Timer = Timer.DEVICE
+    # The kernels that also run between guard pages, where the device allows it.
+    fenced: Collection[str] = ()
+    # Whether a plan that turns out to be slow gets fewer patterns and no repeats.
+    is_hurried: bool = False
 
     def op_of(self, plan: int) -> Op:
         return self.laid_out[plan] if self.laid_out else self.op
@@ -87,32 +92,14 @@ class Job:
 
 
 @dataclass
-class Outcome:
-    verdicts: dict[str, Verdict] = field(default_factory=dict)
+class Outcome(PatternVerdicts):
     samples_us: tuple[float, ...] = ()
     # With `keep_arrays`: the inputs and outputs of the first failing pattern, else of the last.
     arrays: Arrays | None = None
     exceeded_limit: BuiltLimit | None = None
     from_batch: bool = False
-
-    @property
-    def failures(self) -> dict[str, str]:
-        return {name: v.failure for name, v in self.verdicts.items() if v.failure}
-
-    @property
-    def flaky(self) -> bool:
-        return any(verdict.flaky for verdict in self.verdicts.values())
-
-    @property
-    def failure(self) -> Diagnosis | None:
-        """That of the first flaky pattern, else of the first wrong one."""
-        if not (wrong := [name for name, verdict in self.verdicts.items() if verdict.faults]):
-            return None
-        shown = min(wrong, key=lambda name: not self.verdicts[name].flaky)
-        others = ", ".join(name for name in wrong if name != shown)
-        status = Status.FLAKY if self.flaky else Status.FAIL
-        failure = Diagnosis(status, self.verdicts[shown].faults, Stage.RUN, shown)
-        return failure.noting(others and f"also wrong on: {others}")
+    # It ran between guard pages.
+    was_fenced: bool = False
 
 
 @dataclass(frozen=True)
@@ -199,6 +186,8 @@ class Announcement:
 
     stage: Stage
     plan: int | None = None
+    # What a crash would show, if that is known.
+    suspected: Fault | None = None
 
 
 @dataclass(frozen=True)

@@ -12,6 +12,7 @@ from running import clverify, needs_compiler, spoilt
 
 from clverify.device.runtime.faults import Fault, FaultKind, Stage
 from clverify.device.select.selector import Selector
+from clverify.harness.cases.shrinking import Shrinker
 from clverify.harness.probes.catalogue import probes_of
 from clverify.harness.results.diagnosis import Diagnosis
 from clverify.harness.results.statuses import Status
@@ -19,7 +20,6 @@ from clverify.harness.triage.as_experiment import as_experiment
 from clverify.harness.triage.c_program import c_comment, c_string, run_program, write_program
 from clverify.harness.triage.evidence import Evidence, Trial
 from clverify.harness.triage.privacy import anonymous
-from clverify.harness.triage.shrinking import Shrinker
 from clverify.harness.workers.parent.health import pulse
 
 pytestmark = pytest.mark.one_driver

@@ -14,6 +14,10 @@ from .random_cases import random_case
 _RANDOM_CASES, _MOST_DRAWS = 12, 400
 
 
+class NoPluginCaseError(InputError):
+    """A sweep goes on in spite of this, since exploring may still find some."""
+
+
 def of_plugins(registry: Registry, smoke: Iterable[str]) -> list[str]:
     """As in `full`; then, since a kernel may declare few boundaries, others that it takes."""
     if not (kernels := registry.plugin_kernels):
@@ -33,5 +37,7 @@ def of_plugins(registry: Registry, smoke: Iterable[str]) -> list[str]:
             yield from islice(filter(is_taken, drawn), _RANDOM_CASES)
 
     if not (ids := list(dict.fromkeys(case.id for case in cases()))):
-        raise InputError(f"no case was found that {kernels[0].name} takes; give it `boundaries`")
+        raise NoPluginCaseError(
+            f"no case was found that {kernels[0].name} takes; give it `boundaries`"
+        )
     return ids

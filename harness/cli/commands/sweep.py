@@ -13,10 +13,11 @@ from ...engine.engine import started
 from ...engine.methods import Method
 from ...engine.request import Request
 from ...engine.schedule import Schedule
+from ...engine.whole_sweep import drive_sweep
 from ...workers.discovery import wanted_device
 from ..options.cases import ListOption, Overriding, SourcesArgument, Storing, schedule_or_list
 from ..options.common import PluginOption
-from ..options.running import JobsOption, Running, SeveralDevices
+from ..options.running import JobsOption, Running, SeveralDevices, budget_seconds
 from ..options.selection import Kernels, Selecting, Tuning, warn_if_unused
 from ..terminal import TERMINAL, exit_with, note, print_remarks
 
@@ -35,6 +36,13 @@ def sweep_command(
     kernels: Kernels,
     selecting: Selecting,
     tuning: Tuning,
+    budget: Annotated[
+        str | None,
+        typer.Option(
+            metavar="TIME",
+            help="Explore each plugin kernel for about this long on two cores. [default: 2m]",
+        ),
+    ] = None,
     jobs: JobsOption = None,
     batch_builds: Annotated[
         bool,
@@ -58,6 +66,7 @@ def sweep_command(
         overrides=overriding.overrides(),
         devices=devices.device or (),
         driver=devices.driver,
+        budget=budget_seconds(budget),
         on_cluster=scheduler is not None,
     )
     wanted = wanted_device(",".join(request.devices))
@@ -81,7 +90,7 @@ def sweep_command(
         started(schedule, TERMINAL) as engine,
     ):
         TERMINAL.say(f"Sweeping {schedule} on {', '.join(map(str, targets)) or scheduler}")
-        engine.drive(method)
+        drive_sweep(engine, method)
 
     run, names = engine.run, ", ".join(each.id for each in targets) or scheduler
     summary = print_remarks(run, resumed=bool(schedule.stopped))

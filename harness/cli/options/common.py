@@ -32,7 +32,8 @@ ArithmeticOption = Annotated[
     list[str] | None,
     typer.Option(
         metavar="NAME,...",
-        help=f"What the implementation declares: {', '.join((~Arithmetic.STANDARD).names)}.",
+        help="Judge the implementation, or the plugins' kernels, as if they declared these: "
+        f"{', '.join((~Arithmetic.STANDARD).names)}.",
     ),
 ]
 StrictOption = Annotated[bool, typer.Option("--strict", help="Exit 4 on any unverified row.")]

@@ -23,6 +23,7 @@ from ...results.tuning_file import TuningFile
 from ...tuning.methods import sweep_tuning_misses
 from ...workers.parent.device import Device
 from ..terminal import warn
+from .common import ArithmeticOption, declared
 
 _MODES = ("off", "use", "tune")
 
@@ -87,6 +88,7 @@ class Selecting:
     deny: DenyOption = None
     weights_reorder: WeightsReorderOption = True
     input_reorder: InputReorderOption = None
+    arithmetic: ArithmeticOption = None
 
     def selector(self) -> Selector:
         return Selector(
@@ -95,6 +97,7 @@ class Selecting:
             deny=kernel_names("--deny", self.deny),
             reorder_weights=self.weights_reorder,
             reorder_inputs=self.input_reorder,
+            arithmetic=declared(self.arithmetic),
         )
 
 

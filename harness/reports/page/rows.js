@@ -1,8 +1,8 @@
 // The table of rows. Only one page of them is ever in the document, and all text is set as text.
 "use strict";
 
-const FIELDS = ["status", "kernel", "case", "device", "op", "dtype", "layout", "error", "time", "details"];
-const NAMED_FIELDS = ["status", "kernel", "device", "op", "dtype", "layout"];
+const FIELDS = ["status", "kernel", "case", "device", "op", "dtype", "layout", "severity", "error", "time", "details"];
+const NAMED_FIELDS = ["status", "kernel", "device", "op", "dtype", "layout", "severity"];
 const UNVERIFIED = ["inconclusive", "unsupported", "skipped"];
 const PAGE_ROWS = 100;
 
@@ -38,7 +38,7 @@ function line(row) {
   return element(
     "tr",
     "",
-    element("td", `word ${tone(row)}`, row.status),
+    element("td", `word ${tone(row)}`, row.status === "fail" && row.severity ? `fail: ${row.severity}` : row.status),
     ...[row.kernel, name, row.device].map((content) => element("td", "", content)),
     element("td", "figure", row.error === null ? "" : String(Number(row.error.toPrecision(2)))),
     element("td", "figure", duration(row.time)),

@@ -3,6 +3,8 @@
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import reduce
+from operator import add
 from pathlib import Path
 
 from ....device.capabilities import Capabilities
@@ -17,7 +19,7 @@ from .writing import write_run_file
 
 _MUST_AGREE = (
     *("clverify_version", "command", "seed", "kernels", "selected_only", "force", "deny"),
-    *("weights_reorder", "input_reorder", "cache", "known"),
+    *("weights_reorder", "input_reorder", "arithmetic", "cache", "known"),
     *("threshold", "same_code", "different_devices"),
 )
 
@@ -31,14 +33,20 @@ def merge(runs: Sequence[Run], out: Path, *, overwrite: bool) -> Run:
     runs = sorted(runs, key=lambda run: run.shard.number if run.shard else 0)
     tags = DeviceTags()
     runs = [_tagged(run, tags) for run in runs]
+    # Two shards may have shrunk their failures to the same case.
+    rows = {
+        (row.case, row.kernel, row.device) if row.shrunk_from else id(row): (row, timings)
+        for run in runs
+        for row, timings in zip(run.rows, run.timings, strict=True)
+    }
     whole = Run(
         out,
         _all_facts(runs),
         _all_devices(runs),
         {name: each for run in reversed(runs) for name, each in run.calibrations.items()},
         _all_cases(runs),
-        [row for run in runs for row in run.rows],
-        [timings for run in runs for timings in run.timings],
+        [row for row, _ in rows.values()],
+        [timings for _, timings in rows.values()],
     )
     with sole_writer(out):
         if not overwrite:
@@ -71,8 +79,13 @@ def _all_facts(runs: Sequence[Run]) -> Facts:
     # That an empty shard has nothing in common with the baseline says nothing of the whole.
     busy = [run for run in runs if any(each.wanted for each in run.cases)]
     alike = all((p.source, p.given_drivers) == (first.source, first.given_drivers) for p in parts)
+    reach = defaultdict(list)
+    for each in (each for part in parts for each in part.reach):
+        reach[each.kernel].append(each)
     return replace(
         first,
+        explored={case: own for part in parts for case, own in part.explored.items()},
+        reach=tuple(reduce(add, each) for each in reach.values()),
         shard=None,
         started=min(part.started for part in parts),
         source=first.source if alike else None,
@@ -115,13 +128,13 @@ def _require_alike(runs: Sequence[Run]) -> None:
 
 def _require_every_shard_once(runs: Sequence[Run]) -> None:
     first, shard = next((run, run.shard) for run in runs if run.shard)
-    cases = {each.case for each in first.cases}
+    cases = set(first.planned_cases)
     by_number: dict[int, Run] = {}
     for run in runs:
         if not run.shard or run.shard.count != shard.count:
             other = f"shard {run.shard}" if run.shard else "no shard"
             raise InputError(f"{first.path} is shard {shard}, but {run.path} is {other}")
-        if strangers := cases.symmetric_difference(each.case for each in run.cases):
+        if strangers := cases.symmetric_difference(run.planned_cases):
             raise InputError(
                 f"{first.path} and {run.path} are shards of different sweeps: only one of them "
                 f"lists {min(strangers)}; give every shard the same sources"
@@ -143,7 +156,7 @@ def _require_no_overlap(runs: Sequence[Run]) -> None:
     tags, holders = DeviceTags(), dict[tuple[str, str], int]()
     for index, run in enumerate(runs):
         tag = {name: tags.of(name, device) for name, device in run.devices.items()}
-        for row in run.rows:
+        for row in (each for each in run.rows if not each.shrunk_from):
             if (other := holders.setdefault((row.case, tag[row.device]), index)) != index:
                 raise InputError(
                     f"{row.case} on {row.device} is doubled: it is in {runs[other].path} and "

@@ -4,11 +4,11 @@ import re
 from collections.abc import Iterator
 from dataclasses import replace
 
-from ....device.runtime.faults import FaultKind, Location, Stage
+from ....device.runtime.faults import GRADED, FaultKind, Location, Stage
 from ..diagnosis import complaint
 from ..probe_results import ProbeResult
 from ..rows import Row
-from ..statuses import FAILURES, Status
+from ..statuses import FAILURES, Severity, Status
 
 # In the order of FaultKind.
 _WRONG_RESULTS = {
@@ -76,8 +76,14 @@ def row_with_fault(row: Row) -> Row:
     replay = (row.plan and row.replay) or ""
     if replay.startswith("clverify run ") and " --inputs " not in replay:
         triage = f"{replay.replace(' run ', ' triage ', 1)} --out triage"
+    others = re.search("^also wrong on: (.*)", row.message, re.MULTILINE)
+    wrong = {*(pattern.groups() if pattern else ()), *(others[1].split(", ") if others else ())}
+    # Wrong values could be of any severity, and only running the kernel again would tell.
+    is_grave = row.status in FAILURES and fault not in GRADED
     return replace(
         row,
+        severity=Severity.WRONG if is_grave else None,
+        wrong_patterns=tuple(name for name in row.patterns if name in wrong),
         stage=stage,
         fault=fault,
         pattern=pattern[1] if pattern else None,

@@ -54,11 +54,18 @@ CREATE TABLE results (
     signature TEXT,
     fatal INTEGER NOT NULL,
     triage TEXT,
+    severity TEXT,
+    passes_with TEXT NOT NULL,
+    wrong_patterns TEXT NOT NULL,
+    uninformative TEXT NOT NULL,
+    memory_checks TEXT NOT NULL,
+    shrunk_from TEXT,
     timings TEXT NOT NULL
 );
 """
 ROW_FIELDS = [field.name for field in fields(Row)]
-JSON_FIELDS = ("patterns", "samples_us", "arithmetic", "process_times_us", "locations")
+_LISTS_SINCE_6 = ("locations", "passes_with", "wrong_patterns", "uninformative", "memory_checks")
+JSON_FIELDS = ("patterns", "samples_us", "arithmetic", "process_times_us", *_LISTS_SINCE_6)
 BOOLEAN_FIELDS = ("selected", "tuned", "fatal")
 
 # By the format that added it: each column, and what stands for it in earlier files.
@@ -73,7 +80,8 @@ _ADDED_COLUMNS = {
     },
     6: {
         **dict.fromkeys(("stage", "fault", "pattern", "signature", "triage"), "NULL"),
-        "locations": "'[]'",
+        **dict.fromkeys(("severity", "shrunk_from"), "NULL"),
+        **dict.fromkeys(_LISTS_SINCE_6, "'[]'"),
         "fatal": "0",
     },
 }

@@ -46,9 +46,8 @@ class RunWriter:
         )
 
     def set_case(self, planned: Planned) -> None:
-        self._database.execute(
-            "REPLACE INTO cases VALUES (?, ?, ?, ?)", (self._positions[planned.case], *planned)
-        )
+        position = self._positions.setdefault(planned.case, len(self._positions))
+        self._database.execute("REPLACE INTO cases VALUES (?, ?, ?, ?)", (position, *planned))
 
     def add_device(self, name: str, device: Capabilities, calibration: Calibration | None) -> None:
         self._database.execute(

@@ -8,10 +8,11 @@ from typing import TypeAlias
 
 from ....device.runtime.executor import Executor, Finished
 from ....device.runtime.faults import Fault, FaultKind, Stage
-from ....device.runtime.timing import sample_times
+from ....device.runtime.timing import Timer, sample_times
 from ....reference.data.patterns import TYPICAL, Arrays
 from ....reference.op import Op
-from ....reference.tensors.packing import pack
+from ....reference.tensors.packing import pack, unpack
+from ...results.statuses import Severity
 from ...verdict.elements import UNBOUNDED_RATIO, UNWRITTEN, Verdict, judge
 from ..messages import POISONS, Announcement, Job, Outcome
 from .observing import Observed, Observer
@@ -22,6 +23,9 @@ Packed: TypeAlias = Mapping[int, Arrays]
 _NAN_BYTE, _HUGE_BYTE = POISONS
 # Patterns run together while their inputs and outputs take no more than about this.
 _HELD_BYTES = 8 << 20
+# In a hurried job, a plan whose run takes longer gets only as many patterns as fit in the second.
+_SLOW_SECONDS, _HURRIED_SECONDS = 0.15, 1.5
+_SURELY_QUICK_SIZE, _SURELY_QUICK_FLOPS = 1000, 10**8
 
 
 class Check:
@@ -47,6 +51,8 @@ class Check:
             return self._outcomes
         if not job.judged:
             return self._unjudged()
+        if job.is_hurried and not job.once:
+            job = self._job = self._affordable()
         names = [self._first_informative()] if job.once else job.patterns
         together = max(1, _HELD_BYTES // sum(plan.device_bytes for plan in job.plans))
         *earlier, last = (
@@ -56,8 +62,54 @@ class Check:
             self._verify({name: self._inputs(name) for name in group}, repeats=0)
         inputs = {name: self._inputs(name) for name in last}
         self._verify(inputs, job.repeats)
-        self._time(inputs[names[-1]])
+        self._time(typical := inputs[names[-1]])
+        del inputs
+        for index in self._built:
+            self._settle(index, typical)
         return self._outcomes
+
+    def _affordable(self) -> Job:
+        job = self._job
+        if (
+            job.op.flops < _SURELY_QUICK_FLOPS
+            and max(job.op.named_sizes.values()) < _SURELY_QUICK_SIZE
+        ):
+            return job
+        inputs = self._inputs(job.patterns[-1])
+        # A driver may finish compiling in the first run.
+        for _ in range(2):
+            if (seconds := max(self._seconds(i, inputs) for i in self._built)) < _SLOW_SECONDS:
+                return job
+        essential = [name for name in job.patterns if self._patterns[name].essential]
+        kept = (essential or job.patterns)[: max(1, int(_HURRIED_SECONDS / seconds))]
+        return replace(job, patterns=tuple(kept), repeats=0)
+
+    def _seconds(self, index: int, inputs: Arrays) -> float:
+        """Of one run, by the clock."""
+        start = _packed(self._job.op_of(index), inputs, [0])[0], 0
+        self._enter(Announcement(Stage.RUN, index))
+        with self._built[index].loaded(start) as run:
+            return run(Timer.CLOCK) / 1e6
+
+    def _settle(self, index: int, inputs: Arrays) -> None:
+        """Grade a failure. Unless the plan is plainly wrong, look for stray reads."""
+        job, outcome, op = self._job, self._outcomes[index], self._job.op_of(index)
+        outcome.settle(op, job.seed, partial(self._rerun, index), self._between_blocks)
+        is_wrong = outcome.failures and outcome.grade.severity is Severity.WRONG
+        if job.plans[index].kernel in job.fenced and not is_wrong:
+            start = _packed(op, inputs, [_HUGE_BYTE])[_HUGE_BYTE], _HUGE_BYTE
+            outcome.was_fenced = self._built[index].run_fenced(
+                start, lambda suspected: self._enter(Announcement(Stage.RUN, index, suspected))
+            )
+
+    def _rerun(self, index: int, op: Op, name: str) -> tuple[Arrays, Arrays]:
+        self._between_blocks()
+        patterns, poison = {each.name: each for each in op.patterns()}, self._poisons(name)[0]
+        inputs = self._job.given_inputs or op.generate(patterns[name], self._job.seed)
+        start = _packed(op, inputs, [poison])[poison], poison
+        announce = partial(self._enter, Announcement(Stage.RUN, index))
+        ((stored, _),) = self._built[index].runs([start], announce)
+        return inputs, {key: unpack(values, op.tensors[key]) for key, values in stored.items()}
 
     def _inputs(self, name: str) -> Arrays:
         job = self._job
@@ -77,7 +129,10 @@ class Check:
         inputs = self._inputs(name)
         for index in self._built:
             packed = {name: _packed(self._job.op_of(index), inputs, [0])}
-            self._outcomes[index].arrays = self._observe(index, packed, 0)[name].outputs[0]
+            outcome = self._outcomes[index]
+            outcome.arrays = self._observe(index, packed, 0)[name].outputs[0]
+            if self._job.timing_rounds:
+                outcome.samples_us = (1e6 * self._seconds(index, inputs),)
         return self._outcomes
 
     def _verify(self, inputs: dict[str, Arrays], repeats: int) -> None:
@@ -119,14 +174,15 @@ class Check:
     def _judge(self, name: str, inputs: Arrays, seen: dict[int, Observed]) -> None:
         job, poison = self._job, self._poisons(name)[0]
         self._between_blocks()
-        results = [outputs for each in seen.values() for outputs in each.outputs]
-        ops = [job.op_of(index) for index, each in seen.items() for _ in each.outputs]
+        runs = {index: each.outputs + each.differing for index, each in seen.items()}
+        results = [outputs for each in runs.values() for outputs in each]
+        ops = [job.op_of(index) for index, each in runs.items() for _ in each]
         verdicts = iter(judge(job.op, inputs, results, poison, self._between_blocks, ops))
         for index, observed in seen.items():
             outcome = self._outcomes[index]
             if job.keep_arrays and not outcome.failures:
                 outcome.arrays = inputs | observed.outputs[0]
-            outcome.verdicts[name] = _combined([next(verdicts) for _ in observed.outputs], observed)
+            outcome.verdicts[name] = _combined([next(verdicts) for _ in runs[index]], observed)
 
     def _time(self, inputs: Arrays) -> None:
         job = self._job
@@ -154,6 +210,8 @@ def _packed(op: Op, inputs: Arrays, poisons: Sequence[int]) -> Packed:
 
 def _combined(verdicts: list[Verdict], observed: Observed) -> Verdict:
     """One verdict from those on a plan's runs, and from what was seen beside the values."""
+    all_are_right = not any(verdict.faults for verdict in verdicts)
+    verdicts = verdicts[: len(observed.outputs)]
     worst = max(verdicts, key=lambda verdict: verdict.error_ratio)
     faults, flaky = [*observed.faults], observed.flaky
     if observed.dependence and not any(each.signature == UNWRITTEN for each in worst.faults):
@@ -168,4 +226,5 @@ def _combined(verdicts: list[Verdict], observed: Observed) -> Verdict:
         faults=(*worst.faults, *faults),
         error_ratio=worst.error_ratio if worst.faults else UNBOUNDED_RATIO,
         flaky=flaky,
+        only_unsteady=all_are_right and all(each.kind is FaultKind.UNSTEADY for each in faults),
     )

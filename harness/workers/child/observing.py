@@ -34,6 +34,8 @@ class Observed:
     outputs: list[Arrays] = field(default_factory=list)
     faults: list[Fault] = field(default_factory=list)
     flaky: bool = False
+    # Those of a run that differed from the first, and should not have.
+    differing: list[Arrays] = field(default_factory=list)
     # How the outputs change with the poison, if they do.
     dependence: Fault | None = None
 
@@ -69,6 +71,7 @@ class Observer:
                     seen.outputs.append(outputs)
                 else:
                     seen.flaky = True
+                    seen.differing.append(outputs)
                     seen.faults.append(difference)
 
     def _compare_poisons(self, seen: Observed, first_poison: int, poison: int) -> None:
@@ -84,6 +87,7 @@ class Observer:
         if not other.flaky:
             self._compare(seen, first_poison, _CONFIRMING_RUNS)
         seen.flaky |= other.flaky
+        seen.differing += other.outputs + other.differing if seen.flaky else []
         if not seen.flaky:
             seen.dependence = difference
 

@@ -5,11 +5,11 @@ from dataclasses import replace
 from math import inf
 from typing import TypeAlias
 
-from ....device.runtime.faults import Stage
+from ....device.runtime.faults import FaultKind, Stage
 from ....device.runtime.timing import Timer
 from ...common.errors import DeviceLostError
 from ...results.diagnosis import Diagnosis
-from ...results.statuses import FAILURES, Status
+from ...results.statuses import FAILURES, Severity, Status
 from ..messages import Job, Outcome
 from .process import WorkerLostError
 from .supervisor import Supervisor
@@ -99,7 +99,8 @@ def _after_loss(
         # The harness is at fault, so nothing is known about the kernels.
         return [replace(lost, status=Status.INCONCLUSIVE)] * count
     is_refusal = stage is Stage.BUILD and lost.status is Status.ERROR
-    stands = was_alone or lost.status is Status.TIMEOUT
+    is_believed = job.spares_worker and lost.fault is FaultKind.INVALID_ACCESS
+    stands = was_alone or lost.status is Status.TIMEOUT or is_believed
     suspect = suspect or 0
     if is_refusal or (stands and not job.retried):
         return _with_the_rest(supervisor, job, {suspect: lost})
@@ -120,6 +121,9 @@ def _confirmed(supervisor: Supervisor, job: Job, index: int, outcome: Outcome) -
     """A replay builds the program alone, so a failure from a batch is always tried that way too."""
     retried = job.retried and not outcome.flaky
     if not (failure := outcome.failure) or not (retried or outcome.from_batch):
+        return outcome
+    # A milder failure has been run again already, to grade it.
+    if failure.severity is not Severity.WRONG or job.spares_worker:
         return outcome
     if not is_right(second := _again(supervisor, job, index)):
         return second

@@ -11,7 +11,7 @@ from ....device.runtime.timing import Timer
 from ....reference.op import Op
 from ...common.errors import DeviceLostError, NotEstablishedError
 from ...results.diagnosis import Diagnosis
-from ...results.statuses import Status
+from ...results.statuses import Severity, Status
 from ...verdict.experiment import Experiment
 from ..messages import (
     Announcement,
@@ -52,6 +52,15 @@ class Supervisor:
         self._cancellation = Event()
         self._is_alone = False
         self._lost_launches = 0
+        self._companions: dict[Pool, Supervisor] = {}
+
+    def companion(self, pool: Pool) -> "Supervisor":
+        """A supervisor in another device's pool, for the same thread. It ends with this one."""
+        if pool is not self.pool and pool not in self._companions:
+            self._companions[pool] = Supervisor(pool)
+            if self.cancelled:
+                self._companions[pool].cancel()
+        return self._companions.get(pool, self)
 
     @property
     def cancelled(self) -> bool:
@@ -117,7 +126,8 @@ class Supervisor:
         ):
             outcomes: list[Outcome] = self._exchange(job, job.plans, generous_seconds(job.op))
             for plan, outcome in zip(job.plans, outcomes, strict=True):
-                if (failure := outcome.failure) and not job.spares_worker:
+                failure = outcome.failure
+                if failure and failure.severity is Severity.WRONG and not job.spares_worker:
                     # A wrong kernel may have written anywhere in the process.
                     self.distrust(plan, failure)
             return outcomes
@@ -179,7 +189,10 @@ class Supervisor:
         return answer
 
     def loss(self, error: WorkerLostError) -> Diagnosis:
-        return Diagnosis(error.status, (error.fault,), self.announced.stage)
+        stage, suspected = self.announced.stage, self.announced.suspected
+        if suspected and error.status is Status.CRASH:
+            return Diagnosis(Status.FAIL, (suspected,), stage)
+        return Diagnosis(error.status, (error.fault,), stage)
 
     @contextmanager
     def undisturbed(self) -> Iterator[None]:
@@ -318,11 +331,15 @@ class Supervisor:
     def close(self) -> None:
         try:
             self.end_worker()
+            for companion in self._companions.values():
+                companion.close()
         finally:
             self._leave()
 
     def cancel(self) -> None:
         """From another thread: make the present job, and any after it, end at once."""
         self._cancellation.set()
+        for companion in list(self._companions.values()):
+            companion.cancel()
         if worker := self._worker:
             worker.kill()

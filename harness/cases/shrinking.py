@@ -4,17 +4,33 @@ from collections.abc import Callable, Iterable
 from time import monotonic
 
 from ...reference.op import Op
-from ..cases.resizing import Size, elements, least_of, pointwise, resized, sizes_of, without
 from ..common.errors import OutOfTimeError
+from .resizing import (
+    Size,
+    elements,
+    least_of,
+    pointwise,
+    resized,
+    sizes_of,
+    with_fewer_inputs,
+    without,
+)
 
 # A fault in a tail stays while a size keeps its remainder.
 _BLOCKS = (8, 32)
 
 
 class Shrinker:
-    """`fails` gives None for a case that the kernel does not take."""
+    """`fails` gives None for a case that the kernel does not take. `takes` tells so sooner."""
 
-    def __init__(self, op: Op, fails: Callable[[Op], bool | None], deadline: float) -> None:
+    def __init__(
+        self,
+        op: Op,
+        fails: Callable[[Op], bool | None],
+        deadline: float,
+        takes: Callable[[Op], object] = lambda _: True,
+    ) -> None:
+        self._takes = takes
         self.smallest = op
         self.cut_short = False
         self._fails = fails
@@ -31,6 +47,8 @@ class Shrinker:
             while before != self.smallest:
                 before = self.smallest
                 # The cheap, large steps come first, since they make every later try quicker.
+                while self._adopt(with_fewer_inputs(self.smallest)):
+                    pass
                 for size in self._sizes():
                     self._resize(size, least_of(self.smallest, size))
                 self._simplify()
@@ -78,5 +96,13 @@ class Shrinker:
                 break
             passing = max(passing, value)
         while (now := sizes_of(self.smallest)[size]) - passing > 1:
-            if not self._resize(size, middle := (passing + now) // 2):
+            middle = (passing + now) // 2
+            if not self._resize(size, self._taken_near(size, middle, passing)):
                 passing = middle
+
+    def _taken_near(self, size: Size, value: int, above: int) -> int:
+        """The value, or for a kernel that takes only whole blocks, a whole number of them."""
+        for rounded in (value >> bits << bits for bits in range(value.bit_length())):
+            if rounded > above and any(map(self._takes, resized(self.smallest, size, rounded))):
+                return rounded
+        return value

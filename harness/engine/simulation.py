@@ -1,0 +1,131 @@
+"""Puts small cases of the plugins' kernels through Oclgrind, as part of a sweep.
+
+A CPU forgives most races, missing barriers and uninitialised reads, and a GPU does at times.
+"""
+
+from collections.abc import Hashable, Iterator, Sequence
+from dataclasses import replace
+from math import inf, prod
+
+from ...device.runtime.faults import UNDEFINED
+from ...device.select.selector import Candidate
+from ...reference.op import Op
+from ..results.diagnosis import Diagnosis, complaint, fields_of
+from ..results.reach import has_verdict
+from ..results.statuses import MemoryCheck, Severity, Status
+from ..workers.parent.device import Device
+from .checking import CaseCheck, CaseResult, Checked, simulated_work
+from .pools import Pools
+from .settings import Settings
+
+_CASES_PER_KERNEL = 12
+# Each of these takes it a second or two.
+_MOST_WORK, _MOST_ITEMS = 300_000, 20_000
+_MOST_CONSIDERED = 300
+_TIMEOUT_SECONDS = 12
+_NOT_INSTALLED = "it is not installed; pip install '.[oclgrind]' in the clverify checkout"
+_NO_SMALL_CASE = "none of its cases is small enough"
+
+
+class Simulation:
+    def __init__(self, pools: Pools, settings: Settings) -> None:
+        self._settings = replace(settings, timeout=_TIMEOUT_SECONDS, batch_builds=False)
+        self._pool = None
+        if simulator := settings.simulator:
+            # Real kernels often store one value twice, as with a clamped index, and are right.
+            lenient = replace(simulator, driver=replace(simulator.driver, allows_equal_writes=True))
+            self._pool = pools.open(lenient, self._settings, 1)
+        self._chosen: set[tuple[str, Op]] = set()
+        self._obstacles: dict[str, str] = {}
+        # By kernel, the work from which it is likely to run out of time again.
+        self._too_much: dict[str, int] = {}
+
+    def choose_among(self, cases: Sequence[Op]) -> None:
+        for kernel in self._settings.registry.plugin_kernels:
+            if not self._pool:
+                self._obstacles[kernel.name] = _NOT_INSTALLED
+                continue
+            own = [op for op in cases if type(op) is kernel.op and simulated_work(op) <= _MOST_WORK]
+            own = own[:: len(own) // _MOST_CONSIDERED + 1]
+            planned = {op: self._candidate(kernel.name, op, self._pool.device) for op in own}
+            traits = {op: set(_traits(op, each)) for op, each in planned.items() if _is_small(each)}
+            if not traits:
+                reasons = (each.reason for each in planned.values() if not each.eligible)
+                refusal = next((each for each in reasons if "device" in each), None)
+                self._obstacles[kernel.name] = refusal or _NO_SMALL_CASE
+            met: set[Hashable] = set()
+            for _ in range(min(_CASES_PER_KERNEL, len(traits))):
+                # Of equals the larger, in which loops go round more often.
+                op = max(traits, key=lambda op: (len(traits[op] - met), simulated_work(op)))
+                met |= traits.pop(op)
+                self._chosen.add((kernel.name, op))
+
+    def _candidate(self, kernel: str, op: Op, device: Device) -> Candidate:
+        candidates = self._settings.selector.select(op, device.capabilities)
+        return next(each for each in candidates if each.kernel == kernel)
+
+    def applied(self, case: CaseCheck, result: CaseResult) -> CaseResult:
+        checks, obstacles = list(result.checks), {}
+        for number, check in enumerate(checks):
+            name = check.row.kernel or ""
+            if name in self._obstacles:
+                obstacles[name] = self._obstacles[name]
+            elif self._is_due(name, case.op) and _is_worth_simulating(check):
+                if isinstance(simulated := self.simulated(case, check), str):
+                    obstacles[name] = simulated
+                else:
+                    checks[number] = simulated
+        return replace(result, checks=checks, unsimulated=obstacles)
+
+    def _is_due(self, kernel: str, op: Op) -> bool:
+        return (kernel, op) in self._chosen and simulated_work(op) < self._too_much.get(kernel, inf)
+
+    def simulated(self, case: CaseCheck, check: Checked) -> Checked | str:
+        """The check with what Oclgrind finds, or why it has nothing to say."""
+        assert self._pool
+        assert check.candidate
+        device, selector = self._pool.device, self._settings.selector
+        if not (candidate := selector.alike(check.candidate, case.op, device.capabilities)):
+            return "it does not take the case there"
+        there = CaseCheck(case.op, device, self._settings, case.supervisor.companion(self._pool))
+        with case.supervisor.busy_on_host():
+            (found,) = there.run([candidate])
+        if found.row.status is Status.TIMEOUT:
+            self._too_much[candidate.kernel] = simulated_work(case.op) // 4
+        if not found.row.patterns:
+            first_line = found.row.message.partition("\n")[0]
+            return " ".join(filter(None, (first_line, complaint(found.row.message))))
+        row = replace(check.row, memory_checks=(*check.row.memory_checks, MemoryCheck.OCLGRIND))
+        # Its values do not count: the device has been judged on those.
+        if (failure := found.outcome.failure) and failure.fault in UNDEFINED:
+            faults = tuple(each for each in failure.faults if each.kind in UNDEFINED)
+            diagnosis = Diagnosis(Status.FAIL, faults, failure.stage, failure.pattern)
+            row = replace(row, replay=found.row.replay, triage=found.row.triage)
+            row = replace(row, time_us=None, samples_us=(), **fields_of(diagnosis))
+        return replace(check, row=row)
+
+
+def _is_worth_simulating(check: Checked) -> bool:
+    return has_verdict(check.row) and check.row.severity is not Severity.WRONG
+
+
+def _is_small(candidate: Candidate) -> bool:
+    launches = candidate.plan.launches if candidate.plan else ()
+    return 0 < sum(prod(each.global_size) for each in launches) <= _MOST_ITEMS
+
+
+def _traits(op: Op, candidate: Candidate) -> Iterator[Hashable]:
+    """What may send a kernel down another path, or round a loop once more."""
+    launches = candidate.plan.launches if candidate.plan else ()
+    items = max(prod(each.local_size) for each in launches)
+    for each in launches:
+        yield each.entry_point, prod(each.global_size) > prod(each.local_size)
+    for name, size in op.named_sizes.items():
+        yield from ((name, "past", most) for most in (1, 16, 32, items, 2 * items) if size > most)
+        yield from ((name, block, size % block == 0) for block in (4, 32))
+    yield "inputs", min(4, len(op.input_shapes))
+    for name, syntax in op.keys().items():
+        if name not in ("input", *op.named_sizes):
+            value = syntax.format(getattr(op, name))
+            is_varied = name in ("dtype", "mode", "axis", "transpose")
+            yield name, value if is_varied else name in op.to_text()

@@ -1,0 +1,117 @@
+"""How far an implementation was tested, and where that was not far."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Self
+
+from ...reference.keys import InputShape
+from ...reference.op import Op
+from ..common.text import counted
+from .rows import Row
+from .statuses import FAILURES, MemoryCheck, Status
+
+# With fewer cases, or no size past this, a pass says little.
+_FEW_CASES, _SMALL_SIZE = 20, 256
+_MOST_VALUES_NAMED = 2
+
+
+@dataclass(frozen=True, kw_only=True)
+class Reach:
+    kernel: str
+    # Only cases that ended in a verdict count.
+    cases: int
+    # The least and the greatest of each size, and the values of each key.
+    sizes: dict[str, tuple[int, int]] = field(default_factory=dict)
+    keys: dict[str, list[str]] = field(default_factory=dict)
+    explored: bool = True
+    # On how many cases each memory check ran, and why Oclgrind did not, if it ran on none.
+    memory_checks: dict[MemoryCheck, int] = field(default_factory=dict)
+    unsimulated: str = ""
+    # By pattern, in how many cases a declaration left it uninformative.
+    uninformative: dict[str, int] = field(default_factory=dict)
+
+    @classmethod
+    def of(cls, kernel: str, ops: Sequence[Op]) -> Self:
+        sizes, keys = defaultdict(list), defaultdict(list)
+        varied = {"dtype", *(name for op in ops for name in op.to_text())}
+        for op in ops:
+            for name, size in op.named_sizes.items():
+                sizes[name].append(size)
+            for name, value in _key_values(op, varied):
+                keys[name].append(value)
+        return cls(
+            kernel=kernel,
+            cases=len(ops),
+            sizes={name: (min(each), max(each)) for name, each in sizes.items()},
+            keys={name: sorted(set(values)) for name, values in keys.items()},
+        )
+
+    def with_rows(self, rows: Sequence[Row]) -> Self:
+        checks = Counter(check for row in rows for check in row.memory_checks)
+        patterns = Counter(name for row in rows for name in row.uninformative)
+        return replace(self, memory_checks=dict(checks), uninformative=dict(patterns))
+
+    def __add__(self, other: Self) -> Self:
+        """Of two shards."""
+        spans = {n: (*self.sizes.get(n, ()), *ends) for n, ends in other.sizes.items()}
+        values = {n: sorted({*self.keys.get(n, ()), *each}) for n, each in other.keys.items()}
+        checks = Counter(self.memory_checks) + Counter(other.memory_checks)
+        return replace(
+            self,
+            cases=self.cases + other.cases,
+            sizes=self.sizes | {name: (min(each), max(each)) for name, each in spans.items()},
+            keys=self.keys | values,
+            memory_checks=dict(checks),
+            unsimulated=self.unsimulated or other.unsimulated,
+            uninformative=dict(Counter(self.uninformative) + Counter(other.uninformative)),
+        )
+
+    def __str__(self) -> str:
+        sizes = (
+            f"{name} {low:,}" + (f" to {high:,}" if high > low else "")
+            for name, (low, high) in self.sizes.items()
+        )
+        keys = (f"{name} {_values_text(values)}" for name, values in self.keys.items())
+        titles = {MemoryCheck.GUARD_PAGES: "guard pages", MemoryCheck.OCLGRIND: "Oclgrind"}
+        checks = (
+            f"{titles[check]} on {counted(count, 'case')}"
+            for check, count in sorted(self.memory_checks.items())
+        )
+        parts = "; ".join([*sizes, *keys, *checks] if self.explored else checks)
+        return f"{self.kernel} reached {counted(self.cases, 'case')}" + (parts and f": {parts}")
+
+    def warnings(self) -> Iterator[str]:
+        small = [f"{n} {high:,}" for n, (_, high) in self.sizes.items() if high <= _SMALL_SIZE]
+        if self.explored and self.cases < _FEW_CASES:
+            yield f"little was reached: {self.kernel} has only {counted(self.cases, 'case')}"
+        if self.explored and small:
+            yield f"little was reached: {self.kernel} was never tried past {', '.join(small)}"
+        if self.unsimulated and MemoryCheck.OCLGRIND not in self.memory_checks:
+            yield f"{self.kernel} was not checked for races under Oclgrind: {self.unsimulated}"
+        if self.uninformative:
+            counts = ", ".join(f"{name} ({n})" for name, n in self.uninformative.items())
+            yield (
+                f"what {self.kernel} declares leaves these patterns uninformative, "
+                f"in that many cases: {counts}"
+            )
+
+
+def has_verdict(row: Row) -> bool:
+    return row.status is Status.PASS or (row.status in FAILURES and row.status is not Status.ERROR)
+
+
+def _key_values(op: Op, varied: set[str]) -> Iterator[tuple[str, str]]:
+    """The op's own keys, and of those that every op has, the ones that were `varied`."""
+    yield "rank", str(len(op.input))
+    if len(op.input_shapes) > 1:
+        yield "shapes in input", str(len(op.input_shapes))
+    common = Op.keys()
+    for name, syntax in op.keys().items():
+        is_size = isinstance(syntax, InputShape) or name in op.named_sizes
+        if not is_size and (name in varied or name not in common):
+            yield name, syntax.format(getattr(op, name))
+
+
+def _values_text(values: Sequence[str]) -> str:
+    return " and ".join(values) if len(values) <= _MOST_VALUES_NAMED else f"{len(values)} values"

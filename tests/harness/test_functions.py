@@ -1,0 +1,134 @@
+"""Exploring a Python function."""
+
+import numpy as np
+import pytest
+from scipy.special import softmax
+
+from clverify.harness import api
+
+QUICK = {"budget": 4}
+
+
+def layer_norm(input, epsilon):
+    x = input.astype(np.float64)
+    return (x - x.mean(1, keepdims=True)) / np.sqrt(x.var(1, keepdims=True) + epsilon)
+
+
+class Foreign:
+    """All that it offers is DLPack. It claims to be on a GPU, and copies itself when asked to."""
+
+    def __init__(self, values):
+        self.values = values
+
+    def __dlpack_device__(self):
+        return 2, 0
+
+    def __dlpack__(self, *, dl_device=None, **_):
+        assert dl_device == (1, 0)
+        return np.array(self.values).__dlpack__()
+
+
+def test_a_right_function_passes_and_says_what_was_reached():
+    found = api.explore("mvn", layer_norm, **QUICK)
+    assert (found.status, found.severity, found.failures) == ("pass", None, [])
+    assert "to 70,001; sets" in found.reached
+    assert "epsilon 4 values" in found.reached
+
+
+def test_a_failure_is_shrunk():
+    def capped(x):
+        return np.concatenate([softmax(part, 1) for part in np.split(x, [777], 1) if part.size], 1)
+
+    found = api.explore("softmax", capped, **QUICK)
+    assert (found.status, found.severity, found.passes_with) == ("fail", "wrong", ())
+    assert found.failures[0].case == "softmax:input=1x778"
+
+
+def test_an_ignored_key_is_found():
+    with pytest.raises(AssertionError, match="epsilon="):
+        api.assert_correct("mvn", lambda input, epsilon: layer_norm(input, 1e-5), **QUICK)
+
+
+def test_shrinking_keeps_the_keys_that_were_given():
+    def spoilt_maximum(*inputs):
+        return np.maximum.reduce(np.broadcast_arrays(*inputs[:5]))
+
+    (failure,) = api.explore("eltwise:mode=max", spoilt_maximum, budget=8).failures
+    assert (failure.case.count("+"), failure.case.endswith(":mode=max")) == (5, True)
+
+
+def test_the_parameters_say_which_inputs_it_takes():
+    found = api.explore("fully_connected", lambda input, weights: input @ weights.T, **QUICK)
+    assert found.status == "pass"
+    assert "rank 2; bias none" in found.reached
+
+
+def test_a_pattern_and_accepts_narrow_the_cases():
+    def is_even(op):
+        return op.input[0] % 2 == 0
+
+    pattern = "softmax:input=*x*x768:axis=x"
+    found = api.explore(pattern, lambda x, axis=-1: softmax(x, axis), accepts=is_even, **QUICK)
+    shapes = [api.parse_case(each.case).input for each in found.judgements]
+    assert found.status == "pass"
+    assert {(batch % 2, width) for batch, _, width in shapes} == {(0, 768)}
+
+
+def test_a_function_that_changes_its_input_is_noticed():
+    def careless(input):
+        input.values -= input.values.max(1, keepdims=True)
+        return Foreign(softmax(input.values, 1))
+
+    def careful(input):
+        return Foreign(softmax(input.values, 1))
+
+    api.assert_correct("softmax", careful, convert=Foreign, **QUICK)
+    found = api.explore("softmax", careless, convert=Foreign, **QUICK)
+    assert (found.severity, "changed input, an input" in str(found)) == ("wrong", True)
+
+
+def test_an_exception_is_a_failure_and_a_refusal_is_not():
+    def short(input, error):
+        if input.shape[1] > 100:
+            raise error("too long")
+        return softmax(input, 1)
+
+    found = api.explore("softmax", lambda input: short(input, NotImplementedError), **QUICK)
+    assert found.status == "pass"
+    assert any("never tried past classes" in text for text in found.warnings)
+    (failure,) = api.explore("softmax", lambda input: short(input, IndexError), **QUICK).failures
+    assert (failure.case, failure.status) == ("softmax:input=1x101", "error")
+    assert failure.message.startswith("raised IndexError: too long")
+
+
+@pytest.mark.parametrize(
+    ("pattern", "function", "options", "cause"),
+    [
+        ("sofmax", layer_norm, {}, "did you mean 'softmax'"),
+        ("softmax:axis=q", layer_norm, {}, "unknown axis 'q'"),
+        ("softmax:input=*", layer_norm, {}, "write one like"),
+        ("permute", lambda input: input, {}, "give order in the pattern"),
+        ("softmax", 3, {}, "must be a function"),
+        ("mvn", layer_norm, {"budget": -1}, "budget=-1 is not valid"),
+        ("softmax", layer_norm, {}, "its parameters do not fit the inputs input"),
+    ],
+)
+def test_a_mistake_is_named(pattern, function, options, cause):
+    with pytest.raises(api.InputError, match=cause):
+        api.explore(pattern, function, **options)
+
+
+@pytest.fixture
+def keepdims():
+    return True
+
+
+@pytest.mark.clverify_explore("pooling:mode=max", **QUICK)
+def test_the_marker_explores_the_test_itself(input, keepdims):
+    return input.max((2, 3), keepdims=keepdims)
+
+
+@pytest.mark.xfail(strict=True, raises=AssertionError, reason="the marker must be able to fail")
+@pytest.mark.clverify_explore("eltwise:mode=sub", **QUICK)
+def test_the_marker_fails_a_wrong_function(input, input_1):
+    return input_1 - input
