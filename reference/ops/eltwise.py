@@ -11,7 +11,7 @@ import numpy as np
 from ..bounds.arithmetic import Arithmetic
 from ..bounds.interval import ULP, Accumulator, Expected, Interval
 from ..data.drafts import INPUT_COUNTS, Draft, drafted_shape, named_extents
-from ..data.patterns import Arrays, Draw, Pattern, Random, integers, uniform
+from ..data.patterns import Arrays, Draw, Pattern, Random, among, fill, integers, signed, uniform
 from ..data.random_shapes import Dice, random_shape
 from ..data.values import limit_patterns, tiny_pattern, value_patterns
 from ..errors import InputError
@@ -156,6 +156,12 @@ class Eltwise(SeveralInputs):
                 outside = outside | ((each != 0) & (np.abs(np.log2(np.abs(each))) > 62))
         return outside
 
+    def _usual_powers(self, random: Random) -> Arrays:
+        """The exponents for which an implementation may have a path of their own."""
+        exponents = among(random, (*range(-4, 5), -8, 8, -0.5, 0.5, 1.5))
+        draws = {"input": signed(random, uniform(random, 0.5, 2)), "input_1": exponents}
+        return {name: fill(tensor, draws[name]) for name, tensor in self.input_tensors.items()}
+
     def patterns(self) -> list[Pattern]:
         dtype, tensors = self.dtype, self.input_tensors
 
@@ -164,6 +170,8 @@ class Eltwise(SeveralInputs):
             return uniform(random, 0.25, 4) if dtype.is_float else integers(random, 1, 4)
 
         *others, typical = value_patterns(dtype, tensors, positive=positive)
+        if dtype.is_float and self.mode == "pow":
+            others.append(Pattern("usual_powers", self._usual_powers))
         if dtype.is_float:
             return [*others, tiny_pattern(dtype, tensors), typical]
         least, most = dtype.limits

@@ -50,6 +50,7 @@ def batch_norm_patterns(op: Op, *, computed: bool) -> list[Pattern]:
         Pattern("balanced", partial(_balanced, op), essential=True),
         Pattern("steps", partial(_steps, op), essential=True),
         Pattern("plateau", partial(_plateau, op), essential=True),
+        Pattern("drifting", partial(_drifting, op), essential=True),
         Pattern("spike", partial(_spike, op)),
         Pattern("constant", partial(_constant, op, far)),
         *patterns,
@@ -115,6 +116,15 @@ def _by_place(op: Op, random: Random, value: Callable[[Array], Array], scales: A
         return np.asarray(value(positions) * per_feature(op, scales[region[1]]))
 
     return _with_vectors(op, fill_regions(op.input_tensors["input"], values), random)
+
+
+def _drifting(op: Op, random: Random) -> Arrays:
+    """Each part of a set has its own mean: shows partial statistics that are joined wrongly."""
+
+    def value(positions: Array) -> Array:
+        return np.asarray(6 * positions / _count(op) - 3 + normal(random)(positions.shape))
+
+    return _by_place(op, random, value, _powers_of_two(op, random, -1, 1))
 
 
 def _powers_of_two(op: Op, random: Random, least: int, most: int) -> Array:
