@@ -364,7 +364,9 @@ class Op(ABC):
         A huge case leaves blocks out.
         """
         remaining = self.reference(inputs)
-        with_marks = extremes.marked(inputs) if Arithmetic.FINITE_ONLY in self.arithmetic else None
+        with_marks = (
+            self.marked_extremes(inputs) if Arithmetic.FINITE_ONLY in self.arithmetic else None
+        )
         reached = self.reached_by_nan(with_marks) if with_marks else iter(())
         uncovered = Counter({name: tensor.size for name, tensor in self.output_tensors.items()})
         while True:
@@ -378,6 +380,10 @@ class Op(ABC):
             yield block._replace(interval=interval)
         if not self.is_huge and (wrong := [name for name, count in uncovered.items() if count]):
             raise InputError(f"the reference of {self.name} does not cover {wrong[0]} exactly once")
+
+    def marked_extremes(self, inputs: Arrays) -> Arrays | None:
+        """With NaN for each value of which `finite_only` promises nothing, if there are any."""
+        return extremes.marked(inputs)
 
     def reached_by_nan(self, inputs: Arrays) -> Iterator[Array]:
         """For each block of `reference`, the elements that depend on an input that is NaN."""

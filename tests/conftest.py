@@ -11,6 +11,8 @@ def pytest_addoption(parser):
     parser.addoption("--cases-per-op", type=int, default=5, help="random cases run on the device")
     parser.addoption("--cases-per-kernel", type=int, default=4, help="cases run under Oclgrind")
     parser.addoption("--source", action="append", help="cases for `tox -e bench`, as for `sweep`")
+    parser.addoption("--peers", default="pytorch,jax,onnx_runtime,openvino", help="`tox -e peers`")
+    parser.addoption("--peer-budget", type=float, default=2, help="for each op of each peer")
     parser.addoption("--every-kernel", action="store_true", help="not just the selected ones")
 
 

@@ -1,5 +1,6 @@
 """Brings any library's array to the host, by DLPack."""
 
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
@@ -18,10 +19,13 @@ class _CopiedToHost:
 
 
 def on_host(array: Any) -> Array:
-    # PyTorch exports no tensor that has a gradient, and only its newest releases copy one.
-    if hasattr(array, "detach"):
+    # PyTorch gives out no tensor that has a gradient, and only its newest releases copy one.
+    if hasattr(array, "detach") and hasattr(array, "cpu"):
         array = array.detach().cpu()
-    if isinstance(array, np.ndarray) or not hasattr(array, "__dlpack_device__"):
+    if not hasattr(array, "__dlpack_device__"):
         return np.asarray(array)
+    if hasattr(array, "__array__"):
+        with suppress(TypeError):  # CuPy refuses
+            return np.asarray(array)
     is_here = array.__dlpack_device__()[0] == _HOST[0]
     return np.from_dlpack(array if is_here else _CopiedToHost(array))

@@ -92,6 +92,8 @@ class CaseCheck:
     device: Device
     settings: Settings
     supervisor: Supervisor
+    # The declarations that its kernels needed on smaller cases.
+    likely: Arithmetic = Arithmetic.STANDARD
 
     def run(self, candidates: Sequence[Candidate], timing_rounds: int = 1) -> list[Checked]:
         """Judge eligible candidates, and time the right ones."""
@@ -210,6 +212,7 @@ class CaseCheck:
             laid_out=ops,
             spares_worker=settings.spares_workers,
             retried=settings.retried and not once,
+            likely=self.likely,
             is_hurried=settings.exploring,
             fenced=[kernel.name for kernel in settings.registry.plugin_kernels],
         )

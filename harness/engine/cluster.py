@@ -18,7 +18,7 @@ from ...reference.op import Op
 from ..common.errors import DeviceLostError, NotEstablishedError
 from ..common.source_digest import source_digest
 from ..results.device_tags import DeviceTags
-from ..workers.discovery import find_device
+from ..workers.discovery import discover, find_device
 from .checking import CaseResult
 from .methods import Method, Results, Work, gathered
 from .pools import Pools
@@ -103,6 +103,8 @@ def _sweep_here(digest: str, wanted: str | None, settings: Settings, cases: Sequ
         try:
             if digest != source_digest():
                 raise NotEstablishedError("it has another version of clverify; install this one")
+            if settings.registry.plugin_kernels:
+                settings = replace(settings, simulator=discover().simulator)
             results, loss = gathered(sweep(Pools(), {_device_here(wanted): cases}, settings))
         except (InputError, NotEstablishedError) as error:
             raise type(error)(f"on the Dask worker {name}: {error}") from None

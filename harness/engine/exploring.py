@@ -1,11 +1,12 @@
 """Sweeps the cases that exploring found. They are many, so a kernel's failures must cost little."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
 
 from ...device.select.selector import Candidate
+from ...reference.bounds.arithmetic import Arithmetic
 from ...reference.op import Op
 from ..results.diagnosis import Diagnosis
 from ..results.reach import has_verdict
@@ -48,10 +49,12 @@ class ExploringSweep(Sweep):
         super().__init__(pools, for_exploring(settings))
         self._owners = owners
         self._tally: Counter[tuple[str, str | None, object]] = Counter()
+        self._needed: dict[str | None, Arithmetic] = defaultdict(lambda: Arithmetic.STANDARD)
         for row in earlier:
             self._count(row)
 
     def _count(self, row: Row) -> None:
+        self._needed[row.kernel] |= Arithmetic.parse(row.passes_with)
         outcomes = (row.status, row.severity, has_verdict(row))
         self._tally.update((row.device, row.kernel, outcome) for outcome in outcomes)
 
@@ -66,7 +69,8 @@ class ExploringSweep(Sweep):
         return [[self._checked(case, each) for each in candidates] for case, candidates in cases]
 
     def _checked(self, case: CaseCheck, candidate: Candidate) -> Checked:
-        reason = self._why_given_up(case.device, candidate.kernel) or growth_excess(
+        reason = self._why_given_up(case.device, candidate.kernel) or case.excess(candidate)
+        reason = reason or growth_excess(
             case.op,
             _MOST_LAUNCH_SECONDS,
             partial(case.takes, candidate),
@@ -76,7 +80,7 @@ class ExploringSweep(Sweep):
             return case.row_of(candidate, Diagnosis.remarking(Status.SKIPPED, reason))
         if self._tally[case.device.id, candidate.kernel, Severity.WRONG] >= _CONFIRMED_FAILURES:
             case = replace(case, settings=replace(case.settings, spares_workers=True))
-        (check,) = case.run([candidate])
+        (check,) = replace(case, likely=self._needed[candidate.kernel]).run([candidate])
         self._count(check.row)
         return check
 

@@ -108,7 +108,9 @@ def _listed(request: Request, listener: Listener) -> CaseList:
     registry = request.settings.registry
     usual = "plugins" if any(registry.given_plugins.values()) else "smoke"
     if request.budget and not _explores(request) and not request.goes_on:
-        raise InputError("--budget is for exploring; add --plugin FILE, and name no cases")
+        raise InputError(
+            "a budget is for exploring a plugin; name the suite `plugins`, or no cases"
+        )
     try:
         listed = gather(request.sources or [usual], request.overrides, registry)
     except NoPluginCaseError:

@@ -7,6 +7,7 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from ...device.runtime.faults import Fault, FaultKind, Location
+from ...reference.bounds.arithmetic import Arithmetic
 from ...reference.data.patterns import Arrays
 from ...reference.op import Op
 from ...reference.tensors.tensor import Array
@@ -29,7 +30,9 @@ class FunctionCheck:
     convert: Callable[[Array], Any] | None = None
     exploring: bool = False
 
-    def verdicts(self, op: Op) -> tuple[PatternVerdicts, list[str]]:
+    def verdicts(
+        self, op: Op, likely: Arithmetic = Arithmetic.STANDARD
+    ) -> tuple[PatternVerdicts, list[str]]:
         """With notes on what was done to the outputs, and on changed inputs that do not count."""
         found, notes = PatternVerdicts(), list[str]()
         names = usual_patterns(op, exploring=self.exploring)
@@ -41,7 +44,7 @@ class FunctionCheck:
                 verdict = replace(verdict, faults=faults, error_ratio=UNBOUNDED_RATIO)
             notes += remarks if self.exploring else [*remarks, *map(str, changes[:1])]
             found.verdicts[name] = verdict
-        found.settle(op, self.seed, self._rerun)
+        found.settle(op, self.seed, self._rerun, likely=likely)
         return found, list(dict.fromkeys(notes))
 
     def _rerun(self, op: Op, pattern: str) -> tuple[Arrays, Arrays]:
@@ -50,18 +53,15 @@ class FunctionCheck:
 
     def _run(self, op: Op, inputs: Arrays) -> tuple[Arrays, list[Fault], list[str]]:
         given = {name: (self.convert or np.asarray)(each.copy()) for name, each in inputs.items()}
+        # A conversion may give them another type or order.
+        before = {name: on_host(each).tobytes() for name, each in given.items()}
         with np.errstate(all="ignore"):
             made = self.call(op, given)
         named = made if isinstance(made, Mapping) else {"output": made}
         outputs, notes = as_tensors(named, op.output_tensors, "outputs", results=True)
-        changed = (name for name in inputs if not _is_same(on_host(given[name]), inputs[name]))
+        changed = (name for name in inputs if on_host(given[name]).tobytes() != before[name])
         faults = [
             Fault(FaultKind.CHANGED_INPUT, f"changed {name}, an input", (Location(name),))
             for name in changed
         ]
         return outputs, faults, notes
-
-
-def _is_same(after: Array, before: Array) -> bool:
-    """A conversion may have changed the type."""
-    return after.tobytes() == before.astype(after.dtype, copy=False).tobytes()

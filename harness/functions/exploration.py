@@ -71,6 +71,7 @@ class _Result(NamedTuple):
 class Explorer:
     def __init__(self, signature: Signature, check: FunctionCheck, arithmetic: Arithmetic) -> None:
         self._signature, self._check, self._arithmetic = signature, check, arithmetic
+        self._needed = Arithmetic.STANDARD
 
     def explored(self, name: str, budget: float | None) -> Exploration:
         try:
@@ -86,7 +87,7 @@ class Explorer:
             Reach.of(name, [each.op for each in judged]),
             uninformative=dict(Counter(n for each in judged for n in each.uninformative)),
         )
-        warnings = list(reach.warnings())
+        warnings = [*self._signature.warnings(), *reach.warnings()]
         if left := len(cases) - len(results):
             warnings.append(
                 f"{counted(left, 'case')} did not run in {seconds:g} s; raise the budget"
@@ -110,13 +111,14 @@ class Explorer:
     def _result(self, case: Op) -> _Result:
         op = case.declaring(self._arithmetic)
         try:
-            found, notes = self._check.verdicts(op)
+            found, notes = self._check.verdicts(op, self._needed)
         except NotImplementedError as error:
             return _Result(op, Diagnosis.remarking(Status.UNSUPPORTED, str(error)))
         except Exception as error:
             fault = Fault(FaultKind.ERROR, _raised(error))
             return _Result(op, Diagnosis(Status.ERROR, (fault,), Stage.SELECTION))
         diagnosis = found.diagnosis(op)
+        self._needed |= diagnosis.grade.needs
         if diagnosis.status is Status.FAIL:
             diagnosis = diagnosis.noting(*(f"note: {text}" for text in notes))
         return _Result(op, diagnosis, found.error_ratio or 0, found.uninformative)

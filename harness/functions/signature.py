@@ -101,6 +101,11 @@ class Signature:
         tensors = {name for op in examples for name in op.input_tensors}
         keys = pattern.op.keys()
         self._keys = [n for n in keys if n not in tensors and self._is_key(n, examples)]
+        self._own_meanings = [
+            name
+            for name in keys
+            if name in self._parameters and name not in (*tensors, *self._keys, *pattern.values)
+        ]
         has_any_name = any(p.kind is Parameter.VAR_KEYWORD for p in self._parameters.values())
         self._by_name = has_any_name or next(iter(examples[0].input_tensors)) in self._parameters
         self.space = replace(
@@ -119,8 +124,14 @@ class Signature:
         """A parameter such as `axis=-1` has a meaning of its own."""
         if not (parameter := self._parameters.get(name)):
             return False
-        default = parameter.default
-        return default is Parameter.empty or isinstance(getattr(examples[0], name), type(default))
+        default, value = parameter.default, getattr(examples[0], name)
+        if isinstance(value, float):
+            return True
+        return default is Parameter.empty or isinstance(value, type(default))
+
+    def warnings(self) -> Iterator[str]:
+        for name in self._own_meanings:
+            yield f"{name} was not varied, since its default is not of the key's type; take `op`"
 
     def _allowed(
         self, pattern: CasePattern, examples: Sequence[Op]
@@ -150,8 +161,15 @@ class Signature:
         # The arrays fill, in their order, the places that nothing else has.
         values, ordered = iter(arrays.values()), list[Any]()
         for name, parameter in self._parameters.items():
-            if parameter.kind in _POSITIONAL and parameter.default is Parameter.empty:
-                ordered += [named.pop(name)] if name in named else islice(values, 1)
+            is_free = parameter.default is None and name not in ("out", *self._own_meanings)
+            if parameter.kind not in _POSITIONAL:
+                break
+            if name in named and parameter.default is Parameter.empty:
+                ordered.append(named.pop(name))
+            elif name in named or not (is_free or parameter.default is Parameter.empty):
+                break
+            else:
+                ordered += islice(values, 1)
         if (rest := list(values)) and not any(
             each.kind is Parameter.VAR_POSITIONAL for each in self._parameters.values()
         ):

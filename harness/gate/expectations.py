@@ -186,16 +186,18 @@ def entry_texts(run: Run, rows: Iterable[Row], reason: str | None) -> Iterator[s
             "kernel": row.kernel or ANY,
             "driver": _driver_name(row.device, run.devices[row.device]),
             "status": ",".join(_WRONG if row.status in _WRONG else [row.status]),
-            **_kind_of(row),
+            **_kind_of(row, row.case in run.facts.explored),
             "reason": reason or row.message.strip().partition("\n")[0] or str(row.status),
         }
         yield f"\n[[known]]\n{tomli_w.dumps(entry)}"
 
 
-def _kind_of(row: Row) -> dict[str, str]:
+def _kind_of(row: Row, is_explored: bool) -> dict[str, str]:
     if row.status is Status.FLAKY:
         return {"severity": row.severity or Severity.WRONG}
-    kind = {"fault": row.fault, "severity": row.severity, "patterns": ",".join(row.wrong_patterns)}
+    # On a slow machine, an explored case runs fewer patterns.
+    patterns = "" if is_explored else ",".join(row.wrong_patterns)
+    kind = {"fault": row.fault, "severity": row.severity, "patterns": patterns}
     return {name: str(text) for name, text in kind.items() if text}
 
 

@@ -4,6 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 
 from ...device.runtime.faults import Stage
+from ...reference.bounds.arithmetic import Arithmetic
 from ...reference.op import Op
 from ..results.diagnosis import Diagnosis, Grade
 from ..results.statuses import Status
@@ -19,12 +20,17 @@ class PatternVerdicts:
     uninformative: tuple[str, ...] = ()
 
     def settle(
-        self, op: Op, seed: int, rerun: Rerun, between_blocks: Callable[[], None] = lambda: None
+        self,
+        op: Op,
+        seed: int,
+        rerun: Rerun,
+        between_blocks: Callable[[], None] = lambda: None,
+        likely: Arithmetic = Arithmetic.STANDARD,
     ) -> None:
         """Once every pattern has its verdict."""
         self.uninformative = uninformative(op, self.verdicts, seed)
         if self.failures:
-            self.grade = grade(op, self.verdicts, rerun, between_blocks)
+            self.grade = grade(op, self.verdicts, rerun, between_blocks, likely)
 
     @property
     def failures(self) -> dict[str, str]:

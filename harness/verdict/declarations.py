@@ -54,5 +54,12 @@ OTHERS = (
 
 # Their bounds allow a little everywhere, so they count only on data that has denormals.
 FOR_DENORMALS = Arithmetic.TENSOR_CORES | Arithmetic.FLUSH_TO_ZERO
+# On some data, what these allow is no small error.
+CANCELLING = (
+    Arithmetic.ONE_PASS_VARIANCE
+    | Arithmetic.SLIDING_SUMS
+    | Arithmetic.APPROXIMATE_ACTIVATIONS
+    | Arithmetic.WINOGRAD
+)
 # On long sums or a large mean, their bounds hold any result at all.
 MAY_ALLOW_ANYTHING = Arithmetic.F16_SUMS | Arithmetic.NATIVE_DIVIDE

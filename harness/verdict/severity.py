@@ -19,6 +19,7 @@ from ..cases.effort import is_large
 from ..results.diagnosis import Grade
 from ..results.statuses import Severity
 from .declarations import (
+    CANCELLING,
     FOR_DENORMALS,
     MAY_ALLOW_ANYTHING,
     OF_EXTREMES,
@@ -50,12 +51,16 @@ def grade(
     verdicts: Mapping[str, Verdict],
     rerun: Rerun,
     between_blocks: Callable[[], None] = lambda: None,
+    likely: Arithmetic = _NONE,
 ) -> Grade:
-    """Of an implementation that has those verdicts, by pattern, and fails some."""
+    """Of an implementation that has those verdicts, by pattern, and fails some.
+
+    On a large case, the search keeps to the `likely` declarations if they will do.
+    """
     failed = {name: verdict for name, verdict in verdicts.items() if verdict.faults}
     if grave := [name for name, verdict in failed.items() if not _may_be_mild(verdict)]:
         return Grade(pattern=min(grave, key=lambda name: not failed[name].flaky))
-    return _Grading(op, verdicts, rerun, between_blocks).grade()
+    return _Grading(op, verdicts, rerun, between_blocks, likely).grade()
 
 
 def _may_be_mild(verdict: Verdict) -> bool:
@@ -90,7 +95,9 @@ class _Grading:
         verdicts: Mapping[str, Verdict],
         rerun: Rerun,
         between_blocks: Callable[[], None],
+        likely: Arithmetic,
     ) -> None:
+        self._likely = likely if is_large(op, exploring=True) else _NONE
         self._op, self._verdicts, self._between_blocks = op, verdicts, between_blocks
         self._wrong = [name for name, v in verdicts.items() if v.faults and not v.only_unsteady]
         is_unsteady = any(verdict.only_unsteady for verdict in verdicts.values())
@@ -110,21 +117,18 @@ class _Grading:
             needed = self._search()
         if needed is None or self._failing(needed, self._verdicts):
             return self._as_wrong()
-        # Masked logits are infinite, so to give up on infinity would explain any error there.
-        if Arithmetic.FINITE_ONLY in needed and not self._is_informative(needed):
-            other = self._search(without=Arithmetic.FINITE_ONLY)
-            needed = other if other and self._is_informative(other) else needed
         needed |= self._unordered
         is_informative = self._is_informative(needed)
         # With nothing needed, it failed once and is right when it is run again.
-        if not needed or (needed & MAY_ALLOW_ANYTHING and (self._is_gross or not is_informative)):
+        if not needed or self._is_far_fetched(needed, is_informative):
             return self._as_wrong()
         passes_with = (self._op.arithmetic | needed).names if is_informative else ()
         is_extreme = needed in _EXTREMES
         advice = "no declaration leaves this data informative"
         if passes_with:
             advice = f"passes with arithmetic={','.join(passes_with)}"
-        opening = ["right on ordinary data"] if is_extreme else []
+        truth = "right on ordinary data" if is_informative else "off only where extremes reach"
+        opening = [truth] if is_extreme else []
         headline = "; ".join([*opening, *self._symptoms(needed), advice])
         severity = Severity.EXTREME if is_extreme else Severity.IMPRECISE
         pattern = self._telling_pattern(_EXTREMES)
@@ -149,13 +153,16 @@ class _Grading:
         meanings = list(self._op.other_meanings & ~self._op.arithmetic)
         return [_union(c) for n in range(len(meanings) + 1) for c in combinations(meanings, n)]
 
-    def _search(self, without: Arithmetic = _NONE) -> Arithmetic | None:
+    def _search(self) -> Arithmetic | None:
         """The narrowest declarations under which the wrong patterns pass."""
-        bases, order = self._bases, [each.flag for each in OF_EXTREMES if each.flag not in without]
+        bases, order = self._bases, [each.flag for each in OF_EXTREMES]
         if not any(self._passes(base | _union(order)) for base in bases):
             has_f16 = any(each.dtype is DType.F16 for each in self._op.tensors.values())
             wider = (each.flag for each in sorted(OF_PRECISION, key=self._is_unlikely))
             order += (flag for flag in wider if has_f16 or flag is not Arithmetic.F16_STEPS)
+        likely = [flag for flag in order if flag in self._likely]
+        if likely and any(self._passes(base | _union(likely)) for base in bases):
+            order = likely
         found = [self._narrowest(b, order) for b in bases if self._passes(b | _union(order))]
         if not found:
             return None
@@ -186,11 +193,14 @@ class _Grading:
         verdicts = (self._verdicts[name] for name in self._failing(_EXTREMES, self._wrong))
         return median_low([each.relative_error for each in verdicts] or [0])
 
-    @property
-    def _is_gross(self) -> bool:
-        """Whether it is far off wherever it is off. Rounding would show on a small scale too."""
+    def _is_far_fetched(self, needed: Arithmetic, is_informative: bool) -> bool:
+        """Whether the declarations fit only because their bounds are so wide here."""
+        if needed & MAY_ALLOW_ANYTHING:
+            return not is_informative or self._error > _GROSS_ERROR
+        # Several kinds of rounding would also show on a small scale somewhere.
         errors = (self._verdicts[name].relative_error for name in self._wrong)
-        return min(filter(None, errors), default=0) > _GROSS_ERROR
+        is_gross = min(filter(None, errors), default=0) > _GROSS_ERROR / 4
+        return is_gross and len(needed & _PRECISION & ~CANCELLING) > 1
 
     def _passes(self, added: Arithmetic) -> bool:
         failing = next((name for name in self._wrong if self._failing(added, [name])), None)

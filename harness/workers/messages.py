@@ -8,6 +8,7 @@ from ...device.plan import Plan
 from ...device.runtime.executor import BuiltLimit
 from ...device.runtime.faults import Fault, Stage
 from ...device.runtime.timing import Cache, Timer
+from ...reference.bounds.arithmetic import Arithmetic
 from ...reference.data.patterns import Arrays
 from ...reference.op import Op
 from ..results.diagnosis import Diagnosis
@@ -75,6 +76,8 @@ class Job:
     fenced: Collection[str] = ()
     # Whether a plan that turns out to be slow gets fewer patterns and no repeats.
     is_hurried: bool = False
+    # The declarations that smaller cases needed.
+    likely: Arithmetic = Arithmetic.STANDARD
 
     def op_of(self, plan: int) -> Op:
         return self.laid_out[plan] if self.laid_out else self.op

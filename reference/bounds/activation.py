@@ -191,7 +191,10 @@ class Activation:
             image = image.or_else(self._f16_image(argument, function))
         if function.exponent and Arithmetic.FINITE_ONLY in arithmetic:
             largest = _LARGEST_F16_EXPONENT if in_f16 else _LARGEST_EXPONENT
-            image = image.unbounded_where(function.exponent(argument.value) > largest)
+            overflows = function.exponent(argument.value) > largest
+            # Infinity over infinity is NaN, and the logarithm of infinity is infinite.
+            high = np.where(overflows & (self.name == "softrelu"), inf, image.high)
+            image = Interval(image.value, image.low, high, image.may_be_nan | overflows)
         return image
 
     def _cancelling(

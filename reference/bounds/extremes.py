@@ -29,9 +29,7 @@ def marked(inputs: dict[str, Array]) -> dict[str, Array] | None:
 
 def finite_only(result: Interval, dtype: DType, meets_extreme: Array | bool) -> Interval:
     """Anything goes where an extreme input reaches, and where the result is extreme itself."""
-    return result.unbounded_where(
-        meets_extreme | result.may_be_nan | _is_extreme(result.value, dtype)
-    )
+    return result.unbounded_where(meets_extreme | _is_extreme(result.value, dtype))
 
 
 def saturating(result: Interval) -> Interval:

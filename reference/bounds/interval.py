@@ -96,7 +96,7 @@ def round_to(
 ) -> Array:
     """Floats round to nearest even. Integers round half away from zero and saturate; NaN is 0."""
     if dtype.is_float:
-        return values.astype(dtype.numpy)
+        return (as_f16(values) if dtype is DType.F16 else values).astype(dtype.numpy)
     least, most = dtype.limits
     if values.dtype.kind in "iu":
         given = np.iinfo(values.dtype)
@@ -191,7 +191,13 @@ class Interval:
 
 
 def as_f16(values: Array) -> Array:
-    return values.astype(np.float16).astype(np.float64)
+    """Rounded to f16, in float64. NumPy's own cast is very slow on values that underflow."""
+    values = np.asarray(values, np.float64)
+    binade = (values.view(np.uint64) & np.uint64(0x7FF << 52)).view(np.float64)
+    # Adding this leaves a sum whose last bit is one f16 step.
+    shift = binade.clip(SMALLEST_NORMAL_F16, 2.0**16) * (1.5 * 2.0**42)
+    rounded = np.abs(values + shift - shift)
+    return np.copysign(np.where(rounded > LARGEST_F16, np.inf, rounded), values)
 
 
 class Expected(NamedTuple):

@@ -1,7 +1,7 @@
 """Softmax along one axis, over each batch item, or over the whole tensor."""
 
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from math import prod
 from typing import ClassVar
@@ -74,7 +74,10 @@ class Softmax(Op):
 
         total = sets.reduce(lambda x: np.exp(-gap(x)))
         mean_gap = sets.reduce(lambda x: np.exp(-gap(x)) * gap(x)) / total
-        live = sets.reduce(lambda x: gap(x) < _VANISHING_GAP)
+        # Under `finite_only`, patterns mask a class with a logit that is only far below.
+        is_finite_only = Arithmetic.FINITE_ONLY in self.arithmetic
+        live = sets.reduce((lambda x: gap(x) < _VANISHING_GAP) if is_finite_only else np.isfinite)
+        may_be_nan = is_finite_only and sets.reduce(lambda x: x < self.dtype.limits[0] / 4) > 0
         sums, declared, step = self.accumulator, self.arithmetic, self.step_error
         native = self.native_error_of(Arithmetic.NATIVE_FUNCTIONS)
         # These round before they subtract the maximum, or add the sum's logarithm to it.
@@ -105,9 +108,14 @@ class Softmax(Op):
             if step:
                 logarithm = np.abs(top) + 3 * np.log(total) if rounds_logits else 0
                 relative += (1 + relative) * np.expm1(step * (gap(x) + logarithm))
-            error = np.where(x == -np.inf, 0, value * relative + tiny)
+            error = np.where((x == -np.inf) & (not is_finite_only), 0, value * relative + tiny)
             shares = Interval.around(value, error).unbounded_where(undefined)
+            shares = replace(shares, may_be_nan=shares.may_be_nan | may_be_nan)
             yield Expected("output", region, self.activated(shares))
+
+    def marked_extremes(self, inputs: Arrays) -> Arrays | None:
+        """Masks are common, so a set with one may be NaN, but it may not be other numbers."""
+        return super().marked_extremes({"input": np.maximum(inputs["input"], -1)})
 
     def patterns(self) -> list[Pattern]:
         return [

@@ -132,3 +132,19 @@ def test_the_marker_explores_the_test_itself(input, keepdims):
 @pytest.mark.clverify_explore("eltwise:mode=sub", **QUICK)
 def test_the_marker_fails_a_wrong_function(input, input_1):
     return input_1 - input
+
+
+def test_parameters_with_defaults_are_varied_or_named():
+    assert api.explore("gemm", lambda a, b, alpha=1: a @ b, **QUICK).status == "fail"
+
+    def subtracts_its_bias(x, w, b=None):
+        return x @ w.T if b is None else x @ w.T - b
+
+    assert api.explore("fully_connected", subtracts_its_bias, **QUICK).status == "fail"
+    found = api.explore("softmax", lambda x, axis=-1: softmax(x, axis), **QUICK)
+    assert "axis was not varied" in found.warnings[0]
+
+
+def test_a_conversion_is_no_change_of_an_input():
+    relu = "activation:activation=relu"
+    api.assert_correct(relu, lambda x: np.maximum(x, 0).T, convert=np.transpose, **QUICK)

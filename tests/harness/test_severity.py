@@ -184,3 +184,18 @@ def test_patterns_reach_both_8_bit_limits_at_every_seed(case):
         inputs = dict(api.inputs(case, seed=seed))
         assert op.evaluate(inputs["lower_limit"])["output"].max() <= least
         assert op.evaluate(inputs["upper_limit"])["output"].min() >= most
+
+
+def test_masks_do_not_excuse_other_numbers_in_a_softmax():
+    case, logits = "softmax:input=8x64", np.zeros((8, 64))
+    logits[:, -3:] = -np.inf
+    for made, severity in ((7.0, "wrong"), (np.nan, "extreme")):
+        outputs = {"output": np.full((8, 64), made)}
+        assert api.judge(case, {"input": logits}, outputs).severity == severity
+
+
+def test_finite_only_does_not_excuse_a_wrong_number_for_a_large_argument():
+    def capped(input):
+        return np.minimum(np.logaddexp(0, input), 100)
+
+    assert told(ACTIVATION + "softplus", capped, arithmetic="finite_only").startswith("pattern")

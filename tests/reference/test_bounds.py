@@ -112,3 +112,13 @@ def test_a_denormal_times_infinity_may_be_infinite_or_nan():
     with np.errstate(invalid="ignore"):
         product = Interval.exactly(np.array([1e-40])).flushable().times(np.array([np.inf]))
     assert (product.low, product.high, product.may_be_nan) == (np.inf, np.inf, True)
+
+
+def test_rounding_to_f16_is_numpys():
+    halves = np.arange(1 << 16, dtype=np.uint16).view(np.float16).astype(np.float64)
+    steps = np.sort(halves[np.isfinite(halves)])
+    middles = (steps[1:] + steps[:-1]) / 2
+    beside = (np.nextafter(middles, end) for end in (-np.inf, np.inf))
+    values = np.concatenate([halves, middles, *beside, [65519.99, 65520, -65520, 1e300, 1e-300]])
+    with np.errstate(all="ignore"):
+        np.testing.assert_array_equal(round_to(values, DType.F16), values.astype(np.float16))

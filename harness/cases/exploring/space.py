@@ -93,7 +93,8 @@ class Space:
         values = self.allowed.get(name)
         if isinstance(syntax, Layout) and name != "out_layout":
             fitting = (DEFAULT, *REORDERED_DATA_LAYOUTS[rank], *WEIGHTS_LAYOUTS[rank])
-            return [each for each in values or syntax.choices if each in fitting] or [DEFAULT]
+            listed = values or syntax.choices
+            return [each for each in listed if each in fitting] or listed[:1]
         if values:
             return values
         if isinstance(syntax, BothSides):

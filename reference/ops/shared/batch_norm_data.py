@@ -39,6 +39,7 @@ def batch_norm_patterns(op: Op, *, computed: bool) -> list[Pattern]:
         Pattern("far_offset", partial(_normal, op, 1, far)),
         # The variance is near the usual epsilon, so it matters where that is added.
         Pattern("narrow", partial(_normal, op, 3e-3, 0)),
+        Pattern("tiny", partial(_normal, op, 2.0**-24 if op.dtype is DType.F32 else 2.0**-13, 0)),
         Pattern("special", partial(_special, op)),
         Pattern(TYPICAL, partial(_normal, op, 1, 0), essential=True),
     ]

@@ -1,0 +1,46 @@
+"""Other libraries go through every op that they have. `tox -e peers` runs this file.
+
+None may be called wrong but for a fault that is listed here, and each other failure must pass with
+the declarations that it was told.
+"""
+
+from collections import Counter
+from functools import partial
+from importlib import import_module
+
+from clverify.harness import api
+
+# By peer and op: the cases that a real fault of the peer's can show in.
+REAL_FAULTS = {
+    # Without VNNI, a pair of u8 by i8 products is added in 16 bits, and saturates.
+    ("onnx_runtime", "convolution"): lambda op: op.dtype == "u8",
+    # It keeps k as an integer, so 0.25 counts as 0.
+    ("openvino", "lrn"): lambda op: op.k % 1,
+    # A window that `ceil` adds is divided by its whole size, though it passes the padding.
+    ("openvino", "pooling"): lambda op: op.ceil and op.mode == "average_padded",
+}
+
+
+def pytest_generate_tests(metafunc):
+    peers = metafunc.config.getoption("peers").split(",")
+    pairs = [(peer, case) for peer in peers for case in import_module(f"peers.of_{peer}").CASES]
+    metafunc.parametrize(("name", "pattern"), pairs)
+
+
+def test_a_peer_is_not_called_wrong_and_passes_with_what_it_is_told(name, pattern, pytestconfig):
+    peer, budget = import_module(f"peers.of_{name}"), pytestconfig.getoption("peer_budget")
+    found = api.explore(
+        pattern, peer.compute, accepts=peer.takes, convert=peer.convert, budget=budget
+    )
+    outcomes = Counter()
+    for each in found.judgements:
+        op = api.parse_case(each.case)
+        outcomes[f"{each.severity or each.status}({','.join(each.passes_with)})"] += 1
+        if each.severity == "wrong":
+            is_real = REAL_FAULTS.get((name, op.name), lambda _: False)
+            assert is_real(op), f"{each.case}\n{each.message}\n\n{found}"
+        elif each.passes_with:
+            computed = partial(peer.compute, op)
+            api.assert_correct(op.id, computed, convert=peer.convert, arithmetic=each.passes_with)
+    print(name, pattern, *(f"{outcome}={count}" for outcome, count in outcomes.items()))
+    assert any(each.status in ("pass", "fail") for each in found.judgements)
