@@ -55,7 +55,8 @@ def grade(
 ) -> Grade:
     """Of an implementation that has those verdicts, by pattern, and fails some.
 
-    On a large case, the search keeps to the `likely` declarations if they will do.
+    `likely` is what it needed on other cases. One that ran only some of its patterns is told those
+    if they will do, since the other patterns would probably need them too.
     """
     failed = {name: verdict for name, verdict in verdicts.items() if verdict.faults}
     if grave := [name for name, verdict in failed.items() if not _may_be_mild(verdict)]:
@@ -97,7 +98,10 @@ class _Grading:
         between_blocks: Callable[[], None],
         likely: Arithmetic,
     ) -> None:
-        self._likely = likely if is_large(op, exploring=True) else _NONE
+        own = _EXTREMES | _PRECISION | op.other_meanings
+        self._likely = (
+            likely & own & ~op.arithmetic if len(verdicts) < len(op.patterns()) else _NONE
+        )
         self._op, self._verdicts, self._between_blocks = op, verdicts, between_blocks
         self._wrong = [name for name, v in verdicts.items() if v.faults and not v.only_unsteady]
         is_unsteady = any(verdict.only_unsteady for verdict in verdicts.values())
@@ -155,14 +159,14 @@ class _Grading:
 
     def _search(self) -> Arithmetic | None:
         """The narrowest declarations under which the wrong patterns pass."""
+        likely = self._likely
+        if likely and self._passes(likely) and self._is_plausible(likely):
+            return likely
         bases, order = self._bases, [each.flag for each in OF_EXTREMES]
         if not any(self._passes(base | _union(order)) for base in bases):
             has_f16 = any(each.dtype is DType.F16 for each in self._op.tensors.values())
             wider = (each.flag for each in sorted(OF_PRECISION, key=self._is_unlikely))
             order += (flag for flag in wider if has_f16 or flag is not Arithmetic.F16_STEPS)
-        likely = [flag for flag in order if flag in self._likely]
-        if likely and any(self._passes(base | _union(likely)) for base in bases):
-            order = likely
         found = [self._narrowest(b, order) for b in bases if self._passes(b | _union(order))]
         if not found:
             return None
@@ -192,6 +196,10 @@ class _Grading:
         """The middle one of the patterns' worst errors, in ordinary values."""
         verdicts = (self._verdicts[name] for name in self._failing(_EXTREMES, self._wrong))
         return median_low([each.relative_error for each in verdicts] or [0])
+
+    def _is_plausible(self, needed: Arithmetic) -> bool:
+        is_informative = self._is_informative(needed)
+        return is_informative and not self._is_far_fetched(needed, is_informative)
 
     def _is_far_fetched(self, needed: Arithmetic, is_informative: bool) -> bool:
         """Whether the declarations fit only because their bounds are so wide here."""

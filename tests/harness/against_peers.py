@@ -12,6 +12,8 @@ from clverify.harness import api
 
 # By peer and op: the cases that a real fault of the peer's can show in.
 REAL_FAULTS = {
+    # It sums a window in f16, so the mean of 4,608 twenties is infinite.
+    ("jax", "pooling"): lambda op: op.dtype == "f16" and op.mode != "max",
     # Without VNNI, a pair of u8 by i8 products is added in 16 bits, and saturates.
     ("onnx_runtime", "convolution"): lambda op: op.dtype == "u8",
     # It keeps k as an integer, so 0.25 counts as 0.

@@ -13,7 +13,7 @@ from clverify.harness import api
 
 
 def test_docstring_examples():
-    assert doctest.testmod(api) == (0, 5)
+    assert doctest.testmod(api) == (0, 8)
 
 
 @pytest.mark.slice

@@ -91,7 +91,7 @@ def test_a_file_as_windows_saves_it(tmp_path):
         (ENTRY.replace("softmax", "convolution"), "to leave keys open"),
         (ENTRY.replace("[[known]]", "[known]"), r"start each entry with \[\[known\]\]"),
         ("softmax:input=3x33 is wrong", r"not valid TOML.*line 1"),
-        ("format = 2", "upgrade clverify"),
+        ("format = 3", "upgrade clverify"),
     ],
 )
 def test_a_mistake_is_named(tmp_path, text, advice):

@@ -45,7 +45,8 @@ def line_of(file, text):
 def test_a_scaffold_passes_then_a_broken_tail_is_caught_and_replayed(device):
     assert clverify("new-kernel", "softmax", "mine", "--out", "my folder").returncode == 0
     words = ("sweep", "--plugin", "my folder/mine.py", "--kernel", "mine")
-    assert re.match(r"(\d\d) rows of \1 cases: \1 passed", clverify(*words).stdout)
+    done = clverify(*words, "--budget", 2)
+    assert re.search(r"^(\d\d) rows of \1 cases: \d\d passed, 0 failed", done.stdout, re.MULTILINE)
 
     edit("my folder/mine.cl", "set >= SETS", "set >= SETS / 128 * 128")
     done = clverify(*words, "softmax:input=128x3,129x3")

@@ -73,12 +73,12 @@ def test_a_sound_timer_is_used(device):
 
 @needs_compiler
 def test_a_failure_while_timing_replays_with_its_plugin_and_driver(cpu, tmp_path):
-    """The kernel crashes where its guard zone holds zeros, which it does only in `bench`."""
+    """The kernel crashes where its output holds zeros, which it does only when it is timed."""
     Path("doubling.py").write_text(Path(DOUBLING[-1]).read_text())
     Path("doubling.cl").write_text(
         "__kernel void twice(__global const float* input, __global float* output) {"
         "  const size_t i = get_global_id(0);"
-        "  if (as_int(output[get_global_size(0)]) == 0) *(volatile __global float*)8 = 1;"
+        "  if (as_int(output[i]) == 0) *(volatile __global float*)8 = 1;"
         "  output[i] = 2 * input[i]; }"
     )
     on = ("--plugin", "doubling.py", *rebuilt(cpu, tmp_path / "driver.so"), "--timer", "clock")

@@ -112,6 +112,8 @@ def test_format_6_opens_whole_and_adds_faults_and_the_conclusion():
     assert (wrong.stage, wrong.fault, wrong.pattern) == ("run", "wrong_values", "small")
     assert wrong.locations[0] == Location("output", (0, 0))
     assert (wrong.triage.split()[1], skipped.fault) == ("triage", None)
+    assert (wrong.severity, wrong.wrong_patterns[0]) == ("wrong", "small")
+    assert run.facts.reach[0].sizes["features"] == (3, 3)
     assert run.devices["intel"].driver_build
     assert assess(run).verdict == "failed"
     assert (run.facts.strict, read_run(FORMAT_5).facts.strict) == (True, False)
