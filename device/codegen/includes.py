@@ -6,8 +6,10 @@ from collections.abc import Iterator, Sequence
 from functools import cache
 from hashlib import sha256
 from pathlib import Path
+from typing import Any
 
 from ...reference.errors import InputError
+from ..kernel import Kernel
 from .source_lines import without_comments
 
 HEADERS = Path(__file__).parents[1] / "kernels" / "include"
@@ -28,6 +30,13 @@ def expanded_source(files: tuple[Path, ...], folders: tuple[Path, ...] = ()) -> 
 def wrapped_source(files: tuple[Path, ...], folders: tuple[Path, ...]) -> str:
     """For any other code. A header comes wherever it is included, as with a compiler."""
     return _joined(files, _Expansion(folders, each_once=False))
+
+
+def own_source(kernel: Kernel[Any]) -> str:
+    """Without the common headers, which say nothing of this kernel. A wrapped file has its own."""
+    if kernel.wraps:
+        return wrapped_source(kernel.source_files, kernel.header_folders)
+    return "\n".join(file.read_text("utf-8", "replace") for file in kernel.source_files)
 
 
 def forget_sources() -> None:

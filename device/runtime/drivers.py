@@ -7,6 +7,7 @@ from importlib import metadata
 from importlib.util import find_spec
 from pathlib import Path
 
+from .executor import OptionalCheck
 from .oclgrind.log import checking_environment
 
 _SYSTEM_VENDORS = Path("/etc/OpenCL/vendors")
@@ -28,8 +29,8 @@ class Driver:
     given: bool = False
     # A folder to use in place of every cache of compiled programs.
     cold_cache: str | None = None
-    # For Oclgrind: work items may store the same value in one place, as with a clamped index.
-    allows_equal_writes: bool = False
+    # The checks that Oclgrind is to leave out.
+    unchecked: tuple[OptionalCheck, ...] = ()
 
     def __str__(self) -> str:
         return self.path or "of the system"
@@ -62,9 +63,7 @@ class Driver:
         """With what the executors need."""
         return {
             **self.environment(scratch),
-            **checking_environment(
-                scratch / "oclgrind.log", allows_equal_writes=self.allows_equal_writes
-            ),
+            **checking_environment(scratch / "oclgrind.log", self.unchecked),
             # pyopencl's cache takes locks that a killed process leaves behind.
             "PYOPENCL_NO_CACHE": "1",
         }

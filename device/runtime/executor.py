@@ -7,6 +7,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import dataclass
+from enum import Enum, auto
 from random import Random
 from typing import NamedTuple, Self, TypeAlias
 
@@ -42,6 +43,14 @@ class Traits:
     most_jobs_of_a_worker: int | None = None
     # Whether a failure can outlast the worker in which it happened.
     can_be_lost: bool = True
+
+
+class OptionalCheck(Enum):
+    """Of an executor that finds undefined behaviour."""
+
+    # Two items that store the same value in one place race too.
+    EQUAL_WRITES = auto()
+    UNINITIALISED = auto()
 
 
 class DriverError(Exception):

@@ -6,14 +6,20 @@ A CPU forgives most races, missing barriers and uninitialised reads, and a GPU d
 from collections.abc import Hashable, Iterator, Sequence
 from dataclasses import replace
 from math import inf, prod
+from typing import Any
 
+from ...device.codegen.includes import own_source
+from ...device.kernel import Kernel
+from ...device.runtime.executor import OptionalCheck
 from ...device.runtime.faults import UNDEFINED
 from ...device.select.selector import Candidate
 from ...reference.op import Op
+from ..cases.exploring.hints import vector_widths
 from ..results.diagnosis import Diagnosis, complaint, fields_of
 from ..results.reach import has_verdict
 from ..results.statuses import MemoryCheck, Severity, Status
 from ..workers.parent.device import Device
+from ..workers.parent.pool import Pool
 from .checking import CaseCheck, CaseResult, Checked, simulated_work
 from .pools import Pools
 from .settings import Settings
@@ -30,11 +36,15 @@ _NO_SMALL_CASE = "none of its cases is small enough"
 class Simulation:
     def __init__(self, pools: Pools, settings: Settings) -> None:
         self._settings = replace(settings, timeout=_TIMEOUT_SECONDS, batch_builds=False)
-        self._pool = None
-        if simulator := settings.simulator:
-            # Real kernels often store one value twice, as with a clamped index, and are right.
-            lenient = replace(simulator, driver=replace(simulator.driver, allows_equal_writes=True))
-            self._pool = pools.open(lenient, self._settings, 1)
+        self._pools: dict[str, Pool] = {}
+        for kernel in settings.registry.plugin_kernels:
+            if simulator := settings.simulator:
+                driver = replace(simulator.driver, unchecked=_unchecked(kernel))
+                lenient = replace(simulator, driver=driver)
+                alike = (pool for pool in self._pools.values() if pool.device == lenient)
+                self._pools[kernel.name] = next(alike, None) or pools.open(
+                    lenient, self._settings, 1
+                )
         self._chosen: set[tuple[str, Op]] = set()
         self._obstacles: dict[str, str] = {}
         # By kernel, the work from which it is likely to run out of time again.
@@ -42,12 +52,12 @@ class Simulation:
 
     def choose_among(self, cases: Sequence[Op]) -> None:
         for kernel in self._settings.registry.plugin_kernels:
-            if not self._pool:
+            if not (pool := self._pools.get(kernel.name)):
                 self._obstacles[kernel.name] = _NOT_INSTALLED
                 continue
             own = [op for op in cases if type(op) is kernel.op and simulated_work(op) <= _MOST_WORK]
             own = own[:: len(own) // _MOST_CONSIDERED + 1]
-            planned = {op: self._candidate(kernel.name, op, self._pool.device) for op in own}
+            planned = {op: self._candidate(kernel.name, op, pool.device) for op in own}
             traits = {op: set(_traits(op, each)) for op, each in planned.items() if _is_small(each)}
             if not traits:
                 reasons = (each.reason for each in planned.values() if not each.eligible)
@@ -82,12 +92,12 @@ class Simulation:
 
     def simulated(self, case: CaseCheck, check: Checked) -> Checked | str:
         """The check with what Oclgrind finds, or why it has nothing to say."""
-        assert self._pool
         assert check.candidate
-        device, selector = self._pool.device, self._settings.selector
+        pool = self._pools[check.candidate.kernel]
+        device, selector = pool.device, self._settings.selector
         if not (candidate := selector.alike(check.candidate, case.op, device.capabilities)):
             return "it does not take the case there"
-        there = CaseCheck(case.op, device, self._settings, case.supervisor.companion(self._pool))
+        there = CaseCheck(case.op, device, self._settings, case.supervisor.companion(pool))
         with case.supervisor.busy_on_host():
             (found,) = there.run([candidate])
         if found.row.status is Status.TIMEOUT:
@@ -103,6 +113,16 @@ class Simulation:
             row = replace(row, replay=found.row.replay, triage=found.row.triage)
             row = replace(row, time_us=None, samples_us=(), **fields_of(diagnosis))
         return replace(check, row=row)
+
+
+def _unchecked(kernel: Kernel[Any]) -> tuple[OptionalCheck, ...]:
+    """Those that fail right kernels.
+
+    Real kernels often store one value twice, as with a clamped index. And Oclgrind takes parts of
+    a vector for uninitialised once they have been shuffled.
+    """
+    has_vectors = bool(vector_widths(own_source(kernel)))
+    return tuple(OptionalCheck) if has_vectors else (OptionalCheck.EQUAL_WRITES,)
 
 
 def _is_worth_simulating(check: Checked) -> bool:

@@ -12,7 +12,7 @@ from ...device.runtime.faults import Stage
 from ..engine.checking import CaseCheck, Checked
 from ..engine.settings import Settings
 from ..results.rows import Row
-from ..results.statuses import FAILURES, UNVERIFIED, Status
+from ..results.statuses import FAILURES, UNVERIFIED, Severity, Status
 from ..workers.parent.supervisor import Supervisor
 from .allclose import passes_allclose
 from .mutants import Mutant
@@ -50,6 +50,9 @@ class MutantResult:
     # It was caught with the work sizes of a GPU, which a sweep on this device does not use.
     as_gpu: bool = False
     caught_by_allclose: bool | None = None
+    # Of the row that caught it.
+    severity: Severity | None = None
+    wrong_patterns: tuple[str, ...] = ()
 
 
 class MutantTester:
@@ -111,7 +114,8 @@ class MutantTester:
             ran_for_real |= target.device == self._targets[mutant.kernel][0].device
             if fate:
                 elsewhere = target.plan.kernel != mutant.kernel
-                return MutantResult(mutant, fate, cases_run, evidence, elsewhere, target.as_gpu)
+                caught = MutantResult(mutant, fate, cases_run, evidence, elsewhere, target.as_gpu)
+                return replace(caught, severity=row.severity, wrong_patterns=row.wrong_patterns)
         if obstacle and not ran_for_real:
             return MutantResult(mutant, Fate.UNTESTED, cases_run, obstacle)
         if not cases_run:

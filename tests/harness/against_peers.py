@@ -45,4 +45,4 @@ def test_a_peer_is_not_called_wrong_and_passes_with_what_it_is_told(name, patter
             computed = partial(peer.compute, op)
             api.assert_correct(op.id, computed, convert=peer.convert, arithmetic=each.passes_with)
     print(name, pattern, *(f"{outcome}={count}" for outcome, count in outcomes.items()))
-    assert any(each.status in ("pass", "fail") for each in found.judgements)
+    assert any(each.status != "inconclusive" for each in found.judgements)

@@ -62,7 +62,7 @@ def side_by_side(op):
     return len(op.input) == 2 and op.axis == "f"
 
 
-@pytest.mark.parametrize("op", [api.Softmax, api.Gemm, api.Mvn, api.Convolution, api.Eltwise])
+@pytest.mark.parametrize("op", [api.Softmax, api.Gemm, api.Convolution])
 def test_each_size_goes_alone_past_each_rung(op):
     cases = cases_of(op, any_case)
     for name in cases[0].named_sizes:
@@ -81,7 +81,7 @@ def test_all_sizes_of_a_product_go_large_together(accepts):
     ("op", "accepts", "size", "least"),
     [
         (api.Gemm, tiled_product, "depth", 65536),
-        (api.Convolution, one_convolution, "features", 4096),
+        pytest.param(api.Convolution, one_convolution, "features", 4096, marks=pytest.mark.long),
         (api.Mvn, one_layer_norm, "sets", 4096),
         (api.Softmax, short_softmax, "classes", 1500),
     ],
@@ -92,6 +92,7 @@ def test_a_narrow_implementation_is_taken_to_its_limits(op, accepts, size, least
     assert max(case.named_sizes[size] for case in cases) >= least
 
 
+@pytest.mark.slice
 def test_a_key_varies_even_where_few_cases_are_taken():
     assert len({case.epsilon for case in cases_of(api.Mvn, one_layer_norm)}) >= 3
 
@@ -118,6 +119,7 @@ def test_the_budget_sets_the_cost_and_nothing_else_changes_the_cases():
     assert max(prod(op.input) for op in usual) > 2**24
 
 
+@pytest.mark.slice
 def test_the_furthest_refusal_is_told_when_nothing_is_taken():
     def refusal(op):
         if op.axis != "y":

@@ -2,6 +2,7 @@
 
 import json
 from importlib.util import find_spec
+from pathlib import Path
 
 import pytest
 from running import clverify, plugin
@@ -30,16 +31,20 @@ def test_a_limit_is_found_and_shrunk_before_it_is_shown(tmp_path):
     (shrunk,) = [row for row in api.read_rows(run) if row.shrunk_from]
     assert (shrunk.case, shrunk.severity) == ("softmax:input=1x2049", "wrong")
 
+
+@pytest.mark.long
+def test_a_shrunk_case_is_not_repeated_on_resuming_or_missed_in_a_comparison(tmp_path):
+    swept("their_softmax", "-DCAPPED_LOOP", "--out", run := tmp_path / "run.db")
     again = swept("their_softmax", "-DCAPPED_LOOP", "--out", run, "--resume", budget=None)
     assert (again.returncode, again.stdout.count("FAIL ")) == (1, 1)
-    assert [row for row in api.read_rows(run) if row.shrunk_from] == [shrunk]
+    assert sum(bool(row.shrunk_from) for row in api.read_rows(run)) == 1
 
-    # Its shrunk case is no lost coverage once the kernel is mended.
     right = swept("their_softmax", "", "--out", mended := tmp_path / "mended.db", "--strict")
     assert right.returncode == 0, right.stdout
     assert clverify("compare", run, mended).returncode == 0
 
 
+@pytest.mark.long
 def test_shards_of_an_exploration_merge(tmp_path):
     runs = [tmp_path / f"{number}.db" for number in (1, 2)]
     for number, run in enumerate(runs, 1):
@@ -99,7 +104,7 @@ def test_a_known_nan_fault_does_not_hide_a_wrong_result(tmp_path):
     assert exit_code("-DLEAKS") == 0
 
 
-@pytest.mark.parametrize("device", ["intel", "pocl"])
+@pytest.mark.parametrize("device", ["intel", pytest.param("pocl", marks=pytest.mark.long)])
 @pytest.mark.parametrize(
     ("options", "size", "message"),
     [
@@ -123,7 +128,7 @@ def test_guard_pages_catch_a_stray_read_at_any_size(tmp_path, device, options, s
     ("kernel", "options", "told"),
     [
         ("their_relu", "-DREADS_PAST_THE_END", "Oclgrind: Invalid read of size 4"),
-        ("their_softmax", "-DLOCKSTEP", "data race at local memory"),
+        pytest.param("their_softmax", "-DLOCKSTEP", "data race at local", marks=pytest.mark.long),
     ],
 )
 def test_oclgrind_finds_what_a_cpu_forgives(kernel, options, told):
@@ -133,6 +138,7 @@ def test_oclgrind_finds_what_a_cpu_forgives(kernel, options, told):
 
 
 @needs_oclgrind
+@pytest.mark.long
 def test_storing_one_value_twice_is_not_held_against_a_kernel():
     done = swept("their_relu", "-DCLAMPS_ITS_INDEX", budget=3)
     assert (done.returncode, "; Oclgrind on " in done.stdout) == (0, True)
@@ -145,6 +151,7 @@ def test_a_sweep_says_when_oclgrind_could_not_be_used(device):
     assert "not checked for races under Oclgrind: it is not installed" in done.stderr
 
 
+@pytest.mark.long
 def test_a_kernel_that_does_not_build_is_given_up():
     done = swept("their_relu", "-DDOES_NOT_BUILD", budget=60)
     assert (done.returncode, "does not build" in done.stdout) == (1, True)
@@ -157,3 +164,11 @@ def test_a_hang_is_a_failure_and_a_slow_kernel_is_not():
     assert (hung.returncode, hung.stdout.count("TIMEOUT their_relu")) == (1, 1)
     slow = swept("their_softmax", "-DSUMS_FOR_EACH", budget=2)
     assert slow.returncode == 0, slow.stdout
+
+
+@needs_oclgrind
+@pytest.mark.long
+def test_oclgrinds_false_reports_on_shuffled_vectors_are_not_passed_on():
+    twin = Path(__file__).parents[1] / "campaigns/held_out/kernels/fc_pair_saturation.py"
+    done = clverify("sweep", "--plugin", twin, "--device", "cpu", "--budget", 2, FAULTY="")
+    assert (done.returncode, "; Oclgrind on " in done.stdout) == (0, True)

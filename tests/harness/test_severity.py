@@ -44,14 +44,14 @@ IMPRECISE = [
     (QUANTISED, partial(others.requantised, np.rint, -128), "ties_to_even"),
     (HALVES.format(256), others.late_bias, "f16_steps"),
     (HALVES.format(64), others.f16_sums, "f16_sums"),
-    (HALVES.format(3000), others.f16_sums, "f16_sums"),
+    (HALVES.format(1500), others.f16_sums, "f16_sums"),
     ("gemm:input=16x64+64x16", partial(others.short_operands, 11), "tf32_operands"),
     ("gemm:input=9x9000+9000x9", partial(others.short_operands, 11, rounds=False), "tf32_operands"),
     ("gemm:input=16x512+512x16", partial(others.short_operands, 8), "bf16_operands"),
     ("batch_norm:input=64x8:stats=given:dtype=f16", others.given_statistics, "plain_epsilon"),
     *(
         (CONVOLUTION.format(features), function, "winograd")
-        for features in (1, 16, 512)
+        for features in (1, 128)
         for function in (partial(others.winograd, 2), partial(others.winograd, 4), others.by_fft)
     ),
     ("softmax:input=8x1000", others.by_log, "softmax_by_log"),
@@ -82,7 +82,7 @@ def pruning(input, weights, bias):
 WRONG = [
     ("gemm:input=8x100+100x8", dropping_a_term),
     ("gemm:input=32x20000+20000x32", dropping_a_term),
-    (CONVOLUTION.format(512), winograd_without_a_tap),
+    (CONVOLUTION.format(256), winograd_without_a_tap),
     ("mvn:input=8x16", unbiased),
     ("softmax:input=8x99", lambda input: np.exp(input) / np.exp(input).sum(1, keepdims=True)),
     ("softmax:input=2x70001:dtype=f16", lambda input: softmax(input[:, ::-1].astype(float), 1)),

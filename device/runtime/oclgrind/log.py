@@ -1,25 +1,29 @@
 """Oclgrind, a simulator that reports what real devices let pass: its settings and its log."""
 
 import re
+from collections.abc import Collection
 from pathlib import Path
 
 from ...codegen.source_lines import source_lines
 from ...plan import Plan
+from ..executor import OptionalCheck
 from ..faults import Fault, FaultKind, Location
 
 LOG_VARIABLE = "OCLGRIND_LOG"
+_VARIABLES = {
+    OptionalCheck.EQUAL_WRITES: "OCLGRIND_UNIFORM_WRITES",
+    OptionalCheck.UNINITIALISED: "OCLGRIND_UNINITIALIZED",
+}
 _MOST_FAULTS_SHOWN = 3
 _LOCATION = re.compile(r"At line ([0-9]+) \(column [0-9]+\) of (.+):")
 _FULL = "suppressing further errors"
 _ADDRESS = re.compile(r" address 0x[0-9a-f]+")
 
 
-def checking_environment(log: Path, *, allows_equal_writes: bool) -> dict[str, str]:
+def checking_environment(log: Path, without: Collection[OptionalCheck]) -> dict[str, str]:
     return {
         "OCLGRIND_DATA_RACES": "1",
-        # Two items that store the same value race too, which it would let pass.
-        "OCLGRIND_UNIFORM_WRITES": "0" if allows_equal_writes else "1",
-        "OCLGRIND_UNINITIALIZED": "1",
+        **{name: "0" if check in without else "1" for check, name in _VARIABLES.items()},
         # With its own 32 KiB, it could not launch kernels that real devices do.
         "OCLGRIND_LOCAL_MEM_SIZE": str(256 << 10),
         # It is silent after this many in one process, so a worker is replaced after any.

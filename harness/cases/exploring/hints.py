@@ -12,7 +12,9 @@ _LARGEST = 1 << 21
 _COMMENT = re.compile(r"//.*|/\*[\s\S]*?\*/|^#line .*", re.MULTILINE)
 _SHIFT = re.compile(r"\b1[uUlL]* *<< *([0-9]{1,2})\b")
 _INTEGER = re.compile(r"(?<![\w.])(0[xX][0-9a-fA-F]{1,8}|[1-9][0-9]{0,8})[uUlL]*(?![\w.])")
-_VECTOR = re.compile(r"\b(?:u?char|u?short|u?int|half|float|v(?:load|store)(?:_half)?)([0-9]+)\b")
+_VECTOR = re.compile(
+    r"\b(?:u?char|u?short|u?int|u?long|half|float|v(?:load|store)(?:_half)?)([0-9]+)\b"
+)
 
 
 @dataclass(frozen=True)
@@ -31,11 +33,15 @@ class Hints:
         return self.among([*self.integers, *self.reals, *other.integers, *other.reals])
 
 
+def vector_widths(source: str) -> set[int]:
+    return set(map(int, _VECTOR.findall(_COMMENT.sub("", source))))
+
+
 def of_opencl(source: str) -> Hints:
     code = _COMMENT.sub("", source)
     numbers = [int(text, 0) for text in _INTEGER.findall(code)]
     shifts = (1 << int(bits) for bits in _SHIFT.findall(code))
-    return Hints.among([*numbers, *shifts, *map(int, _VECTOR.findall(code))])
+    return Hints.among([*numbers, *shifts, *vector_widths(code)])
 
 
 def of_python(*things: object) -> Hints:

@@ -7,7 +7,7 @@ from math import prod
 from typing import Any
 
 from ....device.capabilities import Capabilities
-from ....device.codegen.includes import wrapped_source
+from ....device.codegen.includes import own_source
 from ....device.kernel import Dispatch, Kernel
 from ....device.plan import LocalMemory
 from ....device.select.reorders import adapted
@@ -31,16 +31,9 @@ def cases_for_kernel(
             return "it has another batch size"
         return _refusal(kernel, device, op)
 
-    hints = of_python(type(kernel)) | of_opencl(_source(kernel)) | batches
+    hints = of_python(type(kernel)) | of_opencl(own_source(kernel)) | batches
     space = Space(op=kernel.op, refusal=refusal, allowed=_allowed(kernel, overrides), hints=hints)
     return explored_cases(space, budget, partial(_of_dispatches, kernel, device))
-
-
-def _source(kernel: Kernel[Any]) -> str:
-    """A wrapped file has its own headers. The common ones say nothing of this kernel."""
-    if kernel.wraps:
-        return wrapped_source(kernel.source_files, kernel.header_folders)
-    return "\n".join(f.read_text("utf-8", "replace") for f in kernel.source_files)
 
 
 def _allowed(kernel: Kernel[Any], overrides: Overrides) -> Mapping[str, Sequence[str]]:
