@@ -1,7 +1,7 @@
 """Judges outputs, element by element, against the interval that the reference allows."""
 
 from collections import Counter
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from enum import StrEnum
 from typing import NamedTuple
@@ -222,15 +222,13 @@ def _describe(got: np.generic, allowed: Rounded, index: Shape) -> str:
     return f"{text}, bound {(float(high) - float(low)) / 2:.3g} (allowed {ends})"
 
 
-def admits(op: Op, inputs: Arrays, outputs: Arrays, between_blocks: Callable[[], None]) -> bool:
-    """Whether no element is wrong. Unlike `judge`, this stops at the first that is."""
+def admitted(op: Op, inputs: Arrays, outputs: Arrays) -> Iterator[tuple[Array, Interval]]:
+    """For each block of the reference: which elements are allowed, and by what."""
     for name, region, interval in op.expected(inputs):
-        between_blocks()
         with np.errstate(all="ignore"):
             allowed = Rounded(interval, op.tensors[name].dtype, op)
-            if not allowed.admits(allowed.comparable(outputs[name][region])).all():
-                return False
-    return True
+            is_allowed = allowed.admits(allowed.comparable(outputs[name][region]))
+        yield is_allowed, interval
 
 
 def judge(

@@ -3,12 +3,10 @@
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from functools import cache, cached_property, lru_cache, reduce
-from itertools import combinations
+from itertools import chain, combinations
 from operator import or_
 from statistics import median_low
 from typing import TypeAlias
-
-import numpy as np
 
 from ...device.runtime.faults import FaultKind
 from ...reference.bounds.arithmetic import SHAPES_DATA, Arithmetic
@@ -27,7 +25,8 @@ from .declarations import (
     OTHERS,
     Declaration,
 )
-from .elements import UNWRITTEN, Extreme, Verdict, admits, judge
+from .denormals import has_denormals, right_apart_from_denormals
+from .elements import UNWRITTEN, Extreme, Verdict, admitted, judge
 
 # Given a case with some declarations and a pattern's name: the inputs, and what was made of them.
 Rerun: TypeAlias = Callable[[Op, str], tuple[Arrays, Arrays]]
@@ -36,6 +35,7 @@ _NONE = Arithmetic.STANDARD
 # Rounding to fewer bits is an unlikely cause of an error below this share of one such rounding.
 _LEAST_LIKELY_SHARE = 1 / 16
 _GROSS_ERROR = 1 / 4
+_IN_F16 = Arithmetic.F16_SUMS | Arithmetic.F16_STEPS
 
 
 def _union(flags: Iterable[Arithmetic]) -> Arithmetic:
@@ -230,13 +230,24 @@ class _Grading:
         """Earlier tries on the same data and meaning settle most."""
         fixed = added & (SHAPES_DATA | self._op.other_meanings)
         tries = self._tries[fixed, name]
-        for flags, admitted in tries:
-            if flags in added if admitted else added in flags:
-                return admitted
+        for flags, passed in tries:
+            if flags in added if passed else added in flags:
+                return passed
         inputs, outputs = self._data(added & SHAPES_DATA, name)
         declared = self._op.declaring(self._op.arithmetic | added)
-        tries.append((added, admits(declared, inputs, outputs, self._between_blocks)))
+        blocks: Iterable[bool] = (
+            bool(each.all()) for each, _ in admitted(declared, inputs, outputs)
+        )
+        # Where steps are held in f16, any of them may give a denormal.
+        if added & FOR_DENORMALS and not declared.arithmetic & _IN_F16:
+            plain = self._op.declaring(self._op.arithmetic | added & ~FOR_DENORMALS)
+            blocks = chain(blocks, right_apart_from_denormals(plain, inputs, outputs))
+        tries.append((added, all(map(self._after_a_block, blocks))))
         return tries[-1][1]
+
+    def _after_a_block(self, is_right: bool) -> bool:
+        self._between_blocks()
+        return is_right
 
     def _judged(self, added: Arithmetic, name: str) -> Verdict:
         inputs, outputs = self._data(added & SHAPES_DATA, name)
@@ -245,10 +256,9 @@ class _Grading:
         return judge(declared, inputs, [outputs], between_blocks=self._between_blocks)[0]
 
     def _has_denormals(self, name: str) -> bool:
-        if Extreme.SPOILS_DENORMAL in self._verdicts[name].extremes:
-            return True
-        halves = (each for each in self._data(_NONE, name)[0].values() if each.dtype == np.float16)
-        return any(((v != 0) & (np.abs(v) < DType.F16.smallest_normal)).any() for v in halves)
+        has_f16 = any(each.dtype is DType.F16 for each in self._op.tensors.values())
+        is_in_results = Extreme.SPOILS_DENORMAL in self._verdicts[name].extremes
+        return has_f16 and (is_in_results or has_denormals(self._data(_NONE, name)[0]))
 
     def _is_informative(self, added: Arithmetic) -> bool:
         """On an essential pattern, if one tells anything. The others each have a narrow aim."""

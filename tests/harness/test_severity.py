@@ -152,6 +152,15 @@ def test_what_was_declared_stays_in_what_is_told():
 def test_a_small_error_in_f16_is_not_put_down_to_denormals():
     assert not told("mvn:input=8x2048:dtype=f16", unbiased).startswith("right on ordinary data")
 
+    # Among so many shifts, a few are denormal.
+    def without_the_first(input, scale, shift):
+        x = input.astype(np.float64)
+        deviations = x - x[:, 1:].sum(1, keepdims=True) / x.shape[1]
+        return deviations / np.sqrt(x.var(1, keepdims=True) + 1e-5) * scale + shift
+
+    case = "mvn:input=2x81920:scale_shift=yes:dtype=f16"
+    assert not told(case, without_the_first).startswith("right on ordinary data")
+
 
 @pytest.mark.parametrize("part", ["native_functions", "relaxed_math"])
 def test_a_part_of_native_math_still_shows_an_n_minus_1_variance(part):
