@@ -4,7 +4,6 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from textwrap import indent
 
-from ...reference.data.patterns import TYPICAL
 from ..common.columns import aligned
 from ..common.text import counted
 from ..results.conclusion import Conclusion
@@ -89,9 +88,9 @@ class Score:
             yield f"{as_gpu} of those in a plan with a GPU's work sizes."
         if severities := Counter(trial.severity for trial in self._tried if trial.severity):
             counts = ", ".join(f"{severities[each]} {each}" for each in Severity)
-            extreme = (trial for trial in self._tried if trial.severity is Severity.EXTREME)
-            ordinary = sum(TYPICAL in trial.wrong_patterns for trial in extreme)
-            yield f"By severity: {counts}; {ordinary} of the last also fail on ordinary data."
+            yield f"By severity: {counts}."
+            for trial in (each for each in self._tried if each.severity is Severity.EXTREME):
+                yield f"  {trial.mutant.id} is extreme, on {', '.join(trial.wrong_patterns)}"
         if faulty := self.tried - fates[Fate.EQUIVALENT]:
             equivalents = counted(fates[Fate.EQUIVALENT], "known equivalent")
             yield f"Without {equivalents}: {self._share(self.caught, faulty)}."

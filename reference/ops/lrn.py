@@ -113,7 +113,7 @@ class Lrn(Op):
             error += 6 * self.step_error * base + SMALLEST_F16 * (squares + self.alpha + 1)
         if Arithmetic.SLIDING_SUMS in self.arithmetic:
             # Each feature adds one square and subtracts another, and no rounding is ever undone.
-            roundings = self.accumulator.growth(4 * self.input[1] + self.size)
+            roundings = growth(4 * self.input[1] + self.size)
             error += roundings * base.max(1, keepdims=True)
         return error
 
