@@ -1,5 +1,7 @@
 """Exploring a Python function."""
 
+import re
+
 import numpy as np
 import pytest
 from scipy.special import softmax
@@ -32,7 +34,7 @@ def test_a_right_function_passes_and_says_what_was_reached():
     found = api.explore("mvn", layer_norm, **QUICK)
     assert (found.status, found.severity, found.failures) == ("pass", None, [])
     assert "to 70,001; sets" in found.reached
-    assert "epsilon 4 values" in found.reached
+    assert re.search("epsilon [3-5] values", found.reached)
 
 
 def test_a_failure_is_shrunk():

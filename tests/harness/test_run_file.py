@@ -108,7 +108,7 @@ def test_format_5_opens_whole_and_adds_plugins_and_layers():
 
 def test_format_6_opens_whole_and_adds_faults_and_the_conclusion():
     run = read_run(FORMAT_6)
-    wrong, skipped = run.rows
+    skipped, wrong = run.rows
     assert (wrong.stage, wrong.fault, wrong.pattern) == ("run", "wrong_values", "small")
     assert wrong.locations[0] == Location("output", (0, 0))
     assert (wrong.triage.split()[1], skipped.fault) == ("triage", None)

@@ -76,6 +76,8 @@ def _run(
             buffers[name].protect(0)
         text = f"read {side} of {names[0] if is_small else 'a buffer'}, into a guard page"
         announce(Fault(FaultKind.INVALID_ACCESS, text, tuple(map(Location, names))))
+        for name in buffers.keys() - inputs.keys():
+            cl.enqueue_copy(queue, memory[name], np.full_like(buffers[name].host, poison))
         launches.set_up()
         launches.execute()
     output = next(buffer.name for buffer in plan.buffers if buffer.role == "output")

@@ -4,6 +4,7 @@ A case that gets further into the implementation's checks than any before it is 
 again. So conditions are met one at a time, and not all in one lucky draw.
 """
 
+import gc
 import sys
 from inspect import currentframe
 from random import Random
@@ -49,12 +50,16 @@ def _traced(space: Space, sample: Sample) -> tuple[str | None, set[object]]:
     rounds: dict[object, int] = {}
     if own := currentframe():
         own.f_trace_opcodes = True  # or Python 3.12 reports none in any frame
-    earlier = sys.gettrace()
+    # A collection would run other code, at a moment that differs from run to run.
+    earlier, was_collecting = sys.gettrace(), gc.isenabled()
+    gc.disable()
     sys.settrace(on_call)
     try:
         return space.refusal(sample.op), steps
     finally:
         sys.settrace(earlier)
+        if was_collecting:
+            gc.enable()
 
 
 def _changed(space: Space, sample: Sample, rng: Random) -> Point:
