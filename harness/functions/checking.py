@@ -1,6 +1,6 @@
 """Judges a function on every pattern of one case."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from typing import Any, TypeAlias
 
@@ -35,8 +35,7 @@ class FunctionCheck:
     ) -> tuple[PatternVerdicts, list[str]]:
         """With notes on what was done to the outputs, and on changed inputs that do not count."""
         found, notes = PatternVerdicts(), list[str]()
-        names = usual_patterns(op, exploring=self.exploring)
-        for name, inputs in pattern_inputs(op, self.seed, names):
+        for name, inputs in self._inputs(op, found):
             outputs, changes, remarks = self._run(op, inputs)
             (verdict,) = judge(op, inputs, [outputs])
             if changes and self.exploring:
@@ -46,6 +45,15 @@ class FunctionCheck:
             found.verdicts[name] = verdict
         found.settle(op, self.seed, self._rerun, likely=likely)
         return found, list(dict.fromkeys(notes))
+
+    def _inputs(self, op: Op, found: PatternVerdicts) -> Iterator[tuple[str, Arrays]]:
+        names = usual_patterns(op, exploring=self.exploring)
+        yield from pattern_inputs(op, self.seed, names)
+        # Another meaning may show only in a pattern that was left out, and the advice must have it.
+        has_failed = any(verdict.faults for verdict in found.verdicts.values())
+        others = [name for name in usual_patterns(op) if name not in names]
+        if others and has_failed and op.other_meanings & ~op.arithmetic:
+            yield from pattern_inputs(op, self.seed, others)
 
     def _rerun(self, op: Op, pattern: str) -> tuple[Arrays, Arrays]:
         ((_, inputs),) = pattern_inputs(op, self.seed, [pattern])
