@@ -35,6 +35,15 @@ def cpu(device):
     return device if device.capabilities.is_cpu else discover().choose("cpu")
 
 
+@pytest.fixture(autouse=True)
+def _no_other_drivers(request, monkeypatch):
+    """A command starts a process to list each driver, which is a third of a short one's time."""
+    if "device" in request.fixturenames and not request.node.get_closest_marker("every_driver"):
+        device, cpu = map(request.getfixturevalue, ("device", "cpu"))
+        monkeypatch.setenv("OCL_ICD_VENDORS", device.driver.path or "")
+        monkeypatch.setenv("OCL_ICD_FILENAMES", cpu.driver.path or "")
+
+
 @pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(items):
     for item in items:

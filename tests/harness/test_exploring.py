@@ -22,7 +22,7 @@ def swept(kernel, options, *words, device="cpu", budget=6):
     return clverify("sweep", "--plugin", STRANGERS, *words, STRANGER_OPTIONS=options)
 
 
-def test_a_limit_is_found_and_shrunk_before_it_is_shown(tmp_path):
+def test_a_limit_is_found_and_shrunk_before_it_is_shown(tmp_path, cpu):
     done = swept("their_softmax", "-DCAPPED_LOOP", "--out", run := tmp_path / "run.db")
     assert done.returncode == 1
     assert done.stdout.count("FAIL ") == 1
@@ -33,7 +33,7 @@ def test_a_limit_is_found_and_shrunk_before_it_is_shown(tmp_path):
 
 
 @pytest.mark.long
-def test_a_shrunk_case_is_not_repeated_on_resuming_or_missed_in_a_comparison(tmp_path):
+def test_a_shrunk_case_is_not_repeated_on_resuming_or_missed_in_a_comparison(tmp_path, cpu):
     swept("their_softmax", "-DCAPPED_LOOP", "--out", run := tmp_path / "run.db")
     again = swept("their_softmax", "-DCAPPED_LOOP", "--out", run, "--resume", budget=None)
     assert (again.returncode, again.stdout.count("FAIL ")) == (1, 1)
@@ -45,7 +45,7 @@ def test_a_shrunk_case_is_not_repeated_on_resuming_or_missed_in_a_comparison(tmp
 
 
 @pytest.mark.long
-def test_shards_of_an_exploration_merge(tmp_path):
+def test_shards_of_an_exploration_merge(tmp_path, cpu):
     runs = [tmp_path / f"{number}.db" for number in (1, 2)]
     for number, run in enumerate(runs, 1):
         swept("their_relu", "-DLEAKS", "--shard", f"{number}/2", "--out", run, budget=3)
@@ -56,7 +56,7 @@ def test_shards_of_an_exploration_merge(tmp_path):
     assert f"their_relu reached {len(planned)} cases" in clverify("report", whole).stdout
 
 
-def test_a_lost_nan_is_told_as_that_in_every_report(tmp_path):
+def test_a_lost_nan_is_told_as_that_in_every_report(tmp_path, cpu):
     done = swept("their_relu", "-DLOSES_NAN", "--out", run := tmp_path / "run.db")
     truth = "right on ordinary data; loses NaN; passes with arithmetic=finite_only"
     assert (done.returncode, truth in done.stdout) == (1, True)
@@ -78,7 +78,9 @@ def test_a_lost_nan_is_told_as_that_in_every_report(tmp_path):
         ("-cl-fast-relaxed-math", (), ("finite_only", "relaxed_math")),
     ],
 )
-def test_the_command_or_a_build_option_declares_for_the_plugin(tmp_path, options, words, declared):
+def test_the_command_or_a_build_option_declares_for_a_plugin(
+    tmp_path, cpu, options, words, declared
+):
     words = ("activation:input=8x99:activation=relu", *words, "--out", run := tmp_path / "run.db")
     done = clverify(
         "sweep", "--plugin", STRANGERS, *words, STRANGER_OPTIONS=f"-DLOSES_NAN {options}"
@@ -88,7 +90,7 @@ def test_the_command_or_a_build_option_declares_for_the_plugin(tmp_path, options
     assert (rows["their_relu"], rows["activation_ref"]) == (declared, ())
 
 
-def test_a_known_nan_fault_does_not_hide_a_wrong_result(tmp_path):
+def test_a_known_nan_fault_does_not_hide_a_wrong_result(tmp_path, cpu):
     case, known = "activation:input=8x99:activation=relu", tmp_path / "known.toml"
     swept("their_relu", "-DLOSES_NAN", case, "--out", run := tmp_path / "run.db", budget=None)
     known.write_text("# Ours.\nformat = 1\n")
@@ -104,6 +106,7 @@ def test_a_known_nan_fault_does_not_hide_a_wrong_result(tmp_path):
     assert exit_code("-DLEAKS") == 0
 
 
+@pytest.mark.every_driver
 @pytest.mark.parametrize("device", ["intel", pytest.param("pocl", marks=pytest.mark.long)])
 @pytest.mark.parametrize(
     ("options", "size", "message"),
@@ -146,13 +149,13 @@ def test_storing_one_value_twice_is_not_held_against_a_kernel():
 
 def test_a_sweep_says_when_oclgrind_could_not_be_used(device):
     words = ("sweep", "softmax:input=3x70", "--plugin", STRANGERS, "--kernel", "their_softmax")
-    done = clverify(*words, OCL_ICD_VENDORS=str(device.driver), OCL_ICD_FILENAMES="")
+    done = clverify(*words)
     assert done.returncode == 0
     assert "not checked for races under Oclgrind: it is not installed" in done.stderr
 
 
 @pytest.mark.long
-def test_a_kernel_that_does_not_build_is_given_up():
+def test_a_kernel_that_does_not_build_is_given_up(cpu):
     done = swept("their_relu", "-DDOES_NOT_BUILD", budget=60)
     assert (done.returncode, "does not build" in done.stdout) == (1, True)
     assert done.stderr.count("] error") < 12 < done.stderr.count("] skipped")

@@ -36,11 +36,8 @@ def _in_a_folder(tmp_path, monkeypatch):
 
 
 def test_a_kernel_that_exits_costs_one_row(cpu):
-    # Without Oclgrind, each call of dispatch is for a row.
-    alone = {"OCL_ICD_VENDORS": str(cpu.driver), "OCL_ICD_FILENAMES": ""}
-    done = clverify(
-        *SWEEP, "--out", "run.db", DOUBLING_ENDS="dispatch:20:exit", CLVERIFY_DEVICE="", **alone
-    )
+    # Oclgrind is hidden, so each call of dispatch is for a row.
+    done = clverify(*SWEEP, "--device", cpu.id, "--out", "run.db", DOUBLING_ENDS="dispatch:20:exit")
     rows = [row for row in api.read_rows("run.db") if row.kernel]
     assert (done.returncode, Counter(row.status for row in rows)) == (1, {"pass": 48, "error": 1})
     (broken,) = (row for row in rows if row.status == "error")

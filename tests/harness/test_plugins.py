@@ -42,6 +42,7 @@ def line_of(file, text):
 
 
 @pytest.mark.one_driver
+@pytest.mark.every_driver
 def test_a_scaffold_passes_then_a_broken_tail_is_caught_and_replayed(device):
     assert clverify("new-kernel", "softmax", "mine", "--out", "my folder").returncode == 0
     words = ("sweep", "--plugin", "my folder/mine.py", "--kernel", "mine")
@@ -61,6 +62,7 @@ def test_a_scaffold_passes_then_a_broken_tail_is_caught_and_replayed(device):
 
 
 @pytest.mark.one_driver
+@pytest.mark.every_driver
 def test_every_ops_scaffold_passes_and_uses_only_the_public_api(device):
     cases, names = [], [f"my_{name}" for name in OPS]
     for name, op in zip(names, list(OPS.values()), strict=True):
@@ -79,6 +81,7 @@ def test_every_ops_scaffold_passes_and_uses_only_the_public_api(device):
 
 
 @pytest.mark.one_driver
+@pytest.mark.every_driver
 def test_the_manuals_examples_pass(device):
     options = [f"--plugin={name}.py" for name in ("softmax_rows", "axpy", "scale")]
     cases = (
@@ -233,6 +236,7 @@ def test_a_reference_that_leaves_part_of_the_output_out_passes_nothing():
 
 @pytest.mark.long
 @needs_compiler
+@pytest.mark.every_driver
 def test_a_wrapped_kernel_takes_part_in_every_command(cpu):
     on = ("--plugin", "axpy.py", "--device", cpu.id)
     edit("axpy.py", "(64,), arguments", "arguments")  # the driver chooses the local size

@@ -32,7 +32,7 @@ TAIL_BUG = "ITEM_ROWS, ROWS - first_row);", "ITEM_ROWS, ROWS - first_row - (ROWS
 def test_a_tail_bug_in_a_resnet_layer_becomes_a_small_c_program(cpu, tmp_path):
     # Its budget is no limit, so that a slow machine gives the same case.
     words = ("triage", LAYER, "--device", cpu.id, "--out", tmp_path, "--budget", "1h")
-    done = clverify(*words, command=spoilt(*TAIL_BUG), OCL_ICD_VENDORS=cpu.driver.path)
+    done = clverify(*words, command=spoilt(*TAIL_BUG))
     assert done.returncode == 1, done.stderr
     assert int(re.search(r"Shrunk from 690,176 elements to (\d+);", done.stdout)[1]) < 300
     report = (tmp_path / "report.md").read_text()
