@@ -83,6 +83,7 @@ def test_what_oclgrind_cannot_run_is_not_blamed_on_the_kernel(oclgrind):
     assert "Oclgrind cannot simulate this kernel: Unsupported instruction" in lost.message
 
 
+@pytest.mark.every_driver
 def test_a_mutant_that_only_reads_too_far_is_caught_there(cpu):
     case = "fully_connected:input=1x64:outputs=11"
     plan = plan_of(parse_case(case), "fully_connected_batch_1", cpu)
