@@ -57,6 +57,7 @@ def test_bench_stores_what_it_measured_and_sees_a_slower_driver(cpu, tmp_path):
     assert clverify("compare", old, new).returncode == 3
 
 
+@pytest.mark.long
 def test_a_sweeps_plans_are_replayed_unless_they_are_the_same_code(device, tmp_path):
     cases = [parse_case(CASE), parse_case("reorder:input=9x9")]
     settings = Settings(kernels=[KERNEL, "reorder_ref"])
@@ -79,6 +80,7 @@ def test_a_baseline_is_repeated_with_its_selector_options_and_its_shard(device, 
     assert [row.plan for row in read_run(new).rows] == [row.plan for row in read_run(old).rows]
 
 
+@pytest.mark.long
 def test_a_wrong_kernel_is_not_timed_and_a_right_one_is_by_the_clock_when_cold(cpu, tmp_path):
     selector = selector_of([Planted("right"), Planted("skips_last")])
     options = {"processes": 2, "timer": Timer.CLOCK, "cache": Cache.COLD}

@@ -85,6 +85,7 @@ def test_a_failure_exits_1_and_its_replay_shows_the_same_elements(device):
     assert elements == [line for line in again.stdout.splitlines() if "got" in line]
 
 
+@pytest.mark.long
 def test_what_establishes_nothing_exits_4(device):
     blind = "softmax:input=3x33:activation=floor"
     assert clverify("sweep", CASE, blind).returncode == 0

@@ -138,6 +138,7 @@ def test_format_1_opens_whole():
 
 
 @pytest.mark.one_driver
+@pytest.mark.long
 def test_a_sweep_with_known_failures_exits_0(device, tmp_path):
     # Build options stand in for a faulty driver: the activation is left out.
     broken = {"PYOPENCL_BUILD_OPTIONS": "-DRELU=NONE"}

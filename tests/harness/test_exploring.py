@@ -56,6 +56,7 @@ def test_shards_of_an_exploration_merge(tmp_path, cpu):
     assert f"their_relu reached {len(planned)} cases" in clverify("report", whole).stdout
 
 
+@pytest.mark.long
 def test_a_lost_nan_is_told_as_that_in_every_report(tmp_path, cpu):
     done = swept("their_relu", "-DLOSES_NAN", "--out", run := tmp_path / "run.db")
     truth = "right on ordinary data; loses NaN; passes with arithmetic=finite_only"
@@ -90,6 +91,7 @@ def test_the_command_or_a_build_option_declares_for_a_plugin(
     assert (rows["their_relu"], rows["activation_ref"]) == (declared, ())
 
 
+@pytest.mark.long
 def test_a_known_nan_fault_does_not_hide_a_wrong_result(tmp_path, cpu):
     case, known = "activation:input=8x99:activation=relu", tmp_path / "known.toml"
     swept("their_relu", "-DLOSES_NAN", case, "--out", run := tmp_path / "run.db", budget=None)

@@ -38,6 +38,7 @@ def plain(device, tmp_path_factory):
     return untimed(path)
 
 
+@pytest.mark.long
 def test_merged_shards_are_the_plain_sweep(plain, tmp_path):
     paths, whole = [tmp_path / f"{number}.db" for number in (1, 2)], tmp_path / "all.db"
     for number, path in enumerate(paths, 1):

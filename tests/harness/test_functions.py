@@ -136,6 +136,7 @@ def test_the_marker_fails_a_wrong_function(input, input_1):
     return input_1 - input
 
 
+@pytest.mark.long
 def test_parameters_with_defaults_are_varied_or_named():
     assert api.explore("gemm", lambda a, b, alpha=1: a @ b, **QUICK).status == "fail"
 

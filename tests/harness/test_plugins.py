@@ -43,6 +43,7 @@ def line_of(file, text):
 
 @pytest.mark.one_driver
 @pytest.mark.every_driver
+@pytest.mark.long
 def test_a_scaffold_passes_then_a_broken_tail_is_caught_and_replayed(device):
     assert clverify("new-kernel", "softmax", "mine", "--out", "my folder").returncode == 0
     words = ("sweep", "--plugin", "my folder/mine.py", "--kernel", "mine")

@@ -36,6 +36,7 @@ def record_in(folder):
 
 
 @needs_compiler
+@pytest.mark.long
 def test_the_probes_pass_but_for_a_planted_fault_which_its_c_program_confirms(cpu, tmp_path):
     """To the probes, a function that the build options redefine is a fault of the driver."""
     words = ("qualify", "--probes-only", "--driver", cpu.driver.path, "--out", tmp_path)
@@ -56,6 +57,7 @@ def test_the_probes_pass_but_for_a_planted_fault_which_its_c_program_confirms(cp
     assert "--resume or --overwrite" in clverify(*words).stderr
 
 
+@pytest.mark.long
 def test_a_budget_leaves_it_incomplete_and_resuming_makes_it_qualified(cpu, tmp_path, monkeypatch):
     def few_probes(facts):
         return {"math/add": probes_of(facts)["math/add"]}

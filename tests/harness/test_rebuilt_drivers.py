@@ -26,6 +26,7 @@ def _in_a_folder(tmp_path, monkeypatch):
 
 
 @needs_compiler
+@pytest.mark.long
 def test_a_rebuilt_driver_that_is_slower_is_a_regression(cpu, tmp_path):
     library, bench = tmp_path / "driver.so", ("bench", *DOUBLING, "--processes", 3)
     for out, spins in (("old.db", 100), ("new.db", 2600)):
@@ -56,6 +57,7 @@ def test_a_baseline_is_not_replayed_on_a_rebuilt_driver_and_the_run_keeps_the_ve
 
 @needs_compiler
 @pytest.mark.parametrize("scale", [0, 0.01])
+@pytest.mark.long
 def test_a_wrong_timer_gives_way_to_the_clock_wherever_times_are_taken(cpu, tmp_path, scale):
     on = rebuilt(cpu, tmp_path / "driver.so", timer=scale)
     for words in (("sweep", "--out", "run.db"), ("tune",), ("run",)):
@@ -72,6 +74,7 @@ def test_a_sound_timer_is_used(device):
 
 
 @needs_compiler
+@pytest.mark.long
 def test_a_failure_while_timing_replays_with_its_plugin_and_driver(cpu, tmp_path):
     """The kernel crashes where its output holds zeros, which it does only when it is timed."""
     Path("doubling.py").write_text(Path(DOUBLING[-1]).read_text())

@@ -35,6 +35,7 @@ pytestmark = pytest.mark.one_driver
 COPY = parse_case("reorder:input=2x8")
 
 
+@pytest.mark.long
 def test_five_kinds_of_fault_in_one_sweep(cpu):
     faults = ("crashes", "hangs", "unbuildable", "overruns", "at_times")
     selector = selector_of((*map(Planted, faults), *KERNELS))

@@ -29,6 +29,7 @@ TAIL_BUG = "ITEM_ROWS, ROWS - first_row);", "ITEM_ROWS, ROWS - first_row - (ROWS
 
 
 @needs_compiler
+@pytest.mark.long
 def test_a_tail_bug_in_a_resnet_layer_becomes_a_small_c_program(cpu, tmp_path):
     # Its budget is no limit, so that a slow machine gives the same case.
     words = ("triage", LAYER, "--device", cpu.id, "--out", tmp_path, "--budget", "1h")

@@ -51,17 +51,17 @@ def test_a_stored_choice_goes_before_priority(tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("op", "device"),
+    ("op", "described"),
     [(parse_case(f"{CASE}:out_pad=0x1"), H200), (OP, replace(H200, name="another"))],
 )
-def test_another_case_or_device_is_a_plain_miss(tmp_path, op, device):
+def test_another_case_or_device_is_a_plain_miss(tmp_path, op, described):
     store(path := tmp_path / "tuning")
-    found = TuningFile(path).find(op, device, Selector())
+    found = TuningFile(path).find(op, described, Selector())
     assert (found.candidate, found.warnings) == (None, ())
 
 
 @pytest.mark.parametrize(
-    ("edit", "device", "selector", "cause"),
+    ("edit", "described", "selector", "cause"),
     [
         ({}, replace(H200, driver_version="999"), Selector(), "tuned on another driver"),
         ({}, replace(H200, build_environment=("IGC_A=1",)), Selector(), "another driver"),
@@ -71,10 +71,10 @@ def test_another_case_or_device_is_a_plain_miss(tmp_path, op, device):
         ({}, H200, Selector(deny=["softmax_items_class_optimized"]), "rejected (is denied)"),
     ],
 )
-def test_a_stale_entry_is_not_used_and_says_why(tmp_path, edit, device, selector, cause):
+def test_a_stale_entry_is_not_used_and_says_why(tmp_path, edit, described, selector, cause):
     store(path := tmp_path / "tuning")
     path.write_text(json.dumps(entries(path)[0] | edit))
-    found = TuningFile(path).find(OP, device, selector)
+    found = TuningFile(path).find(OP, described, selector)
     assert found.candidate is None
     assert cause in found.warnings[0]
 
