@@ -51,9 +51,10 @@ class FunctionCheck:
         yield from pattern_inputs(op, self.seed, names)
         # Another meaning may show only in a pattern that was left out, and the advice must have it.
         has_failed = any(verdict.faults for verdict in found.verdicts.values())
-        others = [name for name in usual_patterns(op) if name not in names]
-        if others and has_failed and op.other_meanings & ~op.arithmetic:
-            yield from pattern_inputs(op, self.seed, others)
+        if has_failed and op.other_meanings & ~op.arithmetic:
+            others = [name for name in usual_patterns(op) if name not in names]
+            if others:
+                yield from pattern_inputs(op, self.seed, others)
 
     def _rerun(self, op: Op, pattern: str) -> tuple[Arrays, Arrays]:
         ((_, inputs),) = pattern_inputs(op, self.seed, [pattern])
