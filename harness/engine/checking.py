@@ -202,7 +202,7 @@ class CaseCheck:
         return Job(
             op,
             plans,
-            self._patterns(),
+            self._patterns(exploring=settings.exploring),
             settings.seed,
             settings.given.arrays if settings.given else None,
             settings.keep_arrays,
@@ -213,16 +213,17 @@ class CaseCheck:
             spares_worker=settings.spares_workers,
             retried=settings.retried and not once,
             likely=self.likely,
+            advised_for=self._patterns(exploring=False) if settings.exploring and not once else (),
             is_hurried=settings.exploring,
             fenced=[kernel.name for kernel in settings.registry.plugin_kernels],
         )
 
-    def _patterns(self) -> tuple[str, ...]:
+    def _patterns(self, *, exploring: bool) -> tuple[str, ...]:
         if self.settings.given:
             return (GIVEN_INPUTS,)
         if wanted := self.settings.patterns:
             return tuple(each.name for each in self.op.patterns() if each.name in wanted)
-        return usual_patterns(self.op, exploring=self.settings.exploring)
+        return usual_patterns(self.op, exploring=exploring)
 
     def _diagnosis(self, candidate: Candidate | None, outcome: Outcome) -> Diagnosis:
         if outcome.exceeded_limit:

@@ -1,6 +1,6 @@
 """Judges a function on every pattern of one case."""
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 from typing import Any, TypeAlias
 
@@ -35,7 +35,8 @@ class FunctionCheck:
     ) -> tuple[PatternVerdicts, list[str]]:
         """With notes on what was done to the outputs, and on changed inputs that do not count."""
         found, notes = PatternVerdicts(), list[str]()
-        for name, inputs in self._inputs(op, found):
+        names = usual_patterns(op, exploring=self.exploring)
+        for name, inputs in pattern_inputs(op, self.seed, names):
             outputs, changes, remarks = self._run(op, inputs)
             (verdict,) = judge(op, inputs, [outputs])
             if changes and self.exploring:
@@ -43,18 +44,8 @@ class FunctionCheck:
                 verdict = replace(verdict, faults=faults, error_ratio=UNBOUNDED_RATIO)
             notes += remarks if self.exploring else [*remarks, *map(str, changes[:1])]
             found.verdicts[name] = verdict
-        found.settle(op, self.seed, self._rerun, likely=likely)
+        found.settle(op, self.seed, self._rerun, likely=likely, advised_for=usual_patterns(op))
         return found, list(dict.fromkeys(notes))
-
-    def _inputs(self, op: Op, found: PatternVerdicts) -> Iterator[tuple[str, Arrays]]:
-        names = usual_patterns(op, exploring=self.exploring)
-        yield from pattern_inputs(op, self.seed, names)
-        # Another meaning may show only in a pattern that was left out, and the advice must have it.
-        has_failed = any(verdict.faults for verdict in found.verdicts.values())
-        if has_failed and op.other_meanings & ~op.arithmetic:
-            others = [name for name in usual_patterns(op) if name not in names]
-            if others:
-                yield from pattern_inputs(op, self.seed, others)
 
     def _rerun(self, op: Op, pattern: str) -> tuple[Arrays, Arrays]:
         ((_, inputs),) = pattern_inputs(op, self.seed, [pattern])

@@ -1,6 +1,6 @@
 """What an implementation's verdicts on the patterns of one case amount to."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 
 from ...device.runtime.faults import Stage
@@ -8,7 +8,7 @@ from ...reference.bounds.arithmetic import Arithmetic
 from ...reference.op import Op
 from ..results.diagnosis import Diagnosis, Grade
 from ..results.statuses import Status
-from .elements import NOT_INFORMATIVE, Verdict
+from .elements import NOT_INFORMATIVE, Verdict, judge
 from .severity import Rerun, grade, uninformative, uninformative_text
 
 
@@ -26,11 +26,24 @@ class PatternVerdicts:
         rerun: Rerun,
         between_blocks: Callable[[], None] = lambda: None,
         likely: Arithmetic = Arithmetic.STANDARD,
+        advised_for: Sequence[str] = (),
     ) -> None:
-        """Once every pattern has its verdict."""
+        """Once the patterns have run. Advice must also hold on `advised_for`, run or not."""
+
+        def verdict(case: Op, name: str) -> Verdict:
+            inputs, outputs = rerun(case, name)
+            between_blocks()
+            return judge(case, inputs, [outputs], between_blocks=between_blocks)[0]
+
         self.uninformative = uninformative(op, self.verdicts, seed)
-        if self.failures:
+        graded = 0
+        while self.failures and graded < len(self.verdicts):
+            graded = len(self.verdicts)
             self.grade = grade(op, self.verdicts, rerun, between_blocks, likely)
+            advised = op.declaring(self.grade.needs)
+            for name in advised_for if self.grade.needs else ():
+                if name not in self.verdicts and verdict(advised, name).faults:
+                    self.verdicts[name] = verdict(op, name)
 
     @property
     def failures(self) -> dict[str, str]:

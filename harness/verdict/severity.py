@@ -56,7 +56,7 @@ def grade(
     """Of an implementation that has those verdicts, by pattern, and fails some.
 
     `likely` is what it needed on other cases. One that ran only some of its patterns is told those
-    if they will do, since the other patterns would probably need them too.
+    if they will do, which saves a search on large data.
     """
     failed = {name: verdict for name, verdict in verdicts.items() if verdict.faults}
     if grave := [name for name, verdict in failed.items() if not _may_be_mild(verdict)]:

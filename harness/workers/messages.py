@@ -78,6 +78,8 @@ class Job:
     is_hurried: bool = False
     # The declarations that smaller cases needed.
     likely: Arithmetic = Arithmetic.STANDARD
+    # The patterns that advice must hold on, if there are more than those that run.
+    advised_for: tuple[str, ...] = ()
 
     def op_of(self, plan: int) -> Op:
         return self.laid_out[plan] if self.laid_out else self.op

@@ -9,6 +9,7 @@ import pytest
 from scipy.special import softmax
 
 from clverify.harness import api
+from clverify.harness.functions.checking import FunctionCheck
 
 CONVOLUTION = "convolution:input=2x{}x11x14:filters=8:window=3"
 HALVES = "fully_connected:input=16x{}:outputs=32:dtype=f16"
@@ -208,3 +209,13 @@ def test_finite_only_does_not_excuse_a_wrong_number_for_a_large_argument():
         return np.minimum(np.logaddexp(0, input), 100)
 
     assert told(ACTIVATION + "softplus", capped, arithmetic="finite_only").startswith("pattern")
+
+
+def test_advice_on_a_large_case_holds_on_the_patterns_that_exploring_left_out():
+    def careless(op, inputs):
+        return np.nan_to_num(others.short_operands(11, **inputs))
+
+    op = api.parse_case("gemm:input=300x300+300x300")
+    found, _ = FunctionCheck(careless, seed=0, exploring=True).verdicts(op)
+    assert len(found.verdicts) < len(op.patterns())
+    assert set(found.grade.passes_with) == {"finite_only", "tf32_operands"}

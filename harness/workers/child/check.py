@@ -94,7 +94,8 @@ class Check:
     def _settle(self, index: int, inputs: Arrays) -> None:
         """Grade a failure. Unless the plan is plainly wrong, look for stray reads."""
         job, outcome, op = self._job, self._outcomes[index], self._job.op_of(index)
-        outcome.settle(op, job.seed, partial(self._rerun, index), self._between_blocks, job.likely)
+        rerun = partial(self._rerun, index)
+        outcome.settle(op, job.seed, rerun, self._between_blocks, job.likely, job.advised_for)
         is_wrong = outcome.failures and outcome.grade.severity is Severity.WRONG
         if job.plans[index].kernel in job.fenced and not is_wrong:
             start = _packed(op, inputs, [_HUGE_BYTE])[_HUGE_BYTE], _HUGE_BYTE
