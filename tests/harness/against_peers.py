@@ -10,6 +10,17 @@ from importlib import import_module
 
 from clverify.harness import api
 
+
+def drops_a_window(op):
+    """Whether rounding up gives one that would start past the input."""
+    padded = map(sum, zip(op.input[2:], op.padding.lower, op.padding.upper, strict=True))
+    axes = zip(padded, op.window, op.dilation, op.stride, op.output_shape[2:], strict=True)
+    return any(
+        (count - 1) * stride + (taps - 1) * dilation + 1 < extent
+        for extent, taps, dilation, stride, count in axes
+    )
+
+
 # By peer and op: the cases that a real fault of the peer's can show in.
 REAL_FAULTS = {
     # It sums a window in f16, so the mean of 4,608 twenties is infinite.
@@ -19,7 +30,10 @@ REAL_FAULTS = {
     # It keeps k as an integer, so 0.25 counts as 0.
     ("openvino", "lrn"): lambda op: op.k % 1,
     # A window that `ceil` adds is divided by its whole size, though it passes the padding.
-    ("openvino", "pooling"): lambda op: op.ceil and op.mode == "average_padded",
+    # For a maximum it keeps one that starts past the input, which ONNX drops.
+    ("openvino", "pooling"): lambda op: (
+        op.ceil and (op.mode == "average_padded" or (op.mode == "max" and drops_a_window(op)))
+    ),
 }
 
 

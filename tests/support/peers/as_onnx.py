@@ -103,7 +103,7 @@ def model_of(op, arrays):
         [helper.make_tensor_value_info("output", _element_type(op.out_dtype), op.output_shape)],
         list(constants),
     )
-    model = helper.make_model(graph, opset_imports=[helper.make_opsetid("", 20)], ir_version=9)
+    model = helper.make_model(graph, opset_imports=[helper.make_opsetid("", 22)], ir_version=10)
     return model.SerializeToString(), fed
 
 
