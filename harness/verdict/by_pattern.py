@@ -36,14 +36,15 @@ class PatternVerdicts:
             return judge(case, inputs, [outputs], between_blocks=between_blocks)[0]
 
         self.uninformative = uninformative(op, self.verdicts, seed)
-        graded = 0
-        while self.failures and graded < len(self.verdicts):
-            graded = len(self.verdicts)
+        while self.failures:
             self.grade = grade(op, self.verdicts, rerun, between_blocks, likely)
+            if not self.grade.needs:
+                return
             advised = op.declaring(self.grade.needs)
-            for name in advised_for if self.grade.needs else ():
-                if name not in self.verdicts and verdict(advised, name).faults:
-                    self.verdicts[name] = verdict(op, name)
+            left_out = (name for name in advised_for if name not in self.verdicts)
+            if not (missed := [name for name in left_out if verdict(advised, name).faults]):
+                return
+            self.verdicts |= {name: verdict(op, name) for name in missed}
 
     @property
     def failures(self) -> dict[str, str]:

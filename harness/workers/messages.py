@@ -78,7 +78,7 @@ class Job:
     is_hurried: bool = False
     # The declarations that smaller cases needed.
     likely: Arithmetic = Arithmetic.STANDARD
-    # The patterns that advice must hold on, if there are more than those that run.
+    # The patterns that advice must hold on, whether or not they are among `patterns`.
     advised_for: tuple[str, ...] = ()
 
     def op_of(self, plan: int) -> Op:
