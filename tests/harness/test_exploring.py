@@ -71,6 +71,18 @@ def test_a_lost_nan_is_told_as_that_in_every_report(tmp_path, cpu):
     }
 
 
+@pytest.mark.long
+def test_advice_on_a_large_case_covers_a_fault_that_only_a_left_out_pattern_shows(tmp_path, cpu):
+    options = "-DROUGH_AND_LOSES_NAN_IN_LONG_ROWS"
+    swept("their_softmax", options, "--out", run := tmp_path / "run.db", budget=3)
+    long_rows = [row for row in api.read_rows(run) if api.parse_case(row.case).classes > 65536]
+    assert long_rows
+    for row in long_rows:
+        advice = ("--arithmetic", ",".join(row.passes_with))
+        assert "finite_only" in row.passes_with
+        assert swept("their_softmax", options, row.case, *advice, budget=None).returncode == 0
+
+
 @pytest.mark.parametrize(
     ("options", "words", "declared"),
     [

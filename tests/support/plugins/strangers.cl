@@ -51,6 +51,11 @@ __kernel void softmax(__global const float* x, __global float* y, int classes)
             total += exp(((volatile __global const float*)x)[other] - top);
 #endif
         y[n] = exp(x[n] - top) / total;
+#ifdef ROUGH_AND_LOSES_NAN_IN_LONG_ROWS
+        y[n] *= 1.0005f;
+        if (classes > 65536)
+            y[n] = fmax(y[n], 0.0f);
+#endif
     }
 }
 
