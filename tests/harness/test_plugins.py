@@ -188,7 +188,8 @@ def test_an_installed_package_registers_by_entry_point(tmp_path):
     (info / "entry_points.txt").write_text("[clverify.plugins]\nmine = scale\n")
     site = {"PYTHONPATH": str(tmp_path)}
     assert json.loads(clverify("kernels", "scale", "--json", **site).stdout)[0]["op"] == "scale"
-    edit("scale.py", "import numpy", "import nmupy")
+    # Python's cached bytecode would hide an edit of equal length within the same second.
+    edit("scale.py", "import numpy", "import no_such_module")
     assert "mend or uninstall the package mine" in clverify("kernels", **site).stderr
 
 
