@@ -1,41 +1,19 @@
-"""Every op, by the name that a case gives it."""
+"""Every op, by the name that a case gives it. Each module of this folder defines one."""
 
+from collections.abc import Iterator
+from importlib import import_module
+from pathlib import Path
+from pkgutil import iter_modules
 from types import MappingProxyType
 
 from ..op import Op
-from .activation_layer import ActivationLayer
-from .batch_norm import BatchNorm
-from .batch_norm_grad import BatchNormGrad
-from .concatenation import Concatenation
-from .convolution import Convolution
-from .eltwise import Eltwise
-from .fully_connected import FullyConnected
-from .fully_connected_grad_input import FullyConnectedGradInput
-from .fully_connected_grad_weights import FullyConnectedGradWeights
-from .gemm import Gemm
-from .lrn import Lrn
-from .mvn import Mvn
-from .permute import Permute
-from .pooling import Pooling
-from .reorder import Reorder
-from .softmax import Softmax
 
-_ALL: tuple[type[Op], ...] = (
-    Convolution,
-    FullyConnected,
-    FullyConnectedGradInput,
-    FullyConnectedGradWeights,
-    BatchNorm,
-    BatchNormGrad,
-    Softmax,
-    ActivationLayer,
-    Reorder,
-    Pooling,
-    Eltwise,
-    Gemm,
-    Mvn,
-    Lrn,
-    Concatenation,
-    Permute,
-)
-OPS = MappingProxyType({op.name: op for op in _ALL})
+
+def _defined() -> Iterator[type[Op]]:
+    for found in iter_modules([str(Path(__file__).parent)]):
+        for each in vars(import_module(f".{found.name}", __package__)).copy().values():
+            if isinstance(each, type) and issubclass(each, Op) and "name" in vars(each):
+                yield each
+
+
+OPS = MappingProxyType({op.name: op for op in sorted(_defined(), key=lambda op: op.name)})

@@ -1,1 +1,6 @@
 """Kernels for `eltwise`."""
+
+from .eltwise_ref import EltwiseRef
+from .eltwise_vectors import EltwiseVectors
+
+KERNELS = (EltwiseRef(), EltwiseVectors())

@@ -1,1 +1,6 @@
 """Kernels for `fully_connected_grad_input`."""
+
+from .grad_input_ref import GradInputRef
+from .grad_input_tiled import GradInputLocalTiles, GradInputRegisterTiles, GradInputTensorTiles
+
+KERNELS = (GradInputRef(), GradInputLocalTiles(), GradInputRegisterTiles(), GradInputTensorTiles())

@@ -1,1 +1,6 @@
 """Kernels for `reorder`."""
+
+from .reorder_ref import ReorderRef
+from .reorder_tiled import ReorderTiled
+
+KERNELS = (ReorderRef(), ReorderTiled())
