@@ -11,6 +11,7 @@ from dataclasses import replace
 from functools import cache
 from hashlib import sha256
 from itertools import product
+from pathlib import Path
 from typing import Any, TypeAlias, TypeVar
 
 from ....device.capabilities import Capabilities
@@ -23,12 +24,14 @@ from ....reference.op import Op
 from ....reference.tensors.dtypes import DType
 from ....reference.tensors.tensor import Shape
 from ...common.source_digest import source_digest
-from ..language import CasePattern
+from ..language import CasePattern, parse_case
 
 T = TypeVar("T")
 # Values of a case's keys, to be reached together.
 _Goal: TypeAlias = tuple[tuple[str, str], ...]
 
+# Baselines and known failures name these, so they stay whatever the kernels come to claim.
+_RELEASED = Path(__file__).with_name("full_released.suite")
 # With more in one case, a fault in one path could hide behind another.
 _MOST_ADDED_VALUES = 4
 _REPEATED_VALUES = 3
@@ -158,8 +161,19 @@ class _Coverage:
                 yield values
 
 
-def generate(kernels: Sequence[Kernel[Any]], registry: Registry) -> Iterator[Op]:
+def generate(
+    kernels: Sequence[Kernel[Any]], registry: Registry, kept: Sequence[Op] = ()
+) -> Iterator[Op]:
+    """The `kept` cases, and then what they leave to be met."""
     coverages = [_Coverage(kernel) for kernel in kernels]
+    for case, coverage in product(kept, coverages):
+        coverage.meet(case, case.to_text())
+    yield from kept
+    kept_shapes = {(case.name, case.input, case.output_shape) for case in kept}
+
+    def is_new(shape: Op) -> bool:
+        return (shape.name, shape.input, shape.output_shape) not in kept_shapes
+
     # The plain kernels come first, and meet most of their values in the others' cases.
     for coverage in reversed(coverages):
         shapes = boundary_cases(coverage.kernel, registry)
@@ -169,13 +183,13 @@ def generate(kernels: Sequence[Kernel[Any]], registry: Registry) -> Iterator[Op]
             for shape in shapes:
                 values = coverage.dressed(shape, turn)
                 case = shape.from_text(values)
-                if coverage.meet(case, values) or turn == 0:
+                if coverage.meet(case, values) or (turn == 0 and is_new(shape)):
                     idle_turns = 0
                     for other in coverages:
                         other.meet(case, values)
                     yield case
             turn += 1
-        for shape in boundary_cases(coverage.kernel, registry, largest_only=True):
+        for shape in filter(is_new, boundary_cases(coverage.kernel, registry, largest_only=True)):
             yield from map(shape.from_text, coverage.crowded(shape))
 
 
@@ -190,9 +204,9 @@ def _built_in() -> list[str]:
 
 
 def _generated() -> list[str]:
-    cases = {case.id: case for case in generate(BUILT_IN.kernels, BUILT_IN)}
-    ops = list(dict.fromkeys(kernel.op for kernel in BUILT_IN.kernels))
-    return sorted(cases, key=lambda name: ops.index(type(cases[name])))
+    kept = [parse_case(line, BUILT_IN) for line in _RELEASED.read_text("utf-8").splitlines()]
+    cases = dict.fromkeys(case.id for case in generate(BUILT_IN.kernels, BUILT_IN, kept))
+    return sorted(cases, key=lambda case: case.partition(":")[0])
 
 
 def full(registry: Registry) -> list[str]:
