@@ -43,7 +43,7 @@ from .keys import (
     key,
 )
 from .tensors.blocks import extents
-from .tensors.dtypes import DATA_TYPES, FLOATS, DType
+from .tensors.dtypes import ALL_TYPES, DType
 from .tensors.layouts import ALL_LAYOUTS, DATA_LAYOUTS, nearest_layout, require_paddable
 from .tensors.tensor import Array, Padding, Shape, Tensor, shape_text
 
@@ -83,16 +83,16 @@ def logical_order(op: "Op") -> str:
 @dataclass(frozen=True, kw_only=True)
 class Op(ABC):
     name: ClassVar[str]
-    dtypes: ClassVar[tuple[DType, ...]] = FLOATS
+    dtypes: ClassVar[tuple[DType, ...]] = (DType.F32, DType.F16)
     # Whether integer outputs are cut toward zero, not rounded half away from it.
     truncates: ClassVar[bool] = False
     # Whether floats may give an 8-bit output.
     quantises: ClassVar[bool] = False
 
     input: Shape = key(InputShape())
-    dtype: DType = key(Type(*DATA_TYPES))
+    dtype: DType = key(Type(*ALL_TYPES))
     layout: str = key(Layout(*ALL_LAYOUTS, default=logical_order))
-    out_dtype: DType = key(Type(*DATA_TYPES, default=lambda op: op.dtype))
+    out_dtype: DType = key(Type(*ALL_TYPES, default=lambda op: op.dtype))
     out_layout: str = key(Layout(*ALL_LAYOUTS, default=lambda op: op.default_out_layout))
     in_pad: Padding = key(BothSides(lambda op: op.source_rank))
     out_pad: Padding = key(BothSides(lambda op: op.output_rank))
@@ -224,10 +224,13 @@ class Op(ABC):
     @property
     def step_error(self) -> float:
         """What a declaration adds to the relative error of each step that is not a partial sum."""
+        if Arithmetic.BF16_STEPS in self.arithmetic:
+            return DType.BF16.epsilon / 2
         return UNIT_ROUNDOFF_F16 if Arithmetic.F16_STEPS in self.arithmetic else 0.0
 
     def step_may_overflow(self, size: Array) -> Array:
-        return np.asarray((size > NEAR_OVERFLOW_F16) & (size < np.inf) & bool(self.step_error))
+        in_f16 = Arithmetic.F16_STEPS in self.arithmetic
+        return np.asarray((size > NEAR_OVERFLOW_F16) & (size < np.inf) & in_f16)
 
     @property
     def statistic_error(self) -> float:
@@ -235,8 +238,8 @@ class Op(ABC):
 
         Whoever sums in f16 may keep the quotient in f16 too.
         """
-        in_f16 = self.arithmetic.allows(Arithmetic.F16_SUMS | Arithmetic.F16_STEPS)
-        return self.native_error_of(Arithmetic.NATIVE_DIVIDE) + UNIT_ROUNDOFF_F16 * in_f16
+        of_sums = UNIT_ROUNDOFF_F16 if Arithmetic.F16_SUMS in self.arithmetic else 0.0
+        return self.native_error_of(Arithmetic.NATIVE_DIVIDE) + max(of_sums, self.step_error)
 
     def loaded(self, values: Array) -> Interval:
         """Elements of an input, as a kernel may read them."""

@@ -13,6 +13,7 @@ from ..kernel import Kernel
 from .source_lines import without_comments
 
 HEADERS = Path(__file__).parents[1] / "kernels" / "include"
+NAMED_HEADERS = sorted((HEADERS / "named").glob("*.h"))
 _INCLUDE = re.compile(r'\s*#\s*include\s*(?:"(.+?)"|<(.+?)>)')
 _PRAGMA_ONCE = re.compile(r"^[ \t]*#[ \t]*pragma[ \t]+once\b", re.MULTILINE)
 _CONDITIONAL = re.compile(r"^[ \t]*#[ \t]*(if|el|endif)", re.MULTILINE)

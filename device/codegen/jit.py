@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 from hashlib import sha256
 from math import isinf
 from operator import index, mod
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -15,7 +16,7 @@ from ...reference.tensors.tensor import Tensor
 from ..capabilities import Capabilities
 from ..kernel import Constants, Dispatch, Kernel, Step
 from ..plan import Argument, Buffer, Launch, LocalMemory, Plan, Program, Scalar
-from .includes import HEADERS, expanded_source, wrapped_source
+from .includes import HEADERS, NAMED_HEADERS, expanded_source, wrapped_source
 from .intrinsics import build_options
 from .joining import WRAPPED_MARK
 from .placement import ALL_AXES, Placement
@@ -48,7 +49,8 @@ def _specialised(
     kernel: Kernel[Any], op: Op, device: Capabilities, dispatch: Dispatch, buffers: Sequence[Buffer]
 ) -> tuple[str, Sequence[Step]]:
     """The source with all its constants, and the launches with any that the layout needs."""
-    files, steps, output = kernel.source_files, dispatch.steps, op.output_tensors["output"]
+    files = (*_named_headers(op, buffers), *kernel.source_files)
+    steps, output = dispatch.steps, op.output_tensors["output"]
     constants = {
         # Oclgrind cannot create a kernel from what its inliner makes of these.
         "FORCE_INLINING": not device.is_oclgrind,
@@ -64,6 +66,12 @@ def _specialised(
         constants["OUTPUT_STORED_SIZE"] = output.stored_size
         constants["IS_ALIGNMENT_SLOT(n)"] = Placement(output).alignment_expression()
     return _definitions(constants) + expanded_source(files, kernel.header_folders), steps
+
+
+def _named_headers(op: Op, buffers: Sequence[Buffer]) -> list[Path]:
+    """Those of the case's types and activation. Other cases' plans do not change with them."""
+    words = {op.activation.name, *(buffer.tensor.dtype for buffer in buffers)}
+    return [file for file in NAMED_HEADERS if file.stem in words]
 
 
 def _launch(step: Step, suffix: str, buffers: Sequence[str]) -> Launch:

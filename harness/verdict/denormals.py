@@ -10,6 +10,7 @@ import numpy as np
 from ...reference.bounds.interval import SMALLEST_NORMAL_F16
 from ...reference.data.patterns import Arrays
 from ...reference.op import Op
+from ...reference.tensors.dtypes import holds_floats
 from ...reference.tensors.tensor import Array
 from .elements import admitted
 
@@ -19,7 +20,7 @@ def _is_denormal(values: Array) -> Array:
 
 
 def has_denormals(inputs: Arrays) -> bool:
-    return any(_is_denormal(each).any() for each in inputs.values() if each.dtype.kind == "f")
+    return any(_is_denormal(each).any() for each in inputs.values() if holds_floats(each))
 
 
 def right_apart_from_denormals(op: Op, inputs: Arrays, outputs: Arrays) -> Iterator[bool]:
@@ -27,7 +28,7 @@ def right_apart_from_denormals(op: Op, inputs: Arrays, outputs: Arrays) -> Itera
     marked = {
         name: np.where(_is_denormal(each), each.dtype.type(np.nan), each)
         for name, each in inputs.items()
-        if each.dtype.kind == "f"
+        if holds_floats(each)
     }
     reached = op.reached_by_nan(inputs | marked)
     for is_allowed, interval in admitted(op, inputs, outputs):

@@ -14,7 +14,7 @@ from ...reference.bounds.interval import Interval, round_to
 from ...reference.data.patterns import Arrays
 from ...reference.op import Op
 from ...reference.tensors.blocks import Region
-from ...reference.tensors.dtypes import DType
+from ...reference.tensors.dtypes import DType, holds_floats
 from ...reference.tensors.tensor import Array, Shape, Tensor
 from .mismatches import Mismatches
 
@@ -83,7 +83,9 @@ class Rounded:
         return self.comparable(round_to(values, self.dtype, **rule))
 
     def comparable(self, stored: Array) -> Array:
-        """NumPy is slow with f16. Integers are compared as integers."""
+        """NumPy is slow with f16. Integers are compared as integers, and booleans as bytes."""
+        if self.dtype is DType.BOOL:
+            return stored.view(np.uint8)
         return stored.astype(np.float32) if self.dtype.is_float else stored
 
     def admits(self, got: Array) -> Array:
@@ -95,6 +97,8 @@ class Rounded:
         size = np.abs(self.expected, dtype=np.float32)
         if self.dtype.is_float:
             unsaturated = size < np.inf
+        elif self.dtype is DType.BOOL:
+            unsaturated = size > 0
         else:
             least, most = self.dtype.limits
             unsaturated = (least < self.expected) & (self.expected < most)
@@ -177,7 +181,7 @@ class _Tally:
         self.relative_error = float(errors.max(where=errors < np.inf, initial=self.relative_error))
 
     def _count_kinds(self, wrong: Array, expected: Array) -> None:
-        if wrong.dtype.kind == "f":
+        if holds_floats(wrong):
             one_step = np.nextafter(wrong, expected.astype(wrong.dtype)) == expected
         else:
             one_step = np.maximum(wrong, expected) - np.minimum(wrong, expected) == 1
@@ -210,7 +214,7 @@ class _Tally:
 
 
 def number_text(value: np.generic) -> str:
-    return f"{value:.9g}" if value.dtype.kind == "f" else str(value)
+    return f"{float(value):.9g}" if holds_floats(value) else str(value)
 
 
 def _describe(got: np.generic, allowed: Rounded, index: Shape) -> str:

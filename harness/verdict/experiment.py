@@ -12,6 +12,7 @@ import numpy as np
 from ...device.plan import Plan
 from ...device.runtime.faults import Fault, FaultKind, Location
 from ...reference.data.patterns import Arrays
+from ...reference.tensors.dtypes import holds_floats
 from ...reference.tensors.tensor import Array
 from .elements import number_text
 
@@ -39,7 +40,7 @@ class Allowed:
     def admits(self, got: Array) -> Array:
         inside = (self.low <= got) & (got <= self.high)
         inside &= (self.flags & KEEPS_SIGN == 0) | (np.signbit(got) == np.signbit(self.low))
-        is_nan = np.isnan(got) if got.dtype.kind == "f" else got == 0
+        is_nan = np.isnan(got) if holds_floats(got) else got == 0
         return np.asarray(inside | (is_nan & (self.flags & MAY_BE_NAN != 0)))
 
     def part(self, span: slice) -> "Allowed":

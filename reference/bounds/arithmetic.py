@@ -57,6 +57,15 @@ class Arithmetic(Flag):
     NATIVE_SQRT = auto()
     NATIVE_FUNCTIONS = auto()
     NATIVE_DIVIDE = auto()
+    # As `f16_steps`, with bf16.
+    BF16_STEPS = auto()
+    # Attention rounds its probabilities to f16, or to bf16, before they meet the values.
+    F16_PROBABILITIES = auto()
+    BF16_PROBABILITIES = auto()
+    # A product with quantised weights first quantises blocks of its input to 8 bits.
+    INT8_ACTIVATIONS = auto()
+    # Rotary embedding works out its angles in f32, so that they err in proportion to the position.
+    F32_ANGLES = auto()
 
     @property
     def names(self) -> tuple[str, ...]:

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ..tensors.dtypes import DType
+from ..tensors.dtypes import DType, holds_floats
 from ..tensors.tensor import Array
 from .interval import LARGEST_F16, NEAR_OVERFLOW_F16, Interval
 
@@ -17,7 +17,7 @@ def _is_extreme(values: Array, dtype: DType | None) -> Array:
 
 def marked(inputs: dict[str, Array]) -> dict[str, Array] | None:
     """The inputs with NaN for each extreme value, or None if they have none."""
-    floats = {name: values for name, values in inputs.items() if values.dtype.kind == "f"}
+    floats = {name: values for name, values in inputs.items() if holds_floats(values)}
     extreme = {name: _is_extreme(values, DType.of(values)) for name, values in floats.items()}
     changed = {
         name: np.where(where, inputs[name].dtype.type(np.nan), inputs[name])

@@ -97,7 +97,11 @@ def round_to(
     """Floats round to nearest even. Integers round half away from zero and saturate; NaN is 0."""
     if dtype.is_float:
         return (as_f16(values) if dtype is DType.F16 else values).astype(dtype.numpy)
+    if dtype is DType.BOOL:
+        return np.asarray(values != 0)
     least, most = dtype.limits
+    if values.dtype.kind == "b":
+        return values.astype(dtype.numpy)
     if values.dtype.kind in "iu":
         given = np.iinfo(values.dtype)
         return np.asarray(values.clip(max(least, given.min), min(most, given.max)), dtype.numpy)

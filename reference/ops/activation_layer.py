@@ -26,13 +26,14 @@ from ..data.patterns import (
 from ..keys import ActivationCall, key
 from ..op import Op
 from ..tensors.blocks import blocks
-from ..tensors.dtypes import DType
+from ..tensors.dtypes import FLOATS, DType
 from ..tensors.tensor import Array, Tensor
 
 
 @dataclass(frozen=True, kw_only=True)
 class ActivationLayer(Op):
     name: ClassVar[str] = "activation"
+    dtypes: ClassVar[tuple[DType, ...]] = FLOATS
 
     activation: Activation = key(ActivationCall(fused=False))
 

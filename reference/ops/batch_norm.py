@@ -15,7 +15,7 @@ from ..data.random_shapes import joined
 from ..errors import InputError
 from ..keys import Flag, Real, Word, key
 from ..tensors.blocks import Region, Sets
-from ..tensors.dtypes import DType
+from ..tensors.dtypes import FLOATS, DType
 from ..tensors.tensor import Array, Shape, Tensor
 from .shared.batch_norm_data import batch_norm_patterns, per_feature
 from .shared.normalisation import Normalisation, Statistics
@@ -26,6 +26,7 @@ _LEAST_GIVEN_F16_EPSILON = float(np.float32(7e-5))
 @dataclass(frozen=True, kw_only=True)
 class BatchNorm(Normalisation):
     name: ClassVar[str] = "batch_norm"
+    dtypes: ClassVar[tuple[DType, ...]] = FLOATS
 
     stats: str = key(Word("computed", "given"))
     epsilon: float = key(Real("1e-5", sample="0.001", also=("1e-6", "0.1")))

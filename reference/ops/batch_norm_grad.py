@@ -26,6 +26,7 @@ from ..errors import InputError
 from ..keys import Real, key
 from ..op import Op
 from ..tensors.blocks import Region, Sets, extents
+from ..tensors.dtypes import FLOATS, DType
 from ..tensors.tensor import Array, Tensor
 
 
@@ -34,6 +35,7 @@ class BatchNormGrad(Op):
     """`input` holds the normalised values: the forward output before any scale and shift."""
 
     name: ClassVar[str] = "batch_norm_grad"
+    dtypes: ClassVar[tuple[DType, ...]] = FLOATS
 
     clip: float = key(Real("inf", sample="1.5", also=("0.25",)))
 

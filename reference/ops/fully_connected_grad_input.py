@@ -11,6 +11,7 @@ from ..data.patterns import Pattern
 from ..data.random_shapes import OUTPUT_COUNTS, Dice
 from ..keys import Count, key
 from ..tensors.blocks import BLOCK_ELEMENTS, OPERAND_ELEMENTS, blocks, extents
+from ..tensors.dtypes import FLOATS, DType
 from ..tensors.layouts import nearest_layout
 from ..tensors.tensor import Array, Shape, Tensor
 from .shared.dot_product import DotProduct, Product
@@ -23,6 +24,7 @@ class FullyConnectedGradInput(DotProduct):
     """`input` is the forward input's shape, which the result has. Its values are not needed."""
 
     name: ClassVar[str] = "fully_connected_grad_input"
+    dtypes: ClassVar[tuple[DType, ...]] = FLOATS
     source: ClassVar[str] = "output_grad"
 
     outputs: int = key(Count())

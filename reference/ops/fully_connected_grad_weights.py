@@ -14,6 +14,7 @@ from ..errors import InputError
 from ..keys import Count, Word, key
 from ..op import logical_order
 from ..tensors.blocks import BLOCK_ELEMENTS, OPERAND_ELEMENTS, blocks, extents
+from ..tensors.dtypes import FLOATS, DType
 from ..tensors.layouts import nearest_layout
 from ..tensors.tensor import Array, Shape, Tensor
 from .shared.dot_product import DotProduct, Product
@@ -26,6 +27,7 @@ class FullyConnectedGradWeights(DotProduct):
     """Both gradients are sums over the batch. `output` is shaped and laid out as the weights."""
 
     name: ClassVar[str] = "fully_connected_grad_weights"
+    dtypes: ClassVar[tuple[DType, ...]] = FLOATS
     factor: ClassVar[str] = "output_grad"
 
     outputs: int = key(Count())

@@ -26,6 +26,7 @@ from ..errors import InputError
 from ..keys import Count, Real, key
 from ..op import Op
 from ..tensors.blocks import blocks
+from ..tensors.dtypes import FLOATS, DType
 from ..tensors.tensor import Array
 
 _LARGEST_TYPICAL = 10_000  # within f16, by several deviations
@@ -34,6 +35,7 @@ _LARGEST_TYPICAL = 10_000  # within f16, by several deviations
 @dataclass(frozen=True, kw_only=True)
 class Lrn(Op):
     name: ClassVar[str] = "lrn"
+    dtypes: ClassVar[tuple[DType, ...]] = FLOATS
 
     size: int = key(Count("5"))
     alpha: float = key(Real("0.0001", sample="2", also=("0.05",)))

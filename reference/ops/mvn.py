@@ -13,6 +13,7 @@ from ..data.patterns import Arrays, Pattern, Random, fill, normal, signed, unifo
 from ..errors import InputError
 from ..keys import Real, Word, key
 from ..tensors.blocks import Region, Sets
+from ..tensors.dtypes import FLOATS, DType
 from ..tensors.tensor import AXES, Array, Shape, Tensor, shape_text
 from .batch_norm import BatchNorm
 from .shared.normalisation import Normalisation
@@ -22,6 +23,7 @@ from .shared.several_inputs import stretched_part
 @dataclass(frozen=True, kw_only=True)
 class Mvn(Normalisation):
     name: ClassVar[str] = "mvn"
+    dtypes: ClassVar[tuple[DType, ...]] = FLOATS
 
     axis: str = key(Word("x", "f", "yx", "fyx", default=lambda op: AXES[len(op.input)][-1]))
     epsilon: float = key(Real("1e-5", sample="0.001", also=("1e-6", "0.1")))

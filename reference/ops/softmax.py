@@ -15,6 +15,7 @@ from ..errors import InputError
 from ..keys import Word, key
 from ..op import Op
 from ..tensors.blocks import Region, Sets, blocks, extents
+from ..tensors.dtypes import FLOATS, DType
 from ..tensors.tensor import AXES, Array, Shape, shape_text
 
 # This far below the maximum, a class adds 0 in any precision.
@@ -24,6 +25,7 @@ _VANISHING_GAP = 1000
 @dataclass(frozen=True, kw_only=True)
 class Softmax(Op):
     name: ClassVar[str] = "softmax"
+    dtypes: ClassVar[tuple[DType, ...]] = FLOATS
 
     axis: str = key(Word("f", "z", "y", "x", "fyx", "all"))
 

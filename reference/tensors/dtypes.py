@@ -5,6 +5,7 @@ from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
+from ml_dtypes import bfloat16
 
 
 class Encoding(StrEnum):
@@ -13,18 +14,24 @@ class Encoding(StrEnum):
     IEEE_FLOAT = "f"
     SIGNED = "i"
     UNSIGNED = "u"
+    BOOLEAN = "b"
 
 
 class DType(StrEnum):
     # name, bits, type in OpenCL C, encoding, stored bits of the fraction
     F32 = "f32", 32, "float", Encoding.IEEE_FLOAT, 23
     F16 = "f16", 16, "half", Encoding.IEEE_FLOAT, 10
+    # OpenCL C has no such type, so a kernel sees its bits.
+    BF16 = "bf16", 16, "ushort", Encoding.IEEE_FLOAT, 7
     I8 = "i8", 8, "char", Encoding.SIGNED, 0
     U8 = "u8", 8, "uchar", Encoding.UNSIGNED, 0
+    I16 = "i16", 16, "short", Encoding.SIGNED, 0
     I32 = "i32", 32, "int", Encoding.SIGNED, 0
     U32 = "u32", 32, "uint", Encoding.UNSIGNED, 0
     I64 = "i64", 64, "long", Encoding.SIGNED, 0
     U64 = "u64", 64, "ulong", Encoding.UNSIGNED, 0
+    # A byte that holds 0 or 1.
+    BOOL = "bool", 8, "uchar", Encoding.BOOLEAN, 0
 
     bits: int
     c_type: str
@@ -43,7 +50,7 @@ class DType(StrEnum):
 
     @cached_property
     def numpy(self) -> np.dtype[Any]:
-        return np.dtype(f"{self.encoding}{self.itemsize}")
+        return np.dtype(bfloat16 if self is DType.BF16 else f"{self.encoding}{self.itemsize}")
 
     @property
     def itemsize(self) -> int:
@@ -59,6 +66,8 @@ class DType(StrEnum):
         if self.is_float:
             most = (1 << self._bias + 1) - (1 << self._bias - self.fraction_bits)
             return -most, most
+        if self.encoding is Encoding.BOOLEAN:
+            return 0, 1
         least = -(1 << self.bits - 1) if self.encoding is Encoding.SIGNED else 0
         return least, least + (1 << self.bits) - 1
 
@@ -85,6 +94,13 @@ class DType(StrEnum):
         return (1 << self.bits - self.fraction_bits - 2) - 1
 
 
-FLOATS = (DType.F32, DType.F16)
-# Those that a case's `dtype` and `out_dtype` may name.
+FLOATS = (DType.F32, DType.F16, DType.BF16)
+# Those in which layers multiply and add.
 DATA_TYPES = (*FLOATS, DType.I8, DType.U8)
+# Those that a case's `dtype` and `out_dtype` may name.
+ALL_TYPES = (*DATA_TYPES, DType.I16, DType.I32, DType.I64, DType.BOOL)
+
+
+def holds_floats(values: np.ndarray[Any, Any] | np.generic) -> bool:
+    """NumPy itself does not count bf16 among its floats."""
+    return values.dtype.kind == "f" or values.dtype == bfloat16
