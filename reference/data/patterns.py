@@ -51,7 +51,9 @@ def integers(random: Random, least: int, most: int, step: float = 1) -> Draw:
 
 
 def whole_range(random: Random, dtype: DType) -> Draw:
-    return integers(random, *dtype.limits)
+    if dtype.fits_f32:
+        return integers(random, *dtype.limits)
+    return lambda shape: random.integers(*dtype.limits, shape, dtype.numpy, endpoint=True)
 
 
 def constant(value: float) -> Draw:

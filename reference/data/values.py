@@ -29,7 +29,11 @@ from .patterns import (
 def every_input(
     tensors: Mapping[str, Tensor], draw: Callable[[Random], Draw], random: Random
 ) -> Arrays:
-    return {name: fill(tensor, draw(random)) for name, tensor in tensors.items()}
+    """A boolean input is true half of the time, whatever the others hold."""
+    return {
+        name: fill(tensor, integers(random, 0, 1) if tensor.dtype is DType.BOOL else draw(random))
+        for name, tensor in tensors.items()
+    }
 
 
 def value_patterns(
@@ -39,7 +43,7 @@ def value_patterns(
     # "small" lies where activations are defined and have not levelled off.
     if dtype.is_float:
         edges = [0, 1, 2, np.inf, np.nan, float(dtype.limits[1]), dtype.smallest_positive]
-        most_exponent = 18 if dtype is DType.F32 else 15
+        most_exponent = 15 if dtype is DType.F16 else 18
         draws: dict[str, Callable[[Random], Draw]] = {
             "small": lambda random: integers(random, -32, 32, 1 / 8),
             "wide_range": lambda random: wide_range(random, -27, most_exponent),
@@ -49,7 +53,7 @@ def value_patterns(
         }
     else:
         draws = {
-            "small": lambda random: integers(random, 0 if dtype is DType.U8 else -7, 7),
+            "small": lambda random: integers(random, max(dtype.limits[0], -7), 7),
             **more,
             TYPICAL: lambda random: whole_range(random, dtype),
         }
@@ -73,15 +77,18 @@ def _wide_integers(
         least = 1 << (24 if dtype.bits == 32 else 53)
         return lambda shape: random.integers(least, 2 * least, shape) | 1
 
-    return {
-        name: fill(tensor, others(random) if tensor.dtype.fits_f32 else draw(tensor.dtype))
-        for name, tensor in tensors.items()
-    }
+    arrays = {}
+    for name, tensor in tensors.items():
+        if tensor.dtype.fits_f32:
+            arrays |= every_input({name: tensor}, others, random)
+        else:
+            arrays[name] = fill(tensor, draw(tensor.dtype))
+    return arrays
 
 
 def tiny_pattern(dtype: DType, tensors: Mapping[str, Tensor]) -> Pattern:
     """Small values that are not denormal: shows small values taken for zero."""
-    size = 2.0**-52 if dtype is DType.F32 else 2.0**-14
+    size = 2.0**-14 if dtype is DType.F16 else 2.0**-52
 
     def draw(random: Random) -> Draw:
         return signed(random, uniform(random, size, 2 * size))
@@ -92,7 +99,7 @@ def tiny_pattern(dtype: DType, tensors: Mapping[str, Tensor]) -> Pattern:
 def limit_patterns(
     tensors: Mapping[str, Tensor], lowering: Sequence[float], raising: Sequence[float]
 ) -> list[Pattern]:
-    """Inputs that bring every 8-bit result to its limit or past it: shows a clamp at -127.
+    """Inputs that bring every integer result to its limit or past it: shows a clamp at -127.
 
     Each list has a value for each input, and its last is repeated.
     """
