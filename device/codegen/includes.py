@@ -13,7 +13,6 @@ from ..kernel import Kernel
 from .source_lines import without_comments
 
 HEADERS = Path(__file__).parents[1] / "kernels" / "include"
-NAMED_HEADERS = sorted((HEADERS / "named").glob("*.h"))
 _INCLUDE = re.compile(r'\s*#\s*include\s*(?:"(.+?)"|<(.+?)>)')
 _PRAGMA_ONCE = re.compile(r"^[ \t]*#[ \t]*pragma[ \t]+once\b", re.MULTILINE)
 _CONDITIONAL = re.compile(r"^[ \t]*#[ \t]*(if|el|endif)", re.MULTILINE)
@@ -31,6 +30,11 @@ def expanded_source(files: tuple[Path, ...], folders: tuple[Path, ...] = ()) -> 
 def wrapped_source(files: tuple[Path, ...], folders: tuple[Path, ...]) -> str:
     """For any other code. A header comes wherever it is included, as with a compiler."""
     return _joined(files, _Expansion(folders, each_once=False))
+
+
+@cache
+def named_headers(folder: Path) -> list[Path]:
+    return sorted(folder.glob("named/*.h"))
 
 
 def own_source(kernel: Kernel[Any]) -> str:

@@ -16,7 +16,7 @@ from ...reference.tensors.tensor import Tensor
 from ..capabilities import Capabilities
 from ..kernel import Constants, Dispatch, Kernel, Step
 from ..plan import Argument, Buffer, Launch, LocalMemory, Plan, Program, Scalar
-from .includes import HEADERS, NAMED_HEADERS, expanded_source, wrapped_source
+from .includes import HEADERS, expanded_source, named_headers, wrapped_source
 from .intrinsics import build_options
 from .joining import WRAPPED_MARK
 from .placement import ALL_AXES, Placement
@@ -49,7 +49,7 @@ def _specialised(
     kernel: Kernel[Any], op: Op, device: Capabilities, dispatch: Dispatch, buffers: Sequence[Buffer]
 ) -> tuple[str, Sequence[Step]]:
     """The source with all its constants, and the launches with any that the layout needs."""
-    files = (*_named_headers(op, buffers), *kernel.source_files)
+    files = (*_named_headers(kernel, op, buffers), *kernel.source_files)
     steps, output = dispatch.steps, op.output_tensors["output"]
     constants = {
         # Oclgrind cannot create a kernel from what its inliner makes of these.
@@ -68,10 +68,11 @@ def _specialised(
     return _definitions(constants) + expanded_source(files, kernel.header_folders), steps
 
 
-def _named_headers(op: Op, buffers: Sequence[Buffer]) -> list[Path]:
+def _named_headers(kernel: Kernel[Any], op: Op, buffers: Sequence[Buffer]) -> list[Path]:
     """Those of the case's types and activation. Other cases' plans do not change with them."""
     words = {op.activation.name, *(buffer.tensor.dtype for buffer in buffers)}
-    return [file for file in NAMED_HEADERS if file.stem in words]
+    folders = (HEADERS, kernel.source_files[0].parent)
+    return [file for folder in folders for file in named_headers(folder) if file.stem in words]
 
 
 def _launch(step: Step, suffix: str, buffers: Sequence[str]) -> Launch:

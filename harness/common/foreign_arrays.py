@@ -22,6 +22,8 @@ def on_host(array: Any) -> Array:
     # PyTorch gives out no tensor that has a gradient, and only its newest releases copy one.
     if hasattr(array, "detach") and hasattr(array, "cpu"):
         array = array.detach().cpu()
+        if str(array.dtype) == "torch.bfloat16":  # which it cannot hand to NumPy
+            array = array.float()
     if not hasattr(array, "__dlpack_device__"):
         return np.asarray(array)
     if hasattr(array, "__array__"):

@@ -11,6 +11,7 @@ from numpy.typing import ArrayLike
 
 from ...reference.data.patterns import Arrays
 from ...reference.errors import InputError
+from ...reference.tensors.dtypes import DType, holds_floats
 from ...reference.tensors.tensor import Array, Tensor, shape_text
 from .files import replacing
 from .foreign_arrays import on_host
@@ -59,6 +60,8 @@ def as_tensors(
             stored = on_host(given[name])
         except Exception as error:  # each library's arrays, and a damaged file, raise their own
             raise InputError(f"cannot read {name} in {origin}: {error}") from None
+        if tensor.dtype is DType.BF16 and stored.dtype == "V2":  # as NumPy saves bf16
+            stored = stored.view(tensor.dtype.numpy)
         arrays[name] = _converted(stored, tensor, f"{name} in {origin}", may_overflow=results)
         is_converted = stored.dtype != tensor.dtype.numpy
         if is_converted and not np.array_equal(
@@ -80,8 +83,8 @@ def _converted(values: Array, tensor: Tensor, what: str, *, may_overflow: bool) 
             f"{what} has shape {shape_text(values.shape) or '()'}, but the case needs "
             f"{shape_text(tensor.shape)}, in logical order whatever the layout"
         )
-    if values.dtype.kind not in "biuf":
-        raise InputError(f"{what} holds {values.dtype}; save it as {tensor.dtype.numpy}")
+    if values.dtype.kind not in "biu" and not holds_floats(values):
+        raise InputError(f"{what} holds {values.dtype}; save it as {_saved(tensor.dtype.numpy)}")
     if values.dtype == tensor.dtype.numpy:
         return np.array(values).reshape(tensor.shape)
     with np.errstate(all="ignore"):
@@ -95,7 +98,12 @@ def _converted(values: Array, tensor: Tensor, what: str, *, may_overflow: bool) 
     return converted.reshape(tensor.shape)
 
 
-def write_tensors(path: Path, arrays: Mapping[str, Any], *, compressed: bool = False) -> None:
+def _saved(dtype: np.dtype[Any]) -> np.dtype[Any]:
+    """The format has no bf16, and f32 holds each of its values."""
+    return DType.F32.numpy if dtype == DType.BF16.numpy else dtype
+
+
+def write_tensors(path: Path, arrays: Mapping[str, Array], *, compressed: bool = False) -> None:
     # NumPy 1's savez leaves its archive open when a write fails.
     compression = ZIP_DEFLATED if compressed else ZIP_STORED
     with (
@@ -105,4 +113,4 @@ def write_tensors(path: Path, arrays: Mapping[str, Any], *, compressed: bool = F
     ):
         for name, values in arrays.items():
             with archive.open(f"{name}.npy", "w", force_zip64=True) as member:
-                np.save(member, values)
+                np.save(member, np.asarray(values, _saved(values.dtype)))

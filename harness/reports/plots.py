@@ -138,8 +138,8 @@ def roofline(run: Run, device: str) -> Plot | None:
         corners = [(first, min(rate, first * slope)), (knee, rate), (10.0**across.high, rate)]
         plot.lines.append((", ".join(dtypes), [(across.at(x), up.at(y)) for x, y in corners]))
     for row, intensity, rate in points:
-        style = row.dtype if row.dtype in ("f32", "f16") else "i8"
-        plot.legend[style] = "8-bit" if style == "i8" else style
+        style = {"f32": "f32", "f16": "f16", "bf16": "f16"}.get(row.dtype, "i8")
+        plot.legend[style] = {"f16": "f16, bf16", "i8": "integers"}.get(style, style)
         plot.add(across.at(intensity), up.at(rate), style, row, f"{rate:,.1f} GFLOP/s")
     return plot
 

@@ -43,7 +43,7 @@ def passes_allclose(op: Op, plan: Plan, supervisor: Supervisor, seed: int) -> bo
     (result,) = run_job(supervisor, job)
     if isinstance(result, Diagnosis) or not (got := result.arrays):
         return False
-    tolerance = 1e-2 if DType.F16 in (op.dtype, op.out_dtype) else 1e-3
+    tolerance = 1e-2 if {DType.F16, DType.BF16} & {op.dtype, op.out_dtype} else 1e-3
     with np.errstate(all="ignore"):
         return all(
             np.allclose(got[name].astype(np.float64), values, tolerance, tolerance, equal_nan=True)

@@ -18,7 +18,7 @@ from ...device.capabilities import Capabilities
 from ...device.codegen import ptx
 from ...device.plan import Argument, Buffer, LocalMemory, Plan, Scalar
 from ...device.runtime.timing import LEAST_SHARE, MOST_SHARE
-from ...reference.tensors.dtypes import DType
+from ...reference.tensors.dtypes import DType, holds_floats
 from ...reference.tensors.tensor import Array
 from ..common.files import replace_text, replacing
 from ..verdict.experiment import MAY_BE_NAN, MOST_BUSY_ITEMS, Allowed, Experiment
@@ -74,9 +74,11 @@ class _CArray:
 
     @property
     def literals(self) -> Iterator[str]:
-        if self.values.dtype == np.float16:
+        if holds_floats(self.values) and self.values.itemsize == 2:
             return (f"0x{bits:04x}" for bits in self.values.view(np.uint16).tolist())
-        return map(_literal, self.values.tolist())
+        # The fill in a boolean tensor's padding is neither true nor false.
+        is_boolean = self.values.dtype == np.bool_
+        return map(_literal, (self.values.view(np.uint8) if is_boolean else self.values).tolist())
 
 
 class _CBuffer(NamedTuple):
@@ -105,7 +107,7 @@ def _c_buffer(experiment: Experiment, buffer: Buffer) -> _CBuffer:
         arrays["low"] = _CArray(f"{stem}_{'expected' if is_exact else 'lowest'}", rule.low)
         if not is_exact:
             arrays["high"] = _CArray(f"{stem}_highest", rule.high)
-        signs_count = rule.low.dtype.kind == "f" and (rule.low == 0).any()
+        signs_count = holds_floats(rule.low) and (rule.low == 0).any()
         if (rule.flags & (0xFF if signs_count else MAY_BE_NAN)).any():
             arrays["flags"] = _CArray(f"{stem}_flags", rule.flags)
     twin = _place(experiment.plan, rule) if isinstance(rule, str) else None

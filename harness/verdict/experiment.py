@@ -38,6 +38,9 @@ class Allowed:
         return cls(flat, flat, np.where(np.isnan(flat), MAY_BE_NAN, KEEPS_SIGN).astype(np.uint8))
 
     def admits(self, got: Array) -> Array:
+        if got.dtype == np.bool_:  # a byte that was never written would count as true
+            ends = (self.low.view(np.uint8), self.high.view(np.uint8))
+            return Allowed(*ends, self.flags).admits(got.view(np.uint8))
         inside = (self.low <= got) & (got <= self.high)
         inside &= (self.flags & KEEPS_SIGN == 0) | (np.signbit(got) == np.signbit(self.low))
         is_nan = np.isnan(got) if holds_floats(got) else got == 0

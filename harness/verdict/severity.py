@@ -35,6 +35,8 @@ _NONE = Arithmetic.STANDARD
 # Rounding to fewer bits is an unlikely cause of an error below this share of one such rounding.
 _LEAST_LIKELY_SHARE = 1 / 16
 _GROSS_ERROR = 1 / 4
+# Steps are rounded to a type only where the case has it.
+_STEPS = {DType.F16: Arithmetic.F16_STEPS, DType.BF16: Arithmetic.BF16_STEPS}
 _IN_F16 = Arithmetic.F16_SUMS | Arithmetic.F16_STEPS
 
 
@@ -103,6 +105,7 @@ class _Grading:
             likely & own & ~op.arithmetic if len(verdicts) < len(op.patterns()) else _NONE
         )
         self._op, self._verdicts, self._between_blocks = op, verdicts, between_blocks
+        self._dtypes = {tensor.dtype for tensor in op.tensors.values()}
         self._wrong = [name for name, v in verdicts.items() if v.faults and not v.only_unsteady]
         is_unsteady = any(verdict.only_unsteady for verdict in verdicts.values())
         self._unordered = Arithmetic.UNORDERED if is_unsteady else _NONE
@@ -164,18 +167,16 @@ class _Grading:
             return likely
         bases, order = self._bases, [each.flag for each in OF_EXTREMES]
         if not any(self._passes(base | _union(order)) for base in bases):
-            has_f16 = any(each.dtype is DType.F16 for each in self._op.tensors.values())
+            absent = _union(flag for dtype, flag in _STEPS.items() if dtype not in self._dtypes)
             wider = (each.flag for each in sorted(OF_PRECISION, key=self._is_unlikely))
-            order += (flag for flag in wider if has_f16 or flag is not Arithmetic.F16_STEPS)
+            order += (flag for flag in wider if flag not in absent)
         found = [self._narrowest(b, order) for b in bases if self._passes(b | _union(order))]
         if not found:
             return None
         best = min(found, key=lambda flags: [flag in flags for flag in order[::-1]])
-        # Rounding to f16 is a likelier cause than several others at once.
-        if len(best & _PRECISION) > 1 and Arithmetic.F16_STEPS in order:
-            simpler = best & ~_PRECISION | Arithmetic.F16_STEPS
-            return simpler if self._passes(simpler) else best
-        return best
+        # Rounding to the case's type is a likelier cause than several others at once.
+        simpler = (best & ~_PRECISION | flag for flag in _STEPS.values() if flag in order)
+        return next(filter(self._passes, simpler), best) if len(best & _PRECISION) > 1 else best
 
     def _narrowest(self, base: Arithmetic, order: Sequence[Arithmetic]) -> Arithmetic:
         """It passes with all of them. The last of the shortest start that will do is needed."""
@@ -256,7 +257,7 @@ class _Grading:
         return judge(declared, inputs, [outputs], between_blocks=self._between_blocks)[0]
 
     def _has_denormals(self, name: str) -> bool:
-        has_f16 = any(each.dtype is DType.F16 for each in self._op.tensors.values())
+        has_f16 = DType.F16 in self._dtypes
         is_in_results = Extreme.SPOILS_DENORMAL in self._verdicts[name].extremes
         return has_f16 and (is_in_results or has_denormals(self._data(_NONE, name)[0]))
 

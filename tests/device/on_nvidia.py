@@ -13,6 +13,7 @@ from clverify.harness.workers.discovery import find_device
 
 TENSOR_KERNELS = [kernel for kernel in KERNELS if kernel.name.endswith("_tensor_tiles")]
 HALVES = "fully_connected_tensor_tiles", "fully_connected:input=70x256:outputs=64:dtype=f16"
+BRAIN = "fully_connected_tensor_tiles", "fully_connected:input=70x256:outputs=64:dtype=bf16"
 BYTES = "fully_connected_tensor_tiles", "fully_connected:input=70x256:outputs=64:dtype=u8"
 SOFTMAX = "softmax_cooperative", "softmax:input=6x2048:dtype=f16"
 IN_ONE_WARP = "softmax_cooperative", "softmax:input=6x256"
@@ -28,6 +29,8 @@ MUTANTS = [
     (90, HALVES, '"l"(columns + chunk)', '"l"(columns + chunk / 4 * 4)'),
     (90, HALVES, '"%0, %1, %2, %3, %4, ', '"%1, %0, %2, %3, %4, '),
     (90, HALVES, "chunk < LINE_CHUNKS; chunk += 2", "chunk < LINE_CHUNKS - 2; chunk += 2"),
+    (90, BRAIN, '"k16.f32.bf16.bf16"', '"k16.f32.f16.f16"'),
+    (80, BRAIN, "m16n8k16.row.col.f32.bf16.bf16", "m16n8k16.row.col.f32.f16.f16"),
     (90, BYTES, '"k32.s32.u8.s8"', '"k32.s32.s8.s8"'),
     (90, BYTES, '"k32.s32.u8.s8"', '"k32.s32.u8.u8"'),
     (90, BYTES, '#define MODIFIERS "1"', '#define MODIFIERS "0"'),

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from clverify.harness.api import InputError
-from clverify.harness.common.npz import read_tensors
+from clverify.harness.common.npz import read_tensors, write_tensors
 from clverify.reference.tensors.dtypes import DType
 from clverify.reference.tensors.tensor import Tensor
 
@@ -16,6 +16,17 @@ def test_values_are_converted_and_changes_noted(tmp_path):
     arrays, notes = read(tmp_path, DType.F16, input=[[0.1, np.nan]], bias=[1])
     assert arrays["input"].dtype == np.float16
     assert notes == ["input was rounded from float64 to f16", "this case does not read bias"]
+
+
+def test_bf16_is_written_as_f32_and_read_in_either_form(tmp_path):
+    values = np.array([[1.5, -3e38]], DType.BF16.numpy)
+    write_tensors(tmp_path / "out.npz", {"input": values})
+    with np.load(tmp_path / "out.npz") as archive:
+        written = archive["input"]
+    assert written.dtype == np.float32
+    for saved in (written, values):
+        arrays, notes = read(tmp_path, DType.BF16, input=saved)
+        assert (arrays["input"].tobytes(), notes) == (values.tobytes(), [])
 
 
 def test_whole_floats_fit_an_integer_tensor_and_a_number_fits_one_element(tmp_path):

@@ -92,6 +92,7 @@ def test_the_c_program_shows_each_kind_of_fault(cpu, tmp_path, fault, shown):
     [
         "convolution:input=2x19x5x5:filters=17:window=3:dtype=f16:layout=bfyx_f16:out_pad=0x0x1x1",
         "fully_connected:input=70x130:outputs=9:dtype=u8:quant=channel:in_pad=1",
+        "softmax:input=3x40:dtype=bf16:out_pad=1",
     ],
 )
 @needs_compiler

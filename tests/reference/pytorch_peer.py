@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 import torch
 from built_in import cases_matching, random_case
-from peers.of_pytorch import compute, takes
+from peers.of_pytorch import compute, convert, takes
 
 from clverify.harness import api
 
@@ -29,7 +29,7 @@ def test_float64_results_agree(name):
     assert len(cases) > 40
     for op in cases:
         inputs = op.generate(op.patterns()[-1], 0)
-        made = compute(op, **{key: torch.from_numpy(v).double() for key, v in inputs.items()})
+        made = compute(op, **{key: convert(v).double() for key, v in inputs.items()})
         # PyTorch does not raise a small epsilon.
         reference = op.declaring(api.Arithmetic.PLAIN_EPSILON).evaluate(inputs)["output"]
         expected = made["output"] if isinstance(made, dict) else made
@@ -40,7 +40,7 @@ def assert_no_false_alarm(cases, dtype, arithmetic=()):
     statuses = Counter()
     for op in cases:
         for name, inputs in api.inputs(op.id, arithmetic=arithmetic):
-            made = compute(op, **{key: torch.from_numpy(v).to(dtype) for key, v in inputs.items()})
+            made = compute(op, **{key: convert(v).to(dtype) for key, v in inputs.items()})
             outputs = made if isinstance(made, dict) else {"output": made}
             result = api.judge(op.id, inputs, outputs, arithmetic=arithmetic)
             assert result.status != "fail", f"{op.id}, {name}: {result.message}"

@@ -19,7 +19,7 @@ class TensorTiles(GemmKernel[OpT], TunableKernel[OpT, Pipeline]):
     @staticmethod
     def narrowed(key: Key) -> Key:
         """The key without f32, which matrix units would round."""
-        dtypes = [dtype for dtype in key.dtypes if dtype not in (DType.F32, DType.BF16)]
+        dtypes = [dtype for dtype in key.dtypes if dtype is not DType.F32]
         return replace(key, dtypes=dtypes, out_dtypes=key.dtypes, machine=Machine.MATRIX_UNIT)
 
     @staticmethod

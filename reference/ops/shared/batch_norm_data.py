@@ -31,21 +31,21 @@ _GRADED_COUNTS = range(1024, 2**15 + 1)
 
 
 def batch_norm_patterns(op: Op, *, computed: bool) -> list[Pattern]:
-    # f16 cannot hold a deviation of 1 around 1e4.
-    near, far = (1e3, 1e4) if op.dtype is DType.F32 else (30, 500)
+    # 16 bits cannot hold a deviation of 1 around 1e4.
+    near, far = {DType.F16: (30, 500), DType.BF16: (10, 60)}.get(op.dtype, (1e3, 1e4))
     patterns = [
         # A one-pass variance cancels on these.
         Pattern("offset", partial(_normal, op, 1, near)),
         Pattern("far_offset", partial(_normal, op, 1, far)),
         # The variance is near the usual epsilon, so it matters where that is added.
         Pattern("narrow", partial(_normal, op, 3e-3, 0)),
-        Pattern("tiny", partial(_normal, op, 2.0**-24 if op.dtype is DType.F32 else 2.0**-13, 0)),
+        Pattern("tiny", partial(_normal, op, 2.0**-13 if op.dtype is DType.F16 else 2.0**-24, 0)),
         Pattern("special", partial(_special, op)),
         Pattern(TYPICAL, partial(_normal, op, 1, 0), essential=True),
     ]
     if not computed:
         return patterns
-    if op.out_dtype is DType.F16 and _count(op) in _GRADED_COUNTS:
+    if op.out_dtype.bits == 16 and _count(op) in _GRADED_COUNTS:
         patterns.insert(0, Pattern("graded", partial(_graded, op), essential=True))
     return [
         Pattern("balanced", partial(_balanced, op), essential=True),
@@ -205,7 +205,7 @@ def _plateau(op: Op, random: Random) -> Arrays:
     count = _count(op)
     spikes = min(_PLATEAU_SPIKES, count // 2 * 2)
     room = (op.accumulator.exact_steps - 1) // count
-    level = max(1, int(min(2**14 / sqrt(count), room, 2046)))
+    level = max(1, int(min(2**14 / sqrt(count), room, 254 if op.dtype is DType.BF16 else 2046)))
     level -= level > 1 and level % 2 == 0  # the square of an odd number uses every bit
 
     def value(positions: Array) -> Array:

@@ -102,7 +102,7 @@ def _large_partial_sums(op: DotProduct, random: Random) -> Arrays:
 
 def _long_mantissas(op: DotProduct, random: Random, *, in_weights: bool) -> Arrays:
     """Two exact terms that use the whole mantissa: shows operands cut to tf32 or bf16."""
-    bits = 22 if op.dtype is DType.F32 else 11
+    bits = min(22, op.dtype.fraction_bits + 1)
     halves = integers(random, 2 ** (bits - 2), 2 ** (bits - 1) - 1)
     long = signed(random, lambda shape: (2 * halves(shape) + 1) / 2**bits)
     sign = signed(random, constant(1))
@@ -132,7 +132,7 @@ def _constant(op: DotProduct, random: Random) -> Arrays:
 
 
 def _wide_range(op: DotProduct, random: Random) -> Arrays:
-    reach = 20 if op.dtype is op.out_dtype is DType.F32 else 5
+    reach = 5 if DType.F16 in (op.dtype, op.out_dtype) else 20
     values = wide_range(random, -2 * reach, reach)
     return _draw(op, values, values, values)
 
@@ -145,9 +145,9 @@ def _denormal(op: DotProduct, random: Random) -> Arrays:
 
 def _tiny(op: DotProduct, random: Random) -> Arrays:
     """Small weights that are not denormal: shows small values taken for zero."""
-    weight = 2.0**-52 if op.dtype is DType.F32 else 2.0**-14
+    weight = 2.0**-14 if op.dtype is DType.F16 else 2.0**-52
     # The result has to be a normal number of the output's type.
-    data = weight if op.dtype is op.out_dtype is DType.F32 else 2.0**-8 / weight
+    data = 2.0**-8 / weight if DType.F16 in (op.dtype, op.out_dtype) else weight
     sizes = (data, weight, data * weight)
     return _draw(op, *(signed(random, uniform(random, size, 2 * size)) for size in sizes))
 

@@ -7,7 +7,11 @@ from torch.nn import functional
 # https://github.com/pytorch/pytorch/issues/188792
 torch.set_num_threads(1)
 
-convert = torch.from_numpy
+
+def convert(array):
+    if array.dtype.name == "bfloat16":
+        return torch.from_numpy(array.view("int16")).view(torch.bfloat16)
+    return torch.from_numpy(array)
 
 
 def convolution(op, input, weights, bias=None):
@@ -148,4 +152,4 @@ _OPS = [
     *("eltwise", "activation", "concatenation", "permute", "reorder:mean=none:out_dtype=f32,f16"),
     *("fully_connected_grad_input", "fully_connected_grad_weights", "batch_norm_grad"),
 ]
-CASES = [f"{op}:dtype={dtype}" for op in _OPS for dtype in ("f32", "f16")]
+CASES = [f"{op}:dtype={dtype}" for op in _OPS for dtype in ("f32", "f16", "bf16")]

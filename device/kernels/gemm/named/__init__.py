@@ -1,0 +1,1 @@
+"""What the tiles need of a type, for the plans whose case has it."""
