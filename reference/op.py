@@ -18,6 +18,7 @@ from .bounds.arithmetic import NATIVE_PARTS, Arithmetic
 from .bounds.interval import (
     NATIVE_ERROR,
     NEAR_OVERFLOW_F16,
+    SMALLEST_F16,
     SMALLEST_NORMAL,
     SMALLEST_NORMAL_F16,
     UNIT_ROUNDOFF_F16,
@@ -227,6 +228,13 @@ class Op(ABC):
         if Arithmetic.BF16_STEPS in self.arithmetic:
             return DType.BF16.epsilon / 2
         return UNIT_ROUNDOFF_F16 if Arithmetic.F16_STEPS in self.arithmetic else 0.0
+
+    @property
+    def step_floor(self) -> float:
+        """The absolute error of such a step, where its result is denormal."""
+        if Arithmetic.F16_STEPS in self.arithmetic:
+            return SMALLEST_F16
+        return SMALLEST_NORMAL if self.step_error else 0.0
 
     def step_may_overflow(self, size: Array) -> Array:
         in_f16 = Arithmetic.F16_STEPS in self.arithmetic

@@ -9,7 +9,7 @@ from typing import ClassVar
 import numpy as np
 
 from ..bounds.activation import Activation
-from ..bounds.interval import SMALLEST_F16, UNIT_ROUNDOFF, Expected, Interval, lowest_bits
+from ..bounds.interval import UNIT_ROUNDOFF, Expected, Interval, lowest_bits
 from ..data.patterns import (
     TYPICAL,
     Arrays,
@@ -85,7 +85,7 @@ class BatchNormGrad(Op):
                 largest = np.maximum(size, np.maximum(mean_size, slope_size))
                 result = result.unbounded_where(self.accumulator.may_overflow(largest))
                 if self.step_error:
-                    result = result.widened(0, 4 * SMALLEST_F16)
+                    result = result.widened(0, 4 * self.step_floor)
                 yield Expected("output", region, clamp.of_interval(result))
 
     def _mean(

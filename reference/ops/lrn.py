@@ -10,7 +10,6 @@ import numpy as np
 
 from ..bounds.arithmetic import Arithmetic
 from ..bounds.interval import (
-    SMALLEST_F16,
     SMALLEST_NORMAL,
     ULP,
     Accumulator,
@@ -104,7 +103,7 @@ class Lrn(Op):
             overflows |= self.step_may_overflow(np.maximum(squares, base) + 1 / factor)
             if Arithmetic.SLIDING_SUMS in self.arithmetic:
                 overflows |= ~(of_base > 0)  # the sum may be negative, or hold an old NaN
-            error += SMALLEST_F16 * np.abs(x) * bool(self.step_error)
+            error += self.step_floor * np.abs(x)
             result = Interval.around(x * factor, error).unbounded_where(overflows)
             yield Expected("output", region, self.activated(result))
 
@@ -112,7 +111,7 @@ class Lrn(Op):
         """What declarations add to the error of the base."""
         error: Array | float = 0
         if self.step_error:  # alpha over the size can be a denormal in f16
-            error += 6 * self.step_error * base + SMALLEST_F16 * (squares + self.alpha + 1)
+            error += 6 * self.step_error * base + self.step_floor * (squares + self.alpha + 1)
         if Arithmetic.SLIDING_SUMS in self.arithmetic:
             # Each feature adds one square and subtracts another, and no rounding is ever undone.
             roundings = growth(4 * self.input[1] + self.size)

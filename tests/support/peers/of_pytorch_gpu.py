@@ -6,7 +6,7 @@ CASES, takes = of_pytorch.CASES, of_pytorch.takes
 
 
 def convert(array):
-    return torch.from_numpy(array).cuda()
+    return of_pytorch.convert(array).cuda()
 
 
 def compute_with(tf32, op, **inputs):
