@@ -49,6 +49,8 @@ class Dispatch:
     constants: Constants = field(default_factory=dict)
     scratch: Mapping[str, Tensor] = field(default_factory=dict)
     local_bytes: int = 0
+    # Files put before the kernel's source, for a case that needs more than the others do.
+    headers: Sequence[Path] = ()
 
 
 class Kernel(ABC, Generic[OpT]):

@@ -53,7 +53,7 @@ class Convolution(WeightedLayer):
             shape[1], values["filters"] = (parts * rng.choice(SIZES[:10]) for _ in range(2))
         elif rng.random() < 0.2:
             values["groups"], values["filters"] = shape[1], shape[1] * rng.choice((1, 1, 2))
-        return values | {"input": joined(shape)}
+        return values | {"input": joined(shape)} | cls.random_scheme(rng)
 
     @classmethod
     def drafted_keys(cls, draft: Draft) -> dict[str, object]:

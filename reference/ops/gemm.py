@@ -8,18 +8,19 @@ from typing import ClassVar
 
 import numpy as np
 
-from ..bounds.interval import SMALLEST_F16, Accumulator, Expected, grid_step, is_power_of_two
+from ..bounds.interval import Accumulator, Expected, grid_step, is_power_of_two
 from ..data.drafts import Draft, drafted_rank
 from ..data.patterns import Arrays, Pattern
 from ..data.random_shapes import SIZES, SMALL, Dice
 from ..errors import InputError
 from ..keys import Real, Word, key
 from ..tensors.blocks import product_blocks
-from ..tensors.dtypes import DATA_TYPES, DType
+from ..tensors.dtypes import DType
 from ..tensors.tensor import Array, Shape, Tensor, shape_text
-from .shared.dot_product import DotProduct, Product
-from .shared.dot_product_data import dot_product_patterns
+from .shared.dot_product import Product
+from .shared.quantised_product import QuantisedProduct
 from .shared.several_inputs import SeveralInputs, broadcast, shapes_text, stretched_part
+from .shared.zero_point_data import product_patterns
 
 
 def _swapped(shape: Shape) -> Shape:
@@ -27,11 +28,10 @@ def _swapped(shape: Shape) -> Shape:
 
 
 @dataclass(frozen=True, kw_only=True)
-class Gemm(SeveralInputs, DotProduct):
+class Gemm(SeveralInputs, QuantisedProduct):
     """A is `input`, B is `input_1` and C, if there is a third shape, is `bias`."""
 
     name: ClassVar[str] = "gemm"
-    dtypes: ClassVar[tuple[DType, ...]] = DATA_TYPES
     factor: ClassVar[str] = "input_1"
     example_input: ClassVar[str] = "12x128x64+12x64x128"
 
@@ -50,10 +50,14 @@ class Gemm(SeveralInputs, DotProduct):
         transpose = rng.choice(("", "a", "b", "ab"))
         a, b = (*batch, rows, terms), (*stretched(*batch), terms, columns)
         shapes = [_swapped(a) if "a" in transpose else a, _swapped(b) if "b" in transpose else b]
-        values: dict[str, object] = {"transpose": transpose or "none"}
-        if rng.random() < 0.3:
+        values = cls.random_scheme(rng)
+        if values:
             shapes.append(stretched(*batch, rows, columns))
-            values |= {"alpha": rng.choice((1, 0.5, -1.7)), "beta": rng.choice((1, 2, 0.3))}
+        elif rng.random() < 0.3:
+            shapes.append(stretched(*batch, rows, columns))
+            values = {"alpha": rng.choice((1, 0.5, -1.7)), "beta": rng.choice((1, 2, 0.3))}
+            values["affine"] = rng.choice(("no", "no", "yes"))
+        values["transpose"] = transpose or "none"
         return values | {"input": shapes_text(shapes)}
 
     @classmethod
@@ -124,8 +128,30 @@ class Gemm(SeveralInputs, DotProduct):
             raise InputError("alpha and beta must be finite and not 0; for beta=0, leave C out")
         if self.beta != 1 and not addends:
             raise InputError("beta scales C; add its shape to input, as a third")
-        if not self.dtype.is_float and (addends or self.alpha != 1):
-            raise InputError("an 8-bit gemm has no alpha or C; leave them out")
+        if not self.dtype.is_float:
+            self._validate_in_8_bits(has_addend=bool(addends))
+
+    def _validate_in_8_bits(self, *, has_addend: bool) -> None:
+        if not self.affine and (has_addend or self.alpha != 1 or self.quant != "none"):
+            raise InputError(
+                "an 8-bit gemm has no alpha or C, and no quant; leave them out, or add affine=yes"
+            )
+        is_integer = self.bias_dtype is DType.I32
+        if is_integer and (not has_addend or self.beta != 1):
+            raise InputError(
+                "bias_dtype=i32 adds C to the integer sum; give its shape, and no beta"
+            )
+        if self.out_dtype is DType.I32 and (self.alpha != 1 or has_addend != is_integer):
+            raise InputError("out_dtype=i32 takes no alpha, and C only with bias_dtype=i32")
+
+    @property
+    def channel_axes(self) -> tuple[int, int]:
+        last = len(self.input) - 1
+        return last - self.is_transposed("b"), last
+
+    @property
+    def multipliers(self) -> tuple[float, float]:
+        return self.alpha, self.beta
 
     @property
     def output_shape(self) -> Shape:
@@ -135,11 +161,13 @@ class Gemm(SeveralInputs, DotProduct):
     @property
     def input_tensors(self) -> dict[str, Tensor]:
         b, *addends = self.later_inputs
-        b_dtype = self.dtype if self.dtype.is_float else DType.I8
+        floats = self.dtype.is_float
+        b_dtype, c_dtype = (self.dtype,) * 2 if floats else (self.weights_dtype, self.bias_dtype)
         return {
             "input": Tensor(self.input, self.dtype, self.layout, self.in_pad),
             "input_1": Tensor(b, b_dtype, self.layout, self.in_pad),
-            **({"bias": Tensor(addends[0], self.dtype, self.out_layout)} if addends else {}),
+            **({"bias": Tensor(addends[0], c_dtype, self.out_layout)} if addends else {}),
+            **self.quantisation_tensors,
         }
 
     @property
@@ -192,7 +220,7 @@ class Gemm(SeveralInputs, DotProduct):
                 if self.step_error:
                     # The product, its multiple and that of C may each be rounded to f16.
                     sizes = total.size + 2 * np.abs(self.beta * addend.astype(np.float64))
-                    least = SMALLEST_F16 * (1 + abs(self.alpha))
+                    least = self.step_floor * (1 + abs(self.alpha))
                     total = total.widened(0, 2 * self.step_error * sizes + least)
                     unscaled = sizes / min(1, abs(self.alpha))
                     total = total.unbounded_where(self.step_may_overflow(unscaled))
@@ -208,4 +236,4 @@ class Gemm(SeveralInputs, DotProduct):
         return product.arrange(np.asarray(either))
 
     def patterns(self) -> list[Pattern]:
-        return dot_product_patterns(self)
+        return product_patterns(self)

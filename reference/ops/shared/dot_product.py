@@ -1,4 +1,4 @@
-"""Ops whose outputs are sums of products: their keys, their bound and their requantisation."""
+"""Ops whose outputs are sums of products: their blocks, and their bound in floats."""
 
 from abc import abstractmethod
 from collections.abc import Callable, Iterator
@@ -10,22 +10,19 @@ import numpy as np
 
 from ...bounds.arithmetic import Arithmetic
 from ...bounds.interval import (
-    EXACT_STEPS,
-    SMALLEST_F16,
     SMALLEST_NORMAL,
     SMALLEST_NORMAL_F16,
-    UNIT_ROUNDOFF,
     Expected,
     Interval,
     beyond_bits,
     grid_step,
-    is_power_of_two,
 )
 from ...data.patterns import Arrays
 from ...op import Op
 from ...tensors.blocks import OPERAND_ELEMENTS, Region
 from ...tensors.dtypes import DType
 from ...tensors.tensor import Array, Shape
+from .several_inputs import stretched_part
 
 _OPERAND_BITS = {Arithmetic.TF32_OPERANDS: 11, Arithmetic.BF16_OPERANDS: 8}
 
@@ -43,14 +40,14 @@ class Product(NamedTuple):
     arrange: Callable[[Array], Array]
 
 
-def _block_of(values: Array | None, region: Region, absent: float) -> Array:
-    """The part of a bias or factor that applies to a block, ready to broadcast against it."""
+def block_of(values: Array | None, region: Region, absent: float, axis: int = 1) -> Array:
+    """The part of a bias or factor that applies to a block. A vector lies along `axis`."""
     if values is None:
         return np.array(absent, np.float64)
     if values.ndim > 1:
-        return values[region].astype(np.float64)
-    per_feature = values if len(values) == 1 else values[region[1]]
-    return per_feature.astype(np.float64).reshape(-1, *(1,) * (len(region) - 2))
+        return stretched_part(values, region).astype(np.float64)
+    per_feature = values if len(values) == 1 else values[region[axis]]
+    return per_feature.astype(np.float64).reshape(-1, *(1,) * (len(region) - 1 - axis))
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -84,19 +81,14 @@ class DotProduct(Op):
 
     def reference(self, inputs: Arrays) -> Iterator[Expected]:
         data, weights, bias = inputs[self.source], inputs[self.factor], inputs.get("bias")
-        bias_step = inf if bias is None else grid_step(bias)
-        step = min(grid_step(data) * grid_step(weights), bias_step) if self.dtype.is_float else 1
+        step = min(grid_step(data) * grid_step(weights), inf if bias is None else grid_step(bias))
         transformed = self.transform_error(data)
         for product in self.products(data, weights):
-            if self.dtype.is_float:
-                total = self._float_sum(product, _block_of(bias, product.region, 0), step)
-                if transformed:
-                    error = transformed(product)
-                    total = total.widened(0, error).unbounded_where(~np.isfinite(error))
-                result = self.activated(total)
-            else:
-                result = self._requantised(product, inputs, bias_step)
-            yield Expected("output", product.region, result)
+            total = self._float_sum(product, block_of(bias, product.region, 0), step)
+            if transformed:
+                error = transformed(product)
+                total = total.widened(0, error).unbounded_where(~np.isfinite(error))
+            yield Expected("output", product.region, self.activated(total))
 
     def transform_error(self, data: Array) -> Callable[[Product], Array] | None:
         """For an op that may be declared to work on transforms: what that adds to each sum."""
@@ -108,7 +100,7 @@ class DotProduct(Op):
         if not self.step_error or not bias.any():
             return total
         size = total.mapped(lambda ends: ends - bias).size
-        rounded = total.widened(0, self.step_error * size + SMALLEST_F16)
+        rounded = total.widened(0, self.step_error * size + self.step_floor)
         return rounded.unbounded_where(self.step_may_overflow(size))
 
     def _unrounded_sum(self, product: Product, bias: Array, step: float) -> Interval:
@@ -171,23 +163,3 @@ class DotProduct(Op):
         # An operand that is rounded up makes the other's loss count for more.
         data = data + lost_data if bits else data
         return np.asarray(product.arrange(lost_weights @ data + weights @ lost_data) + lost_bias)
-
-    def _requantised(self, product: Product, inputs: Arrays, bias_step: float) -> Interval:
-        region = product.region
-        # Exact, and much faster than integer arithmetic: float64 holds every sum below 2^53.
-        total = product.arrange(product.weights @ product.data)
-        bias = _block_of(inputs.get("bias"), region, 0)
-        if "bias" in inputs and self.input_tensors["bias"].dtype is DType.I32:
-            total, bias, bias_step = total + bias, np.zeros(()), inf
-        weights_scale = _block_of(inputs.get("weights_scale"), region, 1)
-        input_scale = _block_of(inputs.get("input_scale"), region, 1)
-        scale = weights_scale * input_scale
-        magnitude = np.abs(total * scale) + np.abs(bias)
-        step = np.minimum(np.abs(scale), bias_step)
-        exact = is_power_of_two(weights_scale) & is_power_of_two(input_scale)
-        exact = exact & (step >= SMALLEST_NORMAL) & (magnitude < EXACT_STEPS * step)
-        flushed = SMALLEST_NORMAL * (np.abs(total) + 1)
-        error = np.where(exact, 0, 16 * UNIT_ROUNDOFF * magnitude + flushed)
-        error[np.abs(total) >= 2.0**31] = inf  # beyond an int32 sum, nothing is promised
-        activated = self.activated(Interval.around(total * scale + bias, error))
-        return activated.times(_block_of(inputs.get("output_scale"), region, 1))

@@ -1,0 +1,1 @@
+"""Zero points, for the kernels of convolution, fully connected and gemm."""

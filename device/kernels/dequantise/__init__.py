@@ -1,0 +1,6 @@
+"""Kernels for `dequantise`."""
+
+from .dequantise_ref import DequantiseRef
+from .dequantise_vectors import DequantiseVectors
+
+KERNELS = (DequantiseRef(), DequantiseVectors())
