@@ -1,0 +1,1 @@
+"""What the kernels share whose outputs are copies of input elements."""

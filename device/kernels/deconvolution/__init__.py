@@ -1,0 +1,5 @@
+"""Kernels for `deconvolution`."""
+
+from .deconvolution_ref import DeconvolutionRef
+
+KERNELS = (DeconvolutionRef(),)

@@ -1,0 +1,5 @@
+"""Kernels for `gather`."""
+
+from .gather_ref import GatherRef
+
+KERNELS = (GatherRef(),)

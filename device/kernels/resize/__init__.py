@@ -1,0 +1,5 @@
+"""Kernels for `resize`."""
+
+from .resize_ref import ResizeRef
+
+KERNELS = (ResizeRef(),)

@@ -1,0 +1,5 @@
+"""Kernels for `slice`."""
+
+from .slice_ref import SliceRef
+
+KERNELS = (SliceRef(),)

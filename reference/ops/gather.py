@@ -1,0 +1,203 @@
+"""Gather: the parts of the input that a tensor of indices names along one axis."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, replace
+from math import prod
+from typing import Any, ClassVar
+
+import numpy as np
+
+from ..bounds.interval import Expected
+from ..data.drafts import Draft, drafted_shape, named_extents
+from ..data.patterns import Arrays, Pattern
+from ..data.random_shapes import SIZES, SMALL, Dice, joined, random_shape
+from ..errors import InputError
+from ..keys import Flag, PerAxis, Type, Word, _integers, key
+from ..op import Op
+from ..tensors.blocks import Region, blocks
+from ..tensors.dtypes import ALL_TYPES, DType
+from ..tensors.layouts import DATA_LAYOUTS
+from ..tensors.tensor import AXES, Array, Shape, Tensor, shape_text
+from .shared.copying import copied, require_unchanged_values
+from .shared.gather_data import gather_patterns
+
+
+class _IndexShape(PerAxis):
+    example = "128"
+
+    def __init__(self) -> None:
+        super().__init__(lambda op: len(op.indices), is_size=True)
+
+    def parse(self, name: str, text: str, op: Any) -> Shape:
+        return _integers(name, text, 1, "their number, or their shape as in 4x128")
+
+
+@dataclass(frozen=True, kw_only=True)
+class Gather(Op):
+    """The axes of `indices` take the place of `axis`, as in ONNX's Gather.
+
+    With `elements`, as in GatherElements, each output has an index of its own.
+    """
+
+    name: ClassVar[str] = "gather"
+    dtypes: ClassVar[tuple[DType, ...]] = ALL_TYPES
+
+    axis: str = key(Word("b", "f", "z", "y", "x"))
+    elements: bool = key(Flag())
+    indices: Shape = key(_IndexShape())
+    index_dtype: DType = key(Type(DType.I32, DType.I64))
+    # Negative indices count from the end. With `any`, one beyond both ranges gives zeros.
+    index_range: str = key(Word("inside", "negative", "any"))
+
+    @classmethod
+    def random_keys(cls, rng: Dice) -> dict[str, object]:
+        shape = random_shape(rng)
+        place = rng.choice([0, *range(len(shape))])
+        keys: dict[str, object] = {"input": joined(shape), "axis": AXES[len(shape)][place]}
+        if rng.random() < 0.3:
+            indices = [rng.choice((extent, extent, rng.randint(1, extent))) for extent in shape]
+            indices[place] = rng.choice(SIZES)
+            return keys | {"indices": joined(indices), "elements": "yes"}
+        rows = [rng.choice(SMALL) for _ in range(rng.choice((0, 0, 1, 2)))]
+        return keys | {"indices": joined([*rows, rng.choice(SMALL if rows else SIZES)])}
+
+    @classmethod
+    def drafted_keys(cls, draft: Draft) -> dict[str, object]:
+        shape = drafted_shape(draft)
+        axis = draft.choice("axis", AXES[len(shape)])
+        place, indices = AXES[len(shape)].index(axis), [draft.size("indices")]
+        form = draft.choice("form", ("list", "matrix", "elements"))
+        if form == "elements":
+            indices = [*shape[:place], *indices, *shape[place + 1 :]]
+        elif form == "matrix" and len(shape) < max(AXES):
+            indices.insert(0, draft.count("index rows", (2, 1, 3, 4)))
+        elements = "yes" if form == "elements" else "no"
+        keys = {"input": joined(shape), "axis": axis, "indices": joined(indices)}
+        return {**keys, "elements": elements}
+
+    @property
+    def named_sizes(self) -> Mapping[str, int]:
+        return {**named_extents(self.input), "indices": prod(self.indices)}
+
+    @classmethod
+    def with_batch(cls, input_text: str, batch: int) -> str:
+        """The first axis of a table is no batch."""
+        return input_text
+
+    @property
+    def place(self) -> int:
+        """Of the axis, among the input's."""
+        axes = AXES[len(self.input)]
+        if self.axis not in axes:
+            raise InputError(f"the input has no axis {self.axis}; use {', '.join(axes)}")
+        return axes.index(self.axis)
+
+    @property
+    def output_rank(self) -> int:
+        rank = len(self.input) + (0 if self.elements else len(self.indices) - 1)
+        if rank not in AXES:
+            raise InputError(
+                f"with indices={shape_text(self.indices)} the output would have {rank} axes, and "
+                f"the limit is {max(AXES)}; write indices={prod(self.indices)}"
+            )
+        return rank
+
+    @property
+    def output_shape(self) -> Shape:
+        if self.elements:
+            return self.indices
+        return (*self.input[: self.place], *self.indices, *self.input[self.place + 1 :])
+
+    def validate(self) -> None:
+        super().validate()
+        require_unchanged_values(self, "gather")
+        if self.input[self.place] - 1 > self.index_dtype.limits[1]:
+            raise InputError(f"i32 cannot count the places along {self.axis}; add index_dtype=i64")
+        if not self.elements:
+            return
+        if len(self.indices) != len(self.input):
+            raise InputError(
+                f"elements=yes needs indices with the input's {len(self.input)} axes, "
+                f"as in indices={shape_text(self.input)}"
+            )
+        for axis, count, extent in zip(
+            AXES[len(self.input)], self.indices, self.input, strict=True
+        ):
+            if axis != self.axis and count > extent:
+                raise InputError(
+                    f"the indices have {count} places along {axis}, and the input only {extent}; "
+                    f"they may have more only along axis={self.axis}"
+                )
+
+    def required_features(self) -> Iterator[str]:
+        yield from super().required_features()
+        yield f"axis_{self.axis}"
+        if self.elements:
+            yield "elements"
+        if self.index_dtype is DType.I64:
+            yield "i64_indices"
+        if self.index_range != "inside":
+            yield "negative_indices"
+        if self.index_range == "any":
+            yield "stray_indices"
+
+    @property
+    def input_tensors(self) -> dict[str, Tensor]:
+        indices = Tensor(self.indices, self.index_dtype)
+        if len(self.indices) > 1:
+            layout = self.layout if self.elements else DATA_LAYOUTS[len(self.indices)][0]
+            indices = replace(indices, layout=layout)
+        return super().input_tensors | {"indices": indices}
+
+    @property
+    def flops(self) -> int:
+        return 0
+
+    @property
+    def _table_bytes(self) -> int:
+        tables = (each for name, each in self.input_tensors.items() if name != "indices")
+        return sum(table.size * table.dtype.itemsize for table in tables)
+
+    @property
+    def bytes_moved(self) -> int:
+        """Only the parts that are named are read."""
+        share = min(1, prod(self.output_shape) / prod(self.input))
+        return super().bytes_moved - round(self._table_bytes * (1 - share))
+
+    @property
+    def working_bytes(self) -> int:
+        return super().working_bytes + self._table_bytes
+
+    def patterns(self) -> list[Pattern]:
+        return gather_patterns(self, self.input[self.place], self.index_range)
+
+    def check_inputs(self, inputs: Arrays) -> None:
+        extent, indices = self.input[self.place], inputs["indices"]
+        least = 0 if self.index_range == "inside" else -extent
+        for index in () if self.index_range == "any" else (indices.min(), indices.max()):
+            if not least <= index < extent:
+                wider = "negative" if -extent <= index < 0 else "any"
+                raise InputError(
+                    f"indices holds {index}, which is not from {least} to {extent - 1}; "
+                    f"index_range={wider} allows it"
+                )
+
+    def _coordinates(self, indices: Array, region: Region) -> list[Array]:
+        """For each axis of the input, what each output of the block reads. They broadcast."""
+        grid = np.ix_(*(np.arange(span.start, span.stop) for span in region))
+        first, count = (0 if self.elements else self.place), len(self.indices)
+        named = indices[*grid[first : first + count]].astype(np.int64)
+        later = self.place + (1 if self.elements else count)
+        return [*grid[: self.place], named, *grid[later:]]
+
+    def reference(self, inputs: Arrays) -> Iterator[Expected]:
+        self.check_inputs(inputs)
+        extent = self.input[self.place]
+        for region in self.sampled(blocks(self.output_shape)):
+            coordinates = self._coordinates(inputs["indices"], region)
+            named = coordinates[self.place]
+            coordinates[self.place] = named % extent
+            values = inputs["input"][*coordinates]
+            is_stray = (named < -extent) | (named >= extent)
+            values[np.broadcast_to(is_stray, values.shape)] = 0
+            yield Expected("output", region, copied(values))
