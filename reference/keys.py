@@ -10,7 +10,8 @@ from typing import Any, Generic, TypeAlias, TypeVar, cast
 
 import numpy as np
 
-from .bounds.activation import ALIASES, FUNCTIONS, GRADIENTS, Activation
+from .bounds.activation import Activation
+from .bounds.functions import ALIASES, FUNCTIONS, GRADIENTS
 from .errors import InputError, choose, quoted
 from .tensors.dtypes import DType
 from .tensors.layouts import ALIASES as LAYOUT_ALIASES
@@ -253,8 +254,8 @@ class BothSides(Syntax[Padding]):
 class ActivationCall(Syntax[Activation]):
     """A function's name, with its parameters after `@`."""
 
-    def __init__(self, *, fused: bool = True) -> None:
-        super().__init__("none")
+    def __init__(self, *, fused: bool = True, default: str = "none") -> None:
+        super().__init__(default)
         self._fused = fused
         self._functions = FUNCTIONS if fused else FUNCTIONS | GRADIENTS
         self.choices = [self._example(name) for name in self._functions]
@@ -267,7 +268,7 @@ class ActivationCall(Syntax[Activation]):
     def explored(self) -> Sequence[str]:
         # A second value of each parameter shows one that is built in.
         others = ("relu_negative_slope@0.3", "relu_negative_slope@2", "elu@0.5", "clamp@-1.5@2.5")
-        return (*self.choices, *others, "linear@-3@0.25")
+        return (*self.choices, *others, "linear@-3@0.25", "hard_sigmoid@0.5@0.25", "quick_gelu@0.5")
 
     @property
     def demanding(self) -> Sequence[str]:
@@ -289,7 +290,7 @@ class ActivationCall(Syntax[Activation]):
                 f"write {name}={self._example(function)}"
             )
         parameters = tuple(_real(name, number) for number in numbers)
-        if function in ("elu", "linear", *GRADIENTS) and any(map(isinf, parameters)):
+        if function not in ("clamp", "relu_negative_slope") and any(map(isinf, parameters)):
             raise InputError(f"{word} needs finite parameters; write {self._example(function)}")
         if function == "clamp" and parameters[0] > parameters[1]:
             raise InputError(f"{text} has its limits reversed; write the lower one first")

@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 
+from ...reference.bounds.activation import Activation
 from ...reference.errors import choose
 from ...reference.op import Op
 from ...reference.tensors.dtypes import DType
@@ -69,8 +70,10 @@ def _specialised(
 
 
 def _named_headers(kernel: Kernel[Any], op: Op, buffers: Sequence[Buffer]) -> list[Path]:
-    """Those of the case's types and activation. Other cases' plans do not change with them."""
-    words = {op.activation.name, *(buffer.tensor.dtype for buffer in buffers)}
+    """Those of the case's types and activations. Other cases' plans do not change with them."""
+    values = (getattr(op, name) for name in op.keys())  # noqa: SIM118 (an op is no mapping)
+    functions = (each.name for each in values if isinstance(each, Activation))
+    words = {*functions, *(buffer.tensor.dtype for buffer in buffers)}
     folders = (HEADERS, kernel.source_files[0].parent)
     return [file for folder in folders for file in named_headers(folder) if file.stem in words]
 

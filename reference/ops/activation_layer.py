@@ -64,7 +64,7 @@ class ActivationLayer(Op):
         return incoming.times(self.activation(values)).or_else(flushed)
 
     def patterns(self) -> list[Pattern]:
-        reach = 40 if self.dtype is DType.F32 else 15
+        reach = 15 if self.dtype is DType.F16 else 40
         extremes = float(self.dtype.limits[1]), self.dtype.smallest_positive
         edges = [0, 1, np.inf, np.nan, *extremes, 11.09, 88.5, 104]
         arguments: dict[str, Callable[[Random], Draw]] = {

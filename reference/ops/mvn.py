@@ -1,4 +1,4 @@
-"""Mean-variance normalisation within each batch item: layer norm and instance norm."""
+"""Mean-variance normalisation: layer norm, instance norm and group norm."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
@@ -8,41 +8,94 @@ from typing import ClassVar
 
 import numpy as np
 
-from ..bounds.interval import Expected
+from ..bounds.interval import Expected, Interval
+from ..data.drafts import Draft, drafted_shape
 from ..data.patterns import Arrays, Pattern, Random, fill, normal, signed, uniform
+from ..data.random_shapes import SMALL, Dice, joined, random_shape
 from ..errors import InputError
-from ..keys import Real, Word, key
-from ..tensors.blocks import Region, Sets
+from ..keys import Count, Flag, Real, Word, key
+from ..tensors.blocks import Region, extents
 from ..tensors.dtypes import FLOATS, DType
 from ..tensors.tensor import AXES, Array, Shape, Tensor, shape_text
 from .batch_norm import BatchNorm
-from .shared.normalisation import Normalisation
+from .shared.residual import ResidualNorm
 from .shared.several_inputs import stretched_part
+
+_AFFINE = {"no": (), "scale_only": ("scale",)}
+
+
+def _usual_axis(op: "Mvn") -> str:
+    return "fyx" if op.groups > 1 else AXES[len(op.input)][-1]
 
 
 @dataclass(frozen=True, kw_only=True)
-class Mvn(Normalisation):
+class Mvn(ResidualNorm):
     name: ClassVar[str] = "mvn"
     dtypes: ClassVar[tuple[DType, ...]] = FLOATS
 
-    axis: str = key(Word("x", "f", "yx", "fyx", default=lambda op: AXES[len(op.input)][-1]))
+    # Each batch item is that many sets, of neighbouring features.
+    groups: int = key(Count("1"))
+    axis: str = key(Word("x", "f", "yx", "fyx", "byx", default=_usual_axis))
     epsilon: float = key(Real("1e-5", sample="0.001", also=("1e-6", "0.1")))
-    scale_shift: str = key(Word("no", "yes", "feature"))
+    # What epsilon is added to: under the root, or outside it.
+    epsilon_on: str = key(Word("variance", "deviation"))
+    scale_shift: str = key(Word("no", "yes", "feature", "scale_only"))
+    # Whether each set's `mean` and `inv_var` are outputs too.
+    mean_inv_var: bool = key(Flag())
+
+    @classmethod
+    def random_keys(cls, rng: Dice) -> dict[str, object]:
+        shape, groups = random_shape(rng), rng.choice((1, 1, 1, rng.choice((2, 3, 8))))
+        if groups > 1:
+            shape[1] = groups * rng.choice((*SMALL, 10))
+        return {"input": joined(shape), "groups": groups}
+
+    @classmethod
+    def drafted_keys(cls, draft: Draft) -> dict[str, object]:
+        batch, features, *rest = drafted_shape(draft)
+        groups = int(draft.choice("groups", ("1", "2", "3", "32")))
+        return {"input": joined((batch, features * groups, *rest)), "groups": groups}
 
     def validate(self) -> None:
-        super().validate()
         if not self.set_axes:
             raise InputError(f"input={shape_text(self.input)} has no axis {self.axis}; use f")
+        if self.input[1] % self.groups:
+            raise InputError(f"groups={self.groups} does not divide the {self.input[1]} features")
+        if self.groups > 1 and (self.axis != "fyx" or self.scale_shift not in ("no", "feature")):
+            raise InputError("groups needs axis=fyx, and scale_shift=feature or none at all")
+        super().validate()
+
+    def required_features(self) -> Iterator[str]:
+        yield from super().required_features()
+        needs = {
+            "group_norm": self.groups > 1,
+            "axis_byx": self.axis == "byx",
+            "epsilon_on_deviation": self.epsilon_on == "deviation",
+            "scale_only": self.scale_shift == "scale_only",
+            "mean_inv_var": self.mean_inv_var,
+        }
+        yield from (name for name, is_needed in needs.items() if is_needed)
 
     @property
     def set_axes(self) -> str:
         """The axes along which the members of one set lie."""
         axes = AXES[len(self.input)]
-        return {"x": axes[2:][-1:], "f": "f", "yx": axes[2:], "fyx": axes[1:]}[self.axis]
+        spatial = axes[2:]
+        named = {"x": spatial[-1:], "f": "f", "yx": spatial, "fyx": axes[1:], "byx": "b" + spatial}
+        return named[self.axis]
+
+    def _grouped(self, shape: Shape) -> Shape:
+        if self.groups == 1:
+            return shape
+        return shape[0], self.groups, shape[1] // self.groups, *shape[2:]
+
+    @property
+    def set_shape(self) -> Shape:
+        return self._grouped(self.input)
 
     @property
     def reduced_axes(self) -> Shape:
-        return tuple(map(AXES[len(self.input)].index, self.set_axes))
+        return tuple(AXES[len(self.input)].index(a) + (self.groups > 1) for a in self.set_axes)
 
     @property
     def scale_shape(self) -> Shape:
@@ -51,27 +104,54 @@ class Mvn(Normalisation):
         return tuple(extent if axis in axes else 1 for axis, extent in enumerate(self.input))
 
     @property
-    def input_tensors(self) -> dict[str, Tensor]:
-        names = ["scale", "shift"] * (self.scale_shift != "no")
-        vector = Tensor((prod(self.scale_shape),), self.dtype)
-        return super().input_tensors | dict.fromkeys(names, vector)
+    def affine_tensors(self) -> dict[str, Tensor]:
+        names = _AFFINE.get(self.scale_shift, ("scale", "shift"))
+        return dict.fromkeys(names, Tensor((prod(self.scale_shape),), self.dtype))
+
+    @property
+    def output_tensors(self) -> dict[str, Tensor]:
+        vector = Tensor((prod(self.input) // self.count,), DType.F32)
+        return super().output_tensors | dict.fromkeys(
+            ["mean", "inv_var"] * self.mean_inv_var, vector
+        )
 
     @property
     def flops(self) -> int:
-        return 7 * prod(self.input)
+        return (7 + self.residual + self.bias) * prod(self.input)
+
+    def inverse_deviation(self, variance: Array) -> Array:
+        if self.epsilon_on == "variance":
+            return super().inverse_deviation(variance)
+        return np.asarray(1 / (np.sqrt(variance) + self.epsilon))
+
+    def may_vanish(self, variance: Array, error: Array) -> Array:
+        if self.epsilon_on == "variance":
+            return super().may_vanish(variance, error)
+        return np.asarray(error >= variance)
+
+    def affine(self, inputs: Arrays, region: Region) -> tuple[Array | float, Array | float]:
+        def part(name: str, absent: float) -> Array | float:
+            if name not in self.affine_tensors:
+                return absent
+            values = inputs[name].reshape(self._grouped(self.scale_shape))
+            return stretched_part(values, region).astype(np.float64)
+
+        return part("scale", 1), part("shift", 0)
 
     def reference(self, inputs: Arrays) -> Iterator[Expected]:
-        def part(name: str, absent: float, region: Region) -> Array | float:
-            if name not in self.input_tensors:
-                return absent
-            return stretched_part(inputs[name].reshape(self.scale_shape), region).astype(np.float64)
+        for block in super().reference(inputs):
+            yield self._ungrouped(block) if self.groups > 1 and block.output == "output" else block
 
-        for sets in self.sampled(Sets.covering(inputs["input"], self.reduced_axes)):
-            yield from self.normalised(
-                sets, self.statistics(sets), lambda at: (part("scale", 1, at), part("shift", 0, at))
-            )
+    def _ungrouped(self, block: Expected) -> Expected:
+        """A block holds whole groups or a part of one, so its features follow each other."""
+        batch, groups, within, *rest = block.region
+        size = self.set_shape[2]
+        features = slice(groups.start * size + within.start, (groups.stop - 1) * size + within.stop)
+        region = (batch, features, *rest)
+        fields = (each.reshape(extents(region)) for each in vars(block.interval).values())
+        return Expected(block.output, region, Interval(*fields))
 
-    def patterns(self) -> list[Pattern]:
+    def plain_patterns(self) -> list[Pattern]:
         """Those of a batch norm that has a feature for each set."""
         twin = BatchNorm(
             input=(1, prod(self.input) // self.count, self.count),
@@ -82,8 +162,9 @@ class Mvn(Normalisation):
         return [replace(each, make=partial(self._from_features, each)) for each in twin.patterns()]
 
     def _from_features(self, pattern: Pattern, random: Random) -> Arrays:
-        order = sorted(range(len(self.input)), key=lambda axis: axis in self.reduced_axes)
-        sets = pattern.make(random)["input"].reshape([self.input[axis] for axis in order])
+        shape = self.set_shape
+        order = sorted(range(len(shape)), key=lambda axis: axis in self.reduced_axes)
+        sets = pattern.make(random)["input"].reshape([shape[axis] for axis in order])
         draws = {"scale": signed(random, uniform(random, 0.5, 2)), "shift": normal(random)}
-        vectors = {n: fill(t, draws[n]) for n, t in self.input_tensors.items() if n in draws}
+        vectors = {name: fill(each, draws[name]) for name, each in self.affine_tensors.items()}
         return {"input": sets.transpose(np.argsort(order)), **vectors}

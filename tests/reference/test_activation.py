@@ -4,7 +4,8 @@ from statistics import NormalDist
 import numpy as np
 import pytest
 
-from clverify.reference.bounds.activation import FUNCTIONS, Activation
+from clverify.reference.bounds.activation import Activation
+from clverify.reference.bounds.functions import FUNCTIONS
 from clverify.reference.bounds.interval import Interval
 
 # At -0.75 and 0.5, with each function's example parameters.
@@ -28,6 +29,18 @@ VALUES = {
     "ceil": (0, 1),
     "log": (math.nan, math.log(0.5)),
     "log2": (math.nan, -1),
+    "silu": tuple(x / (1 + math.exp(-x)) for x in (-0.75, 0.5)),
+    "quick_gelu": tuple(x / (1 + math.exp(-1.702 * x)) for x in (-0.75, 0.5)),
+    "gelu_tanh": tuple(
+        x / 2 * (1 + math.tanh(math.sqrt(2 / math.pi) * (x + 0.044715 * x**3)))
+        for x in (-0.75, 0.5)
+    ),
+    "mish": tuple(x * math.tanh(math.log(1 + math.exp(x))) for x in (-0.75, 0.5)),
+    "hard_sigmoid": (0.35, 0.6),
+    "hard_swish": (-0.75 * 2.25 / 6, 0.5 * 3.5 / 6),
+    "reciprocal": (-4 / 3, 2),
+    "round": (-1, 0),
+    "sign": (-1, 1),
 } | {
     name: (getattr(math, name)(-0.75), getattr(math, name)(0.5))
     for name in ("erf", "exp", "sin", "cos", "tan", "asin", "acos", "atan", "sinh", "cosh")

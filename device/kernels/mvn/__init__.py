@@ -1,6 +1,7 @@
 """Kernels for `mvn`."""
 
 from .mvn_cooperative import MvnCooperative
+from .mvn_extended import MvnExtended
 from .mvn_ref import MvnRef
 
-KERNELS = (MvnRef(), MvnCooperative())
+KERNELS = (MvnRef(), MvnCooperative(), MvnExtended())

@@ -10,7 +10,6 @@ import numpy as np
 
 from ...bounds.arithmetic import Arithmetic
 from ...bounds.interval import (
-    SMALLEST_F16,
     SMALLEST_NORMAL,
     UNIT_ROUNDOFF,
     Accumulator,
@@ -54,28 +53,43 @@ class Normalisation(Op):
     def computes_statistics(self) -> bool:
         return True
 
+    def inverse_deviation(self, variance: Array) -> Array:
+        return np.asarray(1 / np.sqrt(variance + self.effective_epsilon))
+
+    def may_vanish(self, variance: Array, error: Array) -> Array:
+        """Whether that error can leave nothing under the root."""
+        return np.asarray(error >= variance + self.effective_epsilon)
+
+    @property
+    def set_shape(self) -> Shape:
+        """The input's, with an axis split in two where it runs through several sets."""
+        return self.input
+
     @property
     @abstractmethod
     def reduced_axes(self) -> Shape:
-        """Those along which the members of one set lie."""
+        """Those of `set_shape` along which the members of one set lie."""
 
     @property
     def count(self) -> int:
         """Values in each set."""
-        return prod(self.input[axis] for axis in self.reduced_axes)
+        return prod(self.set_shape[axis] for axis in self.reduced_axes)
 
     @property
     def named_sizes(self) -> Mapping[str, int]:
         return {"values in a set": self.count, "sets": prod(self.input) // self.count}
 
-    def statistics(self, sets: Sets) -> Statistics:
-        """Two passes, with the biased variance, and the error of summing each in any order."""
+    def statistics(self, sets: Sets, jitter: Array | float = 0) -> Statistics:
+        """Two passes, with the biased variance, and the error of summing each in any order.
+
+        `jitter` is the root mean square of the errors that a set's members have already.
+        """
         count, sums = self.count, self.accumulator
         tiny = max(sums.tiny, self.flushed_below(self.dtype))
         mean = sets.reduce(lambda x: x) / count
         variance = sets.reduce(lambda x: np.square(x - mean)) / count
         step = sets.reduce(lowest_bits, np.minimum).astype(np.float64)
-        exact_sum = sums.is_exact(sets.reduce(np.abs), step) & (step >= tiny)
+        exact_sum = sums.is_exact(sets.reduce(np.abs), step) & (step >= tiny) & (jitter == 0)
         # Division may round, so only a mean of zero leaves the deviations exact.
         exact_squares = exact_sum & (mean == 0) & sums.is_exact(variance * count, step**2)
         last_steps = growth(16) + self.statistic_error
@@ -87,7 +101,7 @@ class Normalisation(Op):
             drift = scaled_terms_error(count, mean, sets.reduce(np.abs) / count)
             exact_squares = np.zeros_like(exact_squares)
         summing = np.where(exact_sum, drift, sums.growth(count) * size + 2 * tiny)
-        mean_error = summing * (1 + last_steps) + last_steps * size + 2 * sums.tiny
+        mean_error = summing * (1 + last_steps) + last_steps * size + 2 * sums.tiny + jitter
 
         # A square too small to change the total can only be lost; each other may round it.
         def is_small(x: Array) -> Array:
@@ -103,7 +117,7 @@ class Normalisation(Op):
         variance_error = summing * (1 + last_steps) + last_steps * variance + 2 * sums.tiny
         variance_error += 2 * mean_error * np.sqrt(variance) + mean_error**2
         if self.step_error:  # each deviation and its square may be rounded to f16
-            variance_error += 3 * self.step_error * variance + SMALLEST_F16
+            variance_error += 3 * self.step_error * variance + self.step_floor
         largest_square = variance
         if Arithmetic.ONE_PASS_VARIANCE in self.arithmetic:
             # Both the mean of the squares and the square of the mean err by a share of themselves.
@@ -121,15 +135,14 @@ class Normalisation(Op):
         sets: Sets,
         statistics: Statistics,
         affine: Callable[[Region], tuple[Array | float, Array | float]],
+        member_error: Callable[[Region], Array | float] = lambda _: 0,
     ) -> Iterator[Expected]:
         """`affine` gives the scale and the shift of a block."""
         mean, variance, mean_error, variance_error = statistics
-        if self.step_error:  # epsilon is a denormal in f16
-            variance_error = variance_error + SMALLEST_F16
+        variance_error = variance_error + self.step_floor  # epsilon is a denormal in f16
         least_variance = np.maximum(variance - variance_error, np.minimum(variance, 0))
-        inverse, most, least = (
-            1 / np.sqrt(v + self.effective_epsilon)
-            for v in (variance, least_variance, variance + variance_error)
+        inverse, most, least = map(
+            self.inverse_deviation, (variance, least_variance, variance + variance_error)
         )
         inverse_error = np.maximum(most - inverse, inverse - least)
         rounding = 16 * UNIT_ROUNDOFF + 2 * self.statistic_error + 2 * self.step_error
@@ -138,7 +151,7 @@ class Normalisation(Op):
             inverse_error += 2 * self.native_error_of(Arithmetic.NATIVE_SQRT) * most
         inverse_error += 4 * self.step_error * most
         # A one-pass variance can then cancel to nothing, or below.
-        cancels = (variance_error >= variance + self.effective_epsilon) & (
+        cancels = self.may_vanish(variance, variance_error) & (
             self.computes_statistics and Arithmetic.ONE_PASS_VARIANCE in self.arithmetic
         )
         tiny = self.flushed_below(self.dtype)
@@ -156,13 +169,16 @@ class Normalisation(Op):
         ):
             if name in self.output_tensors:
                 vector = Interval.around(value.ravel(), error.ravel())
-                yield Expected(name, sets.region[1:2], vector.unbounded_where(unbounded.ravel()))
+                vector = vector.unbounded_where(unbounded.ravel())
+                yield Expected(name, self._numbers_of(sets), vector)
         for region, x in sets.parts():
             scale, shift = affine(region)
             gain = np.abs(scale)
-            flushed = tiny * (2 + gain * (1 + 3 * most))
+            flushed = tiny * (2 + gain * (1 + 3 * most)) + self.step_floor * gain
             per_deviation = gain * inverse_error + tiny * most
-            fixed_error = gain * most * (mean_error + rounding * np.abs(mean))
+            fixed_error = (
+                gain * most * (mean_error + member_error(region) + rounding * np.abs(mean))
+            )
             fixed_error += rounding * np.abs(shift) + flushed
             deviation = x - mean
             error = np.abs(deviation) * per_deviation + gain * rounding * most * np.abs(x)
@@ -181,3 +197,11 @@ class Normalisation(Op):
             largest = np.abs(deviation) * np.maximum(1, inverse)
             result = result.unbounded_where(undefined | f32.may_overflow(largest))
             yield Expected("output", region, self.activated(result))
+
+    def _numbers_of(self, sets: Sets) -> Region:
+        """Their places among all the sets in logical order, where they follow each other."""
+        first, count = 0, 1
+        for axis, (span, extent) in enumerate(zip(sets.region, self.set_shape, strict=True)):
+            if axis not in self.reduced_axes:
+                first, count = first * extent + span.start, count * (span.stop - span.start)
+        return (slice(first, first + count),)

@@ -1,0 +1,29 @@
+/* The whole of a glu, on WIDTH elements. */
+#include "result.h"
+
+typedef VECTOR(float, WIDTH) values_t;
+
+INLINE values_t activated(values_t values)
+{
+    return ACTIVATE_VECTOR(WIDTH, values);
+}
+
+/* From here on, the activations' macros read the parameters of the gate. */
+#undef ACTIVATION_M
+#undef ACTIVATION_N
+#define ACTIVATION_M GATE_M
+#define ACTIVATION_N GATE_N
+
+INLINE values_t gated(values_t arguments, values_t factors)
+{
+#ifdef LIMIT
+    const values_t limit = LIMIT;
+    arguments = SMALLER(arguments, limit);
+    factors = SMALLER(factors, limit);
+    factors = LARGER(factors, -limit);
+#endif
+#ifdef UP_OFFSET
+    factors += UP_OFFSET;
+#endif
+    return activated(JOIN(ACTIVATE_, GATE)(WIDTH, arguments) * factors);
+}

@@ -1,0 +1,1 @@
+#define ACTIVATE_MISH(width, v) (v * tanh(log1p(exp(v))))

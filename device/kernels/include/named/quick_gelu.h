@@ -1,0 +1,1 @@
+#define ACTIVATE_QUICK_GELU(width, v) (v / (1.0f + exp(-ACTIVATION_M * v)))

@@ -1,0 +1,1 @@
+#define ACTIVATE_RECIPROCAL(width, v) (1.0f / v)

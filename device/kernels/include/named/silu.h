@@ -1,0 +1,1 @@
+#define ACTIVATE_SILU(width, v) (v / (1.0f + exp(-v)))

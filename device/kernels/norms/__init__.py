@@ -1,0 +1,1 @@
+"""What the kernels of `mvn` and `rms_norm` share."""
