@@ -30,6 +30,8 @@ class Syntax(ABC, Generic[T]):
 
     choices: Sequence[str] = ()  # what `each` tries
     example = ""
+    # Values that a function is explored with only if its pattern names the key.
+    on_request: Sequence[str] = ()
 
     @property
     def samples(self) -> Sequence[str]:

@@ -13,15 +13,15 @@ from ..data.values import moved_patterns
 from ..errors import InputError
 from ..keys import Word, key
 from ..tensors.blocks import blocks
-from ..tensors.dtypes import DATA_TYPES, DType
 from ..tensors.tensor import AXES, Shape
-from .shared.several_inputs import SeveralInputs, shapes_text
+from .shared.exact_cases import MayBeExact
+from .shared.several_inputs import MOST_INPUTS, MOST_SHAPES, SeveralInputs, shapes_text
 
 
 @dataclass(frozen=True, kw_only=True)
-class Concatenation(SeveralInputs):
+class Concatenation(SeveralInputs, MayBeExact):
     name: ClassVar[str] = "concatenation"
-    dtypes: ClassVar[tuple[DType, ...]] = DATA_TYPES
+    most_inputs: ClassVar[int] = MOST_SHAPES
     example_input: ClassVar[str] = "1x64x7x7+1x32x7x7"
 
     axis: str = key(Word("f", "b", "z", "y", "x"))
@@ -50,7 +50,23 @@ class Concatenation(SeveralInputs):
         shapes = ((*shape[:place], extent, *shape[place + 1 :]) for extent in extents)
         return {"input": shapes_text(shapes), "axis": axis}
 
+    @property
+    def _has_many_inputs(self) -> bool:
+        return len(self.input_shapes) > MOST_INPUTS
+
+    @property
+    def exact_by(self) -> str | None:
+        return (
+            f"a count of over {MOST_INPUTS} inputs" if self._has_many_inputs else super().exact_by
+        )
+
+    def required_features(self) -> Iterator[str]:
+        yield from super().required_features()
+        if self._has_many_inputs:
+            yield "many_inputs"
+
     def validate(self) -> None:
+        self.require_unchanged(self.dtype)
         super().validate()
         if self.axis not in (axes := AXES[len(self.input)]):
             raise InputError(f"the inputs have no axis {self.axis}; use {', '.join(axes)}")

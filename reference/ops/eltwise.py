@@ -1,7 +1,7 @@
 """Eltwise: inputs combined element by element, each stretched along its axes of extent 1."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import reduce
 from math import prod
 from typing import ClassVar
@@ -15,11 +15,19 @@ from ..data.patterns import Arrays, Draw, Pattern, Random, among, fill, integers
 from ..data.random_shapes import Dice, random_shape
 from ..data.values import limit_patterns, tiny_pattern, value_patterns
 from ..errors import InputError
-from ..keys import Word, key
-from ..op import Op
-from ..tensors.blocks import BLOCK_ELEMENTS, blocks
-from ..tensors.dtypes import DATA_TYPES, DType
-from ..tensors.tensor import Array, Shape
+from ..keys import Type, Word, key
+from ..tensors.blocks import BLOCK_ELEMENTS, blocks, extents
+from ..tensors.dtypes import ALL_TYPES, DType
+from ..tensors.tensor import Array, Shape, Tensor
+from .shared.exact_cases import MayBeExact, Overflow, is_integer
+from .shared.exact_eltwise import (
+    COMPARISONS,
+    LOGIC,
+    REMAINDERS,
+    exact_patterns,
+    exactly_of_floats,
+    exactly_of_integers,
+)
 from .shared.several_inputs import SeveralInputs, broadcast, shapes_text, stretched_part
 
 _OPERATIONS: dict[str, np.ufunc] = {
@@ -31,6 +39,15 @@ _OPERATIONS: dict[str, np.ufunc] = {
     "max": np.maximum,
     "min": np.minimum,
 }
+# The other modes are exact in any type. Each has the feature that a kernel must claim for it.
+_EXACT_MODES = {
+    **dict.fromkeys(REMAINDERS, "remainder"),
+    **dict.fromkeys(COMPARISONS, "comparison"),
+    **dict.fromkeys(LOGIC, "logic"),
+    "select": "select",
+}
+_MODES = (*_OPERATIONS, *_EXACT_MODES)
+_ALWAYS_WRAPPING = (DType.I16, DType.I32, DType.I64)
 _OF_ANY_NUMBER = ("sum", "max", "min")
 # The OpenCL specification's limits. It rounds the other operations correctly.
 _ULPS = {"div": 2.5, "pow": 16}
@@ -40,25 +57,46 @@ _NATIVE_UNDER = {
 }
 
 
+class _Mode(Word):
+    on_request = tuple(_EXACT_MODES)
+
+
+def _usual_overflow(op: "Eltwise") -> str:
+    return "wrap" if op.dtype in _ALWAYS_WRAPPING else "saturate"
+
+
+def _usual_output(op: "Eltwise") -> DType:
+    return DType.BOOL if op.mode in COMPARISONS else op.dtype
+
+
 @dataclass(frozen=True, kw_only=True)
-class Eltwise(SeveralInputs):
+class Eltwise(SeveralInputs, MayBeExact):
+    """For `select`, the first input is the condition, and `dtype` is that of the other two."""
+
     name: ClassVar[str] = "eltwise"
-    dtypes: ClassVar[tuple[DType, ...]] = DATA_TYPES
+    quantises: ClassVar[bool] = True
     example_input: ClassVar[str] = "1x64x7x7+1x64x1x1"
 
-    mode: str = key(Word(*_OPERATIONS))
+    mode: str = key(_Mode(*_MODES))
+    # With `wrap`, integers are combined as in C, so a quotient is truncated too.
+    overflow: str = key(Overflow("saturate", "wrap", default=_usual_overflow))
+    out_dtype: DType = key(Type(*ALL_TYPES, default=_usual_output))
 
     @classmethod
     def random_keys(cls, rng: Dice) -> dict[str, object]:
         shape = random_shape(rng)
         shares = [rng.choice((1, 1, 0.5)) for _ in range(rng.choice((2, 2, 2, 3)))]
         shapes = (tuple(n if rng.random() < share else 1 for n in shape) for share in shares)
-        return {"input": shapes_text(shapes)}
+        # The plain sum does not suit booleans, so they need a mode from the start.
+        mode = rng.choice(("sum", "sum", "xor" if len(shares) == 2 else "select"))
+        return {"input": shapes_text(shapes), "mode": mode}
 
     @classmethod
     def drafted_keys(cls, draft: Draft) -> dict[str, object]:
-        shape, mode = drafted_shape(draft), draft.choice("mode", list(_OPERATIONS))
-        count = draft.count("inputs", INPUT_COUNTS) if mode in _OF_ANY_NUMBER else 2
+        shape, mode = drafted_shape(draft), draft.choice("mode", _MODES)
+        count = 3 if mode == "select" else 2
+        if mode in _OF_ANY_NUMBER:
+            count = draft.count("inputs", INPUT_COUNTS)
         shapes, last = [shape] * count, len(shape) - 1
         # By name, the axes that a stretched input has.
         kept = {
@@ -82,18 +120,59 @@ class Eltwise(SeveralInputs):
     def named_sizes(self) -> Mapping[str, int]:
         return named_extents(self.output_shape)
 
+    @property
+    def exact_by(self) -> str | None:
+        if self.mode in _EXACT_MODES:
+            return f"mode={self.mode}"
+        return super().exact_by or ("overflow=wrap" if self.overflow == "wrap" else None)
+
+    def required_features(self) -> Iterator[str]:
+        yield from super().required_features()
+        if self.mode in _EXACT_MODES:
+            yield _EXACT_MODES[self.mode]
+        if self.overflow == "wrap":
+            yield "wrapping"
+
+    def _validate_types(self) -> None:
+        dtype = self.dtype
+        self.require_unchanged(_usual_output(self))
+        if dtype.is_float and is_integer(self.out_dtype):
+            raise InputError(
+                f"out_dtype={self.out_dtype} needs an 8-bit input; use dtype=i8 or dtype=u8"
+            )
+        if dtype.is_float and self.mode in (*LOGIC, "mod"):
+            advice = "mode=fmod" if self.mode == "mod" else "dtype=bool"
+            raise InputError(f"mode={self.mode} has no dtype={dtype}; use {advice}, or integers")
+        if dtype is DType.BOOL and self.mode in (*_OPERATIONS, *REMAINDERS):
+            raise InputError(
+                f"mode={self.mode} has no dtype=bool; use and, or, xor, select or a comparison"
+            )
+        if self.overflow != _usual_overflow(self) and dtype not in (DType.I8, DType.U8):
+            raise InputError(f"dtype={dtype} has no overflow={self.overflow}; leave it out")
+
     def validate(self) -> None:
         super().validate()
+        self._validate_types()
         if not broadcast(self.input_shapes):
             raise InputError(
                 "the inputs do not broadcast; along each axis, make their extents equal or 1"
             )
-        if len(self.input_shapes) > 2 and self.mode not in _OF_ANY_NUMBER:
+        if self.mode == "select":
+            if len(self.input_shapes) != 3:
+                raise InputError("mode=select takes three inputs; write input=CONDITION+THEN+ELSE")
+        elif len(self.input_shapes) > 2 and self.mode not in _OF_ANY_NUMBER:
             raise InputError(f"mode={self.mode} takes two inputs; only sum, max and min take more")
 
     @property
     def output_shape(self) -> Shape:
         return broadcast(self.input_shapes) or self.input
+
+    @property
+    def input_tensors(self) -> dict[str, Tensor]:
+        tensors = super().input_tensors
+        if self.mode == "select":
+            tensors["input"] = Tensor(self.input, DType.BOOL, self.layout, self.in_pad)
+        return tensors
 
     @property
     def flops(self) -> int:
@@ -106,10 +185,11 @@ class Eltwise(SeveralInputs):
     def reference(self, inputs: Arrays) -> Iterator[Expected]:
         tiny = self.flushed_below(self.dtype)
         for region in self.sampled(blocks(self.output_shape)):
-            operands = [
-                stretched_part(inputs[name], region).astype(np.float64)
-                for name in self.input_tensors
-            ]
+            stored = [stretched_part(inputs[name], region) for name in self.input_tensors]
+            if self.exact_by and not self.dtype.is_float:
+                yield Expected("output", region, exactly_of_integers(self.mode, stored, self.dtype))
+                continue
+            operands = [each.astype(np.float64) for each in stored]
             result = self._combined(operands)
             if any(((each != 0) & (np.abs(each) < tiny)).any() for each in operands):
                 flushed = [each * ~(np.abs(each) < tiny) for each in operands]
@@ -117,10 +197,14 @@ class Eltwise(SeveralInputs):
             yield Expected("output", region, self.activated(result))
 
     def reached_by_nan(self, inputs: Arrays) -> Iterator[Array]:
-        """A power can lose a NaN, so this follows it through a maximum."""
-        return Op.reached_by_nan(replace(self, mode="max"), inputs)
+        """A power, a comparison and a select can lose a NaN."""
+        for region in self.sampled(blocks(self.output_shape)):
+            found = (np.isnan(stretched_part(inputs[name], region)) for name in self.input_tensors)
+            yield reduce(np.logical_or, found, np.zeros(extents(region), np.bool_))
 
     def _combined(self, operands: Sequence[Array]) -> Interval:
+        if self.exact_by:
+            return exactly_of_floats(self.mode, operands)
         value = reduce(_OPERATIONS[self.mode], operands)
         if self.mode in ("max", "min"):
             return Interval.exactly(value).flushable()
@@ -163,6 +247,8 @@ class Eltwise(SeveralInputs):
         return {name: fill(tensor, draws[name]) for name, tensor in self.input_tensors.items()}
 
     def patterns(self) -> list[Pattern]:
+        if self.exact_by:
+            return exact_patterns(self, self.mode)
         dtype, tensors = self.dtype, self.input_tensors
 
         def positive(random: Random) -> Draw:

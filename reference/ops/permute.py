@@ -12,10 +12,9 @@ from ..data.random_shapes import Dice, joined, random_shape
 from ..data.values import moved_patterns
 from ..errors import InputError, quoted
 from ..keys import Syntax, key
-from ..op import Op
 from ..tensors.blocks import blocks
-from ..tensors.dtypes import DATA_TYPES, DType
 from ..tensors.tensor import AXES, Shape
+from .shared.exact_cases import MayBeExact
 
 
 class _AxisOrder(Syntax[str]):
@@ -32,9 +31,8 @@ class _AxisOrder(Syntax[str]):
 
 
 @dataclass(frozen=True, kw_only=True)
-class Permute(Op):
+class Permute(MayBeExact):
     name: ClassVar[str] = "permute"
-    dtypes: ClassVar[tuple[DType, ...]] = DATA_TYPES
 
     # For each axis of the output, the input's axis that it takes.
     order: str = key(_AxisOrder())
@@ -49,6 +47,10 @@ class Permute(Op):
         shape = drafted_shape(draft)
         same, *orders = map("".join, permutations(AXES[len(shape)]))
         return {"input": joined(shape), "order": draft.choice("order", [*orders, same])}
+
+    def validate(self) -> None:
+        self.require_unchanged(self.dtype)
+        super().validate()
 
     @property
     def _sources(self) -> Shape:

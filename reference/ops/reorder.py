@@ -8,7 +8,7 @@ from typing import ClassVar
 import numpy as np
 
 from ..bounds.arithmetic import Arithmetic
-from ..bounds.interval import Expected, Interval, as_f16
+from ..bounds.interval import Expected, Interval, round_to
 from ..data.patterns import (
     TYPICAL,
     Arrays,
@@ -26,9 +26,9 @@ from ..data.patterns import (
 from ..data.values import limit_patterns
 from ..errors import InputError
 from ..keys import Layout, Word, key
-from ..op import Op, logical_order
+from ..op import logical_order
 from ..tensors.blocks import Region, blocks
-from ..tensors.dtypes import DATA_TYPES, DType
+from ..tensors.dtypes import DType
 from ..tensors.layouts import (
     ALL_LAYOUTS,
     ALL_WEIGHTS_LAYOUTS,
@@ -36,24 +36,39 @@ from ..tensors.layouts import (
     WEIGHTS_LAYOUTS,
 )
 from ..tensors.tensor import Array, Tensor
+from .shared.casts import INTEGER_ACTIVATIONS, cast, cast_patterns
+from .shared.exact_cases import MayBeExact, Overflow, is_integer
 
 _LAYOUTS = (*ALL_LAYOUTS, *ALL_WEIGHTS_LAYOUTS)
+# Rounded as if they were numbers, these NaNs would become a zero and an infinity in bf16.
+_AWKWARD_NANS = np.array([0x7FFFFFFF, 0x7F800001], np.uint32)
 
 
 @dataclass(frozen=True, kw_only=True)
-class Reorder(Op):
+class Reorder(MayBeExact):
     """With weights layouts, `input` is the shape of the weights."""
 
     name: ClassVar[str] = "reorder"
-    dtypes: ClassVar[tuple[DType, ...]] = DATA_TYPES
     truncates: ClassVar[bool] = True
     quantises: ClassVar[bool] = True
 
     layout: str = key(Layout(*_LAYOUTS, default=logical_order))
     out_layout: str = key(Layout(*_LAYOUTS, default=lambda op: op.layout))
     mean: str = key(Word("none", "feature", "tensor"))
+    overflow: str = key(Overflow("saturate", "wrap"))
+
+    @property
+    def exact_by(self) -> str | None:
+        return super().exact_by or ("overflow=wrap" if self.overflow == "wrap" else None)
+
+    def required_features(self) -> Iterator[str]:
+        yield from super().required_features()
+        if self.overflow == "wrap":
+            yield "wrapping"
 
     def layouts(self, rank: int) -> tuple[str, ...]:
+        if self.exact_by:
+            return super().layouts(rank)
         weights = self.layout in ALL_WEIGHTS_LAYOUTS
         return (WEIGHTS_LAYOUTS if weights else REORDERED_DATA_LAYOUTS)[rank]
 
@@ -64,6 +79,24 @@ class Reorder(Op):
                 f"layout={self.layout} and out_layout={self.out_layout} mix data and weights; "
                 "use two layouts of one kind"
             )
+        if self.overflow == "wrap" and not (is_integer(self.dtype) and is_integer(self.out_dtype)):
+            raise InputError("overflow=wrap is for a cast between integer types; leave it out")
+        if self.exact_by and self.mean != "none":
+            raise InputError(f"with {self.exact_by}, reorder takes no mean; leave it out")
+        if self.exact_by and self.activation:
+            self._validate_exact_activation()
+
+    def _validate_exact_activation(self) -> None:
+        allowed = INTEGER_ACTIVATIONS if self.dtype.limits[0] else ("not",)
+        if self.out_dtype is not self.dtype:
+            raise InputError(f"with {self.exact_by}, a cast takes no activation; leave it out")
+        if self.activation.name not in allowed:
+            raise InputError(
+                f"with {self.exact_by}, {self.dtype} has no activation={self.activation.name}; "
+                f"use {' or '.join(allowed)}"
+            )
+        if any(np.trunc(limit) != limit for limit in self.activation.parameters):
+            raise InputError(f"a clamp of {self.dtype} needs whole limits; write clamp@0@6")
 
     @property
     def input_tensors(self) -> dict[str, Tensor]:
@@ -86,6 +119,10 @@ class Reorder(Op):
     def reference(self, inputs: Arrays) -> Iterator[Expected]:
         tiny = self.flushed_below(self.dtype)
         for region in self.sampled(blocks(self.input)):
+            if self.exact_by:
+                result = cast(self, inputs["input"][region], wraps=self.overflow == "wrap")
+                yield Expected("output", region, result)
+                continue
             values = inputs["input"][region].astype(np.float32)
             if self.mean == "none":
                 result = self.loaded(values)
@@ -97,11 +134,23 @@ class Reorder(Op):
                 smallest = np.minimum(_nonzero_size(values), _nonzero_size(mean))
                 flushable = np.minimum(smallest, _nonzero_size(difference)) < tiny
                 result = Interval.around(difference, flushable * 4 * tiny)
-            if self.activation and self.out_dtype is DType.F16:
-                result = result.mapped(as_f16).flushable(self.flushed_below(DType.F16))
+            if self.activation and self.out_dtype in (DType.F16, DType.BF16):
+                result = result.mapped(self._converted)
+                result = result.flushable(self.flushed_below(self.out_dtype))
             yield Expected("output", region, self.activated(result))
 
+    def _converted(self, values: Array) -> Array:
+        return round_to(values, self.out_dtype).astype(np.float64)
+
+    def reached_by_nan(self, inputs: Arrays) -> Iterator[Array]:
+        """A cast to a boolean loses a NaN."""
+        if not self.exact_by:
+            return super().reached_by_nan(inputs)
+        return (np.isnan(inputs["input"][region]) for region in self.sampled(blocks(self.input)))
+
     def patterns(self) -> list[Pattern]:
+        if self.exact_by:
+            return cast_patterns(self)
         typical = Pattern(TYPICAL, self._normal, essential=True)
         small = Pattern("small", self._small, essential=True)
         least, most = (-300, 300) if self.dtype.is_float else self.dtype.limits
@@ -135,13 +184,14 @@ class Reorder(Op):
         return self._with_mean(integers(random, least, 4), integers(random, -1, 1))
 
     def _ties(self, random: Random) -> Arrays:
-        """Half of these lie midway between two f16 values, and many between two integers."""
-        values = signed(random, integers(random, 2048, 4095, 1 / 32))
+        """Half of these lie midway between two 16-bit floats, and many between two integers."""
+        steps = 256 if self.out_dtype is DType.BF16 else 2048
+        values = signed(random, integers(random, steps, 2 * steps - 1, 64 / steps))
         return self._with_mean(values, integers(random, -2, 2))
 
     def _wide_range(self, random: Random) -> Arrays:
         """From below f16's denormals to past its largest value, where the input type allows."""
-        values = wide_range(random, -27, 18 if self.dtype is DType.F32 else 15)
+        values = wide_range(random, -27, 15 if self.dtype is DType.F16 else 18)
         return self._with_mean(values, wide_range(random, -27, 0))
 
     def _special(self, random: Random) -> Arrays:
@@ -149,8 +199,17 @@ class Reorder(Op):
         edges = [0, np.inf, np.nan, *extremes, 65504, 127.5, 255.5, 256]
         if self.dtype is DType.F32:
             edges += [65519.99, 65520]  # either side of f16's overflow
-        values = signed(random, among(random, edges))
-        return self._with_mean(values, integers(random, -1, 1))
+        if self.dtype is DType.BF16:
+            edges += [65280]  # its last value before f16's overflow
+        narrows_to_bf16 = (self.dtype, self.out_dtype) == (DType.F32, DType.BF16)
+        if narrows_to_bf16:
+            overflowing = 2.0**128 - 2.0**119
+            edges += [overflowing - 2.0**104, overflowing]
+        arrays = self._with_mean(signed(random, among(random, edges)), integers(random, -1, 1))
+        if narrows_to_bf16:
+            is_nan = np.isnan(arrays["input"])
+            arrays["input"].view(np.uint32)[is_nan] = random.choice(_AWKWARD_NANS, is_nan.sum())
+        return arrays
 
 
 def _nonzero_size(values: Array) -> Array:

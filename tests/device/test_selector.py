@@ -59,7 +59,8 @@ def test_every_eligible_plan_can_be_launched_and_the_plain_kernel_is_one(capabil
     for op in random_cases(20):
         candidates = Selector().select(op, capabilities)
         assert candidates[0].kernel == f"{op.name}_ref"
-        assert candidates[0].eligible, op.id
+        # The plain kernels of four ops compute in f32, so others take their exact cases.
+        assert candidates[0].eligible != bool(getattr(op, "exact_by", None)), op.id
         assert sum(c.selected for c in candidates) == 1
         assert all(c.reason and not c.broken for c in candidates)
         for candidate in filter(attrgetter("eligible"), candidates):

@@ -7,8 +7,23 @@ from ...codegen.input_list import for_each_input
 from ...codegen.sizes import one_item_each
 from ...codegen.strides import Strides
 from ...codegen.vectors import Vectors
-from ...kernel import Dispatch, Kernel, Priority
+from ...kernel import Constants, Dispatch, Kernel, Priority
 from ...key import Feature, Key
+
+
+def input_vectors(op: Concatenation, device: Capabilities) -> tuple[dict[str, int], Constants]:
+    """How many vectors each input has, and the constants that say where they lie and go."""
+    output, counts = Strides.of(op.tensors["output"]), {}
+    constants: dict[str, int | str] = {}
+    for (name, tensor), start in zip(op.input_tensors.items(), op.starts, strict=False):
+        part = replace(output, offset=output.offset + start * output.pitches[op.axis])
+        vectors = Vectors.over(op, device, INPUT=Strides.of(tensor), OUTPUT=part)
+        counts[name] = vectors.count
+        offset_in, prefix = vectors.elements.expression, name.upper()
+        constants[f"{prefix}_WIDTH"] = vectors.width
+        constants[f"{prefix}_ELEMENT(i)"] = offset_in("INPUT")
+        constants[f"{prefix}_TARGET(i)"] = f"({part.offset} + {offset_in('OUTPUT')})"
+    return counts, constants
 
 
 class ConcatenationVectors(Kernel[Concatenation]):
@@ -28,14 +43,6 @@ class ConcatenationVectors(Kernel[Concatenation]):
         return Priority.P6
 
     def dispatch(self, op: Concatenation, device: Capabilities) -> Dispatch:
-        output, items = Strides.of(op.tensors["output"]), 0
-        constants: dict[str, int | str] = {**for_each_input(op.input_tensors)}
-        for (name, tensor), start in zip(op.input_tensors.items(), op.starts, strict=False):
-            part = replace(output, offset=output.offset + start * output.pitches[op.axis])
-            vectors = Vectors.over(op, device, INPUT=Strides.of(tensor), OUTPUT=part)
-            items += vectors.count
-            offset_in, prefix = vectors.elements.expression, name.upper()
-            constants[f"{prefix}_WIDTH"] = vectors.width
-            constants[f"{prefix}_ELEMENT(i)"] = offset_in("INPUT")
-            constants[f"{prefix}_TARGET(i)"] = f"({part.offset} + {offset_in('OUTPUT')})"
-        return Dispatch([one_item_each(self.name, items, device)], constants)
+        counts, placing = input_vectors(op, device)
+        step = one_item_each(self.name, sum(counts.values()), device)
+        return Dispatch([step], {**for_each_input(op.input_tensors), **placing})

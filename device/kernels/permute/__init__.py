@@ -1,6 +1,7 @@
 """Kernels for `permute`."""
 
+from .permute_exact import PermuteExact
 from .permute_fast import PermuteTiled, PermuteVectors
 from .permute_ref import PermuteRef
 
-KERNELS = (PermuteRef(), PermuteVectors(), PermuteTiled())
+KERNELS = (PermuteRef(), PermuteVectors(), PermuteTiled(), PermuteExact())

@@ -1,7 +1,7 @@
 """A permute is a reorder whose output has the input's axes under other names."""
 
 from ....reference.ops.permute import Permute
-from ....reference.tensors.dtypes import DATA_TYPES
+from ....reference.tensors.dtypes import DATA_TYPES, DType
 from ...codegen.strides import Strides
 from ...kernel import Kernel
 from ...key import Feature, Key
@@ -9,7 +9,7 @@ from ..activation.activation_vectors import VectorKernel
 from ..reorder.reorder_tiled import SIDE, TransposeKernel
 
 
-class _Renaming(Kernel[Permute]):
+class Renaming(Kernel[Permute]):
     op = Permute
 
     def output_strides(self, op: Permute) -> Strides:
@@ -17,7 +17,7 @@ class _Renaming(Kernel[Permute]):
         return Strides.of(output).renamed(output.axes, op.order)
 
 
-class PermuteVectors(_Renaming, VectorKernel[Permute]):
+class PermuteVectors(Renaming, VectorKernel[Permute]):
     name = "permute_vectors"
     key = Key(dtypes=DATA_TYPES, features=Feature.ANY_TENSOR | Feature.ACTIVATION)
     boundaries = {
@@ -30,9 +30,10 @@ class PermuteVectors(_Renaming, VectorKernel[Permute]):
     }
 
 
-class PermuteTiled(_Renaming, TransposeKernel[Permute]):
+class PermuteTiled(Renaming, TransposeKernel[Permute]):
     name = "permute_tiled"
-    key = Key(dtypes=DATA_TYPES, features=Feature.ANY_TENSOR)
+    # Its tile holds floats, and those hold every value of these types.
+    key = Key(dtypes=(*DATA_TYPES, DType.I16, DType.BOOL), features=Feature.ANY_TENSOR)
     boundaries = {
         "input=2x{0}x{0}:order=bxf": (SIDE,),
         "input=70x72:order=fb": (),

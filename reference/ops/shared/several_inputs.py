@@ -12,11 +12,13 @@ from ...tensors.tensor import Array, Shape, Tensor, shape_text
 
 # OpenCL lets a kernel have at least 128 buffers.
 MOST_INPUTS = 100
+# For an op that may take several launches.
+MOST_SHAPES = 1000
 
 
-def parse_shapes(text: str) -> list[Shape]:
-    if text.count("+") >= MOST_INPUTS:
-        raise InputError(f"input has too many shapes; the limit is {MOST_INPUTS}")
+def parse_shapes(text: str, most: int = MOST_SHAPES) -> list[Shape]:
+    if text.count("+") >= most:
+        raise InputError(f"input has too many shapes; the limit is {most}")
     return [InputShape().parse("input", part.strip(), None) for part in text.split("+")]
 
 
@@ -42,6 +44,7 @@ class SeveralInputs(Op):
     """`input` holds the first shape. The tensors are named input, input_1, input_2 and so on."""
 
     example_input: ClassVar[str]
+    most_inputs: ClassVar[int] = MOST_INPUTS
 
     later_inputs: tuple[Shape, ...] = ()
 
@@ -50,7 +53,7 @@ class SeveralInputs(Op):
         if text is None:
             raise InputError(f"{self.name} needs 'input'; add :input={self.example_input}")
         if isinstance(text, str):
-            first, *later = parse_shapes(text)
+            first, *later = parse_shapes(text, self.most_inputs)
             object.__setattr__(self, "input", first)
             object.__setattr__(self, "later_inputs", tuple(later))
         if not self.later_inputs:

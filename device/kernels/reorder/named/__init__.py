@@ -1,0 +1,1 @@
+"""Headers that come before the source of a reorder with that type."""
