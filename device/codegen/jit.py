@@ -50,7 +50,7 @@ def _specialised(
     kernel: Kernel[Any], op: Op, device: Capabilities, dispatch: Dispatch, buffers: Sequence[Buffer]
 ) -> tuple[str, Sequence[Step]]:
     """The source with all its constants, and the launches with any that the layout needs."""
-    files = (*_named_headers(kernel, op, buffers), *kernel.source_files)
+    files = (*_named_headers(kernel, op, buffers), *dispatch.headers, *kernel.source_files)
     steps, output = dispatch.steps, op.output_tensors["output"]
     constants = {
         # Oclgrind cannot create a kernel from what its inliner makes of these.

@@ -11,6 +11,7 @@ from ...codegen.sizes import ceil_div, evenly, one_item_each
 from ...codegen.windows import window_constants, windows
 from ...kernel import Constants, Dispatch, Priority, TunableKernel
 from ...key import Feature, Key
+from ..affine.centring import Centring, affine_examples, with_affine
 
 # A work item's whole patch of the input is unrolled.
 _LARGEST_SPAN = 11
@@ -29,16 +30,18 @@ class Patch:
     features: int
 
 
-class ConvolutionDepthwise(TunableKernel[Convolution, Patch]):
+class ConvolutionDepthwise(Centring[Convolution], TunableKernel[Convolution, Patch]):
     """A work item makes a patch of outputs for a vector of features, reading each input once."""
 
     name = "convolution_depthwise"
     op = Convolution
-    key = Key(
-        dtypes=DATA_TYPES,
-        layouts=("bfyx", "byxf", "byxf_af32", "b_fs_yx_fsv4", "bfyx_f16", "fs_b_yx_fsv32"),
-        weights_layouts=("yxio",),
-        features=Feature.ANY_CONVOLUTION,
+    key = with_affine(
+        Key(
+            dtypes=DATA_TYPES,
+            layouts=("bfyx", "byxf", "byxf_af32", "b_fs_yx_fsv4", "bfyx_f16", "fs_b_yx_fsv32"),
+            weights_layouts=("yxio",),
+            features=Feature.ANY_CONVOLUTION,
+        )
     )
     boundaries = {
         "input=2x{0}x4x5:filters={0}:window=3:padding=1:groups={0}": (4, 16),
@@ -47,7 +50,9 @@ class ConvolutionDepthwise(TunableKernel[Convolution, Patch]):
         "input=1x4x17x16:filters=4:window=4x3:dilation=3x4:groups=4:stride=1,3x2": (),
         "input=1x4x12x{0}:filters=4:window=2x{0}:groups=4:padding=0x1": (_LARGEST_SPAN,),
         "input=1x4x12x11:filters=4:window=2:groups=4:stride=1x{}": (_LARGEST_STRIDE,),
+        **affine_examples("input=2x24x5x3:filters=24:window=3:padding=1:groups=24:layout=byxf"),
     }
+    channel_width = "WIDTH"
 
     def validate(self, op: Convolution, device: Capabilities) -> str | None:
         if op.parts == 1 or op.parts != op.input[1]:
@@ -60,6 +65,9 @@ class ConvolutionDepthwise(TunableKernel[Convolution, Patch]):
 
     def priority(self, op: Convolution, device: Capabilities) -> Priority:
         return Priority.P2
+
+    def channel(self, op: Convolution) -> str:
+        return "f"
 
     def variants(self, op: Convolution, device: Capabilities) -> Iterable[Patch]:
         source, output = (Placement(op.tensors[name]) for name in ("input", "output"))

@@ -6,20 +6,23 @@ from ....reference.tensors.layouts import ALL_WEIGHTS_LAYOUTS, DATA_LAYOUTS
 from ...capabilities import Capabilities
 from ...codegen.sizes import ITEM_GROUP_SIZE, one_item_each
 from ...codegen.windows import window_constants, windows
-from ...kernel import Dispatch, Kernel
+from ...kernel import Dispatch
 from ...key import Feature, Key
+from ..affine.centring import Centring, with_affine
 
 
-class ConvolutionRef(Kernel[Convolution]):
+class ConvolutionRef(Centring[Convolution]):
     """One work item for each output."""
 
     name = "convolution_ref"
     op = Convolution
-    key = Key(
-        dtypes=DATA_TYPES,
-        layouts=DATA_LAYOUTS[4] + DATA_LAYOUTS[5],
-        weights_layouts=ALL_WEIGHTS_LAYOUTS,
-        features=Feature.ANY_CONVOLUTION,
+    key = with_affine(
+        Key(
+            dtypes=DATA_TYPES,
+            layouts=DATA_LAYOUTS[4] + DATA_LAYOUTS[5],
+            weights_layouts=ALL_WEIGHTS_LAYOUTS,
+            features=Feature.ANY_CONVOLUTION,
+        )
     )
     boundaries = {
         "input=1x3x{}:filters=1:window=3:padding=1": (ITEM_GROUP_SIZE,),
@@ -27,6 +30,9 @@ class ConvolutionRef(Kernel[Convolution]):
         "input=2x6x3x4x5:filters=4:window=2x1x3:groups=2": (),
         "input=2x32x3x3:filters=48:window=2:split=16": (),
     }
+
+    def channel(self, op: Convolution) -> str:
+        return "f"
 
     def dispatch(self, op: Convolution, device: Capabilities) -> Dispatch:
         constants = {"FILTERS_PER_GROUP": op.filters // op.parts, **window_constants(windows(op))}

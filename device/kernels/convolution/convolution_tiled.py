@@ -12,11 +12,19 @@ from ...codegen.sizes import ceil_div
 from ...codegen.windows import windows
 from ...kernel import Priority
 from ...key import Feature, Key
+from ..affine.centring import affine_examples, with_affine
 from ..gemm.contraction import Contraction, GemmKernel, bias_distance
+from ..gemm.corrected_tiles import CorrectedTiles
 from ..gemm.local_tiles import LocalTiles
 from ..gemm.register_tiles import LONG_RUN, RegisterTiles
-from ..gemm.tensor_tiles import TensorTiles
 
+_KEY = Key(
+    dtypes=DATA_TYPES,
+    layouts=("bfyx", "byxf", "yxfb", "fyxb", "bfzyx", "bfyx_f16", "fs_b_yx_fsv32"),
+    weights_layouts=PLAIN_WEIGHTS_LAYOUTS,
+    features=Feature.ANY_CONVOLUTION,
+)
+_AFFINE = affine_examples("input=2x16x5x4:filters=12:window=3x2:padding=1:groups=2")
 _EXAMPLES: dict[str, tuple[int, ...]] = {
     "input=2x35x5x4:filters=37:window=3x2:stride=1x2:dilation=2x1:padding=2x0x1x1": (),
     "input=2x4x3x4x4:filters=8:window=2:padding=0x1x1": (),
@@ -39,12 +47,7 @@ def _in_blocks(count: int, block: int | None, at: Callable[[int], Mapping[str, i
 
 class _ImplicitGemm(GemmKernel[Convolution]):
     op = Convolution
-    key = Key(
-        dtypes=DATA_TYPES,
-        layouts=("bfyx", "byxf", "yxfb", "fyxb", "bfzyx", "bfyx_f16", "fs_b_yx_fsv32"),
-        weights_layouts=PLAIN_WEIGHTS_LAYOUTS,
-        features=Feature.ANY_CONVOLUTION,
-    )
+    key = with_affine(_KEY)
 
     def validate(self, op: Convolution, device: Capabilities) -> str | None:
         if op.parts > 1 and op.filters == op.parts:
@@ -110,8 +113,10 @@ class _ImplicitGemm(GemmKernel[Convolution]):
 
 class ConvolutionLocalTiles(_ImplicitGemm, LocalTiles[Convolution]):
     name = "convolution_local_tiles"
-    boundaries = _EXAMPLES | LocalTiles.boundaries_of(
-        "input=1x{depth}x1x{rows}:filters={columns}:window=1"
+    boundaries = (
+        _EXAMPLES
+        | _AFFINE
+        | LocalTiles.boundaries_of("input=1x{depth}x1x{rows}:filters={columns}:window=1")
     )
 
 
@@ -119,6 +124,7 @@ class ConvolutionRegisterTiles(_ImplicitGemm, RegisterTiles[Convolution]):
     name = "convolution_register_tiles"
     boundaries = {
         **_EXAMPLES,
+        **_AFFINE,
         **RegisterTiles.boundaries_of("input=1x{depth}x1x{rows}:filters={columns}:window=1"),
         # Tiles at an edge and inside, with runs of features too short to check whole, and not.
         "input=1x{}x4x15:filters=16:window=3:padding=1": (LONG_RUN,),
@@ -130,11 +136,13 @@ class ConvolutionRegisterTiles(_ImplicitGemm, RegisterTiles[Convolution]):
     }
 
 
-class ConvolutionTensorTiles(_ImplicitGemm, TensorTiles[Convolution]):
+class ConvolutionTensorTiles(_ImplicitGemm, CorrectedTiles[Convolution]):
     name = "convolution_tensor_tiles"
-    key = TensorTiles.narrowed(_ImplicitGemm.key)
-    boundaries = _EXAMPLES | TensorTiles.boundaries_of(
-        "input=1x{depth}x1x{rows}:filters={columns}:window=1"
+    key = with_affine(CorrectedTiles.narrowed(_KEY))
+    boundaries = (
+        _EXAMPLES
+        | _AFFINE
+        | CorrectedTiles.boundaries_of("input=1x{depth}x1x{rows}:filters={columns}:window=1")
     )
 
     def priority(self, op: Convolution, device: Capabilities) -> Priority:

@@ -8,6 +8,7 @@ from ...capabilities import Capabilities
 from ...codegen.sizes import ceil_div, next_power_of_two
 from ...kernel import Dispatch, Priority, Step, TunableKernel
 from ...key import Feature, Key
+from ..affine.centring import Centring, affine_examples, with_affine
 
 _LOADS_PER_LANE = 4
 
@@ -20,22 +21,25 @@ class Split:
     lanes: int
 
 
-class FullyConnectedBatch1(TunableKernel[FullyConnected, Split]):
+class FullyConnectedBatch1(Centring[FullyConnected], TunableKernel[FullyConnected, Split]):
     """A work-group streams a few rows of the weights, each read once with the widest loads."""
 
     name = "fully_connected_batch_1"
     op = FullyConnected
-    key = Key(
-        dtypes=DATA_TYPES,
-        layouts=("bf", "bfyx", "bfzyx"),
-        out_layouts=("bf", "fb"),
-        weights_layouts=("oi", "oiyx", "oizyx"),
-        features=Feature.ANY_LAYER & ~Feature.BATCHING,
+    key = with_affine(
+        Key(
+            dtypes=DATA_TYPES,
+            layouts=("bf", "bfyx", "bfzyx"),
+            out_layouts=("bf", "fb"),
+            weights_layouts=("oi", "oiyx", "oizyx"),
+            features=Feature.ANY_LAYER & ~Feature.BATCHING,
+        )
     )
     boundaries = {
         "input=1x{}:outputs=5": (16, 4096),
         "input=1x6x2x4:outputs={}": (4,),
         "input=1x3x2x2x3:outputs=6": (),
+        **affine_examples("input=1x40:outputs=7"),
     }
 
     def validate(self, op: FullyConnected, device: Capabilities) -> str | None:
@@ -43,6 +47,9 @@ class FullyConnectedBatch1(TunableKernel[FullyConnected, Split]):
 
     def priority(self, op: FullyConnected, device: Capabilities) -> Priority:
         return Priority.P2
+
+    def channel(self, op: FullyConnected) -> str:
+        return "row"
 
     def _width(self, op: FullyConnected, device: Capabilities) -> int:
         return gcd(op.terms, 16 if device.is_cpu else 16 // op.dtype.itemsize)

@@ -8,12 +8,20 @@ from ...codegen.loop_nest import Axis, LoopNest
 from ...codegen.placement import Placement
 from ...kernel import Priority
 from ...key import Feature, Key
+from ..affine.centring import affine_examples, with_affine
 from ..gemm.contraction import Contraction, GemmKernel, bias_distance
+from ..gemm.corrected_tiles import CorrectedTiles
 from ..gemm.local_tiles import LocalTiles
 from ..gemm.register_tiles import RegisterTiles
-from ..gemm.tensor_tiles import TensorTiles
 
 _CASE = "input={rows}x{depth}:outputs={columns}"
+_KEY = Key(
+    dtypes=DATA_TYPES,
+    out_layouts=("bf", "fb"),
+    weights_layouts=PLAIN_WEIGHTS_LAYOUTS,
+    features=Feature.ANY_LAYER,
+)
+_AFFINE = affine_examples("input=5x20:outputs=12")
 _EXAMPLES: dict[str, tuple[int, ...]] = {
     "input=4x8x2x3,3x2x2x2x3:outputs=12": (),
     "input=16x60:outputs=3": (),
@@ -22,12 +30,7 @@ _EXAMPLES: dict[str, tuple[int, ...]] = {
 
 class _Tiled(GemmKernel[FullyConnected]):
     op = FullyConnected
-    key = Key(
-        dtypes=DATA_TYPES,
-        out_layouts=("bf", "fb"),
-        weights_layouts=PLAIN_WEIGHTS_LAYOUTS,
-        features=Feature.ANY_LAYER,
-    )
+    key = with_affine(_KEY)
 
     def contraction(self, op: FullyConnected) -> Contraction:
         source, weights = (Placement(op.input_tensors[name]) for name in ("input", "weights"))
@@ -51,18 +54,18 @@ class _Tiled(GemmKernel[FullyConnected]):
 
 class FullyConnectedLocalTiles(_Tiled, LocalTiles[FullyConnected]):
     name = "fully_connected_local_tiles"
-    boundaries = _EXAMPLES | LocalTiles.boundaries_of(_CASE)
+    boundaries = _EXAMPLES | _AFFINE | LocalTiles.boundaries_of(_CASE)
 
 
 class FullyConnectedRegisterTiles(_Tiled, RegisterTiles[FullyConnected]):
     name = "fully_connected_register_tiles"
-    boundaries = _EXAMPLES | RegisterTiles.boundaries_of(_CASE)
+    boundaries = _EXAMPLES | _AFFINE | RegisterTiles.boundaries_of(_CASE)
 
 
-class FullyConnectedTensorTiles(_Tiled, TensorTiles[FullyConnected]):
+class FullyConnectedTensorTiles(_Tiled, CorrectedTiles[FullyConnected]):
     name = "fully_connected_tensor_tiles"
-    key = TensorTiles.narrowed(_Tiled.key)
-    boundaries = _EXAMPLES | TensorTiles.boundaries_of(_CASE)
+    key = with_affine(CorrectedTiles.narrowed(_KEY))
+    boundaries = _EXAMPLES | _AFFINE | CorrectedTiles.boundaries_of(_CASE)
 
     def priority(self, op: FullyConnected, device: Capabilities) -> Priority:
         # One row leaves a matrix unit nothing to reuse, so the kernel for batch 1 goes first.

@@ -12,6 +12,7 @@ from ...codegen.loop_nest import LoopNest
 from ...codegen.placement import Placement
 from ...codegen.sizes import one_item_each, round_up
 from ...kernel import Constants, Kernel, OpT, Step
+from ..affine.centring import Centring
 
 _TARGETS = ("SOURCE", "WEIGHTS", "OUTPUT", "BIAS", "FEATURE", "TERM")
 
@@ -134,3 +135,10 @@ class PackedWeights:
 class GemmKernel(Kernel[OpT]):
     @abstractmethod
     def contraction(self, op: OpT) -> Contraction: ...
+
+
+class CentringTiles(GemmKernel[OpT], Centring[OpT]):
+    """The weights lose their zero points as they are packed."""
+
+    def channel(self, op: OpT) -> str:
+        return "OFFSET_IN(FEATURE, panel / PANELS, 0, column)"

@@ -5,8 +5,9 @@ from ....reference.tensors.dtypes import DATA_TYPES
 from ...capabilities import Capabilities
 from ...codegen.placement import element_at
 from ...codegen.sizes import ITEM_GROUP_SIZE, one_item_each
-from ...kernel import Constants, Dispatch, Kernel
+from ...kernel import Constants, Dispatch
 from ...key import Feature, Key
+from ..affine.centring import Centring, with_affine
 
 GEMM_KEY = Key(dtypes=DATA_TYPES, features=Feature.ANY_TENSOR | Feature.ACTIVATION)
 GEMM_EXAMPLES: dict[str, tuple[int, ...]] = {
@@ -14,18 +15,21 @@ GEMM_EXAMPLES: dict[str, tuple[int, ...]] = {
     # Each operand stretched over a batch of the other, and C along each axis.
     "input=2x1x5x12+1x3x12x8+1x3x1x8": (),
     "input=2x1x2x4x3+2x2x2x3x5+2x1x1x4x1": (),
-    # In 8 bits there is no C.
+    # In 8 bits there is no C, unless there are zero points.
     "input=2x2x1x3x4+1x2x2x4x5": (),
 }
 
 
-class GemmRef(Kernel[Gemm]):
+class GemmRef(Centring[Gemm]):
     """One work item for each output."""
 
     name = "gemm_ref"
     op = Gemm
-    key = GEMM_KEY
+    key = with_affine(GEMM_KEY)
     boundaries = {"input=1x3+3x{}": (ITEM_GROUP_SIZE,), **GEMM_EXAMPLES}
+
+    def channel(self, op: Gemm) -> str:
+        return op.tensors["output"].axes[-1]
 
     def dispatch(self, op: Gemm, device: Capabilities) -> Dispatch:
         tensors = op.tensors

@@ -3,19 +3,22 @@
 from ....reference.ops.gemm import Gemm
 from ...codegen.loop_nest import Axis, LoopNest
 from ...codegen.strides import Strides
+from ..affine.centring import affine_examples, with_affine
 from .contraction import Contraction, GemmKernel
+from .corrected_tiles import CorrectedTiles
 from .gemm_ref import GEMM_EXAMPLES, GEMM_KEY
 from .local_tiles import LocalTiles
 from .register_tiles import RegisterTiles
-from .tensor_tiles import TensorTiles
 
 _CASE = "input={rows}x{depth}+{depth}x{columns}"
+# A is shared by a batch of B, which then counts as more columns of the same channels.
+_AFFINE = affine_examples("input=2x1x5x12+2x3x12x8+1x3x1x8", exact="bias_dtype=i32")
 _TENSORS = {"SOURCE": "input", "WEIGHTS": "input_1", "BIAS": "bias", "OUTPUT": "output"}
 
 
 class _Tiled(GemmKernel[Gemm]):
     op = Gemm
-    key = GEMM_KEY
+    key = with_affine(GEMM_KEY)
 
     def contraction(self, op: Gemm) -> Contraction:
         tensors = op.tensors
@@ -30,6 +33,8 @@ class _Tiled(GemmKernel[Gemm]):
             return Axis(at["OUTPUT"].extents[axis], pitches)
 
         rows, columns = [along(row, without="WEIGHTS")], [along(column, without="SOURCE")]
+        if op.affine:
+            columns = [Axis(extent, {**pitches, "FEATURE": 1}) for extent, pitches in columns]
         groups: list[Axis] = []
         for axis in map(along, reversed(batch)):
             shares_a, shares_b = (not axis.pitches[target] for target in ("SOURCE", "WEIGHTS"))
@@ -51,15 +56,15 @@ class _Tiled(GemmKernel[Gemm]):
 
 class GemmLocalTiles(_Tiled, LocalTiles[Gemm]):
     name = "gemm_local_tiles"
-    boundaries = GEMM_EXAMPLES | LocalTiles.boundaries_of(_CASE)
+    boundaries = GEMM_EXAMPLES | _AFFINE | LocalTiles.boundaries_of(_CASE)
 
 
 class GemmRegisterTiles(_Tiled, RegisterTiles[Gemm]):
     name = "gemm_register_tiles"
-    boundaries = GEMM_EXAMPLES | RegisterTiles.boundaries_of(_CASE)
+    boundaries = GEMM_EXAMPLES | _AFFINE | RegisterTiles.boundaries_of(_CASE)
 
 
-class GemmTensorTiles(_Tiled, TensorTiles[Gemm]):
+class GemmTensorTiles(_Tiled, CorrectedTiles[Gemm]):
     name = "gemm_tensor_tiles"
-    key = TensorTiles.narrowed(GEMM_KEY)
-    boundaries = GEMM_EXAMPLES | TensorTiles.boundaries_of(_CASE)
+    key = with_affine(CorrectedTiles.narrowed(GEMM_KEY))
+    boundaries = GEMM_EXAMPLES | _AFFINE | CorrectedTiles.boundaries_of(_CASE)

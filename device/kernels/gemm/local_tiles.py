@@ -1,15 +1,17 @@
 from collections.abc import Iterable
 from dataclasses import replace
 
+from ....reference.tensors.dtypes import DType
 from ...capabilities import Capabilities
 from ...kernel import Dispatch, OpT, Priority, TunableKernel
-from .contraction import GemmKernel, PackedWeights
+from ..affine.centring import is_affine
+from .contraction import CentringTiles, PackedWeights
 from .tiling import SHAPES, Tiling, ranked_tilings
 
 _TUNED_TILINGS = 16
 
 
-class LocalTiles(GemmKernel[OpT], TunableKernel[OpT, Tiling]):
+class LocalTiles(CentringTiles[OpT], TunableKernel[OpT, Tiling]):
     """A work-group stages both operands in local memory; each item keeps its sums in registers."""
 
     @staticmethod
@@ -34,7 +36,8 @@ class LocalTiles(GemmKernel[OpT], TunableKernel[OpT, Tiling]):
 
     def dispatch_variant(self, op: OpT, device: Capabilities, variant: Tiling) -> Dispatch:
         product = self.contraction(op)
-        dtype = op.tensors[product.factor].dtype
+        is_centred = is_affine(op) and op.weights_zero != "none"
+        dtype = DType.I16 if is_centred else op.tensors[product.factor].dtype
         packed = PackedWeights(product, variant.columns, variant.depth, dtype)
         common = variant.grid(product).dispatch(self.name, variant.group_size, packed, device)
         loaded = product.rows if product.loads_along_rows else product.depth

@@ -6,7 +6,7 @@ from ....reference.tensors.dtypes import DType
 from ...capabilities import Capabilities
 from ...codegen.sizes import ceil_div, evenly, round_up
 from ...kernel import Constants, Dispatch, OpT, Priority, Step, TunableKernel
-from .contraction import Contraction, GemmKernel, PackedWeights
+from .contraction import CentringTiles, Contraction, PackedWeights
 
 # An item's rows should stay in the second-level cache while the next items take the other panels.
 _MOST_ITEM_TILES = 16
@@ -66,7 +66,7 @@ def _stores(op: Op, product: Contraction, tile: ItemTile, device: Capabilities) 
     return {"STORE_WIDTH": width, "STORES_ALONG_ROWS": device.is_cpu and product.stores_along_rows}
 
 
-class RegisterTiles(GemmKernel[OpT], TunableKernel[OpT, ItemTile]):
+class RegisterTiles(CentringTiles[OpT], TunableKernel[OpT, ItemTile]):
     """Each work item keeps a tile of sums in vector registers and leaves reuse to the caches."""
 
     @staticmethod
