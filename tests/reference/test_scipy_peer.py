@@ -19,10 +19,21 @@ def layer(op, sums, arrays):
 
     scale = vector("weights_scale", 1) * vector("input_scale", 1)
     bias = vector("bias", 0) * (scale if op.bias_dtype == "i32" else 1)
+    if op.affine:
+        steps = (sums * scale + bias) / vector("output_scale", 1)
+        return {"output": steps + vector("output_zero", 0)}
     return {"output": (sums * scale + bias) * vector("output_scale", 1)}
 
 
+def centred(arrays):
+    """The input and the weights, less their zero points."""
+    zeros = arrays.get("weights_zero", np.zeros(1))
+    weights = arrays["weights"].T - zeros
+    return arrays | {"input": arrays["input"] - arrays.get("input_zero", 0), "weights": weights.T}
+
+
 def convolution(op, arrays):
+    arrays = centred(arrays)
     sides = list(zip(op.padding.lower, op.padding.upper, strict=True))
     data = np.pad(arrays["input"], [(0, 0), (0, 0), *np.maximum(sides, 0)])
     data = data[..., *(slice(max(0, -low), high if high < 0 else None) for low, high in sides)]
@@ -39,7 +50,7 @@ def convolution(op, arrays):
 
 
 def fully_connected(op, arrays):
-    axes = list(range(1, len(op.input)))
+    axes, arrays = list(range(1, len(op.input))), centred(arrays)
     return layer(op, np.tensordot(arrays["input"], arrays["weights"], (axes, axes)), arrays)
 
 
@@ -114,8 +125,13 @@ def gemm(op, arrays):
     a, b = {"none": ("ik", "kj"), "a": ("ki", "kj"), "b": ("ik", "jk"), "ab": ("ki", "jk")}[
         op.transpose
     ]
-    product = np.einsum(f"...{a},...{b}->...ij", arrays["input"], arrays["input_1"])
-    return {"output": op.alpha * product + op.beta * arrays.get("bias", 0)}
+    right = np.einsum(f"...{b}->...kj", arrays["input_1"]) - arrays.get("weights_zero", 0)
+    product = np.einsum(
+        f"...{a},...kj->...ij", arrays["input"] - arrays.get("input_zero", 0), right
+    )
+    scale = op.alpha * arrays.get("input_scale", 1) * arrays.get("weights_scale", 1)
+    real = scale * product + (scale if op.bias_dtype == "i32" else op.beta) * arrays.get("bias", 0)
+    return {"output": real / arrays.get("output_scale", 1) + arrays.get("output_zero", 0)}
 
 
 def mvn(op, arrays):
