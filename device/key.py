@@ -7,7 +7,9 @@ from functools import cached_property
 
 from ..reference.errors import InputError, choose
 from ..reference.op import Op
+from ..reference.ops.shared.formatted_weights import FormattedWeights
 from ..reference.tensors.dtypes import DType
+from ..reference.tensors.formats.catalogue import BUILT_IN_FORMATS
 from ..reference.tensors.layouts import ALL_LAYOUTS, ALL_WEIGHTS_LAYOUTS, PLAIN_LAYOUTS
 from ..reference.tensors.tensor import Tensor
 from .capabilities import Capabilities
@@ -61,6 +63,17 @@ class Machine(Flag):
     MATRIX_UNIT = auto()
 
 
+class _AnyFormat(tuple[str, ...]):
+    """It lists the built-in formats, and holds those of plugins too."""
+
+    def __contains__(self, name: object) -> bool:
+        return True
+
+
+# For a kernel that leaves decoding to `with_decoder`.
+ANY_FORMAT: Collection[str] = _AnyFormat(BUILT_IN_FORMATS)
+
+
 def flag_names(flags: Feature | Machine) -> list[str]:
     return [str(flag.name).lower() for flag in flags]
 
@@ -69,12 +82,14 @@ def required_values(op: Op) -> Iterator[tuple[str, str]]:
     """The types and layouts that a key must list, each with the case's key that names it."""
     yield "dtype", op.dtype
     yield "out_dtype", op.out_dtype
+    if isinstance(op, FormattedWeights) and op.weights:
+        yield "weights", op.weights.name
     if all(tensor.layout != op.layout for tensor in op.tensors.values()):
         yield "layout", op.layout  # that of a gradient's forward input, which is not read
     for name, tensor in op.tensors.items():
         if tensor.is_weights:
             yield "weights_layout", tensor.layout
-        elif len(tensor.shape) > 1:
+        elif tensor.layout != "f":  # vectors and tables are always in logical order
             # A bias with a value for each output is laid out as the output is.
             yield "out_layout" if name in ("output", "bias") else "layout", tensor.layout
 
@@ -113,6 +128,8 @@ class Key:
     # Where a reorder is needed, it goes to the first of these that fits.
     layouts: Collection[str] = PLAIN_LAYOUTS
     weights_layouts: Collection[str] = ()
+    # By name, those of weights that are not in the input's type.
+    weight_formats: Collection[str] = ()
     # The outputs' are the inputs' unless given.
     out_dtypes: Collection[DType] | None = None
     out_layouts: Collection[str] | None = None
@@ -136,6 +153,7 @@ class Key:
             "layout": self.layouts,
             "out_layout": self.layouts if self.out_layouts is None else self.out_layouts,
             "weights_layout": self.weights_layouts,
+            "weights": self.weight_formats,
         }
 
     def refusal(self, op: Op, device: Capabilities) -> str | None:
@@ -143,7 +161,8 @@ class Key:
         listed = self.values
         for name, value in required_values(op):
             if value not in listed[name]:
-                return f"{name} {value} is not supported (it takes {', '.join(listed[name])})"
+                taken = ", ".join(listed[name]) or "none"
+                return f"{name} {value} is not supported (it takes {taken})"
         if missing := [name for name in op.required_features() if name not in self.feature_names]:
             return f"does not support {', '.join(missing).replace('_', ' ')}"
         for name, own in self.tensors.items():

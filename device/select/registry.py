@@ -1,4 +1,4 @@
-"""The ops and kernels that there are: the built-in ones, and those of some plugins."""
+"""The ops, kernels and weight formats that there are: the built-in ones, and some plugins'."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -8,6 +8,7 @@ from typing import Any, Self
 
 from ...reference.op import Op
 from ...reference.ops.catalogue import OPS
+from ...reference.tensors.formats.format import BlockFormat
 from ..kernel import Kernel
 from ..kernels.catalogue import KERNELS
 
@@ -20,6 +21,7 @@ class Plugin:
     is_installed: bool
     kernels: tuple[Kernel[Any], ...]
     ops: tuple[type[Op], ...]
+    formats: tuple[BlockFormat, ...] = ()
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,6 +34,10 @@ class Registry:
     @cached_property
     def ops(self) -> Mapping[str, type[Op]]:
         return {**OPS, **{op.name: op for plugin in self.plugins for op in plugin.ops}}
+
+    @cached_property
+    def plugin_formats(self) -> Mapping[str, BlockFormat]:
+        return {each.name: each for plugin in self.plugins for each in plugin.formats}
 
     @cached_property
     def plugin_kernels(self) -> tuple[Kernel[Any], ...]:

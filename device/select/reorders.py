@@ -6,6 +6,7 @@ from typing import Any
 
 from ...reference.op import Op
 from ...reference.ops.reorder import Reorder
+from ...reference.ops.shared.formatted_weights import FormattedWeights
 from ...reference.tensors.layouts import WEIGHTS_LAYOUTS
 from ...reference.tensors.tensor import Tensor
 from ..capabilities import Capabilities
@@ -31,8 +32,10 @@ def _wanted(tensor: Tensor, listed: Collection[str], fitting: Collection[str]) -
 def adapted(op: Op, key: Key) -> Op:
     """The case as a kernel would see it, with its weights in a listed layout."""
     weights = op.input_tensors.get("weights")
-    if not weights or weights.layout in key.weights_layouts:
+    if not weights or not weights.is_weights or weights.layout in key.weights_layouts:
         return op
+    if isinstance(op, FormattedWeights) and op.weights:
+        return op  # a format has one layout
     wanted = _wanted(weights, key.weights_layouts, WEIGHTS_LAYOUTS[len(weights.shape)])
     changes: dict[str, Any] = {"weights_layout": wanted}
     return replace(op, **changes)

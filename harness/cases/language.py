@@ -10,6 +10,7 @@ from typing import Self
 from ...device.select.registry import Registry
 from ...reference.errors import InputError, choose, quoted
 from ...reference.op import Op
+from ...reference.ops.shared.formatted_weights import FormatName
 
 MAX_CASES = 100_000
 EACH = "each"
@@ -26,6 +27,8 @@ def alternatives(name: str, text: str) -> tuple[str, ...]:
 def each_value(op: type[Op], name: str, registry: Registry) -> Sequence[str]:
     """The values that `each` tries. A layout that no kernel of the op lists makes no sense."""
     choices = op.keys()[name].choices
+    if isinstance(syntax := op.keys()[name], FormatName):
+        return [*syntax.samples, *registry.plugin_formats]
     if name not in ("layout", "out_layout"):
         return choices
     keys = [kernel.key for kernel in registry.kernels_of(op)]

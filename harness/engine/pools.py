@@ -43,7 +43,7 @@ class Pools:
     def open(
         self, device: Device, settings: Settings, tasks: int, host_threads: int | None = None
     ) -> Pool:
-        plugins = settings.registry.plugins
+        in_cases = (each for each in settings.registry.plugins if each.ops or each.formats)
         return Pool(
             device,
             min(settings.jobs or default_jobs(), tasks),
@@ -54,7 +54,7 @@ class Pools:
             launch_log=self.launch_log,
             deadline=self.deadline,
             health=self.health(device),
-            plugins=tuple(each.file for each in plugins if each.ops and not each.is_installed),
+            plugins=tuple(each.file for each in in_cases if not each.is_installed),
             host_threads=host_threads,
         )
 

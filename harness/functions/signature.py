@@ -13,6 +13,7 @@ from ...reference.errors import InputError, quoted
 from ...reference.keys import Count, PerAxis, Syntax
 from ...reference.op import Op
 from ...reference.ops.activation_layer import ActivationLayer
+from ...reference.ops.shared.formatted_weights import SAME, FormattedWeights
 from ..cases.exploring.hints import Hints, of_python
 from ..cases.exploring.search import NothingAcceptedError, accepted_samples
 from ..cases.exploring.space import DEFAULT, Space
@@ -42,6 +43,8 @@ def _of_pattern(pattern: CasePattern) -> Space:
     for name, syntax in Op.keys().items():
         if name != "input" and (name != "activation" or op is not ActivationLayer):
             allowed[name] = [_default(syntax)]
+    if issubclass(op, FormattedWeights):
+        allowed["weights"] = [SAME]
     for name, values in pattern.values.items():
         syntax = op.keys()[name]
         if EACH in values:

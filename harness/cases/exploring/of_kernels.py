@@ -12,6 +12,7 @@ from ....device.kernel import Dispatch, Kernel
 from ....device.plan import LocalMemory
 from ....device.select.reorders import adapted
 from ....reference.op import Op
+from ....reference.ops.shared.formatted_weights import SAME
 from ..language import EACH
 from ..overrides import Overrides
 from .design import explored_cases
@@ -42,6 +43,7 @@ def _allowed(kernel: Kernel[Any], overrides: Overrides) -> Mapping[str, Sequence
     claimed["layout"] += claimed["weights_layout"]
     claimed["out_layout"] = [DEFAULT, *claimed["out_layout"], *claimed["weights_layout"]]
     claimed["out_dtype"].insert(0, DEFAULT)
+    claimed["weights"].insert(0, SAME)
     given = {name: values for name, values in overrides.values.items() if EACH not in values}
     return {name: values for name, values in claimed.items() if values} | given
 

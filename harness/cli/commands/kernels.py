@@ -53,7 +53,7 @@ def _tensor_claims(key: Key) -> Iterator[str]:
 def _claims(kernel: Kernel[Any]) -> dict[str, list[str]]:
     key = kernel.key
     return {
-        **{f"{name}s": list(values) for name, values in key.values.items()},
+        **{f"{name.removesuffix('s')}s": list(values) for name, values in key.values.items()},
         "features": _spaced(key.feature_names),
         "uses": [*_spaced(flag_names(key.machine)), *key.extensions],
         "tensors": list(_tensor_claims(key)),

@@ -1,0 +1,5 @@
+"""Kernels for `experts`."""
+
+from .experts_kernels import ExpertsRef, ExpertsStreams, ExpertsTiles
+
+KERNELS = (ExpertsRef(), ExpertsStreams(), ExpertsTiles())

@@ -1,0 +1,1 @@
+"""Products with weights in any format, for `fully_connected` and `experts`."""

@@ -1,0 +1,70 @@
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+from ...capabilities import Capabilities
+from ...codegen.formats import PIECE, with_decoder
+from ...codegen.intrinsics import has_shuffles
+from ...codegen.sizes import ceil_div, evenly, next_power_of_two
+from ...kernel import Dispatch, Priority, Step, TunableKernel
+from .products import DecodingKernel, FormattedT, input_constants, matrices_of, rows_of
+
+_WARP = 32
+_GROUP_SIZE = 128
+# Loads are only hidden behind others with about this many work items on each compute unit.
+_BUSY_ITEMS = 1024
+
+
+@dataclass(frozen=True)
+class Team:
+    """The outputs that a team makes, and its work items."""
+
+    rows: int
+    columns: int
+    lanes: int
+
+
+class Streams(DecodingKernel[FormattedT], TunableKernel[FormattedT, Team]):
+    """For few rows, as in decoding: a team reads some rows of the weights once, into registers."""
+
+    def priority(self, op: FormattedT, device: Capabilities) -> Priority:
+        return Priority.P3
+
+    def variants(self, op: FormattedT, device: Capabilities) -> Iterable[Team]:
+        def rows(most: int) -> int:
+            # Rows can share the weights only if they all meet the same matrix.
+            return evenly(rows_of(op), most) if matrices_of(op) == 1 else 1
+
+        if device.is_cpu:
+            shapes = (
+                [(6, 4), (8, 2), (4, 2)] if device.float_vector_width >= 16 else [(2, 2), (4, 1)]
+            )
+            return [Team(rows(most), columns, 1) for most, columns in shapes]
+        teams = ceil_div(rows_of(op), rows(8)) * ceil_div(op.output_shape[-1], 4)
+        busy = next_power_of_two(ceil_div(_BUSY_ITEMS * device.compute_units, 2 * teams))
+        pieces = next_power_of_two(ceil_div(op.input[-1], 2 * PIECE))
+        return [
+            Team(rows(most), columns, device.group_size(min(pieces, max(_WARP, lanes), 256)))
+            for most, columns in ((8, 4), (16, 2), (4, 8), (8, 2))
+            for lanes in (busy, _WARP, 4 * busy)
+        ]
+
+    def dispatch_variant(self, op: FormattedT, device: Capabilities, variant: Team) -> Dispatch:
+        column_teams = ceil_div(op.output_shape[-1], variant.columns)
+        teams = ceil_div(rows_of(op), variant.rows) * column_teams
+        group = 1 if device.is_cpu else max(variant.lanes, device.group_size(_GROUP_SIZE))
+        groups = ceil_div(teams, group // variant.lanes)
+        constants = {
+            **input_constants(op),
+            "TEAM_ROWS": variant.rows,
+            "COLUMN_TEAMS": column_teams,
+            "SET_WIDTH": variant.columns,
+            "LANES": variant.lanes,
+            "TEAMS": group // variant.lanes,
+            "WIDTH": PIECE if device.is_cpu else 1,
+            "SHUFFLES": has_shuffles(device) and group % _WARP == 0,
+        }
+        step, local_bytes = (
+            Step(self.name, (groups * group,), (group,)),
+            4 * variant.columns * group,
+        )
+        return with_decoder(op, device, Dispatch([step], constants, local_bytes=local_bytes))

@@ -1,0 +1,1 @@
+"""The OpenCL decoders of the weight formats."""
