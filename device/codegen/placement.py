@@ -15,6 +15,7 @@ _DIGITS = {
     **dict.fromkeys(("fb", "fyxb", "io", "iyxo"), "b x y z f"),
     **dict.fromkeys(("byxf", "oyxi"), "f x y z b"),
     **dict.fromkeys(("yxfb", "yxio"), "b f x y z"),
+    "byfx": "x f y z b",
     "bf8_xy16": "zyx:16 f:8 zyx f b",
     "byxf_af32": "f:32 f x y z b",
     "fs_bs_yx_bsv4_fsv32": "f:32 b:4 x y z b f",

@@ -1,0 +1,5 @@
+"""Kernels for `attention`."""
+
+from .attention_ref import AttentionRef
+
+KERNELS = (AttentionRef(),)

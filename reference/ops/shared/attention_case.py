@@ -1,0 +1,196 @@
+"""The keys of attention, and which keys of the cache each query sees."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from math import isinf, prod
+from typing import Any, ClassVar
+
+import numpy as np
+
+from ...errors import InputError
+from ...keys import Count, Flag, Layout, Real, Syntax, Type, Word, key
+from ...tensors.dtypes import FLOATS, DType
+from ...tensors.layouts import ATTENTION_LAYOUTS
+from ...tensors.tensor import Array, Shape, Tensor
+from .masks import Masked, own_float_type
+from .several_inputs import SeveralInputs, shapes_text
+
+_FORM = "BxHxSxD+BxGxTxD+BxGxTxE"
+
+
+class _Distance(Syntax[int]):
+    """A number of keys, where 0 stands for none given."""
+
+    def __init__(self, *samples: str) -> None:
+        super().__init__("0")
+        self._samples = samples
+
+    @property
+    def samples(self) -> Sequence[str]:
+        return self._samples
+
+    def parse(self, name: str, text: str, op: Any) -> int:
+        return 0 if text == "0" else Count().parse(name, text, op)
+
+
+class _Scale(Real):
+    has_fixed_default = False
+
+    def default(self, op: Any) -> str:
+        return repr(op.input[-1] ** -0.5)
+
+
+def _own_layout(op: "AttentionCase") -> str:
+    return op.layout if op.layout in ATTENTION_LAYOUTS else ATTENTION_LAYOUTS[0]
+
+
+@dataclass(frozen=True, kw_only=True)
+class AttentionCase(SeveralInputs, Masked):
+    """Queries are `input`, keys `input_1` and values `input_2`. Head h reads head h // (H / G)."""
+
+    dtypes: ClassVar[tuple[DType, ...]] = FLOATS
+    example_input: ClassVar[str] = "1x8x16x64+1x2x128x64+1x2x128x64"
+
+    # The last key that query i sees: i for `first`, and i + length - S for `last`.
+    causal: str = key(Word("no", "first", "last"))
+    # That last key lies this many further on.
+    ahead: int = key(_Distance("2"))
+    # A query sees only this many keys, counted back from its last one and with it.
+    window: int = key(_Distance("5"))
+    # Reads `lengths`: how many keys each batch item has. What lies past them does not matter.
+    lengths: bool = key(Flag())
+    scale: float = key(_Scale("1", sample="0.3", also=("1",)))
+    # A score s becomes softcap * tanh(s / softcap), before the mask is added.
+    softcap: float = key(Real("0", sample="2.5", also=("50",)))
+    # Reads `sinks`: for each head, the logit of one more key, whose value is zero.
+    sinks: bool = key(Flag())
+    cache_dtype: DType = key(Type(*FLOATS, default=own_float_type))
+    cache_layout: str = key(Layout(*ATTENTION_LAYOUTS, default=_own_layout))
+    layout: str = key(Layout(*ATTENTION_LAYOUTS))
+    out_layout: str = key(Layout(*ATTENTION_LAYOUTS, default=_own_layout))
+
+    @property
+    def heads(self) -> int:
+        return self.input[1]
+
+    @property
+    def queries(self) -> int:
+        return self.input[2]
+
+    @property
+    def head_size(self) -> int:
+        return self.input[3]
+
+    @property
+    def cache_heads(self) -> int:
+        return self.later_inputs[0][1]
+
+    @property
+    def cache_size(self) -> int:
+        """The keys that there is room for."""
+        return self.later_inputs[0][2]
+
+    @property
+    def value_size(self) -> int:
+        return self.later_inputs[1][3]
+
+    @property
+    def group(self) -> int:
+        """The heads of queries that share one of the cache."""
+        return self.heads // self.cache_heads
+
+    @property
+    def named_sizes(self) -> Mapping[str, int]:
+        names = ("heads", "cache_heads", "group", "queries", "head_size", "value_size")
+        own = {name: getattr(self, name) for name in names}
+        return {"batch": self.input[0], **own, "keys": self.cache_size}
+
+    @property
+    def logits_shape(self) -> Shape:
+        self._require_fitting_shapes()
+        return (*self.input[:3], self.cache_size)
+
+    @property
+    def usual_mask_shape(self) -> Shape:
+        return (1, 1, *self.logits_shape[2:])
+
+    def _require_fitting_shapes(self) -> None:
+        given = f"input={shapes_text(self.input_shapes)}"
+        if len(self.input) != 4 or len(self.later_inputs) != 2:
+            raise InputError(f"{given} is not queries, keys and values; write {_FORM}")
+        (batch, heads, _, size), (keys, values) = self.input, self.later_inputs
+        if (keys[0], keys[3]) != (batch, size):
+            raise InputError(f"in {given}, queries and keys differ in B or D; write {_FORM}")
+        if keys[:3] != values[:3]:
+            raise InputError(f"in {given}, keys and values differ in B, G or T; write {_FORM}")
+        if heads % keys[1]:
+            raise InputError(
+                f"{heads} heads of queries cannot share {keys[1]} of keys; make H a multiple of G"
+            )
+
+    def validate(self) -> None:
+        super().validate()
+        if self.activation:
+            raise InputError("attention takes no activation; leave it out")
+        if self.causal == "no" and (self.window or self.ahead):
+            raise InputError(
+                "window and ahead count from a query's place; add causal=first or causal=last"
+            )
+        if self.scale <= 0 or isinf(self.scale):
+            raise InputError("scale must be finite and above 0")
+        if self.softcap < 0 or isinf(self.softcap):
+            raise InputError("softcap must be finite and above 0, or 0 for none")
+
+    def required_features(self) -> Iterator[str]:
+        yield from super().required_features()
+        needed = {
+            f"causal_{self.causal}": self.causal != "no",
+            "grouped_queries": self.group > 1,
+            "value_size": self.value_size != self.head_size,
+            "cache_dtype": self.cache_dtype is not self.dtype,
+            "cache_layout": self.cache_layout != self.layout,
+            **{n: getattr(self, n) for n in ("ahead", "window", "lengths", "softcap", "sinks")},
+        }
+        yield from (name for name, is_needed in needed.items() if is_needed)
+
+    def layouts(self, rank: int) -> tuple[str, ...]:
+        return ATTENTION_LAYOUTS
+
+    @property
+    def output_shape(self) -> Shape:
+        return (*self.input[:3], self.value_size)
+
+    @property
+    def input_tensors(self) -> dict[str, Tensor]:
+        keys, values = (
+            Tensor(shape, self.cache_dtype, self.cache_layout, self.in_pad)
+            for shape in self.later_inputs
+        )
+        return {
+            "input": Tensor(self.input, self.dtype, self.layout, self.in_pad),
+            "input_1": keys,
+            "input_2": values,
+            **self.mask_tensors(ATTENTION_LAYOUTS[0]),
+            **({"lengths": Tensor(self.input[:1], DType.I32)} if self.lengths else {}),
+            **({"sinks": Tensor((self.heads,), self.dtype)} if self.sinks else {}),
+        }
+
+    def band(self, queries: Array, length: Array | int) -> tuple[Array, Array]:
+        """For the queries at those places: the first key seen, and the one after the last."""
+        if self.causal == "no":
+            stop = np.zeros_like(queries) + length
+        else:
+            stop = queries + 1 + self.ahead + (length - self.queries) * (self.causal == "last")
+        first = stop - self.window if self.window else np.zeros_like(stop)
+        return np.clip(first, 0, length), np.clip(stop, 0, length)
+
+    @property
+    def scores(self) -> int:
+        """Those inside the band, with a full cache. Of very many queries it takes a sample."""
+        queries = np.arange(0, self.queries, 1 + (self.queries >> 16))
+        first, stop = self.band(queries, self.cache_size)
+        return prod(self.input[:3]) * int((stop - first).sum()) // len(queries)
+
+    @property
+    def flops(self) -> int:
+        return 2 * max(1, self.scores) * (self.head_size + self.value_size)
