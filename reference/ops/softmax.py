@@ -1,37 +1,75 @@
-"""Softmax along one axis, over each batch item, or over the whole tensor."""
+"""Softmax of input * scale + mask: along one axis, over each batch item, or over the whole."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from functools import partial
-from math import prod
+from math import isinf, prod
 from typing import ClassVar
 
 import numpy as np
 
 from ..bounds.arithmetic import Arithmetic
-from ..bounds.interval import SMALLEST_F16, Expected, Interval, growth
+from ..bounds.interval import Expected, Interval, growth
+from ..data.drafts import Draft, drafted_shape
 from ..data.patterns import TYPICAL, Arrays, Pattern, Random, fill, fill_regions, normal
+from ..data.random_shapes import Dice, joined, random_shape
 from ..errors import InputError
-from ..keys import Word, key
-from ..op import Op
-from ..tensors.blocks import Region, Sets, blocks, extents
+from ..keys import Real, Word, key
+from ..tensors.blocks import Region, blocks, extents
 from ..tensors.dtypes import FLOATS, DType
-from ..tensors.tensor import AXES, Array, Shape, shape_text
+from ..tensors.tensor import AXES, Array, Shape, Tensor, shape_text
+from .shared.masks import Masked
+from .shared.scaled_logits import Logits
 
 # This far below the maximum, a class adds 0 in any precision.
 _VANISHING_GAP = 1000
 
 
 @dataclass(frozen=True, kw_only=True)
-class Softmax(Op):
+class Softmax(Masked):
     name: ClassVar[str] = "softmax"
     dtypes: ClassVar[tuple[DType, ...]] = FLOATS
 
     axis: str = key(Word("f", "z", "y", "x", "fyx", "all"))
+    scale: float = key(Real("1", sample="0.3", also=("0.125", "1.7")))
+
+    @classmethod
+    def random_keys(cls, rng: Dice) -> dict[str, object]:
+        shape = random_shape(rng)
+        values: dict[str, object] = {"input": joined(shape)}
+        if rng.random() < 0.25:
+            values |= {"mask": "added", "mask_shape": joined(rng.choice((1, n, n)) for n in shape)}
+        return values | {"scale": rng.choice((1, 1, 1, 1, 0.125, 0.3, 1.7))}
+
+    @classmethod
+    def drafted_keys(cls, draft: Draft) -> dict[str, object]:
+        shape, mask = drafted_shape(draft), draft.choice("mask", cls.keys()["mask"].choices)
+        values: dict[str, object] = {"input": joined(shape), "mask": mask}
+        if mask != "added":
+            values["mask_dtype"] = "f32"
+        if mask != "none":
+            shared = draft.choice("mask shared along", ("-", "b", "f", "bf", "fzy", "x"))
+            extents = zip(AXES[len(shape)], shape, strict=True)
+            values["mask_shape"] = joined(1 if axis in shared else n for axis, n in extents)
+        return values
+
+    @property
+    def is_plain(self) -> bool:
+        return self.scale == 1 and self.mask == "none"
+
+    @property
+    def logits_shape(self) -> Shape:
+        return self.input
+
+    @property
+    def input_tensors(self) -> dict[str, Tensor]:
+        return super().input_tensors | self.mask_tensors(self.layout)
 
     def required_features(self) -> Iterator[str]:
         yield from super().required_features()
         yield f"axis_{self.axis}"
+        if self.scale != 1:
+            yield "scale"
 
     def validate(self) -> None:
         super().validate()
@@ -40,6 +78,8 @@ class Softmax(Op):
             raise InputError(
                 f"input={shape_text(self.input)} has no axis {self.axis}; use {choices}, fyx or all"
             )
+        if self.scale <= 0 or isinf(self.scale):
+            raise InputError("scale must be finite and above 0")
 
     @property
     def class_axes(self) -> str:
@@ -64,10 +104,11 @@ class Softmax(Op):
         return 5 * prod(self.input)
 
     def reference(self, inputs: Arrays) -> Iterator[Expected]:
-        for sets in self.sampled(Sets.covering(inputs["input"], self._class_indices)):
-            yield from self._expected_of(sets)
+        axes = self._class_indices
+        for region in self.sampled(blocks(self.input, whole=axes)):
+            yield from self._expected_of(Logits(self, self.scale, inputs, region, axes))
 
-    def _expected_of(self, sets: Sets) -> Iterator[Expected]:
+    def _expected_of(self, sets: Logits) -> Iterator[Expected]:
         top = sets.reduce(lambda x: x, np.maximum)
 
         def gap(x: Array) -> Array:
@@ -79,7 +120,12 @@ class Softmax(Op):
         # Under `finite_only`, patterns mask a class with a logit that is only far below.
         is_finite_only = Arithmetic.FINITE_ONLY in self.arithmetic
         live = sets.reduce((lambda x: gap(x) < _VANISHING_GAP) if is_finite_only else np.isfinite)
-        may_be_nan = is_finite_only and sets.reduce(lambda x: x < self.dtype.limits[0] / 4) > 0
+        lowest = max(t.dtype.limits[0] for t in self.input_tensors.values() if t.dtype.is_float)
+        may_be_nan = is_finite_only and sets.reduce(lambda x: x < lowest / 4) > 0
+        may_be_nan = sets.hides_extremes() | may_be_nan
+        # What the errors of scaling and masking add to the sum, as a share of it.
+        moved = sets.reduce_errors(lambda x, error: np.exp(error - (top - x)) * -np.expm1(-error))
+        moved = moved / total
         sums, declared, step = self.accumulator, self.arithmetic, self.step_error
         native = self.native_error_of(Arithmetic.NATIVE_FUNCTIONS)
         # These round before they subtract the maximum, or add the sum's logarithm to it.
@@ -88,7 +134,7 @@ class Softmax(Op):
         )
         # When the live classes are all equal each adds exactly 1, so no sum rounds.
         level = (sets.reduce(lambda x: x == top) == live) & (live <= sums.exact_steps)
-        rounded_sums = np.where(level & (not native), 0, live)
+        rounded_sums = np.where(level & (moved == 0) & (not native), 0, live)
         # A flushed logit or term moves by less than its type's smallest normal number.
         flushed = 4 * self.flushed_below(self.dtype) + rounded_sums * sums.tiny
         shared_error = 1 + sums.growth(8 * rounded_sums) + flushed
@@ -96,9 +142,12 @@ class Softmax(Op):
         tiny = 2 * sums.tiny
         if step:
             # The gaps, their exps, the sum and its inverse. A small term keeps few bits.
-            shared_error += step * (mean_gap + 12) + SMALLEST_F16 * (live / total + total)
-            tiny += SMALLEST_F16
+            shared_error += step * (mean_gap + 12) + self.step_floor * (live / total + total)
+            tiny += self.step_floor
         undefined = (top == -np.inf) | self.step_may_overflow(total)
+        if not self.is_plain:
+            undefined |= (moved >= 1) | sums.may_overflow(np.abs(top))
+            undefined |= self.step_may_overflow(np.abs(top))
         for region, x in sets.parts():
             value = np.exp(-gap(x)) / total
             roundings = 3 * gap(x) + 3 * mean_gap + 24
@@ -110,6 +159,10 @@ class Softmax(Op):
             if step:
                 logarithm = np.abs(top) + 3 * np.log(total) if rounds_logits else 0
                 relative += (1 + relative) * np.expm1(step * (gap(x) + logarithm))
+            if not self.is_plain:
+                # Where the gap is cut short, so is the error, which is a tiny share of it.
+                own = np.minimum(sets.errors(region), _VANISHING_GAP / 2)
+                relative = (1 + relative) * np.exp(own) / (1 - moved) - 1
             error = np.where((x == -np.inf) & (not is_finite_only), 0, value * relative + tiny)
             shares = Interval.around(value, error).unbounded_where(undefined)
             shares = replace(shares, may_be_nan=shares.may_be_nan | may_be_nan)
@@ -117,19 +170,48 @@ class Softmax(Op):
 
     def marked_extremes(self, inputs: Arrays) -> Arrays | None:
         """Masks are common, so a set with one may be NaN, but it may not be other numbers."""
-        return super().marked_extremes({"input": np.maximum(inputs["input"], -1)})
+        return super().marked_extremes(inputs | {"input": np.maximum(inputs["input"], -1)})
 
     def patterns(self) -> list[Pattern]:
-        return [
-            Pattern("level", self._level, essential=True),
-            Pattern("masked", self._masked, essential=True),
+        # In bf16, logits near 10^4 would all be equal.
+        far = 120 if self.dtype is DType.BF16 else 1e4
+        logits = {
+            "level": self._level,
+            "masked": self._masked,
             # Without the maximum subtracted these overflow; with it started at 0 they vanish.
-            Pattern("shifted_up", partial(self._normal, 3, 1e4)),
-            Pattern("shifted_down", partial(self._normal, 3, -1e4)),
-            Pattern("wide_range", partial(self._normal, 40, 0)),
-            Pattern("special", self._special),
-            Pattern(TYPICAL, partial(self._normal, 2, 0), essential=True),
+            "shifted_up": partial(self._normal, 3, far),
+            "shifted_down": partial(self._normal, 3, -far),
+            "wide_range": partial(self._normal, 40, 0),
+            "special": self._special,
+            TYPICAL: partial(self._normal, 2, 0),
+        }
+        essential = ("level", "masked", TYPICAL)
+        return [
+            Pattern(name, partial(self._inputs, make, name != "level"), name in essential)
+            for name, make in logits.items()
         ]
+
+    def _inputs(self, logits: Callable[[Random], Arrays], has_bias: bool, random: Random) -> Arrays:
+        """An input that gives those logits when it is scaled, and a mask that hides a quarter."""
+        values = logits(random)["input"]
+        if self.scale != 1:
+            most = float(self.dtype.limits[1])
+            for region in blocks(self.input):
+                wanted = values[region].astype(np.float64) / self.scale
+                values[region] = np.where(np.isfinite(wanted), wanted.clip(-most, most), wanted)
+        if self.mask == "none":
+            return {"input": values}
+
+        def part(region: Region) -> Array:
+            bias = normal(random, 1.5)(extents(region)) if has_bias else 0
+            is_last = all(
+                region[axis].stop == self.mask_shape[axis] for axis in self._class_indices
+            )
+            kept = random.random(extents(region), np.float32) < 0.75
+            kept[self._last_class()] |= is_last
+            return self.mask_values(kept, bias)
+
+        return {"input": values, "mask": fill_regions(self.input_tensors["mask"], part)}
 
     def _normal(self, deviation: float, mean: float, random: Random) -> Arrays:
         return {"input": fill(self.input_tensors["input"], normal(random, deviation, mean))}
@@ -154,26 +236,24 @@ class Softmax(Op):
         values += np.resize(np.array(shifts, values.dtype), sets)
         return {"input": values}
 
-    @property
-    def _mask(self) -> float:
-        """The logit of a class that does not count. Its exp is 0, even where it must be finite."""
-        return -2000 if Arithmetic.FINITE_ONLY in self.arithmetic else -np.inf
-
     def _level(self, random: Random) -> Arrays:
         """Equal logits among -inf: the sum is an exact count, so the bound is tight."""
         # The count must be exact, and its inverse above zero in f16.
         share = min(0.5, min(2**20, self.accumulator.exact_steps / 2) / self.classes)
+        # Any other logit would round when it is scaled.
+        level, shifts = (3, (-200, 200, 0)) if self.scale == 1 else (0, (0,))
 
         def logits(region: Region) -> Array:
-            return np.where(random.random(extents(region), np.float32) < share, 3, self._mask)
+            is_live = random.random(extents(region), np.float32) < share
+            return np.where(is_live, level, self.hidden_logit)
 
         values = fill_regions(self.input_tensors["input"], logits)
-        values[self._last_class()] = 3
-        return self._shifted(values, (-200, 200, 0))
+        values[self._last_class()] = level
+        return self._shifted(values, shifts)
 
     def _masked(self, random: Random) -> Arrays:
         """At most eight live classes, the last among them: the bound stays tight at any length."""
-        values = np.full(self.input, self._mask, self.dtype.numpy)
+        values = np.full(self.input, self.hidden_logit, self.dtype.numpy)
         axes = self._class_indices
         for region in blocks(self.input, whole=axes):
             sets = np.moveaxis(values[region], axes, range(-len(axes), 0))

@@ -3,6 +3,7 @@ from collections.abc import Iterable
 from ....reference.ops.softmax import Softmax
 from ....reference.tensors.dtypes import FLOATS
 from ...capabilities import Capabilities
+from ...codegen.strides import Strides
 from ...kernel import Dispatch
 from ...key import Feature, Key
 from ..reduction.slices import KEEPING_BOUNDARIES, sliced_dispatch
@@ -32,14 +33,18 @@ class SoftmaxCooperative(TeamKernel[Softmax]):
             else keeping_team_sizes(op.classes, device)
         )
 
+    def beside(self, op: Softmax) -> dict[str, Strides]:
+        """The tensors that are traversed with the input and the output."""
+        return {}
+
     def dispatch_variant(self, op: Softmax, device: Capabilities, variant: TeamSizes) -> Dispatch:
-        teams = Teams.of(op, op.class_axes, device, variant)
+        teams = Teams.of(op, op.class_axes, device, variant, **self.beside(op))
         return sliced_dispatch(
             teams,
             device,
             {},
             summing=("tally_slices",),
             sums=("slice_tops", "slice_totals"),
-            last=self.name,
+            last=SoftmaxCooperative.name,
             may_keep=True,
         )
