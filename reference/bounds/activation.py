@@ -126,10 +126,9 @@ class Activation:
 
     def _stepped_image(self, argument: Interval, function: Function, dtype: DType) -> Interval:
         """With each step of the formula rounded to that type. In f16, exp overflows early."""
-        before, after = (
-            dtype.epsilon * min(2 * ulps, _STEP_ULPS)
-            for ulps in (function.argument_ulps, function.ulps)
-        )
+        # A constant's rounding, and that of the argument's product with it.
+        before = dtype.epsilon if function.argument_ulps else 0
+        after = dtype.epsilon * min(2 * function.ulps, _STEP_ULPS)
         tiny = dtype.smallest_normal if function.exponent else dtype.smallest_positive
         return self._widened_image(argument, function, before, after, tiny)
 
