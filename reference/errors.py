@@ -19,6 +19,12 @@ _KNOWN_ELSEWHERE = {
     "cuda": ["nvidia", "gpu"],
     "kernel": ["window"],
     "linear": ["fully_connected"],
+    "pad": ["slice", "padding"],
+    "pads": ["padding"],
+    **{word: ["slice"] for word in ("broadcast", "expand", "tile", "split", "crop", "flip")},
+    **{word: ["gather"] for word in ("embedding", "get_rows", "index_select")},
+    **{word: ["resize"] for word in ("upsample", "interpolate")},
+    **{word: ["deconvolution"] for word in ("conv_transpose", "convtranspose")},
 }
 
 

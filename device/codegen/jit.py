@@ -74,7 +74,7 @@ def _named_headers(kernel: Kernel[Any], op: Op, buffers: Sequence[Buffer]) -> li
     values = (getattr(op, name) for name in op.keys())  # noqa: SIM118 (an op is no mapping)
     functions = (each.name for each in values if isinstance(each, Activation))
     words = {*functions, *(buffer.tensor.dtype for buffer in buffers)}
-    folders = (HEADERS, kernel.source_files[0].parent)
+    folders = dict.fromkeys((HEADERS, *(file.parent for file in kernel.source_files)))
     return [file for folder in folders for file in named_headers(folder) if file.stem in words]
 
 

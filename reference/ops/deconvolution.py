@@ -53,12 +53,14 @@ class Deconvolution(DotProduct):
     @classmethod
     def random_keys(cls, rng: Dice) -> dict[str, object]:
         shape = random_shape(rng, least_rank=3)
-        # Gaps along three axes would leave nearly every output empty.
         steps = (1, 2, 2) if len(shape) == 5 else (1, 2, 2, 3, 4)
         rows, tiles = [], rng.random() < 0.2
         for extent in shape[2:]:
             stride, taps = rng.choice(steps), rng.choice((1, 2, 3, 3, 4, 5))
             dilation = rng.choice((1, 1, 1, *steps[:4]))
+            # Along the last axis alone may a phase have no tap.
+            if len(rows) < len(shape) - 3:
+                taps, dilation = max(taps, stride), dilation // gcd(stride, dilation)
             sides = [rng.choice((-1, 0, 0, 1, 1, 2)) * (extent > 4) for _ in range(2)]
             row = (taps, stride, dilation, rng.randrange(stride) * (extent > 1), *sides)
             rows.append((stride, stride, 1, 0, 0, 0) if tiles else row)

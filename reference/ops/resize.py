@@ -31,6 +31,7 @@ COORDINATES = (
 )
 _CROP = COORDINATES[-1]
 _USUAL_ROUNDING, _USUAL_CUBIC_A = "round_prefer_floor", -0.75
+_FURTHEST_ROI = 8
 _SCALES = ("2", "0.5", "3", "1.5", "4", "0.6", "1", "2.3", "0.25")
 
 
@@ -129,6 +130,10 @@ class Resize(Op):
         if crops and not self.roi:
             whole = "x".join(["0"] * len(self.size) + ["1"] * len(self.size))
             raise InputError(f"coordinates={_CROP} needs the starts and ends; add roi={whole}")
+        if any(abs(end) > _FURTHEST_ROI for end in self.roi):
+            raise InputError(
+                f"roi holds shares of the input, from -{_FURTHEST_ROI} to {_FURTHEST_ROI}"
+            )
         least, most = self.dtype.limits
         is_whole = self.extrapolation.is_integer() and least <= self.extrapolation <= most
         if not (self.dtype.is_float or is_whole):

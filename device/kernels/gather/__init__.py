@@ -1,5 +1,6 @@
 """Kernels for `gather`."""
 
 from .gather_ref import GatherRef
+from .gather_vectors import GatherVectors
 
-KERNELS = (GatherRef(),)
+KERNELS = (GatherRef(), GatherVectors())

@@ -26,8 +26,8 @@ class ResizeRef(Kernel[Resize]):
         features=(*ANY_FILTER, "nearest"),
     )
     boundaries = {
-        "input=2x3x5x4:size=7x9:mode=linear": (),
-        "input=2x2x3x4x5:size=5x3x7": (),
+        "input=2x3x5x4:size=7x9": (),
+        "input=2x2x3x4x5:size=5x3x7:mode=linear": (),
         "input=1x2x6x7x8:size=6x8x9:mode=linear,nearest:coordinates=tf_crop_and_resize"
         ":roi=-0.3x1.2x-0.2x1.1x-0.2x1.3:extrapolation=3": (),
         "input=1x2x40x23:size=3x4:mode=cubic:antialias=yes": (),

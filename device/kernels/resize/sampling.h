@@ -5,12 +5,11 @@
 #define CLAMPED(axis, place) clamp((index_t)(place), (index_t)0, (index_t)INPUT_##axis - 1)
 
 /* A crop may reach beyond the input. The outputs that lie within it are one range. */
-#ifdef EXTRAPOLATION
+#ifdef COUNT_WITHIN_X
 #define IS_WITHIN(axis, i) ((uindex_t)((i) - FIRST_WITHIN_##axis) < COUNT_WITHIN_##axis)
 #define IS_SAMPLED(z, y, x) (IS_WITHIN(Z, z) & IS_WITHIN(Y, y) & IS_WITHIN(X, x))
 #else
 #define IS_SAMPLED(z, y, x) true
-#define EXTRAPOLATION 0
 #endif
 
 #if defined(MODE_NEAREST)

@@ -1,5 +1,6 @@
 """Kernels for `slice`."""
 
 from .slice_ref import SliceRef
+from .slice_vectors import SliceVectors
 
-KERNELS = (SliceRef(),)
+KERNELS = (SliceRef(), SliceVectors())

@@ -1,6 +1,4 @@
-#include "outside.h"
-
-#define SOURCE(axis, i) folded(ORIGIN_##axis + (i) * STEP_##axis, KEPT_##axis)
+#include "places.h"
 
 KERNEL(slice_ref)(BUFFERS)
 {
@@ -9,13 +7,7 @@ KERNEL(slice_ref)(BUFFERS)
         return;
     UNRAVEL(OUTPUT, item);
 
-    const index_t in_b = SOURCE(B, b), in_f = SOURCE(F, f), in_z = SOURCE(Z, z);
-    const index_t in_y = SOURCE(Y, y), in_x = SOURCE(X, x);
-    BITS value = FILLER;
-    if ((uindex_t)in_b < KEPT_B && (uindex_t)in_f < KEPT_F && (uindex_t)in_z < KEPT_Z &&
-        (uindex_t)in_y < KEPT_Y && (uindex_t)in_x < KEPT_X)
-        value = READ(BITS, 1,
-                     input + INPUT_AT(CROPPED_B + in_b, CROPPED_F + in_f, CROPPED_Z + in_z,
-                                      CROPPED_Y + in_y, CROPPED_X + in_x));
-    WRITE(BITS, 1, output + OUTPUT_AT(b, f, z, y, x)) = value;
+    const index_t source = offset_at(b * STEP_B, f * STEP_F, z * STEP_Z, y * STEP_Y, x * STEP_X);
+    WRITE(BITS, 1, output + OUTPUT_AT(b, f, z, y, x)) =
+        source < 0 ? FILLER : READ(BITS, 1, input + source);
 }
