@@ -14,7 +14,7 @@ from dataclasses import replace
 from time import monotonic
 
 from clverify.device.select.registry import BUILT_IN
-from clverify.harness.cases.suites.random_cases import random_cases
+from clverify.harness.cases.suites.random_cases import random_case
 from clverify.harness.engine.checking import CaseResult
 from clverify.harness.engine.methods import case_by_case
 from clverify.harness.engine.pools import Pools
@@ -31,6 +31,7 @@ def main():
     parser.add_argument("--seconds", type=float, default=float("inf"), help="or after this time")
     parser.add_argument("--first-round", type=int, default=1000)
     parser.add_argument("--jobs", type=int)
+    parser.add_argument("--ops", default=",".join(OPS), help="only these, between commas")
     options = parser.parse_args()
     device, deadline = find_device(options.device), monotonic() + options.seconds
 
@@ -41,14 +42,13 @@ def main():
         checks = case.run([each for each in candidates if each.eligible], timing_rounds=0)
         return CaseResult(case.op, case.device, checks)
 
-    # A case has more than two kernels, on average.
-    cases = random_cases(
-        options.rows // (2 * len(OPS)) + 1, BUILT_IN, first_seed=options.first_round
-    )
-    rounds = {}
-    for position, op in enumerate(cases):
-        rounds.setdefault(op, options.first_round + position // len(OPS))
-    statuses, kernels, last = Counter(), set(), options.first_round
+    # Each case has a kernel at least, so these are enough.
+    ops, rounds = options.ops.split(","), {}
+    for seed in range(options.first_round, options.first_round + options.rows // len(ops) + 1):
+        for name in ops:
+            rounds.setdefault(random_case(name, seed, BUILT_IN), seed)
+    cases = list(rounds)
+    statuses, kernels, last = Counter(), Counter(), options.first_round
     with closing(
         case_by_case(untimed)(Pools(), {device: cases}, Settings(jobs=options.jobs))
     ) as results:
@@ -56,7 +56,7 @@ def main():
             last = max(last, rounds[result.op])
             for row in result.rows:
                 statuses[row.status] += 1
-                kernels.add(row.kernel)
+                kernels[row.kernel] += 1
                 if row.status in FAILURES:
                     print(row.status, row.message, row.replay, sep="\n", flush=True)
             if statuses[Status.PASS] >= options.rows or monotonic() > deadline:
@@ -64,6 +64,7 @@ def main():
     print(f"{device}, rounds {options.first_round} to {last}")
     print(f"{statuses.total()} rows of {len(kernels)} kernels:", end=" ")
     print(*(f"{count} {status}" for status, count in statuses.most_common()), sep=", ")
+    print(*(f"{name} {count}" for name, count in sorted(kernels.items())), sep=", ")
     return any(statuses[status] for status in FAILURES) or not statuses[Status.PASS]
 
 
