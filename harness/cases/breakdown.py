@@ -1,13 +1,13 @@
 """A network's layers, and the cases that cover them."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
 from ..common.columns import Table
 from ..common.text import counted, duration
-from .importers.network import Uncovered
+from .importers.network import Assumption, Uncovered
 
 
 class SweptLayer(NamedTuple):
@@ -21,6 +21,13 @@ def _printable(text: str) -> str:
     return text if text.isprintable() else repr(text)
 
 
+def _names_by_rest(entries: Iterable[tuple[str, str, str]]) -> dict[tuple[str, str], list[str]]:
+    names = defaultdict(list)
+    for name, kind, text in entries:
+        names[kind, text].append(name)
+    return names
+
+
 @dataclass(frozen=True)
 class Breakdown:
     """Of one network, at one batch size and dtype. A run file holds it as JSON."""
@@ -31,25 +38,42 @@ class Breakdown:
     # As in a `Network`.
     passed_over: int | None = None
     fused: int = 0
+    further: int = 0
+    assumptions: Sequence[Assumption] = ()
+    resting: int = 0
+
+    @property
+    def covered(self) -> int:
+        return self.fused + sum(layer.repeats for layer in self.layers) - self.further
+
+    def warnings(self) -> Iterator[str]:
+        """What a pass of its cases would otherwise overstate."""
+        if (lacking := len(self.uncovered)) > self.covered:
+            yield (
+                f"most of the model is left out: {lacking} of {lacking + self.covered} compute "
+                "nodes have no case, so a pass says little of it"
+            )
+        if self.resting:
+            nodes = counted(self.resting, "covered node")
+            yield f"assumed shapes or values, which the file does not give, lie behind {nodes}"
 
     def coverage(self) -> Iterator[str]:
-        covered = self.fused + sum(layer.repeats for layer in self.layers)
+        covered = self.covered
         distinct = counted(len(self.layers), "distinct layer")
         text = f"{counted(covered, 'layer')}, {len(self.layers)} distinct"
         if self.passed_over is not None:
             total = counted(covered + len(self.uncovered), "compute node")
-            text = (
-                f"{covered} of {total} covered, by {distinct}; "
-                f"passed over {self.passed_over} that only reshape or hold constants"
-            )
+            text = f"{covered} of {total} covered, by {distinct}"
+        if self.passed_over:
+            text += f"; passed over {self.passed_over} that only reshape or hold constants"
         yield f"{self.title}: {text}"
+        yield from (f"  warning: {each}" for each in self.warnings())
         if unsuited := sum(not layer.cases for layer in self.layers):
             yield f"  left out: {counted(unsuited, 'distinct layer')}, for their dtype or layout"
-        names = defaultdict(list)
-        for name, kind, reason in self.uncovered:
-            names[kind, reason].append(name)
-        for (kind, reason), each in names.items():
+        for (kind, reason), each in _names_by_rest(self.uncovered).items():
             yield _printable(f"  not covered: {len(each)} {kind}, as {reason}: {', '.join(each)}")
+        for (kind, what), each in _names_by_rest(self.assumptions).items():
+            yield _printable(f"  assumed: {what} from {len(each)} {kind}: {', '.join(each)}")
 
     def times(self, times_us: Mapping[str, float], device: str) -> tuple[str, Table] | None:
         """Slowest first, each layer in its fastest layout."""

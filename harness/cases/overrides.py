@@ -54,7 +54,8 @@ def _sizes(texts: Iterable[str]) -> dict[str, int]:
             name, _, number = (each.strip() for each in part.rpartition("="))
             if not name:
                 raise InputError(f"--dim {quoted(part)} is not valid; write NAME=N")
-            size = Count().parse(f"--dim {name}", number, None)
+            # A cache may be empty.
+            size = 0 if number == "0" else Count().parse(f"--dim {name}", number, None)
             if sizes.setdefault(name, size) != size:
                 raise InputError(f"--dim gives {quoted(name)} two sizes; keep one")
     return sizes

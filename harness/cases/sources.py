@@ -1,7 +1,7 @@
 """Turns the sources on a command line into the cases of a sweep."""
 
 from collections import Counter
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from importlib.util import find_spec
 from os.path import exists
@@ -28,6 +28,10 @@ class CaseList:
     # What the user may not expect: cases or overriding values that were left out.
     notes: list[str]
     breakdowns: list[Breakdown]
+
+    @property
+    def warnings(self) -> list[str]:
+        return [f"{each.title}: {text}" for each in self.breakdowns for text in each.warnings()]
 
 
 @dataclass
@@ -75,7 +79,10 @@ class _Part:
                 for (name, _, repeats), own in zip(network.layers, cases, strict=True)
             ]
             title = self.title + f" in {dtype}" * by_dtype
-            yield Breakdown(title, layers, network.uncovered, network.passed_over, network.fused)
+            counts = (network.passed_over, network.fused, network.further)
+            yield Breakdown(
+                title, layers, network.uncovered, *counts, network.assumptions, network.resting
+            )
 
 
 def gather(sources: Sequence[str | Path], overrides: Overrides, registry: Registry) -> CaseList:
@@ -142,30 +149,32 @@ def _resolved(source: str | Path, registry: Registry) -> str | Path:
 def _parts(source: str | Path, overrides: Overrides, registry: Registry) -> Iterator[_Part]:
     batches: Sequence[int | None] = overrides.batches
     for batch in batches or [None]:
-        if not (network := _network(source, batch, overrides)):
+        if not (networks := _networks(source, batch, overrides.dims)):
             yield _Part(str(source), overrides, list(_patterns(source, registry)))
             return
-        network.layers = distinct(network.layers)
-        patterns = [("", CasePattern.parse(layer.op.id, registry)) for layer in network.layers]
-        title = str(source) + f" at batch {batch}" * bool(batch)
-        # The network knows which of its extents are the batch.
-        yield _Part(title, replace(overrides, batches=()), patterns, network)
+        title = f"{source} at batch {batch}" if batch else str(source)
+        for network in networks:
+            network.layers = distinct(network.layers)
+            patterns = [("", CasePattern.parse(layer.op.id, registry)) for layer in network.layers]
+            own = f"{title}, {network.part}" if network.part else title
+            # The network knows which of its extents are the batch.
+            yield _Part(own, replace(overrides, batches=()), patterns, network)
 
 
-def _network(source: str | Path, batch: int | None, overrides: Overrides) -> Network | None:
+def _networks(source: str | Path, batch: int | None, dims: Mapping[str, int]) -> list[Network]:
     if isinstance(source, str) and source in NETWORKS:
         counts = NETWORKS[source](batch or 1).items()
-        return Network([Layer("", parse_case(text, BUILT_IN), repeats) for text, repeats in counts])
+        return [Network([Layer("", parse_case(text, BUILT_IN), n) for text, n in counts])]
     if isinstance(source, str):
         is_benchdnn = source.lower().startswith(benchdnn.PREFIX)
-        return benchdnn.read_benchdnn(source, batch) if is_benchdnn else None
+        return [benchdnn.read_benchdnn(source, batch)] if is_benchdnn else []
     if source.suffix.lower() != ".onnx":
-        return None
+        return []
     if not find_spec("onnx"):
         raise InputError("a model needs onnx; pip install '.[onnx]' in the clverify checkout")
-    from .importers.onnx_model import read_onnx
+    from .importers.onnx_model import onnx_networks
 
-    return read_onnx(source, batch, overrides.dims)
+    return onnx_networks(source, batch, dims)
 
 
 def _patterns(source: str | Path, registry: Registry) -> Iterable[tuple[str, CasePattern]]:

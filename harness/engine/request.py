@@ -120,6 +120,8 @@ def _listed(request: Request, listener: Listener) -> CaseList:
         listed = gather(others, request.overrides, registry)
     for text in listed.notes:
         listener.note(text)
+    for text in listed.warnings:
+        listener.warn(text)
     return listed
 
 

@@ -164,7 +164,6 @@ def test_every_node_without_a_case_is_listed_with_its_reason(tmp_path):
         "bad": "it is not valid: a stride, dilation or kernel size is below 1",
         "unknown": "no op does this",
         "dropped": "no op does this",
-        "late": "its shapes are not known, after com.microsoft.Mystery unknown",
     }
 
 

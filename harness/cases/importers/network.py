@@ -23,6 +23,15 @@ class Uncovered(NamedTuple):
     reason: str
 
 
+class Assumption(NamedTuple):
+    """What a model does not say of one of its values."""
+
+    name: str
+    # Of the node that makes the value.
+    kind: str
+    assumed: str
+
+
 @dataclass
 class Network:
     layers: list[Layer] = field(default_factory=list)
@@ -30,6 +39,13 @@ class Network:
     # Of a model: the nodes that only reshape or hold constants, and those that are part of a layer.
     passed_over: int | None = None
     fused: int = 0
+    # The layers after the first of nodes that have several.
+    further: int = 0
+    assumptions: list[Assumption] = field(default_factory=list)
+    # The covered nodes whose shapes rest on those.
+    resting: int = 0
+    # Which part it is, where a source gives several.
+    part: str = ""
     # The sizes that a model leaves open.
     dims: list[str] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)

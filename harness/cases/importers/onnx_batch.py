@@ -5,27 +5,31 @@ saved size, so that a guess never passes for a fact.
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 from math import prod
 
 import numpy as np
 
 from ....reference.errors import InputError, quoted
+from ....reference.tensors.tensor import Shape
 from .onnx_values import Node, Value
 
 # By kind, the operand that holds the output's shape.
 _SHAPE_OPERANDS = {"Reshape": 1, "Resize": 3}
 
 
-@dataclass(frozen=True)
 class NewBatch:
-    old: int
-    new: int
-    saved_nodes: Sequence[Node]
+    def __init__(self, old: int, new: int, saved_nodes: Sequence[Node]) -> None:
+        self.old, self.new = old, new
+        self._saved = {tuple(node.proto.output): node for node in saved_nodes}
 
-    def adapt(self, node: Node, number: int) -> None:
+    def _as_saved(self, node: Node) -> Node:
+        """A node in a branch that the saved batch does not take is held against itself."""
+        saved = self._saved.get(tuple(node.proto.output), node)
+        return saved if len(saved.inputs) == len(node.inputs) else node
+
+    def adapt(self, node: Node) -> None:
         """Put the new batch into a constant shape, where its place is certain."""
-        saved, place = self.saved_nodes[number], _SHAPE_OPERANDS.get(node.kind, len(node.inputs))
+        saved, place = self._as_saved(node), _SHAPE_OPERANDS.get(node.kind, len(node.inputs))
         if place >= len(node.inputs):
             return
         target, before = node.inputs[place], saved.inputs[place]
@@ -42,14 +46,22 @@ class NewBatch:
         if (found := next(same, 0 if outer == 1 else None)) is not None and target.data.size:
             data = np.array(result, np.int64)
             data[found] = data[found] * self.new // self.old
-            node.inputs[place] = Value(target.element_type, data.shape, True, data)
+            node.inputs[place] = Value(
+                target.element_type, data.shape, True, data, name=target.name
+            )
 
-    def require_followed(self, node: Node, number: int) -> None:
-        saved = self.saved_nodes[number]
+    def require_followed(self, node: Node) -> None:
+        saved = self._as_saved(node)
         changed = any(
             _shape(a) != _shape(b) for a, b in zip(node.inputs, saved.inputs, strict=True)
         )
-        if not changed or node.is_constant or node.kind.startswith("Reduce"):
+        is_inferred = node.fault or any(v and v.shape is not None for v in node.outputs)
+        if (
+            not (changed and is_inferred)
+            or saved.fault
+            or node.is_constant
+            or node.kind.startswith("Reduce")
+        ):
             return
         now, then = (_shape(next(iter(each.outputs), None)) for each in (node, saved))
         if then and not (now and prod(now) * self.old == prod(then) * self.new):
@@ -57,6 +69,11 @@ class NewBatch:
                 f"it was saved for batch {self.old}, and --batch cannot be carried through "
                 f"{node.kind} {quoted(node.name)}; export it with a symbolic batch"
             )
+
+    def carried(self, node: Node, place: int) -> Shape:
+        """An output's saved shape with the new batch first, if it had the old one there."""
+        saved = _shape(self._as_saved(node).outputs[place])
+        return (self.new, *saved[1:]) if saved[:1] == (self.old,) else ()
 
 
 def _shape(value: Value | None) -> tuple[int, ...]:

@@ -1,6 +1,6 @@
 """Reads an ONNX model's layers. Importing this module needs the onnx package."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 import onnx
@@ -9,12 +9,14 @@ from google.protobuf.message import DecodeError
 
 from ....reference.errors import InputError, errors_at, quoted
 from ....reference.op import Op
-from ....reference.tensors.tensor import Shape
+from . import lengths
 from .network import Layer, Network, Uncovered, distinct
 from .onnx_batch import NewBatch
-from .onnx_graph import Graph, dimensions
+from .onnx_graph import Graph
+from .onnx_library import dimensions
 from .onnx_nodes import CASES, operand
 from .onnx_products import PRODUCTS, operands_of
+from .onnx_sizes import Inputs
 from .onnx_values import Node
 
 # Protocol buffers hold no more.
@@ -76,69 +78,73 @@ def _inlined(model: onnx.ModelProto, path: Path) -> onnx.ModelProto:
         raise InputError(f"cannot put the functions of {path} in place: {error}") from None
 
 
-class _Sizes:
-    """The shapes of a model's inputs, from the file and from what the user gives."""
-
-    def __init__(self, graph: onnx.GraphProto, batch: int | None, dims: Mapping[str, int]) -> None:
-        stored = {each.name for each in graph.initializer}
-        self.written = {
-            each.name: [size if size != "" else f"{each.name}:{n}" for n, size in enumerate(shape)]
-            for each in graph.input
-            if each.name not in stored and (shape := dimensions(each)) is not None
-        }
-        self.names = dict.fromkeys(
-            n for s in self.written.values() for n in s if isinstance(n, str)
-        )
-        shapes = [shape for shape in self.written.values() if shape]
-        self._least_rank = min(2, max(map(len, shapes), default=2))
-        firsts = [shape[0] for shape in shapes if len(shape) >= self._least_rank]
-        self.batch_names = [size for size in firsts if isinstance(size, str) and size not in dims]
-        self.sizes = {**dict.fromkeys(self.batch_names if batch else (), batch or 0), **dims}
-        fixed = [size for size in firsts if isinstance(size, int) and size]
-        self.fixed_batch = fixed[0] if fixed and not self.batch_names else None
-
-    def require_all(self, path: Path) -> None:
-        if missing := [name for name in self.names if name not in self.sizes]:
-            options = dict.fromkeys(
-                "--batch N" if name in self.batch_names else f"--dim {quoted(f'{name}=N')}"
-                for name in missing[:8]
-            )
-            named = ", ".join(map(quoted, missing[:8]))
-            raise InputError(f"{path} leaves {named} open; add {' '.join(options)}")
-
-    def shapes(self, batch: int | None = None) -> dict[str, Shape]:
-        """`batch` replaces the fixed one."""
-        shapes = {}
-        for name, written in self.written.items():
-            shape = [self.sizes[size] if isinstance(size, str) else size for size in written]
-            if batch and len(shape) >= self._least_rank and written[0] == self.fixed_batch:
-                shape[0] = batch
-            shapes[name] = tuple(shape)
-        return shapes
-
-
 def read_onnx(path: Path, batch: int | None, dims: Mapping[str, int]) -> Network:
+    """At the sizes that the model's own dimensions are given."""
+    return _network(_load(path), path, batch, dims)
+
+
+def onnx_networks(path: Path, batch: int | None, dims: Mapping[str, int]) -> list[Network]:
+    """One, or one for each phase of a language model that is given a prompt or a context."""
     model = _load(path)
-    sizes = _Sizes(model.graph, batch, dims)
-    sizes.require_all(path)
-    nodes = Graph(model, path.parent, sizes.shapes(), sizes.sizes).nodes()
-    if batch and sizes.fixed_batch and batch != sizes.fixed_batch:
-        change = NewBatch(sizes.fixed_batch, batch, nodes)
+    inputs = Inputs(model.graph, path)
+    named = [name for name in lengths.NAMES if name in dims and name not in inputs.names]
+    if not (named and inputs.new and inputs.past):
+        return [_network(model, path, batch, dims)]
+    if clashing := [name for name in (inputs.new, inputs.past, inputs.total) if name in dims]:
+        raise InputError(f"--dim {named[0]} sets {clashing[0]} too; give one of them")
+    networks = []
+    for phase in lengths.phases(dims):
+        own = {inputs.new: phase.tokens, inputs.past: phase.keys - phase.tokens}
+        networks.append(network := _network(model, path, batch or 1, {**dims, **own}))
+        network.part, network.dims = phase.title, [*network.dims, *lengths.NAMES]
+    return networks
+
+
+def _network(
+    model: onnx.ModelProto, path: Path, batch: int | None, dims: Mapping[str, int]
+) -> Network:
+    inputs = Inputs(model.graph, path)
+    sizes, saved_batch = inputs.sizes(batch, dims), inputs.fixed_batch(dims)
+    graph = Graph(model, path.parent, inputs.shapes(sizes, {}), sizes)
+    nodes = graph.nodes()
+    if batch and saved_batch and batch != saved_batch:
+        shapes = inputs.shapes(sizes, {saved_batch: batch})
+        graph = Graph(model, path.parent, shapes, sizes, NewBatch(saved_batch, batch, nodes))
         with errors_at(f"{path}: "):
-            nodes = Graph(model, path.parent, sizes.shapes(batch), sizes.sizes, change).nodes()
-    computing = [node for node in nodes if not _is_passed_over(node)]
-    network = Network(passed_over=len(nodes) - len(computing), files=[path], dims=list(sizes.names))
-    cases: dict[Node, Op | str] = {node: _case_or_reason(node) for node in computing}
-    fused = _fused([n for n, case in cases.items() if n.kind in PRODUCTS and isinstance(case, Op)])
-    for node, case in cases.items():
-        if node in fused:
-            network.fused += 1
-        elif isinstance(case, Op):
-            network.layers.append(Layer(node.name, case))
-        else:
-            network.uncovered.append(Uncovered(node.name, node.written_kind, case))
+            nodes = graph.nodes()
+    cases = cases_of(nodes)
+    network = Network(
+        passed_over=len(nodes) - len(cases),
+        assumptions=graph.guesses.that_matter(nodes),
+        dims=[*inputs.names, *graph.guesses.dims],
+        files=[path],
+    )
+    for node, own in cases.items():
+        if isinstance(own, str):
+            network.uncovered.append(Uncovered(node.name, node.written_kind, _reason(node, own)))
+            continue
+        network.layers += (Layer(node.name, op) for op in own)
+        network.fused += not own
+        network.further += len(own[1:])
+        network.resting += bool(node.rests_on)
+    if not network.layers and (empty := [name for name in inputs.names if dims.get(name) == 0]):
+        raise InputError(f"{path} computes nothing with {empty[0]}=0; use values of 1 or more")
     network.layers = distinct(network.layers)
     return network
+
+
+def _reason(node: Node, reason: str) -> str:
+    """A node is not called invalid for what may be a wrong guess."""
+    guessed = next((value.rests_on for value in node.inputs if value and value.rests_on), "")
+    if node.fault and guessed:
+        return f"it does not fit what was assumed for {guessed} ({node.fault})"
+    return reason
+
+
+def cases_of(nodes: Sequence[Node]) -> dict[Node, Sequence[Op] | str]:
+    cases = {node: _case_or_reason(node) for node in nodes if not _is_passed_over(node)}
+    fused = _fused([n for n, case in cases.items() if n.kind in PRODUCTS and isinstance(case, Op)])
+    return {n: () if n in fused else [c] if isinstance(c, Op) else c for n, c in cases.items()}
 
 
 def _is_passed_over(node: Node) -> bool:
