@@ -11,7 +11,7 @@
 #endif
 
 #define read_codes_16(at) READ(uint, 4, at)
-#define read_codes_8(at) ((uint4)(READ(uint, 2, at), READ(uint, 2, (at) + 8)))
+#define read_codes_8(at) as_uint4(vload2(0, (__global const ulong*)(at)))
 #define read_codes_4(at) vload4(0, (__global const uint*)(at))
 
 /* Three whole words lie within any 16 bytes, after a `head` of up to three. `ends` holds the head,

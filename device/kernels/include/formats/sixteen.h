@@ -5,7 +5,13 @@
 #if UNALIGNED_LOADS
 #define LOAD_SIXTEEN(dtype, at) JOIN(LOAD_, dtype)(16, at)
 #else
-#define LOAD_SIXTEEN(dtype, at) ((float16)(JOIN(LOAD_, dtype)(8, at), JOIN(LOAD_, dtype)(8, at + 8)))
+/* Oclgrind 21.10 crashes on a vector that is written as two others. */
+typedef union {
+    float8 eights[2];
+    float16 whole;
+} sixteen_t;
+#define LOAD_SIXTEEN(dtype, at)                                                                    \
+    ((sixteen_t){{JOIN(LOAD_, dtype)(8, at), JOIN(LOAD_, dtype)(8, at + 8)}}).whole
 #endif
 
 /* The body of a function that takes them one by one from `first` on, with zeros past the row's end.
