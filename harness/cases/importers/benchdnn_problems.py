@@ -8,7 +8,7 @@ from ....reference.errors import InputError, quoted
 from ....reference.op import Op
 from ....reference.tensors.tensor import Shape
 from .network import case_of
-from .shapes import softmax_case
+from .shapes import softmax_keys
 
 _SIZES = ("mb", "ic", "id", "ih", "iw")
 KEYS = {
@@ -58,7 +58,8 @@ def _softmax(descriptor: str, batch: int, axis: int) -> Op | None:
     shape = (batch or first, *others)
     if axis >= len(shape):
         raise InputError(f"{descriptor} has no axis {axis}; set another with --axis")
-    return softmax_case(shape, range(axis, axis + 1)) if all(shape) else None
+    shape, letters = softmax_keys(shape, range(axis, axis + 1))
+    return case_of("softmax", input=shape, axis=letters) if all(shape) else None
 
 
 def _fields(kind: str, descriptor: str) -> dict[str, str]:

@@ -1,6 +1,6 @@
 """Reads an ONNX model's layers. Importing this module needs the onnx package."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from pathlib import Path
 
 import onnx
@@ -8,14 +8,12 @@ import onnx.inliner
 from google.protobuf.message import DecodeError
 
 from ....reference.errors import InputError, errors_at, quoted
-from ....reference.op import Op
 from . import lengths
 from .network import Layer, Network, Uncovered, distinct
 from .onnx_batch import NewBatch
+from .onnx_cases import cases_of
 from .onnx_graph import Graph
 from .onnx_library import dimensions
-from .onnx_nodes import CASES, operand
-from .onnx_products import PRODUCTS, operands_of
 from .onnx_sizes import Inputs
 from .onnx_values import Node
 
@@ -23,7 +21,6 @@ from .onnx_values import Node
 _MOST_BYTES = 2 << 30
 _MOST_NODES = 200_000
 _LFS_POINTER = b"version https://git-lfs"
-_RESHAPING = ("Reshape", "Flatten", "Squeeze", "Unsqueeze", "Identity", "Dropout")
 
 
 def _load(path: Path) -> onnx.ModelProto:
@@ -139,46 +136,3 @@ def _reason(node: Node, reason: str) -> str:
     if node.fault and guessed:
         return f"it does not fit what was assumed for {guessed} ({node.fault})"
     return reason
-
-
-def cases_of(nodes: Sequence[Node]) -> dict[Node, Sequence[Op] | str]:
-    cases = {node: _case_or_reason(node) for node in nodes if not _is_passed_over(node)}
-    fused = _fused([n for n, case in cases.items() if n.kind in PRODUCTS and isinstance(case, Op)])
-    return {n: () if n in fused else [c] if isinstance(c, Op) else c for n, c in cases.items()}
-
-
-def _is_passed_over(node: Node) -> bool:
-    if node.fault or node.is_constant:
-        return not node.fault
-    if node.kind in ("Cast", "CastLike"):
-        types = {value.element_type if value else 0 for value in (*node.inputs[:1], *node.outputs)}
-        return len(types) == 1 and all(types)
-    if node.kind == "Dropout" and (training := operand(node, 2)):
-        return training.data is not None and not training.data.any()
-    return node.kind in _RESHAPING
-
-
-def _case_or_reason(node: Node) -> Op | str:
-    if node.fault:
-        return f"it is not valid: {node.fault}"
-    try:
-        if node.kind in PRODUCTS:
-            return PRODUCTS[node.kind](node, operands_of(node))
-        return CASES[node.kind](node) if node.kind in CASES else "no op does this"
-    except InputError as error:
-        return str(error).partition(";")[0]
-    except (IndexError, KeyError, TypeError, ValueError):
-        # The library does not check every operand and attribute of every opset.
-        return "its operands or attributes are not valid"
-
-
-def _fused(products: list[Node]) -> set[Node]:
-    """The nodes that quantise for 8-bit products, or dequantise for them alone."""
-    around = {product: operands_of(product).around for product in products}
-    return {
-        node
-        for nodes in around.values()
-        for node in nodes
-        if node.kind == "QuantizeLinear"
-        or all(user and around.get(user) for v in node.outputs if v for user in v.consumers)
-    }

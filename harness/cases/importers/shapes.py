@@ -1,13 +1,11 @@
 """Fits tensors of any rank to the two to five axes of a case, without moving an element."""
 
-from collections.abc import Sequence
-from itertools import groupby
+from collections.abc import Collection, Sequence
+from itertools import compress, groupby
 from math import prod
 
 from ....reference.errors import InputError
-from ....reference.op import Op
 from ....reference.tensors.tensor import AXES, Shape
-from .network import case_of
 
 MOST_AXES = 5
 
@@ -37,7 +35,7 @@ def rank_aligned(shapes: Sequence[Shape], kept: int = 0) -> list[Shape]:
     return list(zip(*[(1,) * len(shapes)] * (2 - len(merged)), *merged, strict=True))
 
 
-def transposed(shape: Shape, order: Sequence[int]) -> tuple[Shape, str]:
+def permute_keys(shape: Shape, order: Sequence[int]) -> tuple[Shape, str]:
     """The `input` and `order` of a permute. If there are too many axes, neighbours merge."""
     runs = [[axis] for axis in order]
     if len(shape) > MOST_AXES:
@@ -53,8 +51,29 @@ def transposed(shape: Shape, order: Sequence[int]) -> tuple[Shape, str]:
     return extents, "".join(AXES[len(extents)][sorted(runs).index(run)] for run in runs)
 
 
-def softmax_case(shape: Shape, axes: range, **keys: object) -> Op:
-    """Each set lies along these axes."""
+def stretches(axes: range, changed: Collection[int]) -> list[list[int]]:
+    """Each changed axis alone, and those between them together."""
+    return [
+        list(run) for _, run in groupby(axes, key=lambda axis: axis + 1 if axis in changed else 0)
+    ]
+
+
+def reduction_keys(shape: Shape, axes: Collection[int]) -> tuple[Shape, str]:
+    """The `input` and `axes` of a reduce. If there are too many axes, neighbours merge."""
+    parts = [(extent, axis in axes) for axis, extent in enumerate(shape)]
+    if len(parts) + (not axes) > MOST_AXES:
+        runs = groupby((part for part in parts if part[0] > 1), key=lambda part: part[1])
+        parts = [(prod(extent for extent, _ in run), is_reduced) for is_reduced, run in runs]
+    if not any(is_reduced for _, is_reduced in parts):
+        parts.append((1, True))
+    if len(parts) > MOST_AXES:
+        raise InputError(f"its axes lie in more than {MOST_AXES} stretches")
+    extents, marks = zip(*[(1, False)] * (2 - len(parts)), *parts, strict=True)
+    return extents, "".join(compress(AXES[len(extents)], marks))
+
+
+def softmax_keys(shape: Shape, axes: range) -> tuple[Shape, str]:
+    """The `input` and `axis` of a softmax whose sets lie along these axes."""
     outer, classes, inner = around(shape, axes)
     rank, axis = len(shape), "f"
     if 2 <= rank <= MOST_AXES and axes.start and len(axes) == 1:
@@ -63,4 +82,4 @@ def softmax_case(shape: Shape, axes: range, **keys: object) -> Op:
         axis = "fyx"
     else:
         shape = (outer, classes, inner) if inner > 1 else (outer, classes)
-    return case_of("softmax", input=shape, axis=axis, **keys)
+    return shape, axis
