@@ -4,11 +4,14 @@
 
 #define OF_CHANNEL(buffer, tensor) LOAD(buffer, tensor##_SIZE > 1 ? feature : 0)
 
-/* Kernels hand results on as floats, so an exact sum travels as a float's bits. With this offset no
- * ordinary sum looks like a NaN or a denormal on the way. */
-#define AS_CARRIED(sum) as_float(as_uint(sum) + 0x40000000u)
+/* Kernels hand results on as floats, so an exact sum travels as a float's bits. Its sign goes to the
+ * lowest bit, or a small negative sum would look like NaN, which need not keep its bits. */
+#define AS_CARRIED(sum) as_float((as_uint(sum) << 1) ^ as_uint((sum) >> 31))
 #define STORE_carried(width, at, value)                                                            \
-    (WRITE(uint, width, at) = JOIN(as_, VECTOR(uint, width))(value) - 0x40000000u)
+    do {                                                                                           \
+        const VECTOR(uint, width) carried = JOIN(as_, VECTOR(uint, width))(value);                 \
+        WRITE(uint, width, at) = (carried >> 1) ^ -(carried & 1u);                                 \
+    } while (0)
 
 INLINE float affine_output(int sum, index_t bias_index, index_t feature, BUFFERS)
 {

@@ -12,4 +12,5 @@
 #endif
 #define LOAD_centred_weights(width, at) (LOAD_LIKE_WEIGHTS(width, at) - WEIGHTS_ZERO)
 
-#define layer_output affine_output
+#define layer_output(sum, bias_index, feature, buffers)                                            \
+    affine_output(sum, bias_index, FINISHED_CHANNEL(feature), buffers)

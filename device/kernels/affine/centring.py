@@ -51,6 +51,8 @@ class Centring(Kernel[OpT]):
 
     # The channels in one load of the weights.
     channel_width = "1"
+    # Whether it tells layer_output the channel. If not, `channel` must hold there too.
+    gives_channel = True
 
     @abstractmethod
     def channel(self, op: OpT) -> str:
@@ -66,6 +68,7 @@ class Centring(Kernel[OpT]):
             **dispatch.constants,
             **output_constants(op),
             "DTYPE_OF_input": "centred_input",
+            "FINISHED_CHANNEL(given)": "(given)" if self.gives_channel else channel,
         }
         if op.weights_zero != "none":
             constants[f"DTYPE_OF_{op.factor}"] = "centred_weights"

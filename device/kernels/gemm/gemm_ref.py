@@ -27,6 +27,7 @@ class GemmRef(Centring[Gemm]):
     op = Gemm
     key = with_affine(GEMM_KEY)
     boundaries = {"input=1x3+3x{}": (ITEM_GROUP_SIZE,), **GEMM_EXAMPLES}
+    gives_channel = False
 
     def channel(self, op: Gemm) -> str:
         return op.tensors["output"].axes[-1]
