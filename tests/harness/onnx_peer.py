@@ -1,5 +1,6 @@
 """Nodes' real results, put to `judge` through their cases. `tox -e onnx` runs this file."""
 
+import re
 import warnings
 from functools import cache
 
@@ -20,6 +21,7 @@ from clverify.harness.cases.importers.onnx_nodes import MAPPINGS
 
 SEEDS = 25
 DRAWS = onnx_draws.NODES | onnx_quantised_draws.NODES | onnx_transformer_draws.NODES
+ONLY_IN_F32 = {*onnx_quantised_draws.NODES, "Resize", "Upsample", "Cast", "CastLike"}
 # The outputs that are read, where the first is not the only one.
 OUTPUTS = {
     "DynamicQuantizeLinear": "y scale zero",
@@ -28,7 +30,7 @@ OUTPUTS = {
     **dict.fromkeys(("SkipLayerNormalization", "SkipSimplifiedLayerNormalization"), "y   sum"),
 }
 # What ONNX Runtime has to declare.
-OF_ONNX_RUNTIME = {}
+OF_ONNX_RUNTIME = {"QuickGelu": "approximate_activations", "QLinearSoftmax": "relaxed_math"}
 # The onnx package's tests whose expected outputs pass only with a declaration. Its attention works
 # in the operands' type throughout.
 DECLARED = {
@@ -57,9 +59,20 @@ WRONG = {
     # The divisor counts places beyond the padding, which only ceil_mode reaches.
     "test_averagepool_3d_dilations_large_count_include_pad_is_1_ceil_mode_is_True",
 }
+# Of the package's tests, so many pass with informative data, and these are why others are refused.
+LEAST_PASSED = 750
+REASONS = (
+    r"it works on (double|string|uint(16|32|64)|u?int[24]|float[48]e\w+)",
+    "(an operand|its output) has no elements|used=0 is not possible",
+    "padding crops all of the input along .",
+    "its output (Indices|running_mean) is not supported",
+    "mode=mod has no dtype=f(16|32)|it raises i(32|64) to a power in f32",
+    ".*type mismatch for tensor: axes.*",
+)
 
 
-def by_onnx_runtime(made, inputs):
+def by_onnx_runtime(made, operands):
+    inputs = {each.name: operands[each.name] for each in made.graph.input}
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads, options.log_severity_level = 1, 3
     options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
@@ -69,26 +82,41 @@ def by_onnx_runtime(made, inputs):
     )
 
 
+def drawn(kind, seed):
+    """A model of that one node, its operands by name, and the names of those that vary."""
+    (domain, _, name), draw = kind.rpartition("."), onnx_draws.Draw(f"{kind}{seed}")
+    operands, attributes = DRAWS[kind](draw)
+    names = ["" if each is None else f"x{place}" for place, each in enumerate(operands)]
+    named = {n: np.asarray(each) for n, each in zip(names, operands, strict=True) if n}
+    if seed % 4 == 3 and kind not in ONLY_IN_F32:
+        named = {n: v.astype(np.float16) if v.dtype == np.float32 else v for n, v in named.items()}
+    inputs, outputs = " ".join(names).strip(), OUTPUTS.get(name, "y")
+    varying = ["x1" if name == "GatherBlockQuantized" else "x0"]
+    if name in ("MatMul", "Gemm", "MatMulInteger", "QLinearMatMul") and draw.random() < 0.5:
+        varying = list(named)
+    proto = node(name, inputs, outputs, domain=domain, **attributes)
+    return one_node_model(proto, named, varying, draw.opset), named
+
+
 @pytest.mark.parametrize("kind", DRAWS)
 def test_onnx_runtime_passes(kind):
-    (domain, _, name), informative = kind.rpartition("."), 0
+    informative, declared = 0, OF_ONNX_RUNTIME.get(kind.rpartition(".")[2], ())
     for seed in range(SEEDS):
-        draw = onnx_draws.Draw(f"{kind}{seed}")
-        operands, attributes = DRAWS[kind](draw)
-        names = ["" if each is None else f"x{place}" for place, each in enumerate(operands)]
-        named = {n: np.asarray(each) for n, each in zip(names, operands, strict=True) if n}
-        proto = node(
-            name, " ".join(names).strip(), OUTPUTS.get(name, "y"), domain=domain, **attributes
-        )
-        varying = ["x1" if name == "GatherBlockQuantized" else "x0"]
-        if name in ("MatMul", "Gemm", "MatMulInteger", "QLinearMatMul") and draw.random() < 0.5:
-            varying = list(named)
-        made = one_node_model(proto, named, varying, draw.opset)
-        results = by_onnx_runtime(made, {each: named[each] for each in varying})
-        verdicts = judged(made, named | results, OF_ONNX_RUNTIME.get(name, ()))
+        made, operands = drawn(kind, seed)
+        verdicts = judged(made, operands | by_onnx_runtime(made, operands), declared)
         assert not failures(verdicts), f"seed {seed}"
         informative += all(each.status == "pass" for each in verdicts)
     assert informative > SEEDS / 2
+
+
+@pytest.mark.parametrize("kind", ["Conv", "MatMul", "Gemm"])
+def test_a_product_between_quantisers_is_one_case_that_onnx_runtime_passes(kind):
+    for seed in range(SEEDS):
+        draw = onnx_draws.Draw(f"{kind}{seed}")
+        made, operands = onnx_quantised_draws.between_quantisers(draw, kind)
+        (verdict,) = judged(made, operands | by_onnx_runtime(made, operands), place=2)
+        assert "affine=yes" in verdict.case
+        assert not failures([verdict]), f"seed {seed}"
 
 
 @cache
@@ -133,7 +161,41 @@ def outcomes():
     found = {}
     for test in node_tests():
         try:
-            found[test.name] = verdicts_on(test)
+            found[test.name] = verdicts_on(test, DECLARED.get(test.name, ()))
         except InputError as error:
             found[test.name] = str(error)
     return found
+
+
+def covered_tests():
+    return [test for test in node_tests() if not isinstance(outcomes()[test.name], str)]
+
+
+def test_the_node_tests_of_every_covered_node_pass():
+    failed = {test.name: failures(outcomes()[test.name]) for test in covered_tests()}
+    assert {name: faults for name, faults in failed.items() if faults and name not in WRONG} == {}
+
+
+def test_refusing_is_no_way_to_pass_them():
+    statuses = Counter(
+        "refused" if isinstance(found, str) else "+".join(sorted({each.status for each in found}))
+        for found in outcomes().values()
+    )
+    print(statuses)
+    assert statuses["pass"] >= LEAST_PASSED
+    reasons = {found for found in outcomes().values() if isinstance(found, str)}
+    assert {reason for reason in reasons if not re.fullmatch("|".join(REASONS), reason)} == set()
+
+
+def test_the_lists_hold_only_tests_that_need_them():
+    tests = {test.name: test for test in node_tests()}
+    for name in (*DECLARED, *WRONG):
+        assert failures(verdicts_on(tests[name])), name
+    for name in WRONG:
+        made, ((inputs, _),) = tests[name].model, tests[name].data_sets
+        operands = as_arrays(made.graph.input, inputs)
+        assert not failures(judged(made, operands | by_onnx_runtime(made, operands))), name
+
+
+def test_every_mapped_kind_meets_a_peer():
+    assert {*DRAWS, *map(kind_of, covered_tests())} == set(MAPPINGS)

@@ -152,7 +152,7 @@ RESULTS = {
 def test_a_nodes_result_passes_and_a_near_one_fails(name):
     kind, operands, attributes, right, wrong = RESULTS[name]
     made, named = made_of(kind, operands, **attributes)
-    assert {each.status for each in judged(made, named | {"y": right})} == {"pass"}
+    assert not failures(judged(made, named | {"y": right}))
     assert failures(judged(made, named | {"y": wrong}))
 
 

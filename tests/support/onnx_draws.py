@@ -16,7 +16,8 @@ class Draw(Random):
         self.opset = self.choice((11, 13, 22))
 
     def shape(self, least=0, most=7):
-        return [self.choice((1, 2, 3, 5)) for _ in range(self.randint(least, most))]
+        rank = self.randint(least, most)
+        return [self.choice((1, 2, 3, 5 if rank < 6 else 2)) for _ in range(rank)]
 
     def floats(self, shape, low=-2.0, high=2.0):
         return self.numbers.uniform(low, high, shape).astype(np.float32)
@@ -336,6 +337,7 @@ NODES = {
     "AveragePool": partial(pool, count_include_pad=True),
     **dict.fromkeys(("GlobalMaxPool", "GlobalAveragePool"), lambda d: ([d.floats(images(d))], {})),
     **{f"Reduce{each}": reduction for each in ("Max", "Min", "Mean", "L1", "L2", "SumSquare")},
+    "ReduceLogSumExp": reduction,
     "ReduceSum": partial(reduction, since=13),
     **dict.fromkeys(("ArgMax", "ArgMin"), index_of),
     **dict.fromkeys(("Softmax", "LogSoftmax"), softmax),

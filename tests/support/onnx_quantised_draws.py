@@ -4,6 +4,7 @@ from functools import partial
 
 import numpy as np
 from onnx_draws import concat, convolution, elementwise, gemm, images, matmul, pool, softmax, unary
+from onnx_models import model, node
 
 ORT = "com.microsoft."
 BYTES = (np.uint8, np.int8)
@@ -76,6 +77,26 @@ def qgemm(draw):
     bias = draw.integers(draw.choice(((outputs,), (1, outputs), ())), np.int32, -9999, 9999)
     result = draw.maybe(factors(draw, data[0].dtype.type, size=0.2)) or ()
     return [*data, *weights, draw.maybe(bias), *result], attributes
+
+
+def between_quantisers(draw, kind):
+    """A model of that product, its third node, and the model's operands."""
+    product = {"Conv": convolution, "MatMul": matmul, "Gemm": gemm}[kind]
+    data, (weights, scale, zero), outputs, attributes = in_bytes(draw, product)
+    given = [*data, weights, scale, np.full_like(scale, zero, zero.dtype)]
+    given += [*factors(draw, draw.choice(BYTES), size=0.2), draw.floats(outputs)]
+    names = ("x", "x_scale", "x_zero", "w", "w_scale", "w_zero", "y_scale", "y_zero", "bias")
+    operands = dict(zip(names, given, strict=True))
+    axis = 0 if kind == "Conv" or attributes.get("transB") else -1
+    bias = " bias" if kind != "MatMul" and draw.random() < 0.7 else ""
+    nodes = [
+        node("DequantizeLinear", "x x_scale x_zero", "data"),
+        node("DequantizeLinear", "w w_scale w_zero", "weights", axis=axis),
+        node(kind, f"data weights{bias}", "sums", **attributes),
+        node("QuantizeLinear", "sums y_scale y_zero"),
+    ]
+    constants = {name: operands[name] for name in names[1:]}
+    return model(nodes, {"x": operands["x"]}, constants, opset=21), operands
 
 
 def layer(draw):

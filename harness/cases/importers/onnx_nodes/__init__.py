@@ -62,7 +62,7 @@ def lower(node: Node) -> Lowering:
     except InputError as error:
         # What follows is advice for someone who writes a case.
         raise InputError(str(error).partition(";")[0]) from None
-    except (ArithmeticError, LookupError, TypeError, ValueError):
+    except (ArithmeticError, AttributeError, LookupError, TypeError, ValueError):
         # The library does not check every operand and attribute of every opset.
         raise InputError("its operands or attributes are not valid") from None
 

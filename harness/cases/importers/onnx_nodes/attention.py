@@ -59,7 +59,7 @@ def _attended(
     has_past = present[0].shape != cache[0].shape
     if has_past or node.is_wanted(1) or node.is_wanted(2) or cache[0].layout != cache[1].layout:
         cache = [_Heads(each, False) for each in present]
-    if mask := _for_all_keys(reads["mask"], cache[0].shape[2]):
+    if mask := _for_all_keys(node, reads["mask"], cache[0].shape[2]):
         keys |= (
             {"mask": "added", "mask_dtype": mask.dtype} if mask.dtype.is_float else {"mask": "bool"}
         )
@@ -79,10 +79,10 @@ def _attended(
     return merged if query.has_tokens_first else result, *present
 
 
-def _for_all_keys(mask: Term | None, count: int) -> Term | None:
-    """Keys beyond a mask's end are hidden."""
-    if not mask:
-        return None
+def _for_all_keys(node: Reading, mask: Term | None, count: int) -> Term | None:
+    """Keys beyond a mask's end are hidden. Before opset 24, an extent of 1 is broadcast."""
+    if not mask or (node.opset < 24 and mask.shape[-1] == 1):
+        return mask
     after, hidden = Span(count, after=count - mask.shape[-1]), -inf if mask.dtype.is_float else 0
     return sliced(mask, {mask.rank - 1: after}, "constant", filled(hidden, mask.dtype))
 
@@ -105,8 +105,7 @@ def _band(
 
 
 def _attention(node: Reading) -> Sequence[Term]:
-    # No case gives the scores. A softmax below f32 is for a runtime to declare.
-    node.ignore("qk_matmul_output_mode", "softmax_precision")
+    node.ignore("qk_matmul_output_mode")  # no case gives the scores
     counts = map(node.get, ("q_num_heads", "kv_num_heads", "kv_num_heads"))
     new = [_heads(node.operand(place), count) for place, count in enumerate(counts)]
     present = [_appended(node.optional(place + 3), new[place]) for place in (1, 2)]

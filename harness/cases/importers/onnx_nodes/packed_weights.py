@@ -18,8 +18,6 @@ from .signatures import ORT
 
 def _matmul_n_bits(node: Reading) -> Term:
     node.refuse(4, "weight_prepacked")
-    # It lets a runtime round the input, which is for that runtime to declare.
-    node.ignore("accuracy_level")
     data, weights, zeros = node.operand(), node.operand(1), node.optional(3)
     if data.shape[-1] != node["K"]:
         raise InputError("its weights do not fit its input")

@@ -5,7 +5,7 @@ from typing import Any
 
 from onnx import TensorProto
 
-from .....reference.errors import InputError
+from .....reference.errors import InputError, quoted
 from .....reference.tensors.dtypes import DType
 from .....reference.tensors.tensor import Shape
 from ..onnx_values import Node, Value
@@ -23,6 +23,8 @@ DTYPES: dict[int, DType] = {
     TensorProto.INT64: DType.I64,
     TensorProto.BOOL: DType.BOOL,
 }
+# These say how to compute, and not what. A runtime that lowers the precision has to declare it.
+_HINTS = ("consumed_inputs", "stash_type", "softmax_precision", "accuracy_level")
 
 
 def dtype_of(element_type: int) -> DType:
@@ -57,8 +59,7 @@ class Reading:
         self.node, self.opset = node, node.opset
         self._signature = signature(node.kind, node.opset)
         self._attributes = {**self._signature.defaults, **node.attributes}
-        # consumed_inputs was a hint for reusing memory, before opset 6.
-        self._read: set[str | int] = {"consumed_inputs"}
+        self._read: set[str | int] = {*_HINTS}
         # Neighbours whose work the mapping has taken in.
         self.absorbed: list[Node] = []
         self.results = node.outputs
@@ -85,7 +86,8 @@ class Reading:
                 if self.value(part):
                     raise InputError(f"its input {_name(known.inputs, part)} is not supported")
             elif self._attributes.get(part) != known.defaults.get(part):
-                raise InputError(f"its attribute {part} is not supported")
+                name = part if str(part).isidentifier() else quoted(str(part))
+                raise InputError(f"its attribute {name} is not supported")
 
     def value(self, place: int) -> Value | None:
         return self.node.operand(place)

@@ -4,7 +4,7 @@ from functools import partial
 
 from .....reference.tensors.dtypes import DType
 from ..shapes import softmax_keys
-from .blocks import reduced
+from .blocks import combined, converted, reduced
 from .chains import Term, run
 from .reading import NodeMapping, Reading, axis_of
 from .windows import window_keys
@@ -21,11 +21,24 @@ def pooled(node: Reading, data: Term, mode: str) -> Term:
     return run("pooling", data, reads={}, mode=mode, **keys)
 
 
+def _axes(node: Reading) -> set[int]:
+    rank = node.operand().rank
+    everything = range(0 if node.get("noop_with_empty_axes") else rank)
+    return {axis_of(axis, rank) for axis in node.numbers(1, "axes") or everything}
+
+
 def _reduction(node: Reading, mode: str, activation: str | None = None) -> Term:
-    data, given = node.operand(), node.numbers(1, "axes")
-    everything = range(0 if node.get("noop_with_empty_axes") else data.rank)
-    axes = {axis_of(axis, data.rank) for axis in given or everything}
+    data, axes = node.operand(), _axes(node)
     return _kept(node, reduced(data, axes, mode, activation=activation, out_dtype=data.dtype), axes)
+
+
+def _log_sum_exp(node: Reading) -> Term:
+    """The maximum is taken out, so that nothing overflows. An infinite one would give NaN."""
+    data, axes = node.operand(), _axes(node)
+    wide, limit = converted(data, DType.F32), float(DType.F32.limits[1])
+    peak = reduced(wide, axes, "max", activation=f"clamp@{-limit}@{limit}")
+    rest = reduced(combined("sub", wide, peak, activation="exp"), axes, "sum", activation="log")
+    return _kept(node, combined("sum", peak, rest, out_dtype=data.dtype), axes)
 
 
 def _kept(node: Reading, result: Term, axes: set[int]) -> Term:
@@ -60,6 +73,7 @@ MAPPINGS: dict[str, NodeMapping] = {
     },
     "ReduceSumSquare": partial(_reduction, mode="sum_squares"),
     "ReduceLogSum": partial(_reduction, mode="sum", activation="log"),
+    "ReduceLogSumExp": _log_sum_exp,
     "ArgMax": partial(_index_of, mode="argmax"),
     "ArgMin": partial(_index_of, mode="argmin"),
     "Softmax": lambda node: softmax(node, node.operand(), node.opset),

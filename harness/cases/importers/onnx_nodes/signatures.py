@@ -20,7 +20,7 @@ def _signature(inputs: str = "", outputs: str = "", **defaults: object) -> Signa
 
 
 _SKIP_OUTPUTS = "output mean inv_std_var input_skip_bias_sum"
-_NORM = {"axis": -1, "epsilon": 1e-5, "stash_type": 1}
+_NORM = {"axis": -1, "epsilon": 1e-5}
 # What the onnx package has no schema for, as of ONNX Runtime 1.32. Names are only for messages.
 _OF_ONNX_RUNTIME = {
     "LayerNormalization": _signature("X Scale B", "Y Mean InvStdDev", **_NORM),
