@@ -12,7 +12,11 @@ class ReduceRef(Kernel[Reduce]):
     name = "reduce_ref"
     op = Reduce
     key = EVERY_REDUCTION
-    boundaries = {"input={}x3": (ITEM_GROUP_SIZE,), "input=2x3x2x3x4:axes=bzx": ()}
+    boundaries = {
+        "input={}x3": (ITEM_GROUP_SIZE,),
+        "input=2x3x2x3x4:axes=bzx": (),
+        "input=5x20:mode=max:dtype=i8,u8,i16,bool": (),
+    }
 
     def dispatch(self, op: Reduce, device: Capabilities) -> Dispatch:
         sets = set_constants(op, op.axes)

@@ -27,7 +27,8 @@ typedef struct {
 #define COMBINE_MAX max
 #define COMBINE_MIN min
 #define IS_EXTREME(v, extreme) (v == extreme)
-#define TERM_SIZE(width, v) TERM_VALUE(width, abs(v))
+/* Of two unsigned values. PoCL 3.1's vector `abs` is wrong for the least int. */
+#define TERM_SIZE(width, v) min(TERM_VALUE(width, v), -TERM_VALUE(width, v))
 #else
 #define COMBINE_MAX LARGER
 #define COMBINE_MIN SMALLER

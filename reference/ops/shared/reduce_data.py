@@ -169,7 +169,7 @@ class ReduceData:
 
     def _sparse(self, random: Random) -> Arrays:
         if self.mode == "prod":
-            return self._scattered(self._filled(constant(1)), among(random, (3, 2, 0.5)), random)
+            return self._scattered(self._filled(constant(1)), among(random, (0.5, 0.75)), random)
         # A mean of many zeros would vanish in f16.
         scale = 1 << min(12, self._members.bit_length() - 1) if self.mode == "mean" else 1
         return self._scattered(self._filled(constant(0)), integers(random, 1, 3, scale), random)
