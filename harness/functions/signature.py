@@ -6,9 +6,11 @@ from contextlib import suppress
 from dataclasses import replace
 from inspect import Parameter, signature
 from itertools import islice
+from operator import ne
 from random import Random
 from typing import Any
 
+from ...device.key import Feature, flag_names
 from ...reference.errors import InputError, quoted
 from ...reference.keys import Count, PerAxis, Syntax
 from ...reference.op import Op
@@ -24,6 +26,11 @@ CASE = "op"
 _ANY = "*"
 _SHAPES = re.compile(r"([0-9]{1,9}|\*)([x+]([0-9]{1,9}|\*))+")
 _POSITIONAL = (Parameter.POSITIONAL_ONLY, Parameter.POSITIONAL_OR_KEYWORD)
+# These ops have features that came after functions were written for them, some as new values of
+# these keys. Like a kernel, a function gets such a feature only if it asks for it.
+_GROWN_OPS = ("convolution", "fully_connected", "gemm", "softmax", "mvn", "eltwise", "reorder")
+_GROWN_KEYS = ("axis", "mode")
+_FIRST_FEATURES = frozenset(flag_names(~Feature.NONE))
 
 
 def is_open(pattern: CasePattern) -> bool:
@@ -111,6 +118,8 @@ class Signature:
         ]
         has_any_name = any(p.kind is Parameter.VAR_KEYWORD for p in self._parameters.values())
         self._by_name = has_any_name or next(iter(examples[0].input_tensors)) in self._parameters
+        self._usual_inputs = list(examples[0].input_tensors)
+        self._asked = {*pattern.values, *(self._parameters.keys() - _GROWN_KEYS)}
         self.space = replace(
             self._base,
             refusal=self._refusal,
@@ -191,7 +200,23 @@ class Signature:
             self._signature.bind(*ordered, **named)
         except TypeError:
             return f"its parameters do not fit the inputs {', '.join(op.input_tensors)}"
+        if op.name in _GROWN_OPS and (unasked := self._unasked_features(op)):
+            return f"neither the pattern nor a parameter asks for {', '.join(sorted(unasked))}"
+        if not self._by_name and any(map(ne, op.input_tensors, self._usual_inputs)):
+            return "it takes its arrays in order, and would get one in the place of another"
         return None if not self._accepts or self._accepts(op) else "`accepts` refuses it"
+
+    def _unasked_features(self, op: Op) -> set[str]:
+        if not (later := set(op.required_features()) - _FIRST_FEATURES):
+            return later
+        keys = op.keys()
+        given = op.to_text().items()
+        with suppress(InputError):
+            asked = {
+                name: text for name, text in given if name in self._asked or keys[name].is_required
+            }
+            return later - set(op.from_text(asked).required_features())
+        return later
 
     def takes(self, op: Op) -> bool:
         """For a case that was not drafted, and so may have any keys."""

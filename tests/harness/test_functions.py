@@ -6,7 +6,10 @@ import numpy as np
 import pytest
 from scipy.special import softmax
 
+from clverify.device.select.registry import BUILT_IN
 from clverify.harness import api
+from clverify.harness.cases.language import CasePattern
+from clverify.harness.functions.signature import Signature
 
 QUICK = {"budget": 4}
 
@@ -62,7 +65,26 @@ def test_shrinking_keeps_the_keys_that_were_given():
 def test_the_parameters_say_which_inputs_it_takes():
     found = api.explore("fully_connected", lambda input, weights: input @ weights.T, **QUICK)
     assert found.status == "pass"
-    assert "rank 2; bias none" in found.reached
+    assert {"rank 2", "bias none"} <= set(found.reached.split("; "))
+
+
+@pytest.mark.parametrize(
+    ("pattern", "function", "case", "is_taken"),
+    [
+        ("mvn", lambda op, input: 0, "mvn:input=2x4x3:axis=f", True),
+        ("mvn", lambda op, input: 0, "mvn:input=2x4x3:groups=2", False),
+        ("mvn:groups=2", lambda op, input: 0, "mvn:input=2x4x3:groups=2", True),
+        ("mvn", lambda op, input, groups: 0, "mvn:input=2x4x3:groups=2", True),
+        ("mvn", lambda input, axis: 0, "mvn:input=2x4x3:axis=byx", False),
+        ("mvn", lambda x, scale=None, shift=None: 0, "mvn:input=2x4:residual=yes", False),
+        ("mvn", lambda input, residual: 0, "mvn:input=2x4:residual=yes", True),
+        ("rms_norm", lambda x, w: 0, "rms_norm:input=2x4", True),
+        ("rms_norm", lambda x, w: 0, "rms_norm:input=2x4:scale=no:residual=yes", False),
+    ],
+)
+def test_a_function_gets_only_what_it_was_written_for(pattern, function, case, is_taken):
+    signature = Signature(CasePattern.parse(pattern, BUILT_IN), function, None)
+    assert signature.takes(api.parse_case(case)) == is_taken
 
 
 def test_a_pattern_and_accepts_narrow_the_cases():

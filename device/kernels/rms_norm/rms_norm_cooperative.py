@@ -19,8 +19,8 @@ class RmsNormCooperative(TeamKernel[RmsNorm]):
         "input=3x{}": KEEPING_BOUNDARIES[1:],
         # Slices of rows whose neighbours in memory are other rows.
         "input=8x4200:layout=fb:residual=yes:bias=yes": (),
-        "input=2x5x4x16:residual=yes:sum=each": (),
-        "input=2x3x2x3x4": (),
+        "input=2x5x4x16:residual=yes:bias=yes": (),
+        "input=2x3x2x3x4:residual=yes:sum=no": (),
     }
 
     def validate(self, op: RmsNorm, device: Capabilities) -> str | None:

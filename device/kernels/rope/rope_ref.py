@@ -35,7 +35,10 @@ class RopeRef(Kernel[Rope]):
     name = "rope_ref"
     op = Rope
     key = Key(dtypes=FLOATS, layouts=("bfyx", "byxf", "yxfb", "fyxb"), features=ANY_ROPE)
-    boundaries = {"input=1x1x{}x2": (ITEM_GROUP_SIZE // 2,), "input=2x3x5x7:rotated=4": ()}
+    boundaries = {
+        "input=1x1x{}x2": (ITEM_GROUP_SIZE // 2,),
+        "input=2x3x5x7:rotated=4:angles=each": (),
+    }
 
     def dispatch(self, op: Rope, device: Capabilities) -> Dispatch:
         return Dispatch([one_item_each(self.name, prod(op.input), device)], rope_constants(op))

@@ -3,11 +3,13 @@ from dataclasses import dataclass
 from math import gcd
 
 from ....reference.ops.rope import Rope
+from ....reference.tensors.dtypes import FLOATS
 from ...capabilities import Capabilities
 from ...codegen.placement import Placement
 from ...codegen.sizes import ceil_div, evenly, one_item_each, widest_vector
 from ...kernel import Dispatch, Priority, TunableKernel
-from .rope_ref import RopeRef, rope_constants
+from ...key import Key
+from .rope_ref import ANY_ROPE, rope_constants
 
 _MOST_HEADS = 8
 # A GPU's compute unit needs about this many work items to hide the wait for memory.
@@ -35,12 +37,15 @@ class RopeVectors(TunableKernel[Rope, Sharing]):
 
     name = "rope_vectors"
     op = Rope
-    key = RopeRef.key
+    key = Key(dtypes=FLOATS, layouts=("bfyx",), features=ANY_ROPE)
     boundaries = {
         "input=2x{}x3x64": (_MOST_HEADS,),
         "input=2x3x11x96:rotated=32:order=bshd:angles=each": (),
-        "input=2x3x5x32:pairs=each:angles=base:factors=yes": (),
+        "input=2x3x5x32:pairs=neighbours:rotated=24:in_pad=0x1x0x4:out_pad=0x0x2x8": (),
     }
+
+    def validate(self, op: Rope, device: Capabilities) -> str | None:
+        return "a head has no aligned vectors of pairs" if _width(op, device) == 1 else None
 
     def priority(self, op: Rope, device: Capabilities) -> Priority:
         return Priority.P6

@@ -92,7 +92,7 @@ def pytorch_takes(op):
 
 
 def drawn(name, takes, count):
-    cases = (random_case(name, seed, activations=False) for seed in range(20 * count))
+    cases = (random_case(name, seed, activations=False) for seed in range(100 * count))
     taken = filter(takes, cases)
     return [next(taken) for _ in range(count)]
 
@@ -202,7 +202,8 @@ def test_onnx_runtime_passes(name):
         "input=2x5x96:scale_shift=yes,scale_only:mean_inv_var=yes",
         "input=2x5x96:scale_shift=yes:residual=yes:bias=each",
         "input=2x12x5x3:groups=4:scale_shift=feature",
-        "input=3x4x5x6:axis=byx:epsilon=1e-9:epsilon_on=deviation",
+        # It leaves out the specification's epsilon of 1e-9.
+        "input=3x4x5x6:axis=byx:epsilon=0",
     ],
 )
 def test_the_norms_of_onnx_runtime_pass(case):
