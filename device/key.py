@@ -7,7 +7,7 @@ from functools import cached_property
 
 from ..reference.errors import InputError, choose
 from ..reference.op import Op
-from ..reference.ops.shared.formatted_weights import FormattedWeights
+from ..reference.ops.shared.formatted_weights import SAME, FormattedWeights
 from ..reference.tensors.dtypes import DType
 from ..reference.tensors.formats.catalogue import BUILT_IN_FORMATS
 from ..reference.tensors.layouts import ALL_LAYOUTS, ALL_WEIGHTS_LAYOUTS, PLAIN_LAYOUTS
@@ -64,7 +64,7 @@ class Machine(Flag):
 
 
 class _AnyFormat(tuple[str, ...]):
-    """It lists the built-in formats, and holds those of plugins too."""
+    """It lists the built-in formats, and also holds `same` and those of plugins."""
 
     def __contains__(self, name: object) -> bool:
         return True
@@ -82,8 +82,8 @@ def required_values(op: Op) -> Iterator[tuple[str, str]]:
     """The types and layouts that a key must list, each with the case's key that names it."""
     yield "dtype", op.dtype
     yield "out_dtype", op.out_dtype
-    if isinstance(op, FormattedWeights) and op.weights:
-        yield "weights", op.weights.name
+    if isinstance(op, FormattedWeights):
+        yield "weights", str(op.weights or SAME)
     if all(tensor.layout != op.layout for tensor in op.tensors.values()):
         yield "layout", op.layout  # that of a gradient's forward input, which is not read
     for name, tensor in op.tensors.items():
@@ -128,7 +128,7 @@ class Key:
     # Where a reorder is needed, it goes to the first of these that fits.
     layouts: Collection[str] = PLAIN_LAYOUTS
     weights_layouts: Collection[str] = ()
-    # By name, those of weights that are not in the input's type.
+    # Values of the key `weights`. Without any, it takes only `same`.
     weight_formats: Collection[str] = ()
     # The outputs' are the inputs' unless given.
     out_dtypes: Collection[DType] | None = None
@@ -158,11 +158,10 @@ class Key:
 
     def refusal(self, op: Op, device: Capabilities) -> str | None:
         """Why this key does not cover the case, or None if it does."""
-        listed = self.values
+        listed = self.values | {"weights": self.weight_formats or (SAME,)}
         for name, value in required_values(op):
             if value not in listed[name]:
-                taken = ", ".join(listed[name]) or "none"
-                return f"{name} {value} is not supported (it takes {taken})"
+                return f"{name} {value} is not supported (it takes {', '.join(listed[name])})"
         if missing := [name for name in op.required_features() if name not in self.feature_names]:
             return f"does not support {', '.join(missing).replace('_', ' ')}"
         for name, own in self.tensors.items():

@@ -13,11 +13,12 @@ from ..capabilities import Capabilities
 from ..codegen.jit import buffers_of, make_plan
 from ..codegen.placement import same_memory
 from ..kernel import Dispatch, Kernel
+from ..kernels.reorder.reorder_exact import ReorderExact
 from ..kernels.reorder.reorder_ref import ReorderRef
 from ..key import Key
 from ..plan import Launch, Plan
 
-_REORDER = ReorderRef()
+_REORDER, _EXACT_REORDER = ReorderRef(), ReorderExact()
 
 
 def _wanted(tensor: Tensor, listed: Collection[str], fitting: Collection[str]) -> str:
@@ -73,7 +74,8 @@ def plan_with_reorders(
     copies = {name: f"{name}_reordered" for name in needed}
     plans, launches = [], list[Launch]()
     for name, reorder in needed.items():
-        plans.append(make_plan(_REORDER, reorder, device, _REORDER.dispatch(reorder, device)))
+        mover = _EXACT_REORDER if reorder.exact_by else _REORDER
+        plans.append(make_plan(mover, reorder, device, mover.dispatch(reorder, device)))
         # Weights stay the same from one execution to the next.
         renamed = {"input": name, "output": copies[name]}
         launches += _moved(plans[-1], len(plans) - 1, renamed, once=name == "weights")

@@ -10,9 +10,10 @@ from typing import TYPE_CHECKING, Any
 from numpy.typing import ArrayLike
 
 from ...device.capabilities import Capabilities
+from ...device.codegen.formats import with_decoder
 from ...device.codegen.sizes import ceil_div, one_item_each, round_up
 from ...device.kernel import Constants, Dispatch, Kernel, Priority, Step, TunableKernel
-from ...device.key import Feature, Key, TensorKey
+from ...device.key import ANY_FORMAT, Feature, Key, TensorKey
 from ...device.plan import LocalMemory
 from ...device.select.selector import Selector
 from ...reference.bounds.arithmetic import Arithmetic
@@ -39,6 +40,7 @@ from ...reference.ops.reorder import Reorder
 from ...reference.ops.softmax import Softmax
 from ...reference.tensors.blocks import blocks
 from ...reference.tensors.dtypes import DType
+from ...reference.tensors.formats.format import BlockFormat, Codes, unpacked
 from ...reference.tensors.tensor import Tensor
 from ..cases import language as _cases_module
 from ..cases.language import CasePattern
@@ -88,6 +90,8 @@ __all__ = [  # noqa: RUF022 (by purpose)
     # Writing an op
     "Arrays", "Count", "Expected", "Flag", "Interval", "Op", "Pattern", "Real", "Word", "blocks",
     "key",
+    # Weight formats
+    "ANY_FORMAT", "BlockFormat", "Codes", "unpacked", "with_decoder",
     # The built-in ops
     "ActivationLayer", "BatchNorm", "BatchNormGrad", "Concatenation", "Convolution", "Eltwise",
     "FullyConnected", "FullyConnectedGradInput", "FullyConnectedGradWeights", "Gemm", "Lrn", "Mvn",
@@ -120,7 +124,7 @@ def _require_named(name: str, arrays: object) -> None:
 
 
 def load_plugin(file: str | PathLike[str]) -> list[str]:
-    """Add a `.py` file's kernels and ops to every later call, and return the kernels' names."""
+    """Add a `.py` file's kernels, ops and formats to every later call. Gives the kernels' names."""
     return [kernel.name for kernel in add_plugin(Path(file)).kernels]
 
 

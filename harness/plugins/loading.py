@@ -1,9 +1,9 @@
-"""Loads users' kernels and ops, from files and from installed packages, into a registry."""
+"""Loads users' kernels, ops and formats, from files and from installed packages, into a registry."""
 
 import inspect
 import re
 import sys
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from dataclasses import fields
 from hashlib import sha256
 from importlib.metadata import entry_points
@@ -12,13 +12,18 @@ from traceback import extract_tb
 from types import ModuleType
 from typing import Any, TypeVar
 
+from ...device.codegen.formats import decoder_file
 from ...device.codegen.includes import forget_sources, wrapped_source
 from ...device.kernel import Kernel
 from ...device.key import Key
 from ...device.select.registry import Plugin, Registry
-from ...reference.errors import InputError, quoted
+from ...reference.errors import InputError, choose, quoted
 from ...reference.keys import Syntax
 from ...reference.op import Op
+from ...reference.ops.shared.formatted_weights import SAME
+from ...reference.tensors.formats.catalogue import BUILT_IN_FORMATS, PLUGIN_FORMATS
+from ...reference.tensors.formats.format import BlockFormat
+from .formats import checked_format
 
 T = TypeVar("T")
 
@@ -95,14 +100,17 @@ def _defined(module: ModuleType, base: type[T]) -> Iterator[type[T]]:
         yield each
 
 
-def _checked(kernel: Kernel[Any], ops: dict[str, type[Op]]) -> Kernel[Any]:
+def _checked(kernel: Kernel[Any], ops: dict[str, type[Op]], formats: Collection[str]) -> Kernel[Any]:
     if getattr(kernel, "op", None) not in ops.values():
         raise InputError(f"{kernel.name} must name its op's class, as in op = Softmax")
     if not isinstance(getattr(kernel, "key", None), Key):
         raise InputError(f"{kernel.name} must say what it takes, as in key = Key(...)")
-    for name in ("include_folders", "build_options"):
-        if isinstance(getattr(kernel, name), str):
+    lists = {name: getattr(kernel, name) for name in ("include_folders", "build_options")}
+    for name, listed in (lists | {"weight_formats": kernel.key.weight_formats}).items():
+        if isinstance(listed, str):
             raise InputError(f"the {name} of {kernel.name} must be a list; put it in brackets")
+    for name in kernel.key.weight_formats:
+        choose(name, formats, "weight format")
     blocks = kernel.boundaries.values() if isinstance(kernel.boundaries, Mapping) else [None]
     if not all(isinstance(b, tuple | list) and all(isinstance(n, int) for n in b) for b in blocks):
         example = '{"input=3x{}": (64,)}'
@@ -130,20 +138,33 @@ def _register(registry: Registry, module: ModuleType, name: str, *, is_installed
         _require_dataclass(op)
         if ops.setdefault(op.name, op) is not op:
             raise InputError(f"there is an op named {op.name} already; choose another name")
+    formats = [SAME, *BUILT_IN_FORMATS, *registry.plugin_formats]
+    known = [type(each) for each in registry.plugin_formats.values()]
+    new_formats = (each for each in _defined(module, BlockFormat) if each not in known)  # type: ignore[type-abstract]
+    own_formats = tuple(checked_format(each()) for each in new_formats)
+    for form in own_formats:
+        if form.name in (*formats, "each"):
+            raise InputError(f"there is a format named {form.name} already; choose another name")
+        formats.append(form.name)
     classes = (each for each in _defined(module, Kernel) if each not in map(type, kernels))  # type: ignore[type-abstract]
-    own_kernels = tuple(_checked(each(), ops) for each in classes)
+    own_kernels = tuple(_checked(each(), ops, formats) for each in classes)
     for kernel in own_kernels:
         if any(other.name == kernel.name for other in kernels):
             raise InputError(f"there is a kernel named {kernel.name} already; choose another name")
         kernels.append(kernel)
-    if not own_ops and not own_kernels:
-        raise InputError("it defines no kernel and no op; subclass Kernel or Op in it")
-    return registry.with_plugin(Plugin(name, file, is_installed, own_kernels, own_ops))
+    if not (own_ops or own_kernels or own_formats):
+        raise InputError(
+            "it defines no kernel and no op, nor a format; subclass Kernel, Op or BlockFormat in it"
+        )
+    PLUGIN_FORMATS.update({form.name: form for form in own_formats})
+    return registry.with_plugin(Plugin(name, file, is_installed, own_kernels, own_ops, own_formats))
 
 
 def plugins_digest(registry: Registry) -> str:
     """Of the plugins' modules and OpenCL files. It is empty without any."""
     plugins, kernels = registry.plugins, registry.plugin_kernels
     texts = sorted(wrapped_source(each.source_files, each.header_folders) for each in kernels)
+    decoders = filter(None, map(decoder_file, registry.plugin_formats.values()))
+    texts += sorted(wrapped_source((file,), ()) for file in decoders)
     modules = sorted(plugin.file.read_bytes() for plugin in plugins)
     return sha256(repr((modules, texts)).encode()).hexdigest() if plugins else ""

@@ -43,7 +43,8 @@ def _allowed(kernel: Kernel[Any], overrides: Overrides) -> Mapping[str, Sequence
     claimed["layout"] += claimed["weights_layout"]
     claimed["out_layout"] = [DEFAULT, *claimed["out_layout"], *claimed["weights_layout"]]
     claimed["out_dtype"].insert(0, DEFAULT)
-    claimed["weights"].insert(0, SAME)
+    if SAME in (kernel.key.weight_formats or [SAME]):
+        claimed["weights"] = list(dict.fromkeys([SAME, *claimed["weights"]]))
     given = {name: values for name, values in overrides.values.items() if EACH not in values}
     return {name: values for name, values in claimed.items() if values} | given
 
