@@ -1,5 +1,7 @@
 """Kernels for `attention`."""
 
 from .attention_ref import AttentionRef
+from .attention_split import AttentionSplit
+from .attention_tiled import AttentionTiled
 
-KERNELS = (AttentionRef(),)
+KERNELS = (AttentionRef(), AttentionTiled(), AttentionSplit())

@@ -4,7 +4,7 @@ INLINE float logit_of(row_t row, index_t key, BUFFERS)
 {
     float sum = 0.0f;
     for (index_t d = 0; d < HEAD_SIZE; ++d)
-        sum += LOAD(input, INPUT_AT(row.b, row.head, 0, row.query, d)) *
+        sum += LOAD(input, QUERY_AT(row, d)) *
                LOAD(input_1, INPUT_1_AT(row.b, row.head / GROUP, 0, key, d));
     return SCORE(sum) + bias_of(row, key, PASS_BUFFERS);
 }
@@ -17,6 +17,7 @@ KERNEL(attention_ref)(BUFFERS)
     const row_t row = {number / QUERIES / INPUT_F, number / QUERIES % INPUT_F, number % QUERIES};
     if (row.b >= INPUT_B)
         return;
+    const index_t cache_head = row.head / GROUP;
     const band_t band = band_of(row, PASS_BUFFERS);
 
     float top = LOWEST_TOP;
@@ -28,10 +29,9 @@ KERNEL(attention_ref)(BUFFERS)
         const float weight = exp(logit_of(row, key, PASS_BUFFERS) - top);
         total += weight;
         FOR_EACH_COLUMN
-            sums[n] += weight * LOAD(input_2, INPUT_2_AT(row.b, row.head / GROUP, 0, key, column + n));
+            sums[n] += weight * LOAD(input_2, INPUT_2_AT(row.b, cache_head, 0, key, column + n));
     }
 
     const float divisor = divisor_of(row, top, total, PASS_BUFFERS);
-    FOR_EACH_COLUMN
-        STORE(output, OUTPUT_AT(row.b, row.head, 0, row.query, column + n), sums[n] / divisor);
+    FOR_EACH_COLUMN STORE(output, RESULT_AT(row, column + n), sums[n] / divisor);
 }

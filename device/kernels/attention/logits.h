@@ -6,6 +6,9 @@ typedef struct {
     index_t b, head, query;
 } row_t;
 
+#define QUERY_AT(row, column) INPUT_AT((row).b, (row).head, 0, (row).query, column)
+#define RESULT_AT(row, column) OUTPUT_AT((row).b, (row).head, 0, (row).query, column)
+
 /* The keys from `first` up to `stop`, and without it. */
 typedef struct {
     index_t first, stop;

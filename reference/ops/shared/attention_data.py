@@ -12,11 +12,22 @@ from typing import TypeAlias
 import numpy as np
 
 from ...bounds.arithmetic import Arithmetic
-from ...data.patterns import TYPICAL, Arrays, Pattern, Random, fill, fill_regions, normal
+from ...data.patterns import (
+    TYPICAL,
+    Arrays,
+    Pattern,
+    Random,
+    constant,
+    fill,
+    fill_regions,
+    normal,
+    signed,
+)
 from ...tensors.blocks import Region, extents
 from ...tensors.dtypes import DType
 from ...tensors.tensor import Array
 from .attention_case import AttentionCase
+from .masks import as_bias
 
 # Which elements of a block of the mask are kept, given their rows' numbers and their keys.
 _Kept: TypeAlias = Callable[[Array, Array], Array]
@@ -182,7 +193,9 @@ def _level(op: AttentionCase, part: int, parts: int, random: Random) -> Arrays:
     is_used = (ranks < 0) | (ranks >= pairs) | (ranks * parts // max(1, pairs) == part)
     keys = fill(op.tensors["input_1"], normal(random))
     queries = np.zeros(op.input, op.dtype.numpy)
-    return {"input": queries, "input_1": keys, **_coded(op, random, ranks, is_used)}
+    # Skewed, so that keys a power of two apart have different columns.
+    columns = ranks + ranks // op.value_size
+    return {"input": queries, "input_1": keys, **_coded(op, random, columns, is_used)}
 
 
 def _graded(op: AttentionCase, random: Random) -> Arrays:
@@ -205,33 +218,50 @@ def _graded(op: AttentionCase, random: Random) -> Arrays:
     return {
         "input": fill_regions(op.tensors["input"], queries),
         "input_1": fill_regions(op.tensors["input_1"], keys),
-        **_coded(op, random, ranks + ranks // op.value_size, True),
+        **_coded(op, random, ranks, True),
     }
 
 
 def _needles(op: AttentionCase, random: Random) -> Arrays:
     """Each query is a copy of one key, and scores far higher on it than on any other.
 
-    That is the last key it sees, the first, any between, or a lure just outside. This shows a wrong
-    head, and sums that are not rescaled, and stays tight under every declaration.
+    This shows a wrong head, and sums that are not rescaled. One key has nearly all the weight, so
+    the bound stays tight where declarations leave the scores few bits.
     """
-    size, lengths = _operand(op, _FAR, op.head_size), _lengths(op, random, 1 / 2)
-    keys = fill(
-        op.tensors["input_1"], lambda shape: np.where(normal(random)(shape) < 0, -size, size)
-    )
-    item, head, query = np.ogrid[*map(slice, op.input[:3])]
-    first, stop = op.band(query, lengths[item])
-    between = first + (random.random(op.input[:3]) * (stop - first)).astype(int)
-    turn = (item + head + query) % 6
-    aims = np.choose(turn, (between, stop - 1, first, stop, between, first - 1))
+    # A soft cap would flatten higher scores, and with them the needle's lead.
+    size = _operand(op, min(_FAR, 1.3 * op.softcap or _FAR), op.head_size)
+    keys = fill(op.tensors["input_1"], signed(random, constant(size)))
+    lengths, mask = _lengths(op, random, 1 / 2), _with_runs(op, random)
+    item, head, _ = np.ogrid[*map(slice, op.input[:3])]
     arrays = {
-        "input": keys[item, head // op.group, aims.clip(0, op.cache_size - 1)],
+        "input": keys[item, head // op.group, _aims(op, random, lengths, mask.get("mask"))],
         "input_1": keys,
         "input_2": fill(op.tensors["input_2"], normal(random)),
-        **_with_runs(op, random),
+        **mask,
         "sinks": normal(random)((op.heads,)),
     }
     return _cut_to(op, arrays, lengths)
+
+
+def _aims(op: AttentionCase, random: Random, lengths: Array, mask: Array | None) -> Array:
+    """For each query: the last key that it sees, the first, any between, or a lure just outside."""
+    item, head, query = np.ogrid[*map(slice, op.input[:3])]
+    first, stop = op.band(query, lengths[item])
+
+    def between() -> Array:
+        return np.asarray(first + (random.random(op.input[:3]) * (stop - first)).astype(int))
+
+    edges = {1: stop - 1, 2: first, 4: stop, 9: first - 1}
+    turn = (item + head + query) % 11
+    aims = np.select([turn == each for each in edges], list(edges.values()), between())
+    last = op.cache_size - 1
+    if mask is not None:
+        whole = np.broadcast_to(mask, op.logits_shape)
+        # A few stay on hidden keys, as further lures.
+        for _ in range(3):
+            is_kept = as_bias(whole[item, head, query, aims.clip(0, last)]) > op.hidden_logit
+            aims = np.where(is_kept, aims, between())
+    return aims.clip(0, last)
 
 
 def _moved(op: AttentionCase, arrays: Arrays, score: float, shares: Array | float = 1) -> Arrays:

@@ -27,7 +27,7 @@ def product(rows: Array, matrices: Array) -> Array:
 
 
 def finite_part(values: Array) -> Array:
-    return np.nan_to_num(values.astype(np.float64), copy=False, nan=0, posinf=0, neginf=0)
+    return np.where(np.isfinite(values), values, 0).astype(np.float64, copy=False)
 
 
 def cut_error(op: AttentionCase) -> float:
@@ -52,12 +52,14 @@ class CachePart:
 
     def __init__(self, op: AttentionCase, stored: Array) -> None:
         self.stored = stored
-        self.values = finite_part(stored)
+        self.values = stored.astype(np.float64)
+        # This, `largest` and `totals` broadcast against a block of queries or of outputs.
+        self.is_spoilt = ~np.isfinite(self.values.sum(1))[:, None, None]
+        if self.is_spoilt.any():
+            self.values = finite_part(self.values)
         self.sizes = np.abs(self.values)
-        # These broadcast against a block of queries or of outputs.
         self.largest = self.sizes.max(1, initial=0)[:, None, None]
         self.totals = self.sizes.sum(1)[:, None, None]
-        self.is_spoilt = ~np.isfinite(stored).all(1)[:, None, None]
         self.most_terms = np.count_nonzero(self.sizes, axis=1).max()
         self.flushed = _flushed(self.sizes, op.flushed_below(op.cache_dtype))
 
