@@ -66,7 +66,11 @@ def _of_pattern(pattern: CasePattern) -> Space:
     fitting = re.compile("|".join(re.escape(text).replace(r"\*", "[0-9]+") for text in shapes))
 
     def refusal(case: Op) -> str | None:
-        return None if not shapes or fitting.fullmatch(case.to_text()["input"]) else "other sizes"
+        given = case.to_text()
+        unasked = (name for name in given if name not in pattern.values)
+        if any(given[name] in op.keys()[name].on_request for name in unasked):
+            return "the pattern does not ask for it"
+        return None if not shapes or fitting.fullmatch(given["input"]) else "other sizes"
 
     hints = Hints.among(int(n) for text in shapes for n in re.findall("[0-9]+", text))
     return Space(op=op, refusal=refusal, allowed=allowed, hints=hints)

@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 from built_in import parse_case
 
+from clverify.harness import api
 from clverify.harness.verdict.elements import judge
 from clverify.reference.errors import InputError
 from clverify.reference.tensors.dtypes import DType
@@ -128,6 +129,20 @@ def test_finite_only_frees_a_comparison_only_where_it_meets_an_extreme():
     case = f"{PAIR}:mode=less_equal"
     assert failing(case, lambda a, b: ~(a > b), "finite_only") == set()
     assert "neighbours" in failing(case, np.less, "finite_only")
+
+
+def test_a_function_meets_a_comparison_only_if_its_pattern_names_one():
+    modes = set()
+
+    def compute(op, input, input_1):
+        modes.add(op.mode)
+        return input < input_1 if op.mode == "less" else input
+
+    api.explore("eltwise", compute, budget=1)
+    assert "sub" in modes
+    assert modes <= {"sum", "sub", "prod", "div", "pow", "max", "min"}
+    assert not api.explore("eltwise:mode=less", compute, budget=1).failures
+    assert "less" in modes
 
 
 def test_a_division_without_a_result_allows_any():
