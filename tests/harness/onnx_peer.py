@@ -2,6 +2,7 @@
 
 import re
 import warnings
+from collections import Counter
 from functools import cache
 
 import numpy as np
@@ -21,7 +22,14 @@ from clverify.harness.cases.importers.onnx_nodes import MAPPINGS
 
 SEEDS = 25
 DRAWS = onnx_draws.NODES | onnx_quantised_draws.NODES | onnx_transformer_draws.NODES
-ONLY_IN_F32 = {*onnx_quantised_draws.NODES, "Resize", "Upsample", "Cast", "CastLike"}
+ONLY_IN_F32 = {
+    *onnx_quantised_draws.NODES,
+    "Resize",
+    "Upsample",
+    "Cast",
+    "CastLike",
+    "MeanVarianceNormalization",
+}
 # The outputs that are read, where the first is not the only one.
 OUTPUTS = {
     "DynamicQuantizeLinear": "y scale zero",
@@ -29,8 +37,10 @@ OUTPUTS = {
     **dict.fromkeys(("Attention", "GroupQueryAttention", "MultiHeadAttention"), "y keys values"),
     **dict.fromkeys(("SkipLayerNormalization", "SkipSimplifiedLayerNormalization"), "y   sum"),
 }
-# What ONNX Runtime has to declare.
-OF_ONNX_RUNTIME = {"QuickGelu": "approximate_activations", "QLinearSoftmax": "relaxed_math"}
+# What ONNX Runtime has to declare: always, and in f16.
+OF_ONNX_RUNTIME, IN_F16 = ["approximate_activations"], ["f16_steps", "f16_probabilities"]
+# Their last case has no room for what the runtime rounded before it, which no output shows.
+ROUNDED_EARLIER = {"ReduceLogSumExp": "f16_sums", "com.microsoft.QLinearSoftmax": "relaxed_math"}
 # The onnx package's tests whose expected outputs pass only with a declaration. Its attention works
 # in the operands' type throughout.
 DECLARED = {
@@ -100,9 +110,12 @@ def drawn(kind, seed):
 
 @pytest.mark.parametrize("kind", DRAWS)
 def test_onnx_runtime_passes(kind):
-    informative, declared = 0, OF_ONNX_RUNTIME.get(kind.rpartition(".")[2], ())
+    informative = 0
     for seed in range(SEEDS):
         made, operands = drawn(kind, seed)
+        declared = [*OF_ONNX_RUNTIME, *ROUNDED_EARLIER.get(kind, "").split()]
+        if any(each.dtype == np.float16 for each in operands.values()):
+            declared += IN_F16
         verdicts = judged(made, operands | by_onnx_runtime(made, operands), declared)
         assert not failures(verdicts), f"seed {seed}"
         informative += all(each.status == "pass" for each in verdicts)
@@ -181,8 +194,7 @@ def test_refusing_is_no_way_to_pass_them():
         "refused" if isinstance(found, str) else "+".join(sorted({each.status for each in found}))
         for found in outcomes().values()
     )
-    print(statuses)
-    assert statuses["pass"] >= LEAST_PASSED
+    assert statuses["pass"] >= LEAST_PASSED, statuses
     reasons = {found for found in outcomes().values() if isinstance(found, str)}
     assert {reason for reason in reasons if not re.fullmatch("|".join(REASONS), reason)} == set()
 

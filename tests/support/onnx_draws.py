@@ -77,7 +77,8 @@ def arithmetic(draw):
 
 def comparison(draw):
     draw.opset, dtype = 22, draw.choice((np.float32, np.int32, np.int64))
-    return [np.round(each).astype(dtype) for each in elementwise(draw)[0]], {}
+    shapes = [shape := draw.shape(2), draw.stretched(shape)]
+    return [np.round(draw.floats(each)).astype(dtype) for each in draw.sample(shapes, 2)], {}
 
 
 def logic(draw):
