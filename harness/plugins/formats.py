@@ -42,7 +42,9 @@ def _require_codes(form: BlockFormat, decoded: object) -> None:
     }
     for (name, fits), shape in zip(fitting.items(), (codes, scales, zeros, offsets), strict=True):
         if not fits:
-            wanted = f"{form.block} codes" if name == "codes" else "one, or one for each equal group"
+            wanted = (
+                f"{form.block} codes" if name == "codes" else "one, or one for each equal group"
+            )
             raise InputError(
                 f"for {_TRIED_BLOCKS} blocks, decode of {form} gives {name} of shape "
                 f"{shape_text(shape) or '()'}; give each block {wanted}"

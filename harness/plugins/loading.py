@@ -1,4 +1,4 @@
-"""Loads users' kernels, ops and formats, from files and from installed packages, into a registry."""
+"""Loads users' kernels, ops and formats, from files and installed packages, into a registry."""
 
 import inspect
 import re
@@ -100,7 +100,9 @@ def _defined(module: ModuleType, base: type[T]) -> Iterator[type[T]]:
         yield each
 
 
-def _checked(kernel: Kernel[Any], ops: dict[str, type[Op]], formats: Collection[str]) -> Kernel[Any]:
+def _checked(
+    kernel: Kernel[Any], ops: dict[str, type[Op]], formats: Collection[str]
+) -> Kernel[Any]:
     if getattr(kernel, "op", None) not in ops.values():
         raise InputError(f"{kernel.name} must name its op's class, as in op = Softmax")
     if not isinstance(getattr(kernel, "key", None), Key):

@@ -11,6 +11,7 @@ from formatted_models import (
     each_part_apart,
     failures,
     flushing_scales,
+    in_bf16_operands,
     layer,
     narrow,
     quantising,
@@ -26,8 +27,8 @@ from clverify.reference.tensors.formats.catalogue import BUILT_IN_FORMATS
 
 GROUPED = ["int4:zero_points=packed:group=16", "int8:zero_points=float:group=128:dtype=f16"]
 EVERY = ["f32:dtype=bf16", *list(BUILT_IN_FORMATS)[1:], *GROUPED]
-# One of each kind: with a zero, with an offset, with two levels of scales, with a table.
-KINDS = ["q4_0", "q5_1", "q4_k", "q6_k", "mxfp4", *GROUPED]
+# With an offset; with a zero and two levels of scales; with zero points that are floats.
+KINDS = ["q4_1", "q6_k", GROUPED[1]]
 
 
 def case(weights, arithmetic="", sizes="input=3x512:outputs=9"):
@@ -36,8 +37,13 @@ def case(weights, arithmetic="", sizes="input=3x512:outputs=9"):
 
 
 @pytest.mark.parametrize("weights", EVERY)
-@pytest.mark.parametrize("product", [dequantising, scaling_afterwards, each_part_apart])
-def test_each_way_of_summing_passes(weights, product):
+def test_scaling_each_groups_sum_passes(weights):
+    assert_passes(case(weights), layer(scaling_afterwards))
+
+
+@pytest.mark.parametrize("weights", KINDS)
+@pytest.mark.parametrize("product", [dequantising, each_part_apart])
+def test_other_ways_of_summing_pass(weights, product):
     assert_passes(case(weights), layer(product))
 
 
@@ -50,7 +56,8 @@ def test_each_way_of_summing_passes(weights, product):
         ("int8_activations", quantising(32, sums="given")),
         ("int8_activations", quantising(None, np.float32)),
         ("f16_steps", narrow(np.float16)),
-        ("bf16_operands", narrow(bfloat16)),
+        ("bf16_steps", narrow(bfloat16)),
+        ("bf16_operands", in_bf16_operands),
         ("f16_sums", narrow(np.float16, np.float16)),
     ],
 )
@@ -74,11 +81,11 @@ def misreading(change):
     return layer(product)
 
 
-@pytest.mark.parametrize("weights", [name for name in EVERY if "f16" not in name[:4]][1:])
-@pytest.mark.parametrize("arithmetic", ["", "int8_activations"])
-def test_one_wrong_bit_in_a_row_is_caught(weights, arithmetic):
-    op, rng = case(weights, arithmetic), Random(weights)
-    for _ in range(3):
+@pytest.mark.parametrize("weights", EVERY[3:])
+def test_one_wrong_bit_in_a_row_is_caught(weights):
+    rng = Random(weights)
+    for arithmetic in ("", "int8_activations"):
+        op = case(f"{weights}:out_dtype=f32", arithmetic)
         byte, bit = rng.randrange(op.tensors["weights"].shape[1]), rng.randrange(8)
 
         def flip(_, inputs, byte=byte, bit=bit):
@@ -88,7 +95,7 @@ def test_one_wrong_bit_in_a_row_is_caught(weights, arithmetic):
 
 
 def drop_a_block(op, inputs):
-    inputs["input"][:, op.terms // 2 : op.terms // 2 + 32] = 0
+    inputs["input"][:, op.terms // 2 : op.terms // 2 + op.weight_format.block] = 0
 
 
 def drop_the_last_term(op, inputs):

@@ -1,6 +1,7 @@
 """Products with formatted weights in NumPy, in the ways that kernels work them out."""
 
 import numpy as np
+from ml_dtypes import bfloat16
 
 from clverify.harness.verdict.elements import judge
 
@@ -76,6 +77,11 @@ def narrow(dtype, sums=F32):
         return in_turn(terms.astype(sums)).astype(F32)
 
     return product
+
+
+def in_bf16_operands(op, inputs):
+    data, weights = (each.astype(bfloat16) for each in (inputs["input"], op.dequantised(inputs)))
+    return in_turn(data.astype(F32)[:, None] * weights.astype(F32))
 
 
 def flushing_scales(op, inputs):

@@ -26,8 +26,9 @@ from ...tensors.dtypes import DType
 from ...tensors.formats.format import Stored, WeightFormat
 from ...tensors.formats.grouped import GroupedFormat
 from ...tensors.tensor import Array, Shape
-from .formatted_sums import INPUT_BLOCK, LARGEST_INPUT_CODE, largest_parts, part_steps
+from .formatted_sums import largest_parts, part_steps
 from .formatted_weights import FormattedWeights
+from .quantised_input import INPUT_BLOCK, LARGEST_INPUT_CODE
 
 _FILLED_AT_ONCE = 1 << 21
 # With no more terms, the bound of a sum that rounds is about a fiftieth of one of them.

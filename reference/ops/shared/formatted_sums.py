@@ -6,22 +6,16 @@ by itself. Those sums cancel, so a weight counts with the size of its parts, and
 
 from collections.abc import Iterator
 from dataclasses import replace
-from functools import reduce
-from math import gcd, prod
+from math import prod
 from typing import NamedTuple
 
 import numpy as np
 
 from ...bounds.arithmetic import Arithmetic
 from ...bounds.interval import (
-    LARGEST_F16,
-    SMALLEST_F16,
     SMALLEST_NORMAL,
     SMALLEST_NORMAL_F16,
-    UNIT_ROUNDOFF,
-    UNIT_ROUNDOFF_F16,
     Interval,
-    as_f16,
     beyond_bits,
     grid_step,
     growth,
@@ -32,10 +26,8 @@ from ...tensors.dtypes import DType
 from ...tensors.formats.format import Codes, Stored
 from ...tensors.tensor import Array
 from .formatted_weights import FormattedWeights
+from .quantised_input import in_runs, quantisation_error
 
-# The input is quantised in blocks of this length, or of the weights' own.
-INPUT_BLOCK = 32
-LARGEST_INPUT_CODE = 127
 # Elements of the input for which the weights are decoded once.
 INPUTS_AT_ONCE = 1 << 20
 _DECODED_AT_ONCE = 1 << 19
@@ -68,7 +60,8 @@ class Side(NamedTuple):
     sizes: Array
     # For each group: the inputs that are not zero, or whether any weight's parts are not.
     counts: Array
-    # What declarations may add to `sizes`, or take from them.
+    # Under declarations: how far each value may move, and how far each group's `sizes` may.
+    cut: Array | None
     lost: Array | None
     # The rest have one column. A power of two that divides every part in the row, or 0.
     step: Array
@@ -79,13 +72,6 @@ class Side(NamedTuple):
 
     def rows(self, chosen: Array) -> "Side":
         return Side._make(None if each is None else each[chosen] for each in self)
-
-
-def _in_runs(values: Array, length: int) -> Array:
-    """As (rows, runs, length), with zeros after the end."""
-    if short := -values.shape[1] % length:
-        values = np.pad(values, ((0, 0), (0, short)))
-    return values.reshape(len(values), -1, length)
 
 
 def _by_row(values: Array, operation: np.ufunc) -> Array:
@@ -121,7 +107,6 @@ class FormattedSums:
         self._bits = min(declared, default=0)
         self._is_quantised = self._format.block > 1
         self._quantises_input = self._is_quantised and Arithmetic.INT8_ACTIVATIONS in op.arithmetic
-        self._flushes = Arithmetic.FLUSH_TO_ZERO in op.arithmetic
         one_block = self._format.row_tensors(self._format.block).items()
         blank = {name: np.zeros((1, length), dtype.numpy) for name, (length, dtype) in one_block}
         self._group = self._format.codes(blank).codes.shape[-1]
@@ -129,17 +114,17 @@ class FormattedSums:
     def inputs(self, data: Array) -> Side:
         values = data.astype(np.float64)
         sizes = _finite(np.abs(values))
-        lost, undefined = self._lost_inputs(sizes), self._op.step_may_overflow(sizes)
+        lost, undefined = None, self._op.step_may_overflow(sizes)
         step = _by_row(lowest_bits(values), np.minimum).astype(np.float64)
         if self._quantises_input:
-            error, unfit = self._quantisation_error(values, sizes)
-            lost = error if lost is None else lost + error
+            lost, unfit = quantisation_error(self._op, values, self._format.block, self._group)
             # The scale is a quotient, which OpenCL need not round correctly.
             step, undefined = np.zeros_like(step), undefined | unfit
         return Side(
             values,
             self._by_group(sizes),
             self._by_group((values != 0) * 1.0),
+            self._cut_inputs(sizes),
             None if lost is None else self._by_group(lost),
             np.where(step >= self._sums.tiny, step, 0),
             _by_row(sizes, np.add),
@@ -148,44 +133,15 @@ class FormattedSums:
         )
 
     def _by_group(self, values: Array) -> Array:
-        return values if self._group == 1 else _in_runs(values, self._group).sum(-1)
+        return values if self._group == 1 else in_runs(values, self._group).sum(-1)
 
-    def _lost_inputs(self, sizes: Array) -> Array | None:
+    def _cut_inputs(self, sizes: Array) -> Array | None:
         below = self._op.flushed_below(self._op.dtype)
         if below == SMALLEST_NORMAL and not self._bits:
             return None
         cut = beyond_bits(sizes, self._bits) if self._bits else 0
-        if self._op.step_error:
-            cut += self._op.step_floor * (sizes < SMALLEST_NORMAL_F16) * (sizes > 0)
-        return np.where(sizes < below, sizes, cut)
-
-    def _as_half(self, values: Array) -> Array:
-        """The most that keeping each in f16 changes it."""
-        flushed = self._flushes & (np.abs(values) < SMALLEST_NORMAL_F16)
-        return np.asarray(np.abs(np.where(flushed, 0, as_f16(values)) - values))
-
-    def _quantisation_error(self, values: Array, sizes: Array) -> tuple[Array, Array]:
-        """How far each input may move, and where 8 bits and an f16 scale have no answer."""
-        terms = values.shape[1]
-        error, unfit = np.zeros_like(sizes), _by_row(~np.isfinite(values), np.logical_or)
-        slack = 24 * UNIT_ROUNDOFF + 4 * self._op.native_error_of(Arithmetic.NATIVE_DIVIDE)
-        for length in {INPUT_BLOCK, self._format.block}:
-            runs = _in_runs(sizes, length)
-            scales = runs.max(-1, keepdims=True) / LARGEST_INPUT_CODE
-            # The inverse of such a scale overflows.
-            beyond = (scales > LARGEST_F16) | ((scales > 0) & (scales < 4 * SMALLEST_NORMAL))
-            unfit = unfit | _by_row(beyond[..., 0], np.logical_or)
-            scales = np.where(beyond | (scales == 0), 1, scales)
-            missed = np.abs(runs - np.rint(runs / scales) * scales)
-            moved = missed + (runs + missed) * (self._as_half(scales) / scales + slack)
-            error = np.maximum(error, moved.reshape(len(runs), -1)[:, :terms])
-        # A block may also keep its sum in f16, for the zero points and offsets to multiply.
-        length = gcd(INPUT_BLOCK, self._group)
-        totals, moved = (_in_runs(each, length).sum(-1) for each in (values, error))
-        largest = np.abs(totals) + moved
-        rounding = np.minimum(moved, UNIT_ROUNDOFF_F16 * largest + SMALLEST_F16)
-        error[:, ::length] += _finite(self._as_half(totals) + rounding)
-        return error, unfit | _by_row(largest > LARGEST_F16, np.logical_or)
+        denormal = (sizes > 0) & (sizes < SMALLEST_NORMAL_F16)
+        return np.where(sizes < below, sizes, cut + self._op.step_floor * denormal)
 
     def weights(self, stored: Stored) -> Side:
         codes = self._format.codes(stored)
@@ -204,36 +160,47 @@ class FormattedSums:
         if self._is_quantised:
             # An infinite scale gives NaN if it comes first, and need not if it comes last.
             overflows = overflows | infinite | self._sums.may_overflow(largest)
+        values = codes.values(np.float64)[:, : self._op.weights_shape[-1]]
+        cut, lost = self._rounded_weights(codes, values, reach, sizes, steps)
+        if Arithmetic.FLUSH_TO_ZERO in self._op.arithmetic:
+            flushed = self._flushed_groups(stored, sizes.shape[1])
+            lost = np.where(flushed, sizes, 0 if lost is None else lost)
         return Side(
-            codes.values(np.float64)[:, : self._op.weights_shape[-1]],
+            values,
             sizes,
             (sizes > 0) * 1.0,
-            self._lost_weights(stored, reach, sizes, steps),
+            cut,
+            lost,
             np.where(step >= self._sums.tiny, step, 0),
             _by_row(_finite(reach), np.maximum),
             infinite,
             overflows,
         )
 
-    def _lost_weights(
-        self, stored: Stored, reach: Array, sizes: Array, steps: Array
-    ) -> Array | None:
-        if not self._bits and not self._flushes:
-            return None
-        lost = np.zeros_like(sizes)
-        if self._bits:
-            # A scale, a product with it, a zero point and an offset may each be rounded.
-            roundings = 4 if self._is_quantised else 2
-            lost += growth(roundings, 2.0**-self._bits) * sizes * (sizes > 2**self._bits * steps)
-            floor = self._op.step_floor
-            lost += 2 * floor * _finite(reach) * (steps < floor)
-        if self._flushes:
-            scales = self._format.stored_scales(stored)
-            halves = (np.abs(each) for each in scales if each.dtype == np.float16)
-            denormal = (((each > 0) & (each < SMALLEST_NORMAL_F16)).any(-1) for each in halves)
-            flushed = reduce(np.logical_or, denormal, np.zeros((len(sizes), 1), np.bool_))
-            lost = np.where(flushed.repeat(sizes.shape[1] // flushed.shape[1], axis=1), sizes, lost)
-        return lost
+    def _rounded_weights(
+        self, codes: Codes, values: Array, reach: Array, sizes: Array, steps: Array
+    ) -> tuple[Array | None, Array | None]:
+        """What weights of few bits lose by themselves, and what each group's parts lose."""
+        if not self._bits:
+            return None, None
+        if not self._op.step_error:
+            return beyond_bits(np.abs(values), self._bits), None
+        # A scale and two sums round in proportion to the weight; the products, the zero point and
+        # the offset in proportion to the parts. Parts on a coarse enough grid do not round at all.
+        rounds = growth(3, 2.0**-self._bits) / 3 * (sizes > 2**self._bits * steps)
+        offsets = 0 if codes.offsets is None else np.abs(codes.offsets)
+        shifts = _finite(np.abs(codes.scales * codes.zeros) + offsets)
+        floor = 2 * self._op.step_floor * _finite(reach) * (steps < self._op.step_floor)
+        each = rounds.repeat(self._group, axis=1)[:, : values.shape[1]]
+        return 3 * each * _finite(np.abs(values)), rounds * (sizes + 2 * shifts) + floor
+
+    def _flushed_groups(self, stored: Stored, groups: int) -> Array:
+        """Those in a block with a scale that is an f16 denormal."""
+        halves = [each for each in self._format.stored_scales(stored) if each.dtype == np.float16]
+        flushed = np.zeros((len(stored["weights"]), 1), np.bool_)
+        for each in halves:
+            flushed = flushed | ((each != 0) & (np.abs(each) < SMALLEST_NORMAL_F16)).any(-1)
+        return flushed.repeat(groups // flushed.shape[1], axis=1)
 
     def total(self, inputs: Side, weights: Side, bias: Array) -> Interval:
         """As (rows of the input, rows of the weights), against which the bias broadcasts."""
@@ -267,19 +234,25 @@ class FormattedSums:
         undefined = inputs.undefined | weights.undefined.T | sums.may_overflow(magnitude)
         if self._is_quantised:
             # A block's sum may overflow before it is scaled.
-            by_block = _in_runs(inputs.sizes, self._format.block // self._group).sum(-1)
+            by_block = in_runs(inputs.sizes, self._format.block // self._group).sum(-1)
             undefined |= sums.may_overflow(_by_row(by_block, np.maximum) * weights.reach.T)
         return total.unbounded_where(undefined)
 
     @staticmethod
     def _lost(inputs: Side, weights: Side) -> Array:
+        """What declarations may change the terms by, before any is added."""
         lost = np.zeros((len(inputs.sizes), len(weights.sizes)))
+        if inputs.cut is not None:
+            lost += inputs.cut @ _finite(np.abs(weights.values)).T
+        if weights.cut is not None:
+            lost += _finite(np.abs(inputs.values)) @ weights.cut.T
         if inputs.lost is not None:
             lost += inputs.lost @ weights.sizes.T
         if weights.lost is not None:
-            # An input that is rounded up makes the weight's loss count for more.
-            lost += (inputs.sizes + (0 if inputs.lost is None else inputs.lost)) @ weights.lost.T
-        return lost
+            lost += inputs.sizes @ weights.lost.T
+        both_move = all(side.cut is not None or side.lost is not None for side in (inputs, weights))
+        # One side's change also meets the other's, which is a few roundings to 8 bits at most.
+        return lost * (1 + 1 / 32) if both_move else lost
 
     def _apparent_term(self, inputs: Side, weights: Side) -> Array | float:
         """How large a tensor core, if one is declared, may take a term with a denormal to be."""

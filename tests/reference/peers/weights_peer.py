@@ -19,7 +19,9 @@ NAMES = [each.name for each in GGUF_FORMATS]
 
 def by_gguf(op, inputs):
     with np.errstate(all="ignore"):
-        return gguf.dequantize(inputs["weights"], gguf.GGMLQuantizationType[op.weights.name.upper()])
+        return gguf.dequantize(
+            inputs["weights"], gguf.GGMLQuantizationType[op.weights.name.upper()]
+        )
 
 
 @pytest.mark.parametrize("name", NAMES)
@@ -28,18 +30,26 @@ def test_any_bytes_decode_as_in_gguf(name):
     shape = op.tensors["weights"].shape
     inputs = {"weights": np.random.default_rng(0).integers(0, 256, shape, np.uint8)}
     ours, theirs = op.dequantised(inputs), by_gguf(op, inputs)
-    assert ((ours.view(np.uint32) == theirs.view(np.uint32)) | np.isnan(ours + 0) & np.isnan(theirs)).all()
+    assert (
+        (ours.view(np.uint32) == theirs.view(np.uint32)) | np.isnan(ours + 0) & np.isnan(theirs)
+    ).all()
 
 
 @pytest.mark.parametrize("name", ["q4_0", "q4_1", "q5_0", "q5_1", "q8_0", "mxfp4"])
 def test_weights_that_gguf_quantised_are_judged(name):
     """Their offsets nearly cancel their codes, as in a real file."""
-    case, rng = f"fully_connected:input=4x256:outputs=32:bias=none:weights={name}", np.random.default_rng(1)
+    case, rng = (
+        f"fully_connected:input=4x256:outputs=32:bias=none:weights={name}",
+        np.random.default_rng(1),
+    )
     real = rng.normal(0, 0.02, (32, 256)).astype(np.float32)
     inputs = {"input": rng.normal(0, 1, (4, 256)).astype(np.float32)}
     inputs["weights"] = gguf.quantize(real, gguf.GGMLQuantizationType[name.upper()])
     op = parse_case(case)
-    assert api.judge(case, inputs, {"output": inputs["input"] @ by_gguf(op, inputs).T}).status == "pass"
+    assert (
+        api.judge(case, inputs, {"output": inputs["input"] @ by_gguf(op, inputs).T}).status
+        == "pass"
+    )
     assert api.judge(case, inputs, {"output": inputs["input"] @ real.T}).status == "fail"
     in_8_bits = {"output": layer(quantising(32, sums="given"))(op, inputs)}
     assert api.judge(case, inputs, in_8_bits).status == "fail"
@@ -49,7 +59,9 @@ def test_weights_that_gguf_quantised_are_judged(name):
 def test_gguf_quantises_the_input_within_the_declaration():
     def product(op, inputs):
         kind, given = gguf.GGMLQuantizationType.Q8_0, inputs["input"].astype(np.float32)
-        return dequantising(op, inputs | {"input": gguf.dequantize(gguf.quantize(given, kind), kind)})
+        return dequantising(
+            op, inputs | {"input": gguf.dequantize(gguf.quantize(given, kind), kind)}
+        )
 
     for seed, name in enumerate(NAMES):
         op = parse_case(f"fully_connected:input=3x1024:outputs=7:weights={name}")
