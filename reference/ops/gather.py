@@ -1,24 +1,24 @@
 """Gather: the parts of the input that a tensor of indices names along one axis."""
 
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from math import prod
 from typing import Any, ClassVar
 
 import numpy as np
 
-from ..bounds.interval import Expected
+from ..bounds.interval import Expected, Interval
 from ..data.drafts import Draft, drafted_shape, named_extents
 from ..data.patterns import Arrays, Pattern
 from ..data.random_shapes import SIZES, SMALL, Dice, joined, random_shape
 from ..errors import InputError
 from ..keys import Flag, PerAxis, Type, Word, _integers, key
-from ..op import Op
-from ..tensors.blocks import Region, blocks
+from ..tensors.blocks import Region, blocks, extents
 from ..tensors.dtypes import ALL_TYPES, DType
-from ..tensors.layouts import DATA_LAYOUTS
 from ..tensors.tensor import AXES, Array, Shape, Tensor, shape_text
 from .shared.copying import copied, require_unchanged_values
+from .shared.decoded_rows import decoded_rows
+from .shared.formatted_weights import SAME, FormattedWeights, drafted_format, random_format
 from .shared.gather_data import gather_patterns
 
 
@@ -33,14 +33,16 @@ class _IndexShape(PerAxis):
 
 
 @dataclass(frozen=True, kw_only=True)
-class Gather(Op):
+class Gather(FormattedWeights):
     """The axes of `indices` take the place of `axis`, as in ONNX's Gather.
 
-    With `elements`, as in GatherElements, each output has an index of its own.
+    With `elements`, as in GatherElements, each output has an index of its own. With `weights`, the
+    input is a matrix in that format, and its rows are decoded to `dtype`.
     """
 
     name: ClassVar[str] = "gather"
     dtypes: ClassVar[tuple[DType, ...]] = ALL_TYPES
+    formatted: ClassVar[str] = "input"
 
     axis: str = key(Word("b", "f", "z", "y", "x"))
     elements: bool = key(Flag())
@@ -51,6 +53,11 @@ class Gather(Op):
 
     @classmethod
     def random_keys(cls, rng: Dice) -> dict[str, object]:
+        if rng.random() < 0.25:
+            terms, format_keys = random_format(rng)
+            indices = [rng.choice(SMALL) for _ in range(rng.choice((1, 1, 2)))]
+            table = joined((rng.choice(SIZES), terms))
+            return format_keys | {"input": table, "indices": joined(indices)}
         shape = random_shape(rng)
         place = rng.choice([0, *range(len(shape))])
         keys: dict[str, object] = {"input": joined(shape), "axis": AXES[len(shape)][place]}
@@ -63,6 +70,10 @@ class Gather(Op):
 
     @classmethod
     def drafted_keys(cls, draft: Draft) -> dict[str, object]:
+        terms, keys = drafted_format(draft, "features")
+        if keys["weights"] != SAME:
+            table, count = joined((draft.size("batch"), terms)), draft.size("indices")
+            return keys | {"input": table, "axis": "b", "elements": "no", "indices": count}
         shape = drafted_shape(draft)
         axis = draft.choice("axis", AXES[len(shape)])
         place, indices = AXES[len(shape)].index(axis), [draft.size("indices")]
@@ -71,9 +82,8 @@ class Gather(Op):
             indices = [*shape[:place], *indices, *shape[place + 1 :]]
         elif form == "matrix" and len(shape) < max(AXES):
             indices.insert(0, draft.count("index rows", (2, 1, 3, 4)))
-        elements = "yes" if form == "elements" else "no"
-        keys = {"input": joined(shape), "axis": axis, "indices": joined(indices)}
-        return {**keys, "elements": elements}
+        keys["elements"] = "yes" if form == "elements" else "no"
+        return keys | {"input": joined(shape), "axis": axis, "indices": joined(indices)}
 
     @property
     def named_sizes(self) -> Mapping[str, int]:
@@ -108,9 +118,19 @@ class Gather(Op):
             return self.indices
         return (*self.input[: self.place], *self.indices, *self.input[self.place + 1 :])
 
+    @property
+    def weights_shape(self) -> Shape:
+        return self.input
+
     def validate(self) -> None:
         super().validate()
         require_unchanged_values(self, "gather")
+        takes_rows = len(self.input) == 2 and self.axis == "b" and not self.elements
+        if self.weights and (not takes_rows or self.layout != "bf" or self.in_pad):
+            raise InputError(
+                f"weights={self.weights} is for whole rows of a matrix; write input=ROWSxLENGTH, "
+                "and leave out axis, elements, layout and in_pad"
+            )
         if self.input[self.place] - 1 > self.index_dtype.limits[1]:
             raise InputError(f"i32 cannot count the places along {self.axis}; add index_dtype=i64")
         if not self.elements:
@@ -143,11 +163,9 @@ class Gather(Op):
 
     @property
     def input_tensors(self) -> dict[str, Tensor]:
-        indices = Tensor(self.indices, self.index_dtype)
-        if len(self.indices) > 1:
-            layout = self.layout if self.elements else DATA_LAYOUTS[len(self.indices)][0]
-            indices = replace(indices, layout=layout)
-        return super().input_tensors | {"indices": indices}
+        indices = Tensor(self.indices, self.index_dtype, self.layout if self.elements else "f")
+        table = self.format_tensors() if self.weights else super().input_tensors
+        return table | {"indices": indices}
 
     @property
     def flops(self) -> int:
@@ -166,7 +184,8 @@ class Gather(Op):
 
     @property
     def working_bytes(self) -> int:
-        return super().working_bytes + self._table_bytes
+        decoding = 12 * 8 * self.input[-1] if self.weights else 0
+        return super().working_bytes + self._table_bytes + decoding
 
     def patterns(self) -> list[Pattern]:
         return gather_patterns(self, self.input[self.place], self.index_range)
@@ -192,12 +211,22 @@ class Gather(Op):
 
     def reference(self, inputs: Arrays) -> Iterator[Expected]:
         self.check_inputs(inputs)
-        extent = self.input[self.place]
-        for region in self.sampled(blocks(self.output_shape)):
+        extent, whole = self.input[self.place], [self.output_rank - 1] if self.weights else []
+        for region in self.sampled(blocks(self.output_shape, whole=whole)):
             coordinates = self._coordinates(inputs["indices"], region)
             named = coordinates[self.place]
             coordinates[self.place] = named % extent
-            values = inputs["input"][*coordinates]
+            if self.weights:
+                result = decoded_rows(self, inputs, coordinates[0].ravel())
+            else:
+                result = copied(inputs["input"][*coordinates])
             is_stray = (named < -extent) | (named >= extent)
-            values[np.broadcast_to(is_stray, values.shape)] = 0
-            yield Expected("output", region, copied(values))
+            yield Expected("output", region, _zeroed(result, extents(region), is_stray))
+
+
+def _zeroed(result: Interval, shape: Shape, where: Array) -> Interval:
+    """In that shape, and exactly zero in those places."""
+    parts = [result.value, result.low, result.high, result.may_be_nan]
+    if not where.any() and result.value.shape == shape:
+        return result
+    return Interval(*(np.where(where, each.dtype.type(0), each.reshape(shape)) for each in parts))

@@ -23,7 +23,7 @@ from ..tensors.tensor import AXES, Array, Shape
 from .shared.axis_keys import Integers, Reals
 from .shared.copying import copied, picked, require_unchanged_values
 from .shared.resize_data import resize_patterns
-from .shared.sampling import COORDINATE_ERROR, Sampling, Taps
+from .shared.sampling import COORDINATE_ERROR, FILTERS, Sampling, Taps
 
 COORDINATES = (
     *("half_pixel", "asymmetric", "align_corners", "pytorch_half_pixel"),
@@ -32,6 +32,8 @@ COORDINATES = (
 _CROP = COORDINATES[-1]
 _USUAL_ROUNDING, _USUAL_CUBIC_A = "round_prefer_floor", -0.75
 _FURTHEST_ROI = 8
+# Beside the additions: the weight and its product, or the difference too in a + t (b - a).
+_STEPS_PER_AXIS = 4
 _SCALES = ("2", "0.5", "3", "1.5", "4", "0.6", "1", "2.3", "0.25")
 
 
@@ -218,6 +220,14 @@ class Resize(Op):
             result = result.or_else(copied(picked(planes, places)))
         return result
 
+    @property
+    def _sum_error(self) -> Array:
+        """Of a sum for each axis or of one for all, as a share of the sizes of its terms."""
+        taps, steps = self._tap_counts, _STEPS_PER_AXIS * len(self.size)
+        divisions = len(taps) * (self.antialias or self.exclude_outside)
+        error = self.accumulator.growth(prod(taps) + 2 * steps) + growth(steps, self.step_error)
+        return np.asarray(error + divisions * self.statistic_error)
+
     def _interpolated(self, planes: Array, spans: Region) -> Interval:
         options = {"antialias": self.antialias, "exclude_outside": self.exclude_outside}
         axes = [
@@ -231,13 +241,9 @@ class Resize(Op):
         size, taps, sums = np.maximum(-least, most), self._tap_counts, self.accumulator
         # Weights add up to 1 wherever the coordinate lies, so its error meets only differences.
         error = (drifted - gain) * (most - least) / 2
-        # A sum for each axis or one for all, with weights or with differences as in a + t (b - a).
-        steps = 4 * len(taps)
-        relative = sums.growth(prod(taps) + 2 * steps) + growth(steps, self.step_error)
-        relative += (self.antialias or self.exclude_outside) * len(taps) * self.statistic_error
-        error += (rounded * (1 + relative) - drifted) * size
-        floor_of_step = max(sums.tiny, self.step_floor)
-        error += rounded * (self.flushed_below(self.dtype) + (prod(taps) + steps) * floor_of_step)
+        error += (rounded * (1 + self._sum_error) - drifted) * size
+        flushed = (prod(taps) + _STEPS_PER_AXIS * len(taps)) * max(sums.tiny, self.step_floor)
+        error += rounded * (self.flushed_below(self.dtype) + flushed)
         # A sum may be divided by its weights' only at the end.
         largest = size * rounded * 2 * (prod(taps) if self.antialias else 1)
         undefined = ~(largest < sums.near_overflow) | self.step_may_overflow(largest)
@@ -248,12 +254,15 @@ class Resize(Op):
         truly, surely, perhaps = (
             reduce(np.logical_or.outer, each) for each in zip(*by_axis, strict=True)
         )
-        filler = np.array(self.extrapolation, inside.value.dtype)
-        low, high = (
-            np.where(surely, filler, np.where(perhaps, either(end, filler), end))
-            for either, end in ((np.fmin, inside.low), (np.fmax, inside.high))
-        )
-        value = np.where(truly, filler, inside.value)
+        filler = Interval.exactly(np.array(self.extrapolation, inside.value.dtype))
+        if self.mode != "nearest":
+            # Filled in along one axis, it may be filtered along the next.
+            weighting = 2 * sum(self._tap_counts) * FILTERS[self.mode].error
+            filler = filler.widened(weighting + 2 * self._sum_error)
+        either = inside.or_else(filler)
+        low = np.where(surely, filler.low, np.where(perhaps, either.low, inside.low))
+        high = np.where(surely, filler.high, np.where(perhaps, either.high, inside.high))
+        value = np.where(truly, filler.value, inside.value)
         return Interval(value, low, high, inside.may_be_nan & ~surely)
 
 

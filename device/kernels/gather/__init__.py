@@ -1,6 +1,7 @@
 """Kernels for `gather`."""
 
+from .gather_decoded import GatherDecoded
 from .gather_ref import GatherRef
 from .gather_vectors import GatherVectors
 
-KERNELS = (GatherRef(), GatherVectors())
+KERNELS = (GatherRef(), GatherVectors(), GatherDecoded())

@@ -14,9 +14,17 @@ from ...tensors.tensor import Array
 _HALF = Fraction(1, 2)
 # Two divisions of 2.5 ulp, one for the scale and one by it, and six other roundings.
 COORDINATE_ERROR = 16 * UNIT_ROUNDOFF
-# By mode: how far the filter reaches, its steepest slope, and the error of one weight. The terms
-# of the cubic add up to 48 at most, and each is rounded a few times.
-_FILTERS = {"linear": (1, 1.0, 8 * UNIT_ROUNDOFF), "cubic": (2, 1.5, 256 * UNIT_ROUNDOFF)}
+
+
+class Filter(NamedTuple):
+    reach: int
+    steepest_slope: float
+    # Of one weight.
+    error: float
+
+
+# The terms of the cubic add up to 48 at most, and each is rounded a few times.
+FILTERS = {"linear": Filter(1, 1, 8 * UNIT_ROUNDOFF), "cubic": Filter(2, 1.5, 256 * UNIT_ROUNDOFF)}
 
 
 class Taps(NamedTuple):
@@ -130,12 +138,12 @@ class Sampling:
 
     def reach(self, mode: str, antialias: bool) -> int:
         """The taps on each side."""
-        return ceil(_FILTERS[mode][0] / self._shrink(antialias))
+        return ceil(FILTERS[mode].reach / self._shrink(antialias))
 
     def taps(
         self, span: slice, mode: str, cubic_a: float, *, antialias: bool, exclude_outside: bool
     ) -> Taps:
-        _, slope, weight_error = _FILTERS[mode]
+        _, slope, weight_error = FILTERS[mode]
         shrink, reach = float(self._shrink(antialias)), self.reach(mode, antialias)
         positions, slack = self.positions(span)
         # Far outside, every tap is the edge. Near it, an implementation may clamp the coordinate.
