@@ -149,6 +149,10 @@ class Gather(FormattedWeights):
                     f"they may have more only along axis={self.axis}"
                 )
 
+    def layouts(self, rank: int) -> tuple[str, ...]:
+        """A table in a format, and its decoded rows, are in logical order."""
+        return super().layouts(rank)[: 1 if self.weights else None]
+
     def required_features(self) -> Iterator[str]:
         yield from super().required_features()
         yield f"axis_{self.axis}"

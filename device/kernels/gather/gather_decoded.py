@@ -2,7 +2,6 @@ from math import prod
 
 from ....reference.ops.gather import Gather
 from ....reference.tensors.dtypes import FLOATS
-from ....reference.tensors.layouts import PLAIN_LAYOUTS
 from ...capabilities import Capabilities
 from ...codegen.formats import PIECE, missing_decoder, with_decoder
 from ...codegen.loop_nest import Axis, LoopNest
@@ -21,7 +20,7 @@ class GatherDecoded(Kernel[Gather]):
     key = Key(
         dtypes=FLOATS,
         layouts=("bf",),
-        out_layouts=PLAIN_LAYOUTS,
+        out_layouts=("bf", "bfyx", "bfzyx"),
         weight_formats=ANY_FORMAT,
         features=(
             *(Feature.SAME_TYPES, "axis_b", *ANY_INDICES),
@@ -50,7 +49,6 @@ class GatherDecoded(Kernel[Gather]):
             **index_constants(op),
             "WIDTH": LoopNest([last]).vector_width("OUTPUT", output.offset, [rows], most),
             "OUTPUT_ROW(i)": rows.expression("OUTPUT"),
-            "TERM_PITCH": last.pitches["OUTPUT"],
         }
         step = one_item_each(self.name, prod(op.indices) * ceil_div(last.extent, PIECE), device)
         return with_decoder(op, device, Dispatch([step], constants))
