@@ -53,6 +53,7 @@ ALL_LAYOUTS = (*PLAIN_LAYOUTS, *_BLOCKED_SPATIAL_DATA, *_BLOCKED_MATRIX_DATA)
 ALL_WEIGHTS_LAYOUTS = (*PLAIN_WEIGHTS_LAYOUTS, *_BLOCKED_SPATIAL_WEIGHTS, *_BLOCKED_MATRIX_WEIGHTS)
 # Attention's alone, whose f counts heads and y tokens. In the second, tokens are outermost.
 ATTENTION_LAYOUTS = ("bfyx", "byfx")
+REORDERED_LAYOUTS = (*ALL_LAYOUTS, *ATTENTION_LAYOUTS[1:])
 ALIASES = {"b_fs_yx_fsv16": "bfyx_f16"}
 
 _OWN_LAYOUTS = {

@@ -76,7 +76,9 @@ def batch_norm_grad(op, arrays):
 def softmax(op, arrays):
     letters = {2: "bf", 3: "bfx", 4: "bfyx", 5: "bfzyx"}[len(op.input)]
     axes = {"all": None, "fyx": tuple(range(1, len(letters)))}.get(op.axis, letters.find(op.axis))
-    return {"output": special.softmax(arrays["input"], axes)}
+    logits, mask = arrays["input"] * op.scale, arrays.get("mask", 0)
+    logits = np.where(mask, logits, -np.inf) if op.mask == "bool" else logits + mask
+    return {"output": special.softmax(logits, axes)}
 
 
 def batch_norm(op, arrays):
