@@ -13,11 +13,14 @@ from ...reference.op import Op
 from ..common.text import counted
 from .breakdown import Breakdown, SweptLayer
 from .importers import benchdnn
+from .importers.gguf_header import is_gguf
+from .importers.gguf_model import gguf_networks
 from .importers.network import Layer, Network, distinct
 from .importers.text_files import read_lines
 from .language import EACH, CasePattern, parse_case, require_few
 from .overrides import Overrides
 from .suites import NETWORKS, SUITES
+from .suites.llm import llm_networks
 
 
 @dataclass(frozen=True)
@@ -134,7 +137,7 @@ def _resolved(source: str | Path, registry: Registry) -> str | Path:
     word = source.strip().lower()
     if word in SUITES or word in registry.ops:
         return word
-    if exists(source) or word.endswith(".onnx"):  # noqa: PTH110 (Path.exists raises on a long case)
+    if exists(source) or word.endswith((".onnx", ".gguf")):  # noqa: PTH110 (Path.exists raises on a long case)
         return Path(source)
     if ":" in word[2:]:
         return source.strip()
@@ -162,12 +165,16 @@ def _parts(source: str | Path, overrides: Overrides, registry: Registry) -> Iter
 
 
 def _networks(source: str | Path, batch: int | None, dims: Mapping[str, int]) -> list[Network]:
+    if source == "llm":
+        return llm_networks(batch, dims)
     if isinstance(source, str) and source in NETWORKS:
         counts = NETWORKS[source](batch or 1).items()
         return [Network([Layer("", parse_case(text, BUILT_IN), n) for text, n in counts])]
     if isinstance(source, str):
         is_benchdnn = source.lower().startswith(benchdnn.PREFIX)
         return [benchdnn.read_benchdnn(source, batch)] if is_benchdnn else []
+    if is_gguf(source):
+        return gguf_networks(source, batch, dims)
     if source.suffix.lower() != ".onnx":
         return []
     if not find_spec("onnx"):

@@ -106,7 +106,8 @@ def _explores(request: Request) -> bool:
 
 def _listed(request: Request, listener: Listener) -> CaseList:
     registry = request.settings.registry
-    usual = "plugins" if any(registry.given_plugins.values()) else "smoke"
+    has_formats = any(each.formats and not each.is_installed for each in registry.plugins)
+    usual = "plugins" if has_formats or any(registry.given_plugins.values()) else "smoke"
     if request.budget and not _explores(request) and not request.goes_on:
         raise InputError(
             "a budget is for exploring a plugin; name the suite `plugins`, or no cases"

@@ -7,6 +7,7 @@ from ....reference.errors import InputError
 from ...common.text import counted
 
 NAMES = ("prompt", "context")
+USUAL_PROMPT, USUAL_CONTEXT = 128, 1024
 
 
 class Phase(NamedTuple):
@@ -18,7 +19,9 @@ class Phase(NamedTuple):
     context: int
 
 
-def phases(dims: Mapping[str, int], prompt: int = 128, context: int = 1024) -> list[Phase]:
+def phases(
+    dims: Mapping[str, int], prompt: int = USUAL_PROMPT, context: int = USUAL_CONTEXT
+) -> list[Phase]:
     """A prompt into an empty cache, and the token that fills it. A length of 0 leaves one out."""
     context = dims.get("context", max(context, dims.get("prompt", 0)))
     prompt = dims.get("prompt", min(prompt, context or prompt))

@@ -11,11 +11,11 @@ from .onnx_library import subgraphs
 EITHER = "clverify.either"
 
 
-def _graphs_within(graph: onnx.GraphProto) -> Iterator[onnx.GraphProto]:
+def graphs_within(graph: onnx.GraphProto) -> Iterator[onnx.GraphProto]:
     yield graph
     for node in graph.node:
         for inner in subgraphs(node):
-            yield from _graphs_within(inner)
+            yield from graphs_within(inner)
 
 
 def _own_names(graph: onnx.GraphProto) -> set[str]:
@@ -24,7 +24,7 @@ def _own_names(graph: onnx.GraphProto) -> set[str]:
 
 
 def outer_names(proto: onnx.NodeProto) -> list[str]:
-    graphs = [each for inner in subgraphs(proto) for each in _graphs_within(inner)]
+    graphs = [each for inner in subgraphs(proto) for each in graphs_within(inner)]
     read = {name for graph in graphs for node in graph.node for name in node.input if name}
     return sorted(read.difference(*map(_own_names, graphs)))
 
@@ -38,7 +38,7 @@ def branch(proto: onnx.NodeProto, attribute: str) -> onnx.GraphProto:
         raise ValueError(f"its {attribute} has another number of outputs")
     prefix = f"{proto.name or proto.output[0]}/{attribute.removesuffix('_branch')}/"
     names = {name: prefix + name for name in _own_names(graph)}
-    for each in _graphs_within(graph):
+    for each in graphs_within(graph):
         for node in each.node:
             node.input[:] = [names.get(name, name) for name in node.input]
             node.output[:] = [names.get(name, name) for name in node.output]

@@ -7,10 +7,12 @@ import onnx
 import onnx.inliner
 from google.protobuf.message import DecodeError
 
-from ....reference.errors import InputError, errors_at, quoted
+from ....reference.errors import InputError, errors_at
 from . import lengths
+from .model_files import opened_model
 from .network import Layer, Network, Uncovered, distinct
 from .onnx_batch import NewBatch
+from .onnx_branches import graphs_within
 from .onnx_cases import cases_of
 from .onnx_graph import Graph
 from .onnx_library import dimensions
@@ -20,16 +22,13 @@ from .onnx_values import Node
 # Protocol buffers hold no more.
 _MOST_BYTES = 2 << 30
 _MOST_NODES = 200_000
-_LFS_POINTER = b"version https://git-lfs"
 
 
 def _load(path: Path) -> onnx.ModelProto:
-    if not path.is_file():
-        raise InputError(f"there is no model {quoted(str(path))}; check its path")
-    if path.stat().st_size > _MOST_BYTES:
-        raise InputError(f"{path} is over the 2 GB that an ONNX file can hold")
-    if (content := path.read_bytes()).startswith(_LFS_POINTER):
-        raise InputError(f"{path} is a Git LFS pointer, and not the model; run `git lfs pull`")
+    with opened_model(path) as file:
+        if path.stat().st_size > _MOST_BYTES:
+            raise InputError(f"{path} is over the 2 GB that an ONNX file can hold")
+        content = file.read()
     try:
         model = onnx.load_model_from_string(content)
     except (DecodeError, UnicodeDecodeError):
@@ -46,15 +45,13 @@ def _load(path: Path) -> onnx.ModelProto:
 
 def _has_text_names(model: onnx.ModelProto) -> bool:
     """Protocol buffers give bytes for a name that is not UTF-8."""
-    graph = model.graph
-    names = [each.domain for each in model.opset_import]
-    names += [n for e in graph.node for n in (e.name, e.op_type, e.domain, *e.input, *e.output)]
-    names += [
-        str(n) if isinstance(n, int) else n
-        for e in graph.input
-        for n in (e.name, *(dimensions(e) or ()))
-    ]
-    return all(isinstance(name, str) for name in names)
+    names: list[object] = [each.domain for each in model.opset_import]
+    for graph in graphs_within(model.graph):
+        names += (n for e in graph.node for n in (e.name, e.op_type, e.domain, *e.input, *e.output))
+        names += (each.name for each in graph.initializer)
+        infos = (*graph.input, *graph.value_info, *graph.output)
+        names += (n for each in infos for n in (each.name, *(dimensions(each) or ())))
+    return not any(isinstance(name, bytes) for name in names)
 
 
 def _inlined(model: onnx.ModelProto, path: Path) -> onnx.ModelProto:

@@ -96,6 +96,25 @@ def _multi_head_attention(node: Node) -> list[Result]:
     return [Result(_type(node, 0), shape) for shape in shapes]
 
 
+def _attention(node: Node) -> list[Result]:
+    """The standard one. Without a past, the library leaves its present open."""
+    query, key, value, past = map(node.operand_shape, (0, 1, 2, 4))
+    if is_flat := len(query) == 3:
+        counts = (node.attributes[f"{name}_num_heads"] for name in ("q", "kv", "kv"))
+        query, key, value = (
+            (batch, heads, tokens, width // heads)
+            for (batch, tokens, width), heads in zip((query, key, value), counts, strict=True)
+        )
+    (batch, heads, tokens, _), length = query, key[2] + (past[2] if past else 0)
+    result = (batch, tokens, heads * value[3]) if is_flat else (batch, heads, tokens, value[3])
+    return [
+        Result(_type(node, 0), result),
+        Result(_type(node, 1), (*key[:2], length, key[3])),
+        Result(_type(node, 2), (*value[:2], length, value[3])),
+        Result(_type(node, 0), (batch, heads, tokens, length)),
+    ]
+
+
 def _projecting_attention(node: Node, past_place: int, typed_by: int) -> list[Result]:
     (batch, tokens, _), past = node.operand_shape(0), node.operand_shape(past_place)
     width = node.attributes.get("qkv_hidden_sizes", [node.operand_shape(1)[1] // 3])[-1]
@@ -219,6 +238,7 @@ _CONTRIB: dict[str, Rule] = {
 RULES: dict[str, Rule] = {
     **{f"com.microsoft.{kind}": rule for kind, rule in _CONTRIB.items()},
     "SimplifiedLayerNormalization": _norm,
+    "Attention": _attention,
     # The library infers these by their definitions in other nodes, which lack the defaults.
     **dict.fromkeys(("MeanVarianceNormalization", "GroupNormalization"), _same),
     **dict.fromkeys(("SplitToSequence", "SequenceConstruct"), _sequence),

@@ -7,6 +7,7 @@ from pathlib import Path
 
 from ....device.select.registry import Registry
 from .full import full
+from .llm import llm
 from .networks import bert, mobilenet, vgg16
 from .of_plugins import of_plugins
 from .resnet50 import resnet50
@@ -31,6 +32,7 @@ SUITES: dict[str, Callable[[Registry], Iterable[str]]] = {
     "smoke": _fixed(partial(_listed, "smoke")),
     "full": full,
     **{name: _fixed(partial(network, 1)) for name, network in NETWORKS.items()},
+    "llm": _fixed(llm),
     "speed": _fixed(speed),
     "huge": _fixed(partial(_listed, "huge")),
     "plugins": lambda registry: of_plugins(registry, _listed("smoke")),

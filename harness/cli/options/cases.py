@@ -22,7 +22,7 @@ SourcesArgument = Annotated[
     _Texts,
     typer.Argument(
         metavar="[SOURCE]...",
-        help="Case patterns, suite files, .onnx models, benchdnn:OP:FILE, or the suites "
+        help="Case patterns, suite files, .onnx and .gguf models, benchdnn:OP:FILE, or the suites "
         f"{', '.join(SUITES)}. [default: smoke; with --plugin, plugins]",
     ),
 ]
@@ -36,7 +36,8 @@ BatchOption = Annotated[
     _Texts, typer.Option(metavar="N,...", help="Use these batch sizes in every case.")
 ]
 DimOption = Annotated[
-    _Texts, typer.Option(metavar="NAME=N", help="The size of a model's symbolic dimension.")
+    _Texts,
+    typer.Option(metavar="NAME=N", help="The size of a symbolic dimension, a prompt or a context."),
 ]
 ShardOption = Annotated[
     str | None,
