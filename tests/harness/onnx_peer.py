@@ -14,11 +14,11 @@ import onnxruntime
 import pytest
 from onnx import numpy_helper
 from onnx.backend.test.case.node import collect_testcases
-from onnx_chains import failures, judged, one_node_model
+from onnx_chains import failures, judged, nodes_of, one_node_model
 from onnx_models import node
 
 from clverify.harness.api import InputError
-from clverify.harness.cases.importers.onnx_nodes import MAPPINGS
+from clverify.harness.cases.importers.onnx_nodes import MAPPINGS, lower
 
 SEEDS = 25
 DRAWS = onnx_draws.NODES | onnx_quantised_draws.NODES | onnx_transformer_draws.NODES
@@ -92,13 +92,17 @@ def by_onnx_runtime(made, operands):
     )
 
 
+def is_in_f16(kind, seed):
+    return seed % 4 == 3 and kind not in ONLY_IN_F32
+
+
 def drawn(kind, seed):
     """A model of that one node, its operands by name, and the names of those that vary."""
     (domain, _, name), draw = kind.rpartition("."), onnx_draws.Draw(f"{kind}{seed}")
     operands, attributes = DRAWS[kind](draw)
     names = ["" if each is None else f"x{place}" for place, each in enumerate(operands)]
     named = {n: np.asarray(each) for n, each in zip(names, operands, strict=True) if n}
-    if seed % 4 == 3 and kind not in ONLY_IN_F32:
+    if is_in_f16(kind, seed):
         named = {n: v.astype(np.float16) if v.dtype == np.float32 else v for n, v in named.items()}
     inputs, outputs = " ".join(names).strip(), OUTPUTS.get(name, "y")
     varying = ["x1" if name == "GatherBlockQuantized" else "x0"]
@@ -114,12 +118,24 @@ def test_onnx_runtime_passes(kind):
     for seed in range(SEEDS):
         made, operands = drawn(kind, seed)
         declared = [*OF_ONNX_RUNTIME, *ROUNDED_EARLIER.get(kind, "").split()]
-        if any(each.dtype == np.float16 for each in operands.values()):
+        if is_in_f16(kind, seed):
             declared += IN_F16
         verdicts = judged(made, operands | by_onnx_runtime(made, operands), declared)
         assert not failures(verdicts), f"seed {seed}"
         informative += all(each.status == "pass" for each in verdicts)
     assert informative > SEEDS / 2
+
+
+@pytest.mark.parametrize("kind", DRAWS)
+def test_a_wrong_element_in_any_output_of_a_chain_fails(kind):
+    """The control: of a kind's longest chain in f32, no output goes unjudged."""
+    draws = [drawn(kind, seed) for seed in range(SEEDS) if not is_in_f16(kind, seed)][:8]
+    made, operands = max(draws, key=lambda each: len(lower(*nodes_of(each[0])).cases))
+    results = by_onnx_runtime(made, operands)
+    for name, right in results.items():
+        wrong = np.array(right)
+        wrong.flat[0] = 0 if abs(float(right.flat[0])) > 0.9 else 3
+        assert failures(judged(made, operands | results | {name: wrong})), name
 
 
 @pytest.mark.parametrize("kind", ["Conv", "MatMul", "Gemm"])

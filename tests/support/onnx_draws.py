@@ -77,12 +77,12 @@ def arithmetic(draw):
 
 def comparison(draw):
     draw.opset, dtype = 22, draw.choice((np.float32, np.int32, np.int64))
-    shapes = [shape := draw.shape(2), draw.stretched(shape)]
+    shapes = [shape := draw.shape(2, 5), draw.stretched(shape)]
     return [np.round(draw.floats(each)).astype(dtype) for each in draw.sample(shapes, 2)], {}
 
 
 def logic(draw):
-    shape = draw.shape(3)
+    shape = draw.shape(3, 5)
     return [draw.values(each, bool) for each in (shape, draw.stretched(shape))], {}
 
 

@@ -35,7 +35,7 @@ def fused_matmul(draw):
 
 
 def matmul_n_bits(draw):
-    bits, group = draw.choice((4, 4, 8)), draw.choice((16, 32, 64))
+    bits, group = draw.choice((2, 4, 4, 8)), draw.choice((16, 32, 64))
     terms, outputs = draw.choice((40, 64, 96, 160)), draw.choice((1, 3, 8))
     groups = -(-terms // group)
     weights = draw.integers((outputs, groups, group * bits // 8), np.uint8)

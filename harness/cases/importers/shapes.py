@@ -32,6 +32,8 @@ def rank_aligned(shapes: Sequence[Shape], kept: int = 0) -> list[Shape]:
     moving = (column for column in columns[: rank - kept] if max(column) > 1)
     runs = groupby(moving, key=lambda column: [extent > 1 for extent in column])
     merged = [tuple(map(prod, zip(*run, strict=True))) for _, run in runs] + columns[rank - kept :]
+    if len(merged) > MOST_AXES:
+        raise InputError(f"it broadcasts along more than {MOST_AXES} stretches of axes")
     return list(zip(*[(1,) * len(shapes)] * (2 - len(merged)), *merged, strict=True))
 
 

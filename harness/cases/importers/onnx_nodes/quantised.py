@@ -68,6 +68,8 @@ def _dequantise(node: Reading) -> Term:
     data, factors = node.operand(), _factors(node, 1)
     dtype = dtype_of(given) if (given := node.get("output_dtype")) else node.operand(1).dtype
     if data.dtype is DType.I32:  # its zero point has to be 0
+        if node.is_known(2) and any(node.numbers(2) or ()):
+            node.refuse(2)
         node.ignore(2)
         factors = Factors(factors.scale)
     return _scaled(
@@ -150,7 +152,9 @@ def _neighbour(node: Node | None, kind: str) -> Reading | None:
     if not node or node.kind.removeprefix(ORT) != kind or node.fault:
         return None
     reading = Reading(node)
-    reading.refuse("block_size", "precision")
+    reading.refuse("block_size")
+    alone = (_quantise if kind == "QuantizeLinear" else _dequantise)(reading)
+    reading.require_all_read([alone])
     return reading
 
 

@@ -129,7 +129,8 @@ class Reading:
             for place, value in enumerate(self.node.inputs)
             if value and value not in reached and 0 not in (value.shape or ())
         )
-        self.refuse(*(part for part in (*self._attributes, *places) if part not in self._read))
+        parts: list[str | int] = [*self._attributes, *places]
+        self.refuse(*(part for part in parts if part not in self._read))
 
     def output_name(self, place: int) -> str:
         return _name(self._signature.outputs, place)
