@@ -25,6 +25,14 @@ _KEY = Key(
     features=Feature.ANY_CONVOLUTION,
 )
 _AFFINE = affine_examples("input=2x16x5x4:filters=12:window=3x2:padding=1:groups=2")
+# Windows that hang over each edge by another amount, and a last block of features with spare slots.
+_CORRECTED: dict[str, tuple[int, ...]] = {
+    f"{case}:filters=5:affine=yes:dtype=u8:weights_zero=channel:bias=none:out_dtype=i32": ()
+    for case in (
+        "input=2x3x5x4x6:window=3x2x4:padding=1x1x2x2x1x3",
+        "input=1x19x7x2:window=3:stride=2x1:padding=-1x2:layout=bfyx_f16",
+    )
+}
 _EXAMPLES: dict[str, tuple[int, ...]] = {
     "input=2x35x5x4:filters=37:window=3x2:stride=1x2:dilation=2x1:padding=2x0x1x1": (),
     "input=2x4x3x4x4:filters=8:window=2:padding=0x1x1": (),
@@ -142,6 +150,7 @@ class ConvolutionTensorTiles(_ImplicitGemm, CorrectedTiles[Convolution]):
     boundaries = (
         _EXAMPLES
         | _AFFINE
+        | _CORRECTED
         | CorrectedTiles.boundaries_of("input=1x{depth}x1x{rows}:filters={columns}:window=1")
     )
 

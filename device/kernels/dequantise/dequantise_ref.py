@@ -1,6 +1,5 @@
 from ....reference.ops.dequantise import Dequantise
 from ....reference.tensors.dtypes import FLOATS
-from ....reference.tensors.layouts import ALL_LAYOUTS
 from ...key import Key
 from ..quantise.scales import ANY_SCALES, ScaledElements
 
@@ -8,4 +7,4 @@ from ..quantise.scales import ANY_SCALES, ScaledElements
 class DequantiseRef(ScaledElements[Dequantise]):
     name = "dequantise_ref"
     op = Dequantise
-    key = Key(dtypes=Dequantise.dtypes, out_dtypes=FLOATS, layouts=ALL_LAYOUTS, features=ANY_SCALES)
+    key = Key(dtypes=Dequantise.dtypes, out_dtypes=FLOATS, features=ANY_SCALES)

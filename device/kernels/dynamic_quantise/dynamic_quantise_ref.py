@@ -2,7 +2,6 @@ from math import isqrt
 
 from ....reference.ops.dynamic_quantise import DynamicQuantise
 from ....reference.tensors.dtypes import FLOATS, DType
-from ....reference.tensors.layouts import ALL_LAYOUTS
 from ....reference.tensors.tensor import Tensor
 from ...capabilities import Capabilities
 from ...codegen.sizes import ITEM_GROUP_SIZE, one_item_each
@@ -15,9 +14,7 @@ class DynamicQuantiseRef(Kernel[DynamicQuantise]):
 
     name = "dynamic_quantise_ref"
     op = DynamicQuantise
-    key = Key(
-        dtypes=FLOATS, out_dtypes=(DType.U8,), layouts=ALL_LAYOUTS, features=Feature.ANY_TENSOR
-    )
+    key = Key(dtypes=FLOATS, out_dtypes=(DType.U8,), features=Feature.ANY_TENSOR)
     boundaries = {"input=1x{}": (ITEM_GROUP_SIZE,), "input=3x35x2x5,2x3x2x2x3": ()}
 
     def dispatch(self, op: DynamicQuantise, device: Capabilities) -> Dispatch:

@@ -1,6 +1,5 @@
 from ....reference.ops.quantise import Quantise
 from ....reference.tensors.dtypes import DType
-from ....reference.tensors.layouts import ALL_LAYOUTS
 from ...key import Key
 from .scales import ANY_SCALES, ScaledElements
 
@@ -9,8 +8,5 @@ class QuantiseRef(ScaledElements[Quantise]):
     name = "quantise_ref"
     op = Quantise
     key = Key(
-        dtypes=Quantise.dtypes,
-        out_dtypes=(DType.U8, DType.I8, DType.I16),
-        layouts=ALL_LAYOUTS,
-        features=ANY_SCALES,
+        dtypes=Quantise.dtypes, out_dtypes=(DType.U8, DType.I8, DType.I16), features=ANY_SCALES
     )

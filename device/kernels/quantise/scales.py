@@ -7,7 +7,7 @@ from ....reference.ops.shared.scaled_integers import ScaledIntegers
 from ...capabilities import Capabilities
 from ...codegen.loop_nest import Axis, LoopNest
 from ...codegen.placement import ALL_AXES
-from ...codegen.sizes import one_item_each, widest_vector
+from ...codegen.sizes import ITEM_GROUP_SIZE, one_item_each, widest_vector
 from ...codegen.strides import Strides
 from ...codegen.vectors import Vectors
 from ...kernel import Dispatch, Kernel, Priority
@@ -25,8 +25,8 @@ class ScaledElements(Kernel[ScaledT]):
     """One work item for each element."""
 
     boundaries = {
-        "input=1x{}": (128,),
-        "input=3x35x2x5:axis=f:block=8:zero_point=yes": (),
+        "input=1x{}": (ITEM_GROUP_SIZE,),
+        "input=3x11x2x5:axis=f:block=4": (),
         "input=2x3x4x2x3:axis=z": (),
     }
 
@@ -59,7 +59,7 @@ class ScaledVectors(Kernel[ScaledT]):
 
     boundaries = {
         "input=16x{}": (16,),
-        "input=4x16x3x8:axis=f:zero_point=yes:layout=bfyx,byxf": (),
+        "input=4x16x3x8:axis=f": (),
         "input=48x96:axis=b,f:block=16:zero_point=yes": (),
         "input=2x3x2x4x4:axis=y:block=5": (),
     }
