@@ -60,7 +60,7 @@ def with_decoder(op: FormattedWeights, device: Capabilities, dispatch: Dispatch)
         "WEIGHT_BUFFER": op.formatted,
         "WEIGHT_TERMS": op.weights_shape[-1],
         "WEIGHT_BLOCK": op.weight_format.block,
-        "UNALIGNED_LOADS": device.is_cpu,
+        "DECODES_ON_CPU": device.is_cpu,
     }
     headers = (*dispatch.headers, *filter(None, files))
     return replace(dispatch, headers=headers, constants={**constants, **own, **dispatch.constants})

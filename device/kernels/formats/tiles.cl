@@ -4,9 +4,10 @@
 
 #define GROUP_SIZE (2 * TILE)
 #define FOR_EACH_SUM(unroll)                                                                       \
-    unroll for (int r = 0; r < ITEM_ROWS; ++r) unroll for (int c = 0; c < ITEM_COLUMNS; ++c)
+    unroll for (int r = 0; r < ITEM_ROWS; ++r) unroll for (int c = 0; c < ITEM_QUADS; ++c)
 /* An item's rows, like its columns, are quads that lie as far apart as there are lanes. */
-#define PLACE(i, lane, lanes) (((i) / 4 * (lanes) + (lane)) * 4 + (i) % 4)
+#define QUAD(i, lane, lanes) ((i) * (lanes) + (lane))
+#define PART(quad, i) ((i) == 0 ? (quad).x : (i) == 1 ? (quad).y : (i) == 2 ? (quad).z : (quad).w)
 
 #ifdef IDS_SIZE
 /* Each expert's tiles are cut from a list of the rows that chose it. */
@@ -28,7 +29,8 @@ KERNEL(list_rows)(BUFFERS)
 #define LISTED(matrix, place) (place)
 #endif
 
-GROUP_OF(GROUP_SIZE) KERNEL(KERNEL_NAME)(BUFFERS)
+GROUP_OF(GROUP_SIZE) VECTORISED(float4)
+KERNEL(KERNEL_NAME)(BUFFERS)
 {
     /* For each of two steps and each term: the tile's inputs, and then its weights. */
     __local float4 lines[2][16][GROUP_SIZE / 4];
@@ -54,7 +56,7 @@ GROUP_OF(GROUP_SIZE) KERNEL(KERNEL_NAME)(BUFFERS)
                 : LISTED(matrix, min(tile * TILE + item, rows - 1));
     const int row_lane = item / COLUMN_LANES, column_lane = item % COLUMN_LANES;
 
-    float sums[ITEM_ROWS][ITEM_COLUMNS];
+    float4 sums[ITEM_ROWS][ITEM_QUADS];
     FOR_EACH_SUM(UNROLL) sums[r][c] = 0.0f;
     index_t k = 0;
     /* PoCL 5.0 miscompiles a barrier in a loop that might not run. */
@@ -75,20 +77,20 @@ GROUP_OF(GROUP_SIZE) KERNEL(KERNEL_NAME)(BUFFERS)
 
         UNROLL_ON_GPU for (int term = 0; term < 16; ++term) {
             __local const float4* line = lines[side][term];
-            float values[ITEM_ROWS], factors[ITEM_COLUMNS];
-            UNROLL for (int i = 0; i < ITEM_ROWS / 4; ++i)
-                vstore4(line[i * ROW_LANES + row_lane], i, values);
-            UNROLL for (int i = 0; i < ITEM_COLUMNS / 4; ++i)
-                vstore4(line[TILE / 4 + i * COLUMN_LANES + column_lane], i, factors);
-            FOR_EACH_SUM(UNROLL) sums[r][c] += values[r] * factors[c];
+            FOR_EACH_SUM(UNROLL) {
+                const float4 values = line[QUAD(r / 4, row_lane, ROW_LANES)];
+                const float4 factors = line[TILE / 4 + QUAD(c, column_lane, COLUMN_LANES)];
+                sums[r][c] += PART(values, r % 4) * factors;
+            }
         }
         k += 16;
     } while (k < WEIGHT_TERMS);
 
     FOR_EACH_SUM(UNROLL_ON_GPU) {
-        const index_t place = tile * TILE + PLACE(r, row_lane, ROW_LANES);
-        const index_t column = first_column + PLACE(c, column_lane, COLUMN_LANES);
-        if (place < rows && column < COLUMNS)
-            store_sum(sums[r][c], LISTED(matrix, place), column, PASS_BUFFERS);
+        const index_t place = tile * TILE + 4 * QUAD(r / 4, row_lane, ROW_LANES) + r % 4;
+        const index_t column = first_column + 4 * QUAD(c, column_lane, COLUMN_LANES);
+        UNROLL_ON_GPU for (int i = 0; i < 4; ++i)
+            if (place < rows && column + i < COLUMNS)
+                store_sum(PART(sums[r][c], i), LISTED(matrix, place), column + i, PASS_BUFFERS);
     }
 }

@@ -71,7 +71,7 @@ class Tiles(DecodingKernel[FormattedT], TunableKernel[FormattedT, Tile]):
             "TILE": side,
             "COLUMN_TILES": column_tiles,
             "ITEM_ROWS": variant.item_rows,
-            "ITEM_COLUMNS": variant.item_columns,
+            "ITEM_QUADS": variant.item_columns // 4,
             "ROW_LANES": side // variant.item_rows,
             "COLUMN_LANES": side // variant.item_columns,
         }

@@ -30,7 +30,7 @@ from .formatted_sums import largest_parts, part_steps
 from .formatted_weights import FormattedWeights
 from .quantised_input import INPUT_BLOCK, LARGEST_INPUT_CODE
 
-_FILLED_AT_ONCE = 1 << 21
+_BLOCKS_AT_ONCE = 1 << 15
 # With no more terms, the bound of a sum that rounds is about a fiftieth of one of them.
 _FEW_TERMS = 512
 # A quarter of this is still a normal f16, so ordinary data has no denormal scale.
@@ -68,7 +68,9 @@ def fill_weights(op: FormattedWeights, random: Random, scales: Draw, stride: int
     tensors = op.format_tensors()
     arrays = {name: np.empty(each.shape, each.dtype.numpy) for name, each in tensors.items()}
     *rows, terms = op.weights_shape
-    for span, _ in blocks((prod(rows), terms), _FILLED_AT_ONCE, whole=(1,)):
+    for span, _ in blocks(
+        (prod(rows), terms), _BLOCKS_AT_ONCE * op.weight_format.block, whole=(1,)
+    ):
         stored = op.stored_rows(arrays, span)
         _fill_rows(op.weight_format, stored, random, scales)
         if stride > 1:
@@ -204,7 +206,11 @@ class _Data:
         return self._arrays(random, data, scales, constant(0))
 
     def _real(self, random: Random, size: float, scale: float, bias: float = 1) -> Arrays:
-        scales = signed(random, uniform(random, scale / 4, 7 * scale / 4))
+        def scales(shape: Shape) -> Array:
+            """Of either sign, and from a quarter of that size."""
+            drawn = 3 * random.random(shape, np.float32) - 1.5
+            return np.asarray((drawn + np.copysign(np.float32(0.25), drawn)) * np.float32(scale))
+
         data = fill(self._input, normal(random, size))
         return self._arrays(random, data, scales, normal(random, bias))
 

@@ -30,7 +30,7 @@ from .quantised_input import in_runs, quantisation_error
 
 # Elements of the input for which the weights are decoded once.
 INPUTS_AT_ONCE = 1 << 20
-_DECODED_AT_ONCE = 1 << 19
+_DECODED_AT_ONCE = 1 << 18
 _OPERAND_BITS = {
     Arithmetic.TF32_OPERANDS: 11,
     Arithmetic.F16_STEPS: 11,
@@ -40,15 +40,17 @@ _OPERAND_BITS = {
 
 
 def working_bytes(op: FormattedWeights) -> int:
-    """Some fifteen float64 arrays for a block of each side, which is at least one row."""
+    """A dozen float64 arrays for a block of each side, which is at least one row."""
     terms = op.weights_shape[-1]
     inputs = min(max(INPUTS_AT_ONCE, terms), prod(op.input))
-    return 15 * 8 * (inputs + min(max(_DECODED_AT_ONCE, terms), prod(op.weights_shape)))
+    return 12 * 8 * (inputs + min(max(4 * _DECODED_AT_ONCE, terms), prod(op.weights_shape)))
 
 
 def row_blocks(rows: int, terms: int, inputs: int) -> Iterator[slice]:
     """Rows of the weights to decode at once, and to multiply by that many rows of the input."""
-    count = min(max(_DECODED_AT_ONCE // terms, 1), max(2 * BLOCK_ELEMENTS // inputs, 1))
+    # With more inputs, larger blocks bring the product up to speed.
+    decoded = _DECODED_AT_ONCE * min(inputs, 4)
+    count = max(1, min(decoded // terms, 2 * BLOCK_ELEMENTS // inputs))
     return (span for (span,) in blocks((rows,), count))
 
 
@@ -79,13 +81,13 @@ def _by_row(values: Array, operation: np.ufunc) -> Array:
 
 
 def _finite(sizes: Array) -> Array:
-    return np.where(sizes < np.inf, sizes, 0)
+    return sizes if sizes.max() < np.inf else np.where(sizes < np.inf, sizes, 0)
 
 
 def largest_parts(codes: Codes) -> tuple[Array, Array]:
     """For each group, a limit on |code| + |zero|, and on the size of a weight's parts together."""
     top = max(float(codes.codes.max()), -float(codes.codes.min()))
-    reach = np.broadcast_to(top + np.abs(codes.zeros, dtype=np.float64), codes.scales.shape)
+    reach = top + np.abs(np.atleast_2d(codes.zeros), dtype=np.float64)
     sizes = np.abs(codes.scales) * reach
     return reach, sizes if codes.offsets is None else sizes + np.abs(codes.offsets)
 

@@ -4,7 +4,7 @@
 #define EACH_BYTE(value) (0x01010101u * (value))
 
 /* READ_CODES(alignment, at) reads 16 bytes from a multiple of 1, 2, 4, 8 or 16. */
-#if UNALIGNED_LOADS
+#if DECODES_ON_CPU
 #define READ_CODES(alignment, at) as_uint4(vload16(0, at))
 #else
 #define READ_CODES(alignment, at) JOIN(read_codes_, alignment)(at)
@@ -60,7 +60,13 @@ INLINE uint4 spread_bits(uint bits)
 
 INLINE float half_at(__global const uchar* at)
 {
+#if DECODES_ON_CPU
+    /* It converts a vector of halves faster than one alone. */
+    const ushort8 bits = READ(ushort, 1, at);
+    return vload_half8(0, (__private const half*)&bits).s0;
+#else
     return vload_half(0, (__global const half*)at);
+#endif
 }
 
 /* centred(codes, zero) is each byte less a whole number, as a float.

@@ -2,7 +2,7 @@
 #include "memory.h"
 
 /* From an offset that is a multiple of 16. A GPU loads no more than eight halves at once. */
-#if UNALIGNED_LOADS
+#if DECODES_ON_CPU
 #define LOAD_SIXTEEN(dtype, at) JOIN(LOAD_, dtype)(16, at)
 #else
 /* Oclgrind 21.10 crashes on a vector that is written as two others. */
