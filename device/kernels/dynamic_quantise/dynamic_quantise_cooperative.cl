@@ -9,17 +9,15 @@
     _Pragma("unroll 4") for (index_t first = start + LANE * WIDTH; first < end; first += LANES * WIDTH)
 #define VALUES LOAD_VECTOR(WIDTH, input, INPUT_OFFSET + INPUT_ELEMENT(first))
 
-/* On a CPU this is one instruction, and fmax is several. */
-#define GREATER(a, b) ((a) > (b) ? (a) : (b))
-
 TEAM_KERNEL(find_ranges)(BUFFERS)
 {
     __local float2 shared[LANES];
     values_t below = 0.0f, above = 0.0f;
     FOR_EACH_VECTOR {
         const values_t values = VALUES;
-        below = GREATER(-values, below);
-        above = GREATER(values, above);
+        /* Unlike fmax, max need not look for NaN, of which nothing is promised here. */
+        below = max(below, -values);
+        above = max(above, values);
     }
     const float2 range = team_max((float2)(FOLD(WIDTH, fmax, below), FOLD(WIDTH, fmax, above)), shared);
     if (LANE == 0)

@@ -62,6 +62,13 @@ def _corrected(
 
 
 class CorrectedTiles(TensorTiles[OpT]):
+    @staticmethod
+    def boundaries_of(case: str) -> dict[str, tuple[int, ...]]:
+        # Each lane's share of a row's or a column's sum passes 16 bits.
+        long = case.format(rows=3, columns=2, depth=20000)
+        keys = "affine=yes:dtype=u8:weights_zero=channel:quant=channel:out_dtype=f32"
+        return TensorTiles.boundaries_of(case) | {f"{long}:{keys}": ()}
+
     def dispatch_variant(self, op: OpT, device: Capabilities, variant: Pipeline) -> Dispatch:
         tiles = super().dispatch_variant(op, device, variant)
         return _corrected(op, self.contraction(op), tiles, device) if is_affine(op) else tiles
