@@ -51,8 +51,8 @@ class Attention(AttentionCase):
         shapes = [(batch, *each, n) for each, n in zip(rows, sizes, strict=True)]
         values: dict[str, object] = {"input": shapes_text(shapes)}
         if rng.random() < 0.4:
-            values |= {"causal": "last", "window": rng.choice((0, *SIZES, 200))}
-            values["ahead"] = rng.choice((0, 0, 0, 1, 7, 40))
+            ahead, behind = rng.choice((0, 0, 0, 1, 7, 40)), rng.choice((0, *SIZES, 200))
+            values |= {"causal": "last", "ahead": ahead, "window": behind and behind + ahead}
         if rng.random() < 0.3:
             whole = (rng.choice((1, n)) for n in shapes[0][:3])
             values |= {
@@ -75,11 +75,16 @@ class Attention(AttentionCase):
         values: dict[str, object] = {"input": shapes_text([(batch, heads, queries, size), *cache])}
         for name in ("causal", "mask"):
             values[name] = draft.choice(name, cls.keys()[name].choices)
-        for name in ("window", "ahead"):
+
+        def distance(name: str) -> int:
             is_given = (
                 values["causal"] != "no" and draft.choice(f"has {name}", ("no", "yes")) == "yes"
             )
-            values[name] = draft.size(name) if is_given else 0
+            return draft.size(name) if is_given else 0
+
+        # The window reaches back to the query's own place, or most queries might see nothing.
+        ahead, behind = distance("ahead"), distance("behind")
+        values |= {"ahead": ahead, "window": behind and behind + ahead}
         if values["mask"] != "added":
             values["mask_dtype"] = "f32"
         if values["mask"] != "none":

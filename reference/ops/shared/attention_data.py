@@ -268,7 +268,7 @@ def _moved(op: AttentionCase, arrays: Arrays, score: float, shares: Array | floa
     """The last dimension adds that score to every key's, or a share of it to each."""
     size = _operand(op, score)
     arrays["input"][..., -1], arrays["input_1"][..., -1] = size, np.copysign(size, score) * shares
-    arrays["sinks"] += _capped(op, np.copysign(size * size * op.scale, score))
+    arrays["sinks"] += _capped(op, np.copysign(min(size * size * op.scale, 2**15), score))
     return arrays
 
 
