@@ -365,6 +365,9 @@ class Op(ABC):
         """The ordinary data, on which kernels are timed."""
         return next((each for each in self.patterns() if each.name == TYPICAL), self.patterns()[-1])
 
+    def check_inputs(self, inputs: Arrays) -> None:  # noqa: B027
+        """Raise InputError if given values have no meaning, as an index out of range has none."""
+
     @abstractmethod
     def reference(self, inputs: Arrays) -> Iterator[Expected]:
         """The op's own part of `expected`."""

@@ -34,7 +34,6 @@ OF_PRECISION = (
     ),
     Declaration(Arithmetic.SCALED_TERMS, "{off}, as when terms are divided before they are added"),
     Declaration(Arithmetic.SLIDING_SUMS, "{off}, as when a window's sum comes from the last one's"),
-    Declaration(Arithmetic.F32_ANGLES, "errs more at later positions, as angles in f32 do"),
     Declaration(Arithmetic.F16_PROBABILITIES, "{off}, as with probabilities in f16", 11),
     Declaration(Arithmetic.RELAXED_MATH, "{off}, as with -cl-fast-relaxed-math"),
     Declaration(Arithmetic.F16_STEPS, "{off}, as when steps are rounded to f16", 11),

@@ -64,8 +64,6 @@ class Arithmetic(Flag):
     BF16_PROBABILITIES = auto()
     # A product with quantised weights first quantises blocks of its input to 8 bits.
     INT8_ACTIVATIONS = auto()
-    # Rotary embedding works out its angles in f32, so that they err in proportion to the position.
-    F32_ANGLES = auto()
 
     @property
     def names(self) -> tuple[str, ...]:

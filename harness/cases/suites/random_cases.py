@@ -35,7 +35,8 @@ def random_case(name: str, seed: int, registry: Registry, *, activations: bool =
     case = _sized(op, rng)
     rare = ("out_dtype",) if name == "activation" else ("out_dtype", "activation")
     for key, syntax in op.keys().items():
-        if key == "dtype" or (key == "activation" and not activations):
+        # A format of weights is drawn with the sizes, which it must fit.
+        if key in ("dtype", "weights") or (key == "activation" and not activations):
             continue
         if syntax.choices and rng.random() < (0.3 if key in rare else 0.7):
             choices = each_value(op, key, registry)
