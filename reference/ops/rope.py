@@ -8,7 +8,7 @@ from typing import ClassVar, NamedTuple
 import numpy as np
 
 from ..bounds.arithmetic import Arithmetic
-from ..bounds.interval import NEAR_OVERFLOW, ULP, Expected, Interval, growth
+from ..bounds.interval import ULP, Expected, Interval
 from ..data.drafts import Draft
 from ..data.patterns import Arrays, Pattern
 from ..data.random_shapes import SIZES, SMALL, Dice, joined
@@ -240,9 +240,10 @@ class Rope(Op):
         cos, sin, angle_error, is_undefined = turn
         size = np.abs(own * cos) + np.abs(other * sin)
         operands = np.abs(own) + np.abs(other)
-        tiny = max(map(self.flushed_below, (self.dtype, self.table_dtype))) + self.step_floor
+        sums, flushed = self.accumulator, map(self.flushed_below, (self.dtype, self.table_dtype))
+        tiny = max(sums.tiny, *flushed) + self.step_floor
         # Steps may also round the input, and cos and sin before and after they are scaled.
-        error = size * (growth(3) + 5 * self.step_error)
+        error = size * (sums.growth(3) + 5 * self.step_error)
         error += tiny * (3 + operands + np.abs(cos) + np.abs(sin))
         unsure = tiny
         if self.angles == "base":
@@ -256,7 +257,7 @@ class Rope(Op):
             unsure = tiny + self.magnitude * (angle_error + native)
         # An infinity takes the sign of its factor, which is not known near zero.
         undefined = np.isinf(operands) & (np.minimum(np.abs(cos), np.abs(sin)) <= unsure)
-        undefined |= (size >= NEAR_OVERFLOW) & (size < inf) | self.step_may_overflow(size)
+        undefined |= sums.may_overflow(size) | self.step_may_overflow(size)
         result = Interval.around(own * cos + other * sin, error)
         return result.unbounded_where(undefined | is_undefined)
 

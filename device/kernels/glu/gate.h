@@ -1,5 +1,5 @@
 /* The whole of a glu, on WIDTH elements. */
-#include "result.h"
+#include "activation.h"
 
 typedef VECTOR(float, WIDTH) values_t;
 
@@ -17,10 +17,9 @@ INLINE values_t activated(values_t values)
 INLINE values_t gated(values_t arguments, values_t factors)
 {
 #ifdef LIMIT
-    const values_t limit = LIMIT;
-    arguments = SMALLER(arguments, limit);
-    factors = SMALLER(factors, limit);
-    factors = LARGER(factors, -limit);
+    /* fmin and clamp would turn NaN into a number. */
+    arguments = isnan(arguments) ? arguments : fmin(arguments, LIMIT);
+    factors = isnan(factors) ? factors : clamp(factors, -LIMIT, LIMIT);
 #endif
 #ifdef UP_OFFSET
     factors += UP_OFFSET;

@@ -11,9 +11,9 @@ KERNEL(rope_ref)(BUFFERS)
     float value = LOAD(input, INPUT_AT(b, f, z, y, x));
     if (x < 2 * PAIRS) {
 #if PAIRS_HALVES
-        const index_t pair = x % PAIRS, partner = x < PAIRS ? x + PAIRS : pair;
+        const index_t pair = x % PAIRS, is_second = x / PAIRS, partner = (x + PAIRS) % (2 * PAIRS);
 #else
-        const index_t pair = x / 2, partner = x ^ 1;
+        const index_t pair = x / 2, is_second = x % 2, partner = x ^ 1;
 #endif
         const index_t token = b * TOKENS + (HEADS_FIRST ? y : f);
 #ifdef COSINES_SIZE
@@ -24,7 +24,7 @@ KERNEL(rope_ref)(BUFFERS)
         const float cosine = MAGNITUDE * cos(angle), sine = MAGNITUDE * sin(angle);
 #endif
         const float other = LOAD(input, INPUT_AT(b, f, z, y, partner));
-        value = value * cosine + (partner < x ? other : -other) * sine;
+        value = value * cosine + (is_second ? other : -other) * sine;
     }
     STORE(output, OUTPUT_AT(b, f, z, y, x), ACTIVATE(value));
 }

@@ -12,9 +12,10 @@
 #define PLACE(AT, x) AT(b, s, 0, head, x)
 #endif
 #define LOAD_COLUMN(x) LOAD_VECTOR(WIDTH, input, PLACE(INPUT_AT, x))
-#define STORE_COLUMN(x, v) STORE_VECTOR(WIDTH, output, PLACE(OUTPUT_AT, x), ACTIVATE_VECTOR(WIDTH, v))
+#define STORE_COLUMN(x, v)                                                                         \
+    STORE_VECTOR(WIDTH, output, PLACE(OUTPUT_AT, x), ACTIVATE_VECTOR(WIDTH, v))
 
-/* The first element of pair i; how far on its partner is in the two vectors; and the second vector. */
+/* Where pair i starts, how far on its partner is once loaded, and how far on the second load is. */
 #if PAIRS_HALVES
 #define FIRST_OF(i) (i)
 #define TO_PARTNER WIDTH
@@ -26,9 +27,7 @@
 #endif
 
 #define FOR_EACH_PAIR UNROLL for (int i = 0; i < WIDTH; ++i)
-#define FOR_EACH_HEAD                                                                              \
-    UNROLL_ON_GPU for (index_t n = 0, head = first_head; n < ITEM_HEADS; ++n, ++head)              \
-        if (head < HEADS)
+#define FOR_EACH_HEAD for (index_t head = first_head; head < end_head; ++head)
 
 typedef VECTOR(float, WIDTH) values_t;
 typedef union {
@@ -41,6 +40,7 @@ VECTORISED(VECTOR(float, WIDTH)) KERNEL(rope_vectors)(BUFFERS)
     const uindex_t item = get_global_id(0);
     const index_t column = item % COLUMNS, token = item / COLUMNS % (INPUT_B * TOKENS);
     const index_t first_head = item / COLUMNS / (INPUT_B * TOKENS) * ITEM_HEADS;
+    const index_t end_head = min(first_head + ITEM_HEADS, (index_t)HEADS);
     const index_t b = token / TOKENS, s = token % TOKENS;
 
 #if 2 * PAIRS < INPUT_X
@@ -61,10 +61,11 @@ VECTORISED(VECTOR(float, WIDTH)) KERNEL(rope_vectors)(BUFFERS)
     turn.vectors[0] = LOAD_VECTOR(WIDTH, cosines, TABLE_PLACE(token, pair));
     turn.vectors[1] = LOAD_VECTOR(WIDTH, sines, TABLE_PLACE(token, pair));
 #else
+    /* Oclgrind 21.10 cannot run sincos. */
     FOR_EACH_PAIR {
-        float cosine;
-        turn.parts[WIDTH + i] = MAGNITUDE * sincos(angle_of(token, pair + i, PASS_BUFFERS), &cosine);
-        turn.parts[i] = MAGNITUDE * cosine;
+        const float angle = angle_of(token, pair + i, PASS_BUFFERS);
+        turn.parts[i] = MAGNITUDE * cos(angle);
+        turn.parts[WIDTH + i] = MAGNITUDE * sin(angle);
     }
 #endif
 

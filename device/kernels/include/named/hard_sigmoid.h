@@ -1,3 +1,3 @@
-/* Comparisons stand in for clamp, which would turn NaN into a number. */
-#define ACTIVATE_HARD_SIGMOID(width, v) WITHIN_0_AND_1(width, ACTIVATE_LINEAR(width, v))
-#define WITHIN_0_AND_1(width, v) (v > 1.0f ? SPLAT(width, 1.0f) : ACTIVATE_RELU(width, v))
+#define ACTIVATE_HARD_SIGMOID(width, v) WITHIN_0_AND_1(ACTIVATE_LINEAR(width, v))
+/* clamp would turn NaN into a number. */
+#define WITHIN_0_AND_1(v) (isnan(v) ? (v) : clamp(v, 0.0f, 1.0f))
