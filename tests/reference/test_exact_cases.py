@@ -2,12 +2,16 @@
 
 import operator
 from fractions import Fraction
+from random import Random
 
 import numpy as np
 import pytest
 from built_in import parse_case
 
-from clverify.harness import api
+from clverify.device.select.registry import BUILT_IN
+from clverify.harness.cases.exploring.search import accepted_samples
+from clverify.harness.cases.language import CasePattern
+from clverify.harness.functions.signature import Signature
 from clverify.harness.verdict.elements import judge
 from clverify.reference.errors import InputError
 from clverify.reference.tensors.dtypes import DType
@@ -132,17 +136,12 @@ def test_finite_only_frees_a_comparison_only_where_it_meets_an_extreme():
 
 
 def test_a_function_meets_a_comparison_only_if_its_pattern_names_one():
-    modes = set()
+    def modes(pattern):
+        space = Signature(CasePattern.parse(pattern, BUILT_IN), lambda op, **_: None, None).space
+        return {each.op.mode for each in accepted_samples(space, Random(0))}
 
-    def compute(op, input, input_1):
-        modes.add(op.mode)
-        return input < input_1 if op.mode == "less" else input
-
-    api.explore("eltwise", compute, budget=1)
-    assert "sub" in modes
-    assert modes <= {"sum", "sub", "prod", "div", "pow", "max", "min"}
-    assert not api.explore("eltwise:mode=less", compute, budget=1).failures
-    assert "less" in modes
+    assert {"sum"} < modes("eltwise") <= {"sum", "sub", "prod", "div", "pow", "max", "min"}
+    assert modes("eltwise:mode=less,select") == {"less", "select"}
 
 
 def test_a_division_without_a_result_allows_any():
