@@ -55,7 +55,7 @@ class Breakdown:
             )
         if self.resting:
             nodes = counted(self.resting, "covered node")
-            yield f"assumed shapes or values, which the file does not give, lie behind {nodes}"
+            yield f"assumed shapes or values lie behind {nodes}"
 
     def coverage(self) -> Iterator[str]:
         covered = self.covered

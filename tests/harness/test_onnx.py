@@ -73,7 +73,10 @@ def test_a_fixed_batch_is_carried_only_where_its_place_is_certain(tmp_path):
 def test_a_fixed_batch_is_carried_through_a_resize(tmp_path):
     nodes = [node("Resize", "x   sizes", "large"), node("Relu", "large")]
     path = saved(tmp_path, model(nodes, {"x": (1, 3, 4, 4)}, {"sizes": [1, 3, 8, 8]}))
-    assert case_ids(path, batch=5) == ["activation:input=5x3x8x8:activation=relu"]
+    assert case_ids(path, batch=5) == [
+        "resize:input=5x3x4x4:size=8x8",
+        "activation:input=5x3x8x8:activation=relu",
+    ]
 
 
 @pytest.mark.one_driver
@@ -151,7 +154,7 @@ def test_a_product_between_quantisers_is_one_8_bit_layer(tmp_path):
 def test_every_node_without_a_case_is_listed_with_its_reason(tmp_path):
     nodes = [
         node("Relu", "x", "fine"),
-        node("Cast", "x", "long", to=onnx.TensorProto.INT64),
+        node("Cast", "x", "long", to=onnx.TensorProto.DOUBLE),
         node("MaxPool", "x", "bad", kernel_shape=[2], strides=[0]),
         node("Mystery", "x", "unknown", domain="com.microsoft"),
         node("Reshape", "unknown target", "flat"),
@@ -160,7 +163,7 @@ def test_every_node_without_a_case_is_listed_with_its_reason(tmp_path):
     ]
     path = saved(tmp_path, model(nodes, {"x": (1, 2, 5)}, {"target": [1, -1], "training": True}))
     assert {name: reason for name, _, reason in read_onnx(path, None, {}).uncovered} == {
-        "long": "it works on int64",
+        "long": "it works on double",
         "bad": "it is not valid: a stride, dilation or kernel size is below 1",
         "unknown": "no op does this",
         "dropped": "no op does this",

@@ -4,7 +4,7 @@ Every assumption is kept under the name of its value, to be reported, and `--dim
 """
 
 from collections import Counter
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from itertools import count
 from math import prod
@@ -14,12 +14,13 @@ from ....reference.tensors.tensor import Shape, shape_text
 from .network import Assumption
 from .onnx_branches import EITHER
 from .onnx_folding import run_time_sizes, sources_of, supposing
-from .onnx_library import inferred
+from .onnx_library import fitting_type, inferred, type_name
 from .onnx_values import Node, Outline, Value, completed, shape_in
 
 # Tried in turn for a size that is only known at run time.
 _USUAL_SIZES = (16, 1)
-_MOST_REVISIONS = 3
+_USUAL_SIDE = 64
+_MOST_REVISIONS = 4
 _PRODUCTS = ("MatMul", "MatMulInteger", "DynamicQuantizeMatMul", "MatMulIntegerToFloat")
 _NORMS = ("LayerNormalization", "RMSNormalization", "SimplifiedLayerNormalization")
 
@@ -28,6 +29,7 @@ class _Guess(NamedTuple):
     # Of its node in the graph.
     number: int
     shape: Shape
+    element_type: int
 
 
 def _model(node: Node, place: int) -> Value | None:
@@ -55,6 +57,8 @@ def _needed(node: Node, place: int) -> Shape:
     if kind in ("Add", "Sub", "Mul", "Div"):
         pairs = zip(shape, ((1,) * len(shape) + other)[-len(shape) :], strict=True)
         return tuple(own if 1 in (own, theirs) else theirs for own, theirs in pairs)
+    if kind == "Concat" and len(other) == len(shape):
+        return _with(other, given["axis"], shape[given["axis"]])
     if place or not other:
         return shape
     if kind == "MatMulNBits":
@@ -65,6 +69,8 @@ def _needed(node: Node, place: int) -> Shape:
         terms = other[-1 if given["transB"] else 0]
         return (shape[0], terms) if node.opset < 29 else _with(shape, -1, terms)
     if kind in ("Conv", "ConvInteger"):
+        if len(shape) != len(other):
+            shape = (1, 1, *[_USUAL_SIDE] * (len(other) - 2))
         return _with(shape, 1, other[1] * given["group"])
     if kind in ("ConvTranspose", "BatchNormalization", "InstanceNormalization"):
         return _with(shape, 1, other[0])
@@ -78,6 +84,22 @@ def _needed(node: Node, place: int) -> Shape:
     return shape
 
 
+def _needs(
+    node: Node, declared: Sequence[Outline | None]
+) -> Iterator[tuple[Value, Shape | None, int]]:
+    """The shapes and types that a node asks of those of its values that rest on a guess."""
+    for place, value in enumerate(node.inputs[:8]):
+        if value and value.rests_on:
+            shape = None
+            # A node that is not valid is reported by inference.
+            with suppress(ArithmeticError, LookupError, TypeError, ValueError):
+                shape = _needed(node, place) if place < 2 else None
+            yield value, shape, fitting_type(node, place)
+    for value, outline in zip(node.outputs, declared, strict=True):
+        if value and value.rests_on not in ("", value.name):
+            yield value, shape_in(completed(outline, value.shape)), value.element_type
+
+
 class Guesses:
     def __init__(self, sizes: Mapping[str, int]) -> None:
         self._sizes = sizes
@@ -88,7 +110,7 @@ class Guesses:
         self._clock = count(1)
         self._shapes: dict[str, _Guess] = {}
         self._numbers: dict[str, int] = {}
-        self._revised: dict[str, Shape] = {}
+        self._revised: dict[str, _Guess] = {}
         self._revisions: Counter[str] = Counter()
 
     def that_matter(self, nodes: Iterable[Node]) -> list[Assumption]:
@@ -112,10 +134,14 @@ class Guesses:
         self._turns[value.name] = next(self._clock)
 
     def _assume(self, value: Value, shape: Shape, number: int) -> None:
-        shape = self._revised.get(value.name, shape)
+        if revised := self._revised.get(value.name):
+            _, shape, value.element_type = revised
         value.shape = tuple(self._given(f"{value.name}:{n}", size) for n, size in enumerate(shape))
-        value.rests_on, self._shapes[value.name] = value.name, _Guess(number, value.shape)
-        self._record(value, f"the shape {shape_text(value.shape) or 'of a scalar'}")
+        value.rests_on = value.name
+        self._shapes[value.name] = _Guess(number, value.shape, value.element_type)
+        self._record(
+            value, f"{type_name(value.element_type)} {shape_text(value.shape) or 'scalar'}"
+        )
 
     def condition(self, value: Value) -> bool | None:
         """Of an If. None stands for both branches."""
@@ -162,36 +188,30 @@ class Guesses:
         """What an outline lacks comes from `like`, or from the operand that it resembles."""
         value, model = node.outputs[place] or Value(), _model(node, place)
         value.shape = shape_in(outline)
-        if model and not value.element_type:
-            value.element_type = model.element_type
-            if value.shape is not None:
-                value.rests_on = value.name
-                self._record(value, "the type of its operand")
+        is_whole = value.shape is not None and value.element_type
+        value.element_type = value.element_type or (model.element_type if model else 0)
         like = model.shape if model and like is None else like
-        if value.shape is None and like is not None:
+        if not is_whole and like is not None:
             if outline is not None and len(like) != len(outline):
                 like = (max(like, default=1),) * len(outline)
             self._assume(value, shape_in(completed(outline, like)) or (), number)
 
     def revise(self, node: Node, declared: Sequence[Outline | None]) -> int | None:
-        """Mend a guessed shape that has reached this node unchanged, and that it contradicts.
+        """Mend a guess that has reached this node unchanged, and that it contradicts.
 
         Gives the number of the node from which the walk must start again.
         """
-        needs: list[tuple[Value, Outline | None]] = []
-        for place, value in enumerate(node.inputs[:2]):
-            if value and value.rests_on and value.shape:
-                # A node that is not valid is reported by inference.
-                with suppress(ArithmeticError, LookupError, TypeError, ValueError):
-                    needs.append((value, _needed(node, place)))
-        for value, outline in zip(node.outputs, declared, strict=True):
-            if value and value.rests_on != value.name:
-                needs.append((value, completed(outline, value.shape)))
-        for value, outline in needs:
-            name, needed = value.rests_on, shape_in(outline)
-            guess, may_change = self._shapes.get(name), self._revisions[name] < _MOST_REVISIONS
-            if guess and may_change and needed and guess.shape == value.shape != needed:
-                self._revised[name] = needed
+        for value, shape, element_type in _needs(node, declared):
+            name = value.rests_on
+            if not (guess := self._shapes.get(name)) or self._revisions[name] >= _MOST_REVISIONS:
+                continue
+            mended = _Guess(
+                guess.number,
+                shape if shape and guess.shape == value.shape else guess.shape,
+                element_type if guess.element_type == value.element_type else guess.element_type,
+            )
+            if mended != guess:
+                self._revised[name] = mended
                 self._revisions[name] += 1
                 return guess.number
         return None

@@ -8,11 +8,13 @@ from typing import Any
 
 import numpy as np
 import onnx
-from onnx import helper, numpy_helper
+from onnx import TensorProto, helper, numpy_helper
 from onnx.defs import OpSchema
 
 from ....reference.tensors.tensor import Array
-from .onnx_values import Result, Value, shape_in
+from .onnx_values import Node, Result, Value, shape_in
+
+_LIKELY_TYPES = (TensorProto.FLOAT, TensorProto.UINT8, TensorProto.INT64, TensorProto.BOOL)
 
 
 def dimensions(info: onnx.ValueInfoProto) -> list[int | str] | None:
@@ -23,6 +25,11 @@ def dimensions(info: onnx.ValueInfoProto) -> list[int | str] | None:
         each.dim_value if each.HasField("dim_value") and each.dim_value >= 0 else each.dim_param
         for each in info.type.tensor_type.shape.dim
     ]
+
+
+def type_name(element_type: int) -> str:
+    is_known = element_type in TensorProto.DataType.values()
+    return TensorProto.DataType.Name(element_type if is_known else 0).lower()
 
 
 def subgraphs(proto: onnx.NodeProto) -> list[onnx.GraphProto]:
@@ -46,6 +53,24 @@ def schema_of(domain: str, kind: str, opset: int) -> OpSchema | None:
     if older := [each for each in history if each.since_version <= opset]:
         return max(older, key=lambda each: each.since_version)
     return min(history, key=lambda each: each.since_version, default=None)
+
+
+def fitting_type(node: Node, place: int) -> int:
+    """That of the operand, unless its schema or its other operands ask for another."""
+    value, schema = (
+        node.inputs[place] or Value(),
+        schema_of(node.proto.domain, node.kind, node.opset),
+    )
+    if not schema or not schema.inputs:
+        return value.element_type
+    formal = [schema.inputs[min(n, len(schema.inputs) - 1)] for n in range(len(node.inputs))]
+    for other, parameter in zip(node.inputs, formal, strict=True):
+        is_tied = parameter.type_str == formal[place].type_str and parameter.is_homogeneous
+        if other and is_tied and other.element_type and other.rests_on != value.rests_on:
+            return other.element_type
+    choices = (value.element_type, *_LIKELY_TYPES)
+    allowed = (each for each in choices if f"tensor({type_name(each)})" in formal[place].types)
+    return next(allowed, value.element_type)
 
 
 def written_attributes(proto: onnx.NodeProto) -> dict[str, Any]:
@@ -95,6 +120,10 @@ def inferred(
     sizes = (given[name].ints for name in ("strides", "dilations", "kernel_shape") if name in given)
     if any(size < 1 for each in sizes for size in each):
         raise ValueError("a stride, dilation or kernel size is below 1")
+    # The specification allows axes in int32, which the library cannot read.
+    for name in proto.input[3:] if proto.op_type == "Pad" else ():
+        if name and (axes := operands[name].data) is not None:
+            operands = {**operands, name: Value(data=axes.astype(np.int64))}
     model = onnx.shape_inference.infer_shapes(_alone(proto, operands, opsets), strict_mode=True)
     results = dict.fromkeys(proto.output, Result())
     for info in model.graph.value_info:
