@@ -23,8 +23,8 @@ def is_affine(op: Op) -> TypeGuard[QuantisedProduct]:
 def with_affine(key: Key) -> Key:
     """The key, claiming all that `affine=yes` brings."""
     given = [key.features] if isinstance(key.features, Feature) else key.features
-    features = [*given, "affine", "weights_zero", "unsigned_weights", Feature.INTEGER_BIAS]
-    features += [Feature.QUANTISATION, Feature.CALIBRATION]
+    features: list[Feature | str] = [*given, "affine", "weights_zero", "unsigned_weights"]
+    features += [Feature.INTEGER_BIAS, Feature.QUANTISATION, Feature.CALIBRATION]
     outputs = key.dtypes if key.out_dtypes is None else key.out_dtypes
     return replace(key, features=features, out_dtypes=(*outputs, DType.I32))
 
