@@ -10,7 +10,7 @@ from ..reference.op import Op
 from ..reference.ops.shared.formatted_weights import SAME, FormattedWeights
 from ..reference.tensors.dtypes import DType
 from ..reference.tensors.formats.catalogue import BUILT_IN_FORMATS
-from ..reference.tensors.layouts import ALL_LAYOUTS, ALL_WEIGHTS_LAYOUTS, PLAIN_LAYOUTS
+from ..reference.tensors.layouts import ALL_WEIGHTS_LAYOUTS, PLAIN_LAYOUTS, REORDERED_LAYOUTS
 from ..reference.tensors.tensor import Tensor
 from .capabilities import Capabilities
 
@@ -105,7 +105,7 @@ class TensorKey:
     def __post_init__(self) -> None:
         known = {
             "dtypes": [str(each) for each in DType],
-            "layouts": ("f", *ALL_LAYOUTS, *ALL_WEIGHTS_LAYOUTS),
+            "layouts": ("f", *REORDERED_LAYOUTS, *ALL_WEIGHTS_LAYOUTS),
         }
         for name, choices in known.items():
             if isinstance(listed := getattr(self, name), str):

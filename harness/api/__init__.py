@@ -23,20 +23,33 @@ from ...reference.errors import InputError
 from ...reference.keys import Count, Flag, Real, Word, key
 from ...reference.op import Op
 from ...reference.ops.activation_layer import ActivationLayer
+from ...reference.ops.attention import Attention
 from ...reference.ops.batch_norm import BatchNorm
 from ...reference.ops.batch_norm_grad import BatchNormGrad
 from ...reference.ops.concatenation import Concatenation
 from ...reference.ops.convolution import Convolution
+from ...reference.ops.deconvolution import Deconvolution
+from ...reference.ops.dequantise import Dequantise
+from ...reference.ops.dynamic_quantise import DynamicQuantise
 from ...reference.ops.eltwise import Eltwise
+from ...reference.ops.experts import Experts
 from ...reference.ops.fully_connected import FullyConnected
 from ...reference.ops.fully_connected_grad_input import FullyConnectedGradInput
 from ...reference.ops.fully_connected_grad_weights import FullyConnectedGradWeights
+from ...reference.ops.gather import Gather
 from ...reference.ops.gemm import Gemm
+from ...reference.ops.glu import Glu
 from ...reference.ops.lrn import Lrn
 from ...reference.ops.mvn import Mvn
 from ...reference.ops.permute import Permute
 from ...reference.ops.pooling import Pooling
+from ...reference.ops.quantise import Quantise
+from ...reference.ops.reduce import Reduce
 from ...reference.ops.reorder import Reorder
+from ...reference.ops.resize import Resize
+from ...reference.ops.rms_norm import RmsNorm
+from ...reference.ops.rope import Rope
+from ...reference.ops.slice import Slice
 from ...reference.ops.softmax import Softmax
 from ...reference.tensors.blocks import blocks
 from ...reference.tensors.dtypes import DType
@@ -93,9 +106,11 @@ __all__ = [  # noqa: RUF022 (by purpose)
     # Weight formats
     "ANY_FORMAT", "BlockFormat", "Codes", "unpacked", "with_decoder",
     # The built-in ops
-    "ActivationLayer", "BatchNorm", "BatchNormGrad", "Concatenation", "Convolution", "Eltwise",
-    "FullyConnected", "FullyConnectedGradInput", "FullyConnectedGradWeights", "Gemm", "Lrn", "Mvn",
-    "Permute", "Pooling", "Reorder", "Softmax",
+    "ActivationLayer", "Attention", "BatchNorm", "BatchNormGrad", "Concatenation", "Convolution",
+    "Deconvolution", "Dequantise", "DynamicQuantise", "Eltwise", "Experts", "FullyConnected",
+    "FullyConnectedGradInput", "FullyConnectedGradWeights", "Gather", "Gemm", "Glu", "Lrn", "Mvn",
+    "Permute", "Pooling", "Quantise", "Reduce", "Reorder", "Resize", "RmsNorm", "Rope", "Slice",
+    "Softmax",
 ]
 # fmt: on
 

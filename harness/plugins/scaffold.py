@@ -5,7 +5,10 @@ import inspect
 import re
 import sys
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
+from functools import reduce
+from math import isinf
+from operator import or_
 from pathlib import Path
 from textwrap import dedent, fill
 from types import ModuleType
@@ -17,9 +20,14 @@ from ...device.key import Feature
 from ...device.select.registry import Registry
 from ...reference.errors import InputError
 from ...reference.op import Op
+from ...reference.tensors.dtypes import DType
 from ...reference.tensors.layouts import DATA_LAYOUTS, WEIGHTS_LAYOUTS
 
 _INCLUDE = re.compile(r'#include "(.+)"')
+_FOR_8_BITS = (
+    *("integer_bias", "quantisation", "calibration"),
+    *("affine", "weights_zero", "unsigned_weights"),
+)
 _CLASS = '''\
 class {title}(Kernel[{op}]):
     """{summary}"""
@@ -65,7 +73,7 @@ def _opencl(plain: Kernel[Any], name: str) -> str:
             if not (include := _INCLUDE.match(line)):
                 yield line
                 continue
-            own = not (HEADERS / include[1]).is_file() or "/" in include[1]
+            own = not (HEADERS / include[1]).is_file() or include[1].startswith("..")
             header = (path.parent if own else HEADERS).joinpath(include[1]).resolve()
             if header not in included:
                 included.add(header)
@@ -85,15 +93,32 @@ def _key(plain: Kernel[Any]) -> Iterator[str]:
         firsts = dict.fromkeys(layouts[0] for _, layouts in sorted(of_ranks.items()))
         return tuple(layout for layout in firsts if layout in listed)
 
-    yield "dtypes=(DType.F32, DType.F16),"
+    def usual(dtypes: Collection[DType]) -> tuple[DType, ...]:
+        return tuple(each for each in (DType.F32, DType.F16) if each in dtypes) or tuple(dtypes)
+
+    dtypes, out_dtypes = usual(key.dtypes), usual(key.out_dtypes or key.dtypes)
+    yield f"dtypes={_literal(dtypes)},"
+    if out_dtypes != dtypes:
+        yield f"out_dtypes={_literal(out_dtypes)},"
     yield f"layouts={logical(DATA_LAYOUTS, key.layouts)!r},"
     if key.out_layouts is not None:
         yield f"out_layouts={logical(DATA_LAYOUTS, key.out_layouts)!r},"
     if "weights_layout" in plain.op.keys():  # noqa: SIM118 (an op's class is no mapping)
         yield f"weights_layouts={logical(WEIGHTS_LAYOUTS, key.weights_layouts)!r},"
-    for_8_bits = Feature.INTEGER_BIAS | Feature.QUANTISATION | Feature.CALIBRATION
-    assert isinstance(key.features, Feature)
-    yield f"features={' | '.join(_spelt(key.features & ~for_8_bits))},"
+    if key.weight_formats:
+        yield "weight_formats=ANY_FORMAT,"
+    names = [name for name in key.feature_names if name not in _FOR_8_BITS]
+    flags = (Feature[name.upper()] for name in names if name.upper() in Feature.__members__)
+    shorthand = " | ".join(_spelt(reduce(or_, flags, Feature.NONE)))
+    own = [repr(name) for name in names if name.upper() not in Feature.__members__]
+    yield f"features=({', '.join([shorthand, *own])})," if own else f"features={shorthand},"
+
+
+def _literal(value: object) -> str:
+    """As `repr`, which does not spell a type or infinity as Python would."""
+    if isinstance(value, float) and isinf(value):
+        return f"float('{value}')"
+    return re.sub(r"<(DType\.\w+): '\w+'>", r"\1", repr(value))
 
 
 def _spelt(features: Feature) -> Iterator[str]:
@@ -113,12 +138,15 @@ def _python(plain: Kernel[Any], name: str, api: ModuleType) -> str:
         title=name.title().replace("_", "") + "Kernel",
         name=name,
         op=plain.op.__name__,
-        summary=plain.__doc__,
+        summary=inspect.getdoc(type(plain)),
         key="\n".join(key).replace("'", '"'),
         boundaries="\n".join(
             f'        "{case}": {sizes!r},' for case, sizes in plain.boundaries.items()
         ),
-        dispatch=inspect.getsource(dispatch),
+        # One that several ops share names none of them.
+        dispatch=re.sub(
+            r"op: \w+", f"op: {plain.op.__name__}", inspect.getsource(dispatch), count=1
+        ),
     )
     needs = _Needs(api)
     needs.add(declaration, vars(api) | dispatch.__globals__)
@@ -133,6 +161,7 @@ class _Needs:
     def __init__(self, api: ModuleType) -> None:
         self._api = api
         self.definitions: dict[str, str] = {}
+        self._modules: set[str] = set()
         self._imported: dict[str, set[str]] = defaultdict(set)
 
     def add(self, source: str, scope: dict[str, Any]) -> None:
@@ -147,8 +176,11 @@ class _Needs:
         api = self._api
         if name in api.__all__ and value is getattr(api, name):
             self._imported[api.__name__].add(name)
+        elif isinstance(value, ModuleType):
+            self._modules.add(f"import {value.__name__} as {name}\n".replace(f"{name} as ", ""))
         elif not callable(value):
-            self.definitions[name] = f"{name} = {value!r}\n".replace("'", '"')
+            self.definitions[name] = f"{name} = {_literal(value)}\n".replace("'", '"')
+            self.add(self.definitions[name], {"DType": DType})
         elif not value.__module__.startswith("clverify."):
             self._imported[value.__module__].add(name)
         else:
@@ -165,4 +197,5 @@ class _Needs:
         others = (
             f"from {m} import {', '.join(sorted(n))}\n" for m, n in sorted(self._imported.items())
         )
-        return f"{''.join(others)}\nfrom {api.__name__} import (\n{public})\n".lstrip()
+        first = "".join([*sorted(self._modules), *others])
+        return f"{first}\nfrom {api.__name__} import (\n{public})\n".lstrip()

@@ -4,6 +4,7 @@ from collections.abc import Hashable, Iterable, Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import islice, product
+from pathlib import Path
 from threading import Lock
 from typing import Any
 
@@ -81,7 +82,9 @@ class Targets:
         self._unmade = _planned(kernel, cases, device)
         # The common headers are no part of a user's kernel.
         is_built_in = type(kernel) in map(type, BUILT_IN.kernels)
-        self._spared = set() if is_built_in or kernel.wraps else {h.name for h in HEADERS.iterdir()}
+        self._spared = (
+            set() if is_built_in or kernel.wraps else {h.name for h in HEADERS.rglob("*")}
+        )
         self._every: list[Target] = []
         self._varied: list[Target] = []
         self._making = Lock()
@@ -105,12 +108,15 @@ class Targets:
 
     def mutants(self) -> list[Mutant]:
         """Every edit of the kernel's own files, whether or not any target compiles it."""
-        return [
-            mutant
-            for first in self.varied()[:1]
-            for mutant in mutants_of(first.plan)
-            if mutant.line.file not in self._spared
-        ]
+        found: dict[str, Mutant] = {}
+        seen: set[Path] = set()
+        for target in self.varied():
+            # Some cases bring headers of their own, such as the decoder of their weights.
+            headers = set(target.candidate.dispatch.headers if target.candidate.dispatch else ())
+            if not found or headers - seen:
+                seen |= headers
+                found = {mutant.site: mutant for mutant in mutants_of(target.plan)} | found
+        return [mutant for mutant in found.values() if mutant.line.file not in self._spared]
 
 
 def aimed_at(mutant: Mutant, own: Plan, targets: Iterable[Target]) -> Iterator[Target]:

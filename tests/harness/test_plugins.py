@@ -7,19 +7,23 @@ from pathlib import Path
 
 import pytest
 from pages import write_named_files
+from recorded import H200
 from running import clverify, needs_compiler
 
 from clverify.device.codegen.includes import wrapped_source
 from clverify.device.codegen.source_lines import source_lines
 from clverify.device.select.registry import BUILT_IN
+from clverify.device.select.selector import Selector
 from clverify.harness import api
 from clverify.harness.plugins import loaded
 from clverify.harness.plugins.loaded import current_registry
 from clverify.harness.plugins.scaffold import scaffold
 from clverify.reference.ops.catalogue import OPS
+from clverify.reference.tensors.formats.catalogue import PLUGIN_FORMATS
 
 ROWS = "softmax:input=129x5"
 AXPY = "eltwise:input=3x65+3x65"
+TWO_BIT = "fully_connected:input=3x192:outputs=5:weights=two_bit"
 
 
 @pytest.fixture(autouse=True)
@@ -29,6 +33,8 @@ def _examples(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     monkeypatch.syspath_prepend(tmp_path)
     monkeypatch.setattr(loaded, "_registry", None)
+    yield
+    PLUGIN_FORMATS.clear()
 
 
 def edit(file, old, new):
@@ -73,12 +79,13 @@ def test_every_ops_scaffold_passes_and_uses_only_the_public_api(device):
             "clverify.harness.api"
         }
         assert api.load_plugin(f"{name}.py") == [name]
-        cases.append(
-            f"{op.name}:{next(iter(current_registry().kernels[-1].boundaries)).format(9, 9)}"
-        )
+        first = next(iter(current_registry().kernels[-1].boundaries)).format(9, 9)
+        cases.append(api.case_ids(f"{op.name}:{first}")[0])
     options = [word for name in names for word in ("--plugin", f"{name}.py", "--kernel", name)]
     done = clverify("sweep", *cases, *options)
-    assert "16 rows of 16 cases: 16 passed" in done.stdout, done.stdout + done.stderr
+    assert "{0} rows of {0} cases: {0} passed".format(len(OPS)) in done.stdout, (
+        done.stdout + done.stderr
+    )
 
 
 @pytest.mark.one_driver
@@ -157,6 +164,13 @@ def test_a_mistake_in_a_dispatch_is_named(old, new, advice, device):
         ("axpy.py", "api.Kernel[api.Eltwise]", "", "defines no kernel and no op"),
         ("axpy.py", '("vendor/include",)', '"vendor/include"', "must be a list"),
         ("axpy.py", '": (64,)}', '": (64)}', "boundaries of axpy must be written like"),
+        ("two_bit.py", '"two_bit"', '"q4_0"', "a format named q4_0 already"),
+        ("two_bit.py", "block = 64", "block = 60", "must be a multiple of 16"),
+        ("two_bit.py", "block = 64", "block = 32", "codes of shape 7x64; give each block 32"),
+        ("two_bit.py", '"<f2"', '"<u2"', "must have a float, as a scale"),
+        ("two_bit.py", 'blocks["d"]', 'blocks["d"][:2]', "gives scales of shape 2"),
+        ("two_bit.py", '"two_bit.h"', '"binary.h"', "binary.h, which does not exist"),
+        ("axpy.py", "api.Key(", 'api.Key(weight_formats=["q40"], ', "did you mean 'q4_0'"),
         ("scale.py", '"scale"', '"softmax"', "an op named softmax already"),
         ("scale.py", "@dataclass(frozen=True, kw_only=True)", "", "add @dataclass"),
     ],
@@ -167,6 +181,35 @@ def test_a_bad_plugin_is_refused_and_adds_nothing(file, old, new, advice):
     with pytest.raises(api.InputError, match=advice):
         api.load_plugin(file)
     assert current_registry() is before
+
+
+@pytest.mark.one_driver
+def test_the_built_in_kernels_run_a_plugins_format(device):
+    api.load_plugin("two_bit.py")
+    assert [row.status for row in api.sweep(TWO_BIT, jobs=1)] == ["pass"] * 3
+
+
+@pytest.mark.one_driver
+@pytest.mark.long
+def test_a_slip_in_a_decoder_is_caught(device):
+    edit("two_bit.h", "2, part)", "2, 3 - part)")
+    done = clverify("sweep", "--plugin", "two_bit.py", "--selected-only")
+    assert (done.returncode, " 0 passed" in done.stdout) == (1, True)
+
+
+def test_a_format_needs_no_opencl_to_be_judged():
+    api.load_plugin("two_bit.py")
+    assert {each.rpartition("weights=")[2][:7] for each in api.case_ids("plugins")} == {"two_bit"}
+    edit("two_bit.py", '    decoder = "two_bit.h"\n', "")
+    api.load_plugin("two_bit.py")
+    assert TWO_BIT in api.case_ids(TWO_BIT.replace("two_bit", "each"))
+    op, inputs = api.parse_case(TWO_BIT), dict(api.inputs(TWO_BIT))["normal"]
+    output = inputs["input"] @ op.dequantised(inputs).T + inputs["bias"]
+    assert api.judge(TWO_BIT, inputs, {"output": output}).status == "pass"
+    assert api.judge(TWO_BIT, inputs, {"output": output * 1.01}).status == "fail"
+    candidates = Selector(registry=current_registry()).select(op, H200)
+    assert "the format two_bit has no decoder" in {each.reason for each in candidates}
+    assert not any(each.eligible for each in candidates)
 
 
 def test_an_exception_in_a_plugin_is_one_line_and_exit_2():

@@ -1,0 +1,73 @@
+"""The kernels for formatted weights, in the forms that a CPU would not choose by itself."""
+
+from dataclasses import replace
+
+import pytest
+from built_in import cases_matching, parse_case
+from recorded import H200, RECORDED
+from running import assert_right, edited, outcomes_of, plan_of, with_capabilities
+
+from clverify.device.select.selector import Selector
+
+PLAIN = "fully_connected_formats_ref"
+# PTX's `prmt`, by its manual: each nibble picks one of eight bytes, or spreads that byte's sign.
+PERMUTING = """word = 0;
+for (int i = 0; i < 4; ++i) {
+    const uint selector = selectors >> 4 * i, byte = upsample(high, low) >> 8 * (selector & 7) & 255;
+    word |= (selector & 8 ? 255 * (byte >> 7) : byte) << 8 * i;
+}
+// """
+
+
+def as_gpu(device):
+    return with_capabilities(device, kind="gpu", compute_units=H200.compute_units)
+
+
+@pytest.mark.one_driver
+@pytest.mark.parametrize("weights", ["mxfp4", "iq4_nl"])
+def test_nvidias_decoding_with_its_instruction_written_out(weights, device):
+    """Their blocks start at every alignment, and each of their codes goes through a table."""
+    op = parse_case(f"fully_connected:input=1x96:outputs=4:weights={weights}")
+    plan = edited(plan_of(op, PLAIN, as_gpu(device)), "CAPABILITY 0", "CAPABILITY 70")
+    assert_right(outcomes_of(op, [edited(plan, '__asm__("prmt', PERMUTING)], device))
+
+
+@pytest.mark.one_driver
+@pytest.mark.long
+@pytest.mark.parametrize(
+    "case",
+    [
+        "fully_connected:input=19x2304:outputs=11:weights=q5_k",
+        "fully_connected:input=131x40:outputs=135:weights=int4:dtype=f16",
+        "experts:input=70x2x64:outputs=70:experts=3:weights=q8_0",
+    ],
+)
+def test_every_variant_for_a_gpu(case, device):
+    op = parse_case(case)
+    plans = [each.plan for each in Selector().variants(op, as_gpu(device).capabilities)]
+    assert len(plans) > 6
+    assert_right(outcomes_of(op, plans, device))
+
+
+@pytest.mark.parametrize("recorded", RECORDED)
+def test_only_kernels_that_decode_take_a_format(recorded):
+    decoding = {PLAIN, "fully_connected_streams", "fully_connected_decoded_tiles"}
+    for op in cases_matching("fully_connected:input=1x256:outputs=8:weights=each"):
+        taking = {each.kernel for each in Selector().select(op, RECORDED[recorded]) if each.plan}
+        assert taking == decoding if op.weights else taking.isdisjoint(decoding)
+
+
+@pytest.mark.parametrize(
+    ("case", "device", "kernel"),
+    [
+        ("fully_connected:input=1x4096", H200, "fully_connected_streams"),
+        ("fully_connected:input=16x4096", H200, "fully_connected_streams"),
+        ("fully_connected:input=512x4096", H200, "fully_connected_decoded_tiles"),
+        ("fully_connected:input=512x4096", replace(H200, kind="cpu"), "fully_connected_streams"),
+        ("experts:input=1x2048:experts=128:used=8", H200, "experts_streams"),
+        ("experts:input=512x2048:experts=128:used=8", H200, "experts_tiles"),
+    ],
+)
+def test_decoding_streams_the_weights_and_a_prompt_tiles_them(case, device, kernel):
+    candidates = Selector().select(parse_case(f"{case}:outputs=4096:weights=q4_k"), device)
+    assert [each.kernel for each in candidates if each.selected] == [kernel]
