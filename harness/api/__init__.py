@@ -367,6 +367,7 @@ def run(
     op = parse_case(case)
     _require_named("inputs", inputs)
     given, _ = as_tensors(inputs, op.input_tensors, "inputs")
+    op.check_inputs(given)
     return outputs_of(op, given, find_device(device), kernel)
 
 

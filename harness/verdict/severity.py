@@ -25,7 +25,7 @@ from .declarations import (
     OTHERS,
     Declaration,
 )
-from .denormals import has_denormals, right_apart_from_denormals
+from .denormals import has_denormals, right_apart_from_denormals, stored_types
 from .elements import UNWRITTEN, Extreme, Verdict, admitted, judge
 
 # Given a case with some declarations and a pattern's name: the inputs, and what was made of them.
@@ -105,7 +105,7 @@ class _Grading:
             likely & own & ~op.arithmetic if len(verdicts) < len(op.patterns()) else _NONE
         )
         self._op, self._verdicts, self._between_blocks = op, verdicts, between_blocks
-        self._dtypes = {tensor.dtype for tensor in op.tensors.values()}
+        self._dtypes = stored_types(op)
         self._wrong = [name for name, v in verdicts.items() if v.faults and not v.only_unsteady]
         is_unsteady = any(verdict.only_unsteady for verdict in verdicts.values())
         self._unordered = Arithmetic.UNORDERED if is_unsteady else _NONE
@@ -259,7 +259,7 @@ class _Grading:
     def _has_denormals(self, name: str) -> bool:
         has_f16 = DType.F16 in self._dtypes
         is_in_results = Extreme.SPOILS_DENORMAL in self._verdicts[name].extremes
-        return has_f16 and (is_in_results or has_denormals(self._data(_NONE, name)[0]))
+        return has_f16 and (is_in_results or has_denormals(self._op, self._data(_NONE, name)[0]))
 
     def _is_informative(self, added: Arithmetic) -> bool:
         """On an essential pattern, if one tells anything. The others each have a narrow aim."""

@@ -114,9 +114,12 @@ class Experts(FormattedWeights):
         unread = super().bytes_moved - self.bytes_moved
         return super().working_bytes + working_bytes(self) + unread
 
-    def reference(self, inputs: Arrays) -> Iterator[Expected]:
+    def check_inputs(self, inputs: Arrays) -> None:
         if (strays := inputs["ids"][(inputs["ids"] < 0) | (inputs["ids"] >= self.experts)]).size:
             raise InputError(f"ids holds {strays[0]}, but the experts are 0 to {self.experts - 1}")
+
+    def reference(self, inputs: Arrays) -> Iterator[Expected]:
+        self.check_inputs(inputs)
         sums, others = FormattedSums(self), range(1, len(self.input))
         for tokens, *_ in self.sampled(blocks(self.input, INPUTS_AT_ONCE, whole=others)):
             data = sums.inputs(inputs["input"][tokens].reshape(-1, self.terms))

@@ -59,6 +59,9 @@ class FullyConnected(FormattedWeights, WeightedLayer):
                 raise InputError(f"weights={self.weights} lie row by row; leave weights_layout out")
         super().validate()
 
+    def layouts(self, rank: int) -> tuple[str, ...]:
+        return ("bf", "fb") if self.weights else super().layouts(rank)
+
     @property
     def input_tensors(self) -> dict[str, Tensor]:
         tensors = super().input_tensors

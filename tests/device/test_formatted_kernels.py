@@ -13,7 +13,8 @@ PLAIN = "fully_connected_formats_ref"
 # PTX's `prmt`, by its manual: each nibble picks one of eight bytes, or spreads that byte's sign.
 PERMUTING = """word = 0;
 for (int i = 0; i < 4; ++i) {
-    const uint selector = selectors >> 4 * i, byte = upsample(high, low) >> 8 * (selector & 7) & 255;
+    const uint selector = selectors >> 4 * i;
+    const uint byte = upsample(high, low) >> 8 * (selector & 7) & 255;
     word |= (selector & 8 ? 255 * (byte >> 7) : byte) << 8 * i;
 }
 // """
@@ -58,7 +59,7 @@ def test_only_kernels_that_decode_take_a_format(recorded):
 
 
 @pytest.mark.parametrize(
-    ("case", "device", "kernel"),
+    ("case", "recorded", "kernel"),
     [
         ("fully_connected:input=1x4096", H200, "fully_connected_streams"),
         ("fully_connected:input=16x4096", H200, "fully_connected_streams"),
@@ -68,6 +69,6 @@ def test_only_kernels_that_decode_take_a_format(recorded):
         ("experts:input=512x2048:experts=128:used=8", H200, "experts_tiles"),
     ],
 )
-def test_decoding_streams_the_weights_and_a_prompt_tiles_them(case, device, kernel):
-    candidates = Selector().select(parse_case(f"{case}:outputs=4096:weights=q4_k"), device)
+def test_decoding_streams_the_weights_and_a_prompt_tiles_them(case, recorded, kernel):
+    candidates = Selector().select(parse_case(f"{case}:outputs=4096:weights=q4_k"), recorded)
     assert [each.kernel for each in candidates if each.selected] == [kernel]

@@ -72,6 +72,19 @@ def test_denormal_scales_may_be_flushed_only_if_that_is_declared(weights):
     assert_passes(case(weights, "flush_to_zero"), layer(flushing_scales))
 
 
+@pytest.mark.parametrize(
+    ("product", "advice"),
+    [
+        (flushing_scales, "right on ordinary data.*passes with arithmetic=flush_to_zero"),
+        (quantising(32), "quantised to 8 bits.*passes with arithmetic=.*int8_activations"),
+    ],
+)
+def test_a_failure_is_told_what_to_declare(product, advice):
+    op = case("q4_0")
+    with pytest.raises(AssertionError, match=advice):
+        api.assert_correct(op.id, lambda **inputs: layer(product)(op, inputs))
+
+
 def misreading(change):
     def product(op, inputs):
         changed = {name: each.copy() for name, each in inputs.items()}

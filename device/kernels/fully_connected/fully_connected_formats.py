@@ -4,7 +4,6 @@ from dataclasses import replace
 
 from ....reference.ops.fully_connected import FullyConnected
 from ....reference.tensors.dtypes import FLOATS
-from ....reference.tensors.layouts import DATA_LAYOUTS
 from ...capabilities import Capabilities
 from ...codegen.sizes import ITEM_GROUP_SIZE
 from ...key import ANY_FORMAT, Feature, Key
@@ -31,7 +30,7 @@ class _Formats(DecodingKernel[FullyConnected]):
 
 class FullyConnectedFormatsRef(_Formats, Plain[FullyConnected]):
     name = "fully_connected_formats_ref"
-    key = replace(_Formats.key, layouts=DATA_LAYOUTS[2], out_layouts=DATA_LAYOUTS[2])
+    key = replace(_Formats.key, layouts=("bf", "fb"))
     boundaries = {"input=1x40:outputs={}:weights=int4": (ITEM_GROUP_SIZE,)}
 
 
@@ -41,7 +40,7 @@ class FullyConnectedStreams(_Formats, Streams[FullyConnected]):
         # Rows of three blocks start at every alignment that a format has.
         "input=2x768:outputs=7:weights=q2_k,q3_k,q4_k,q5_k,q6_k,iq4_xs": (),
         "input=3x96:outputs=6:weights=q4_0,q4_1,q5_0,q5_1,q8_0,iq4_nl,mxfp4": (),
-        "input=1x100:outputs=9:weights=int2,int4,int8:zero_points=packed": (),
+        "input=1x100:outputs=9:weights=int2,int4,int8:group=16:zero_points=packed": (),
         "input=5x48:outputs=3:weights=f16,bf16": (),
         "input=3x33:outputs=5:weights=f32:dtype=f16": (),
         # Each lane takes several pieces, and the rows need several teams.

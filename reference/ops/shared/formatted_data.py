@@ -90,8 +90,7 @@ class UnitWeights(NamedTuple):
 
 @cache
 def unit_weights(form: WeightFormat) -> UnitWeights:
-    tensors = form.row_tensors(form.block).items()
-    stored = {name: np.empty((64, length), dtype.numpy) for name, (length, dtype) in tensors}
+    stored = form.blank(64)
     _fill_rows(form, stored, np.random.default_rng(0), constant(1))
     codes = form.codes(stored)
     return UnitWeights(

@@ -109,9 +109,7 @@ class FormattedSums:
         self._bits = min(declared, default=0)
         self._is_quantised = self._format.block > 1
         self._quantises_input = self._is_quantised and Arithmetic.INT8_ACTIVATIONS in op.arithmetic
-        one_block = self._format.row_tensors(self._format.block).items()
-        blank = {name: np.zeros((1, length), dtype.numpy) for name, (length, dtype) in one_block}
-        self._group = self._format.codes(blank).codes.shape[-1]
+        self._group = self._format.codes(self._format.blank(1)).codes.shape[-1]
 
     def inputs(self, data: Array) -> Side:
         values = data.astype(np.float64)
@@ -198,9 +196,8 @@ class FormattedSums:
 
     def _flushed_groups(self, stored: Stored, groups: int) -> Array:
         """Those in a block with a scale that is an f16 denormal."""
-        halves = [each for each in self._format.stored_scales(stored) if each.dtype == np.float16]
         flushed = np.zeros((len(stored["weights"]), 1), np.bool_)
-        for each in halves:
+        for each in self._format.half_scales(stored):
             flushed = flushed | ((each != 0) & (np.abs(each) < SMALLEST_NORMAL_F16)).any(-1)
         return flushed.repeat(groups // flushed.shape[1], axis=1)
 

@@ -92,6 +92,14 @@ class WeightFormat(ABC):
         Every other byte of `weights` is valid whatever it holds.
         """
 
+    def half_scales(self, stored: Stored) -> list[Array]:
+        return [each for each in self.stored_scales(stored) if each.dtype == np.float16]
+
+    def blank(self, rows: int) -> Stored:
+        """That many rows of one block, in which every byte is zero."""
+        tensors = self.row_tensors(self.block).items()
+        return {name: np.zeros((rows, length), dtype.numpy) for name, (length, dtype) in tensors}
+
 
 @dataclass(frozen=True)
 class FloatFormat(WeightFormat):
