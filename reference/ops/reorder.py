@@ -30,16 +30,16 @@ from ..op import logical_order
 from ..tensors.blocks import Region, blocks
 from ..tensors.dtypes import DType
 from ..tensors.layouts import (
-    ALL_LAYOUTS,
     ALL_WEIGHTS_LAYOUTS,
     REORDERED_DATA_LAYOUTS,
+    REORDERED_LAYOUTS,
     WEIGHTS_LAYOUTS,
 )
 from ..tensors.tensor import Array, Tensor
 from .shared.casts import INTEGER_ACTIVATIONS, cast, cast_patterns
 from .shared.exact_cases import MayBeExact, Overflow, is_integer
 
-_LAYOUTS = (*ALL_LAYOUTS, *ALL_WEIGHTS_LAYOUTS)
+_LAYOUTS = (*REORDERED_LAYOUTS, *ALL_WEIGHTS_LAYOUTS)
 # Rounded as if they were numbers, these NaNs would become a zero and an infinity in bf16.
 _AWKWARD_NANS = np.array([0x7FFFFFFF, 0x7F800001], np.uint32)
 
@@ -74,7 +74,7 @@ class Reorder(MayBeExact):
 
     def validate(self) -> None:
         super().validate()
-        if (self.layout in ALL_LAYOUTS) != (self.out_layout in ALL_LAYOUTS):
+        if (self.layout in REORDERED_LAYOUTS) != (self.out_layout in REORDERED_LAYOUTS):
             raise InputError(
                 f"layout={self.layout} and out_layout={self.out_layout} mix data and weights; "
                 "use two layouts of one kind"

@@ -66,7 +66,7 @@ DATA_LAYOUTS = _OWN_LAYOUTS | {2: (*_OWN_LAYOUTS[2], *_BLOCKED_SPATIAL_DATA)}
 # A reorder also flattens f, z, y and x into the batch-blocked layouts, for a fully connected layer.
 REORDERED_DATA_LAYOUTS = {
     rank: tuple(dict.fromkeys((*layouts, *_BLOCKED_MATRIX_DATA)))
-    for rank, layouts in DATA_LAYOUTS.items()
+    for rank, layouts in (DATA_LAYOUTS | {4: (*DATA_LAYOUTS[4], *ATTENTION_LAYOUTS)}).items()
 }
 
 # These hold weights of any rank, with i, z, y and x flattened into one axis.

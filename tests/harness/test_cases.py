@@ -55,10 +55,10 @@ def test_an_id_names_its_case():
     [
         ("softmax:input=8x1000,3x33:axis=f:dtype=f16,f32:layout=each", 8),
         ("softmax:input=2x3x4x5:axis=each", 5),
-        ("softmax:input=2x3:dtype=each,f32", 2),
-        ("reorder:input=2x3x4x5:layout=each:out_layout=each", 12 * 12 + 12 * 12),
+        ("softmax:input=2x3:dtype=each,f32", 3),
+        ("reorder:input=2x3x4x5:layout=each:out_layout=each", 13 * 13 + 12 * 12),
         ("fully_connected:input=2x3x4x5:outputs=2:layout=each", 10),
-        (f"{CONVOLUTION}:dtype=each:quant=each", 8),
+        (f"{CONVOLUTION}:dtype=each:quant=each", 9),
         (f"{CONVOLUTION}:stride=2,2x2", 1),
     ],
 )

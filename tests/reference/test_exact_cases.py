@@ -2,16 +2,14 @@
 
 import operator
 from fractions import Fraction
-from random import Random
 
 import numpy as np
 import pytest
 from built_in import parse_case
 
 from clverify.device.select.registry import BUILT_IN
-from clverify.harness.cases.exploring.search import accepted_samples
 from clverify.harness.cases.language import CasePattern
-from clverify.harness.functions.signature import Signature
+from clverify.harness.functions.signature import _of_pattern
 from clverify.harness.verdict.elements import judge
 from clverify.reference.errors import InputError
 from clverify.reference.tensors.dtypes import DType
@@ -136,12 +134,17 @@ def test_finite_only_frees_a_comparison_only_where_it_meets_an_extreme():
 
 
 def test_a_function_meets_a_comparison_only_if_its_pattern_names_one():
-    def modes(pattern):
-        space = Signature(CasePattern.parse(pattern, BUILT_IN), lambda op, **_: None, None).space
-        return {each.op.mode for each in accepted_samples(space, Random(0))}
+    def meets(pattern, keys):
+        space = _of_pattern(CasePattern.parse(pattern, BUILT_IN))
+        return not space.refusal(
+            parse_case(PAIR + keys)
+        )
 
-    assert {"sum"} < modes("eltwise") <= {"sum", "sub", "prod", "div", "pow", "max", "min"}
-    assert modes("eltwise:mode=less,select") == {"less", "select"}
+    assert meets("eltwise", ":mode=sub")
+    assert not meets("eltwise", ":mode=less")
+    assert meets("eltwise:mode=less", ":mode=less")
+    assert not meets("eltwise:dtype=i8", ":dtype=i8:overflow=wrap")
+    assert meets("eltwise:dtype=i32", ":dtype=i32")
 
 
 def test_a_division_without_a_result_allows_any():

@@ -36,13 +36,19 @@ TEAM_KERNEL(reduce_cooperative)(BUFFERS)
     const index_t start = INPUT_OFFSET + INPUT_SET(FIRST_SET);
     FOR_EACH_BURST {
         totals_t terms[BURST];
-        FOR_EACH_LOAD
-            if (IS_LOADED(burst, i))
+        places_t loaded_places[BURST];
+        FOR_EACH_LOAD {
+            terms[i] = EMPTY_TOTAL;
+            loaded_places[i] = NO_PLACE;
+            if (IS_LOADED(burst, i)) {
                 terms[i] = LOAD_TERMS(WIDTH, start + INPUT_MEMBER(LOADED_MEMBER(burst, i)));
-        FOR_EACH_LOAD
-            if (IS_LOADED(burst, i))
-                ABSORB(WIDTH, totals, places, terms[i],
-                       (places_t)(COMPONENT_PLACES) + (PLACE_TYPE)PLACE_MEMBER(LOADED_MEMBER(burst, i)));
+#if FINDS_PLACE
+                const PLACE_TYPE first = PLACE_MEMBER(LOADED_MEMBER(burst, i));
+                loaded_places[i] = first + (places_t)(COMPONENT_PLACES);
+#endif
+            }
+        }
+        FOR_EACH_LOAD ABSORB(WIDTH, totals, places, terms[i], loaded_places[i]);
     }
 
     const union {

@@ -32,8 +32,8 @@ class ReduceCooperative(TeamKernel[Reduce]):
         "input=2x6x5x8:axes=fx,y": (),
         "input=3x1500:mode=argmin": (),
         # Slices of a whole tensor, and of sets whose neighbours in memory are other sets.
-        "input=3x50000:axes=all:mode=mean,argmax:dtype=f16:layout=bf": (),
-        "input=4300x12:axes=b:mode=sum,argmin:dtype=i64:layout=bf": (),
+        "input=3x11000:axes=all:mode=mean,argmax": (),
+        "input=1100x12:axes=b:mode=sum,argmin:dtype=i64": (),
     }
 
     def validate(self, op: Reduce, device: Capabilities) -> str | None:

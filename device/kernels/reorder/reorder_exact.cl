@@ -12,7 +12,7 @@ typedef VECTOR(float, WIDTH) reals_t;
 /* These work on longs, in which only the least i64 has no negative. */
 #define WHOLE_NONE(v) (v)
 #define WHOLE_RELU(v) max(v, 0L)
-#define WHOLE_CLAMP(v) clamp(v, convert_long_sat(ACTIVATION_M), convert_long_sat(ACTIVATION_N))
+#define WHOLE_CLAMP(v) clamp(v, WHOLE_M, WHOLE_N)
 #define WHOLE_ABS(v) max(v, NEGATED(v))
 #define WHOLE_NEGATIVE(v) NEGATED(v)
 #define WHOLE_NOT(v) ((wholes_t)(v == 0) & 1)

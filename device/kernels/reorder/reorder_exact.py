@@ -22,6 +22,12 @@ def store_constants(op: Op, *, saturates: bool) -> Constants:
     }
 
 
+def _as_long(limit: float) -> str:
+    """By its bits, since C has no literal for the least long."""
+    least, most = DType.I64.limits
+    return f"as_long({int(min(max(limit, least), most)) % 2**64}UL)"
+
+
 class CastKernel(Kernel[OpT]):
     """One work item for each vector of neighbours in memory, or each element if there are none."""
 
@@ -38,11 +44,15 @@ class CastKernel(Kernel[OpT]):
     def dispatch(self, op: OpT, device: Capabilities) -> Dispatch:
         source, saturates = Strides.of(op.tensors["input"]), self.saturates(op)
         vectors = Vectors.over(op, device, OUTPUT=self.output_strides(op), INPUT=source)
+        limits = map(_as_long, op.activation.parameters)
         constants = {
             **vectors.constants(),
             **store_constants(op, saturates=saturates),
             "SATURATES": saturates,
             "FLOAT_OUTPUT": op.out_dtype.is_float,
+            **dict(
+                zip(("WHOLE_M", "WHOLE_N"), limits, strict=False)
+            ),
         }
         return Dispatch([one_item_each(self.name, vectors.count, device)], constants)
 

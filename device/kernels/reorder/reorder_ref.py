@@ -2,7 +2,7 @@ from math import prod
 
 from ....reference.ops.reorder import Reorder
 from ....reference.tensors.dtypes import DATA_TYPES, DType
-from ....reference.tensors.layouts import ALL_LAYOUTS, ALL_WEIGHTS_LAYOUTS
+from ....reference.tensors.layouts import ALL_WEIGHTS_LAYOUTS, REORDERED_LAYOUTS
 from ...capabilities import Capabilities
 from ...codegen.sizes import ITEM_GROUP_SIZE, one_item_each
 from ...kernel import Dispatch, Kernel
@@ -16,7 +16,7 @@ class ReorderRef(Kernel[Reorder]):
     op = Reorder
     key = Key(
         dtypes=DATA_TYPES,
-        layouts=ALL_LAYOUTS,
+        layouts=REORDERED_LAYOUTS,
         weights_layouts=ALL_WEIGHTS_LAYOUTS,
         features=Feature.ANY_TENSOR | Feature.ACTIVATION,
     )
