@@ -23,8 +23,8 @@ class ResizeNearest(Kernel[Resize]):
         # Exact ties: halves when an image is halved, and whole numbers when it is doubled.
         "input=2x16x6x8:scale=0.5x2:rounding=round_prefer_floor,round_prefer_ceil": (),
         "input=2x16x6x8:scale=2:coordinates=asymmetric:rounding=floor,ceil": (),
-        "input=3x3x4x5x6:size=5x3x23": (),
-        "input=2x16x6x7:size=9x8:coordinates=tf_crop_and_resize:roi=-0.3x1.2x1.1x-0.2"
+        "input=3x3x4x5x6:size=5x3x23,2x7x3": (),
+        "input=2x16x6x7:size=9x12:coordinates=tf_crop_and_resize:roi=-0.3x1.2x1.1x-0.2"
         ":extrapolation=1": (),
     }
 

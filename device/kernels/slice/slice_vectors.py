@@ -16,6 +16,7 @@ class SliceVectors(Kernel[Slice]):
         # Whole vectors, wherever the batch lies; and rows that start between two.
         "input=48x16x2x32:start=16x0x1x16:size=32x16x1x16": (),
         "input=3x5x64:padding=0x2x0:outside=constant:layout=bfyx:dtype=f32": (),
+        "input=3x7:padding=1x2": (),
         "input=5x70:start=1x3:step=2x1": (),
         "input=1x3x1x16:size=16x3x5x16": (),
         # Further outside than the input is long, with a last vector that is not whole.
