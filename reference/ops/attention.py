@@ -12,7 +12,7 @@ from ..data.drafts import Draft
 from ..data.patterns import Arrays, Pattern
 from ..data.random_shapes import SIZES, Dice, joined
 from ..errors import InputError
-from ..tensors.blocks import OPERAND_ELEMENTS, Region, blocks, extents
+from ..tensors.blocks import BLOCK_ELEMENTS, OPERAND_ELEMENTS, Region, blocks, extents
 from ..tensors.tensor import Array
 from .shared.attention_bound import Block, attended
 from .shared.attention_case import AttentionCase
@@ -21,9 +21,8 @@ from .shared.attention_scores import CachePart
 from .shared.masks import as_bias
 from .shared.several_inputs import shapes_text, stretched_part
 
-_BLOCK_SCORES = 1 << 17
 # With fewer queries in a block, its products are bound by reading the cache.
-_LEAST_ROWS = 32
+_LEAST_ROWS = 16
 _HEAD_SIZES = (1, 3, 4, 8, 16, 20, 32, 33, 64, 80, 128)
 # For which of batch items, heads and queries a mask has an extent of its own.
 _MASK_AXES = {
@@ -96,7 +95,7 @@ class Attention(AttentionCase):
     @property
     def _block_rows(self) -> int:
         longest = max(self.cache_size, self.head_size, self.value_size)
-        return max(1, _BLOCK_SCORES // longest, min(_LEAST_ROWS, OPERAND_ELEMENTS // longest))
+        return max(1, BLOCK_ELEMENTS // longest, min(_LEAST_ROWS, OPERAND_ELEMENTS // longest))
 
     @property
     def _head_elements(self) -> int:

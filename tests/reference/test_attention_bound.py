@@ -242,6 +242,29 @@ def test_a_long_cache_passes_in_every_form_within_the_declared_memory():
             assert peak < op.working_bytes
 
 
+def test_unit_normal_data_is_informative_at_4096_keys():
+    op, random = (
+        parse_case("attention:input=1x1x8x64+1x1x4096x64+1x1x4096x64"),
+        np.random.default_rng(0),
+    )
+    inputs = {name: random.standard_normal(t.shape, "f4") for name, t in op.input_tensors.items()}
+    assert judge(op, inputs, [{}])[0].informative
+
+
+def test_a_steady_rise_passes_with_a_rescale_at_every_key():
+    op = parse_case("attention:input=1x1x1x1+1x1x2000x1+1x1x2000x4")
+    inputs = op.generate(op.typical, 0)
+    inputs["input"][:], inputs["input_1"][0, 0, :, 0] = 1, np.arange(2000) / 1024
+    inputs["input_2"][0, 0, :, 0] = np.arange(2000) < 1000
+
+    def two_ulp_high(values):
+        exact = np.exp(values)
+        return np.where(values < 0, exact + 2 * np.spacing(exact), exact)
+
+    (verdict,) = judge(op, inputs, [Model(tile=1, exp=two_ulp_high)(op, inputs)])
+    assert (verdict.failure, verdict.informative) == (None, True)
+
+
 def test_blocks_do_not_change_the_result(monkeypatch):
     op = parse_case(f"{BUSY}:mask_shape=2x4x5x40")
     inputs = op.generate(op.typical, 0)

@@ -102,7 +102,7 @@ class _Shares:
             shared += 2 * step * (size + logarithm)
         added = [op.mask_dtype] * (op.mask == "added") + [op.dtype] * op.sinks
         shared += sum(map(op.flushed_below, added))
-        return np.asarray((unit + 3 * step) * gaps + shared)
+        return np.asarray((unit + 5 * UNIT_ROUNDOFF + 3 * step) * gaps + shared)
 
 
 def _rounded_shares(op: AttentionCase, most: Array) -> Array | float:
@@ -120,14 +120,15 @@ def _rounded_shares(op: AttentionCase, most: Array) -> Array | float:
 def _rescaled_shares(op: AttentionCase, shares: _Shares, scores: Scores, live: Array) -> Array:
     """The online form multiplies its sums by an exp each time that it meets a larger logit.
 
-    A key with the share p has at most 1 / p larger ones.
+    A key with the share p has at most 1 / p larger ones. Just below 1, the 3 ulp of an exp are
+    3 roundings. A smaller factor may err by more, for which the gap pays.
     """
     rises = np.maximum(live, 1)
     if scores.terms.max() <= 1:
         # Equal products give equal logits, but for a second path through the code.
         ordered = np.sort(shares.logits)
         rises = np.minimum(rises, 2 + 2 * _row_sums(ordered[..., 1:] > ordered[..., :-1]))
-    error = growth(6 * rises) + op.accumulator.growth(2 * rises)
+    error = growth(3 * rises) + op.accumulator.growth(rises)
     return np.asarray(np.minimum(shares.most, 1 / rises) * error)
 
 

@@ -32,8 +32,6 @@ from .masks import as_bias
 # Which elements of a block of the mask are kept, given their rows' numbers and their keys.
 _Kept: TypeAlias = Callable[[Array, Array], Array]
 
-# The deviation of ordinary scores. As in trained models, a few keys then have most of the weight.
-_SPREAD = 3
 # Its exp overflows, and that of its negative vanishes.
 _FAR = 200
 # One coded value, divided by a million keys, still has some bits in f16.
@@ -78,6 +76,11 @@ def _seen_span(op: AttentionCase) -> range:
     """The keys of a full cache that any query sees."""
     first, stop = op.band(np.array([0, op.queries - 1]), op.cache_size)
     return range(first[0], stop[1])
+
+
+def _row_keys(op: AttentionCase) -> int:
+    """About the most that one query sees, its sink included."""
+    return min(op.window or op.cache_size, len(_seen_span(op))) + 1
 
 
 def _operand(op: AttentionCase, score: float, terms: int = 1) -> float:
@@ -138,10 +141,12 @@ def _cut_to(op: AttentionCase, arrays: Arrays, lengths: Array) -> Arrays:
     return arrays | {"lengths": lengths}
 
 
-def _ordinary(op: AttentionCase, random: Random, spread: float = _SPREAD) -> Arrays:
-    """With a full cache. Sinks are near the largest score, so that they take a fair share."""
+def _ordinary(op: AttentionCase, random: Random, spread: float = 0) -> Arrays:
+    """With a full cache, and scores of that deviation. Sinks are large enough to take a share."""
+    keys = _row_keys(op)
+    # As in trained models, a few keys have most of the weight, however many there are.
+    spread = spread or max(3, 0.4 * log(keys))
     deviation = _operand(op, spread, op.head_size**0.5)
-    keys = min(op.window or op.cache_size, len(_seen_span(op))) + 1
     peak = _capped(op, 0.8 * spread * (2 * log(keys)) ** 0.5)
     return {
         "input": fill(op.tensors["input"], normal(random, deviation)),
@@ -177,12 +182,11 @@ def _coded(op: AttentionCase, random: Random, columns: Array, used: Array | bool
         signs = random.choice((-_CODE, _CODE), op.cache_size)[ranks - ranks.min()]
         turned = (columns + random.integers(op.value_size)) % op.value_size
         head[np.arange(op.cache_size), turned] = np.where(is_second, -signs, signs) * used
-    keys = min(op.window or op.cache_size, len(_seen_span(op))) + 1
     return {
         "input_2": values,
         **_mask(op, random, lambda *_: np.array(True)),
         "lengths": np.full(op.input[0], op.cache_size),
-        "sinks": random.uniform(-1.5, 0, op.heads) + log(keys),
+        "sinks": random.uniform(-1.5, 0, op.heads) + log(_row_keys(op)),
     }
 
 
