@@ -11,7 +11,7 @@ from typing import Any, Generic, TypeAlias, TypeVar, cast
 import numpy as np
 
 from .bounds.activation import Activation
-from .bounds.functions import ALIASES, FUNCTIONS, GRADIENTS
+from .bounds.functions import ALIASES, FUNCTIONS, GRADIENTS, LATER_FUNCTIONS
 from .errors import InputError, choose, quoted
 from .tensors.dtypes import DType
 from .tensors.layouts import ALIASES as LAYOUT_ALIASES
@@ -261,6 +261,10 @@ class ActivationCall(Syntax[Activation]):
         self._fused = fused
         self._functions = FUNCTIONS if fused else FUNCTIONS | GRADIENTS
         self.choices = [self._example(name) for name in self._functions]
+        if default == "none":
+            self.on_request = [
+                each for each in self.explored if each.split("@")[0] in LATER_FUNCTIONS
+            ]
 
     @property
     def samples(self) -> Sequence[str]:

@@ -26,10 +26,9 @@ CASE = "op"
 _ANY = "*"
 _SHAPES = re.compile(r"([0-9]{1,9}|\*)([x+]([0-9]{1,9}|\*))+")
 _POSITIONAL = (Parameter.POSITIONAL_ONLY, Parameter.POSITIONAL_OR_KEYWORD)
-# These ops have features that came after functions were written for them, some as new values of
-# these keys. Like a kernel, a function gets such a feature only if it asks for it.
+# These ops have keys that came after functions were written for them. Like a kernel, a function
+# gets the features of such a key only if it asks: by a parameter, or in the pattern.
 _GROWN_OPS = ("convolution", "fully_connected", "gemm", "softmax", "mvn", "eltwise", "reorder")
-_GROWN_KEYS = ("axis", "mode")
 _FIRST_FEATURES = frozenset(flag_names(~Feature.NONE))
 
 
@@ -123,7 +122,7 @@ class Signature:
         has_any_name = any(p.kind is Parameter.VAR_KEYWORD for p in self._parameters.values())
         self._by_name = has_any_name or next(iter(examples[0].input_tensors)) in self._parameters
         self._usual_inputs = list(examples[0].input_tensors)
-        self._asked = {*pattern.values, *(self._parameters.keys() - _GROWN_KEYS)}
+        self._asked = {*pattern.values, *self._parameters}
         self.space = replace(
             self._base,
             refusal=self._refusal,

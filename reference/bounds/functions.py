@@ -120,6 +120,9 @@ FUNCTIONS = {
     "atan": Function(np.arctan, 5),
     "sinh": Function(np.sinh, 4),
     "cosh": Function(np.cosh, 4, turns=(0,), stays_relative=True),
+}
+# Code that was written to take any activation may not know these.
+LATER_FUNCTIONS = {
     "silu": _SILU,
     "quick_gelu": replace(
         _SILU,
@@ -169,6 +172,7 @@ FUNCTIONS = {
     "round": Function(np.rint),
     "sign": Function(np.sign),
 }
+FUNCTIONS |= LATER_FUNCTIONS
 
 # Each gives the factor by which the gradient of the output is multiplied.
 GRADIENTS = {

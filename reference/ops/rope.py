@@ -36,8 +36,6 @@ class _Turn(NamedTuple):
     sin: Array
     # How far the angle may be off, in radians.
     error: Array | float
-    # A position that the tables have no row for.
-    is_undefined: Array
 
 
 def _usual_context(op: "Rope") -> str:
@@ -189,7 +187,17 @@ class Rope(Op):
             return slice(0, self.rotated // 2), slice(self.rotated // 2, self.rotated)
         return slice(0, self.rotated, 2), slice(1, self.rotated, 2)
 
+    def check_inputs(self, inputs: Arrays) -> None:
+        if self.angles == "tables" and self.positions == "yes":
+            for position in (inputs["positions"].min(), inputs["positions"].max()):
+                if not 0 <= position < self.context:
+                    raise InputError(
+                        f"positions holds {position}, but the tables have rows 0 to "
+                        f"{self.context - 1}; set context to their number"
+                    )
+
     def reference(self, inputs: Arrays) -> Iterator[Expected]:
+        self.check_inputs(inputs)
         first, second = self.members
         for region in self.sampled(blocks(self.input, whole=(3,))):
             head = self.loaded(inputs["input"][region])
@@ -213,12 +221,11 @@ class Rope(Op):
             positions = np.arange(tokens[1].start, tokens[1].stop)[None]
         if self.angles == "base":
             return self._turn_from_base(for_every_head(positions[..., None]), inputs)
-        inside = positions.clip(0, self.context - 1)
-        rows = inside if self.positions == "yes" else tokens
+        rows = positions if self.positions == "yes" else tokens
         cos, sin = (
             for_every_head(inputs[name][rows].astype(np.float64)) for name in ("cosines", "sines")
         )
-        return _Turn(cos, sin, 0, for_every_head((inside != positions)[..., None]))
+        return _Turn(cos, sin, 0)
 
     def _turn_from_base(self, positions: Array, inputs: Arrays) -> _Turn:
         """The angle is an f32 product, and so errs by a share of itself."""
@@ -234,10 +241,10 @@ class Rope(Op):
         share += native * ((pair > 0) + np.abs(exponents))
         share += self.native_error_of(Arithmetic.NATIVE_DIVIDE) * (1 + np.abs(exponents))
         cos, sin = (self.magnitude * function(angles) for function in (np.cos, np.sin))
-        return _Turn(cos, sin, np.abs(angles) * share, np.zeros((), np.bool_))
+        return _Turn(cos, sin, np.abs(angles) * share)
 
     def _turned(self, own: Array, other: Array, turn: _Turn) -> Interval:
-        cos, sin, angle_error, is_undefined = turn
+        cos, sin, angle_error = turn
         size = np.abs(own * cos) + np.abs(other * sin)
         operands = np.abs(own) + np.abs(other)
         sums, flushed = self.accumulator, map(self.flushed_below, (self.dtype, self.table_dtype))
@@ -259,7 +266,7 @@ class Rope(Op):
         undefined = np.isinf(operands) & (np.minimum(np.abs(cos), np.abs(sin)) <= unsure)
         undefined |= sums.may_overflow(size) | self.step_may_overflow(size)
         result = Interval.around(own * cos + other * sin, error)
-        return result.unbounded_where(undefined | is_undefined)
+        return result.unbounded_where(undefined)
 
     def patterns(self) -> list[Pattern]:
         return rope_patterns(self, self.context, self.members)

@@ -1,6 +1,7 @@
 """The references against PyTorch. `tox -e pytorch` runs this file."""
 
 from collections import Counter
+from itertools import islice
 
 import numpy as np
 import pytest
@@ -18,9 +19,9 @@ PEERS = [
 
 
 def float_cases(name):
-    seeds = range(500 if name == "pooling" else 200)
-    cases = (random_case(name, seed, activations=False) for seed in seeds)
-    return [op for op in cases if op.dtype.is_float and getattr(op, "count", 2) > 1 and takes(op)]
+    cases = (random_case(name, seed, activations=False) for seed in range(3000))
+    taken = (op for op in cases if op.dtype.is_float and getattr(op, "count", 2) > 1 and takes(op))
+    return list(islice(taken, 100))
 
 
 @pytest.mark.parametrize("name", PEERS)

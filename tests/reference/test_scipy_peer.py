@@ -137,18 +137,22 @@ def gemm(op, arrays):
 
 
 def mvn(op, arrays):
-    data, rank = arrays["input"], len(op.input)
-    axes = {"x": (rank - 1,), "f": (1,), "yx": (*range(2, rank),), "fyx": (*range(1, rank),)}[
-        op.axis
-    ]
-    output = (data - data.mean(axes, keepdims=True)) / np.sqrt(
-        data.var(axes, keepdims=True) + op.epsilon
-    )
-    if op.scale_shift != "no":
-        along = axes if op.scale_shift == "yes" else (1,)
-        shape = [n if axis in along else 1 for axis, n in enumerate(op.input)]
-        output = output * arrays["scale"].reshape(shape) + arrays["shift"].reshape(shape)
-    return {"output": output}
+    data = total = arrays["input"] + arrays.get("residual", 0) + arrays.get("bias", 0)
+    rank, spatial = len(op.input), tuple(range(2, len(op.input)))
+    named = {"x": (rank - 1,), "f": (1,), "yx": spatial, "fyx": (1, *spatial), "byx": (0, *spatial)}
+    axes = named[op.axis]
+    if op.groups > 1:
+        data, axes = data.reshape(len(data), op.groups, -1), (2,)
+    mean, spread = data.mean(axes, keepdims=True), data.std(axes, keepdims=True)
+    is_inside = op.epsilon_on == "variance"
+    inverse = 1 / (np.hypot(spread, op.epsilon**0.5) if is_inside else spread + op.epsilon)
+    output = ((data - mean) * inverse).reshape(op.input)
+    along = (1,) if op.scale_shift == "feature" else axes
+    shape = [n if axis in along else 1 for axis, n in enumerate(op.input)]
+    for name, apply in (("scale", np.multiply), ("shift", np.add)):
+        if name in arrays:
+            output = apply(output, arrays[name].reshape(shape))
+    return {"output": output, "sum": total, "mean": mean.ravel(), "inv_var": inverse.ravel()}
 
 
 def lrn(op, arrays):

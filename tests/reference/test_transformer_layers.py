@@ -129,12 +129,11 @@ def test_tables_show_a_wrong_row():
     assert "last_positions" in failing(op, partial(rope, position=lambda at: np.minimum(at, 254)))
 
 
-def test_a_position_without_a_row_has_no_answer():
+def test_a_position_without_a_row_is_refused():
     tables = {"cosines": np.ones((4, 1)), "sines": np.zeros((4, 1))}
     inputs = {"input": np.ones((1, 1, 2, 2)), "positions": [[3, 4]], **tables}
-    case = "rope:input=1x1x2x2:context=4"
-    assert api.judge(case, inputs, {"output": [[[[1, 1], [7, 7]]]]}).status == "pass"
-    assert api.judge(case, inputs, {"output": [[[[7, 1], [1, 1]]]]}).status == "fail"
+    with pytest.raises(InputError, match="positions holds 4, but the tables have rows 0 to 3"):
+        api.judge("rope:input=1x1x2x2:context=4", inputs, {"output": inputs["input"]})
 
 
 def swiglu(op, input, input_1, step=unchanged):

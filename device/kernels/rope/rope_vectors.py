@@ -40,7 +40,8 @@ class RopeVectors(TunableKernel[Rope, Sharing]):
     key = Key(dtypes=FLOATS, layouts=("bfyx",), features=ANY_ROPE)
     boundaries = {
         "input=2x{}x3x64": (_MOST_HEADS,),
-        "input=2x3x11x96:rotated=32:order=bshd:angles=each": (),
+        "input=2x3x11x96:rotated=32:order=bshd:angles=base": (),
+        "input=1x2x3x16:table_dtype=f32:dtype=f16": (),
         "input=2x3x5x32:pairs=neighbours:rotated=24:in_pad=0x1x0x4:out_pad=0x0x2x8": (),
     }
 

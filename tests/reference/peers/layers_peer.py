@@ -1,4 +1,4 @@
-"""rms_norm, rope, glu, the norms of mvn and their activations, against PyTorch and ONNX Runtime."""
+"""rms_norm, rope, glu and the norms of mvn, against PyTorch and ONNX Runtime."""
 
 from functools import partial
 
@@ -8,22 +8,10 @@ import pytest
 import torch
 from built_in import cases_matching, random_case
 from onnx import helper
+from peers.of_pytorch import applied
 from torch.nn import functional
 
 from clverify.harness import api
-
-torch.set_num_threads(1)
-
-FUNCTIONS = {
-    "silu": functional.silu,
-    "quick_gelu": lambda v, m: v * torch.sigmoid(m * v),
-    "gelu_tanh": partial(functional.gelu, approximate="tanh"),
-    "mish": functional.mish,
-    "hard_sigmoid": lambda v, m, n: (m * v + n).clamp(0, 1),
-    "hard_swish": functional.hardswish,
-    "reciprocal": torch.reciprocal,
-    "round": torch.round,
-}
 
 
 def with_sum(op, output, total):
@@ -65,12 +53,8 @@ def torch_rope(op, input, positions=None, cosines=None, sines=None, factors=1):
 
 
 def torch_glu(op, input, input_1):
-    gate = FUNCTIONS[op.gate.name](input.clamp(max=op.limit), *op.gate.parameters)
+    gate = applied(op.gate, input.clamp(max=op.limit))
     return {"output": gate * (input_1.clamp(-op.limit, op.limit) + op.up_offset)}
-
-
-def torch_activation(op, input):
-    return {"output": FUNCTIONS[op.activation.name](input, *op.activation.parameters)}
 
 
 def by_pytorch(op, inputs, dtype):
@@ -88,7 +72,7 @@ def pytorch_takes(op):
     if op.name == "mvn":
         is_layer_norm = op.reduced_axes == (len(op.input) - 1,) and op.scale_shift != "feature"
         return (op.groups > 1 or is_layer_norm) and op.epsilon_on == "variance" and op.count > 1
-    return op.name != "glu" or op.gate.name in FUNCTIONS
+    return True
 
 
 def drawn(name, takes, count):
@@ -113,9 +97,7 @@ def test_pytorch_agrees_in_f64_and_passes_in_f32(name):
         made = by_pytorch(op, inputs, torch.float64)
         for output, values in op.evaluate(inputs).items():
             np.testing.assert_allclose(values, made[output], 1e-9, 1e-9, err_msg=op.id)
-        # Its hard swish and tanh gelu overflow a step early.
-        declared = "finite_only" if name == "glu" else ()
-        assert_passes(op, partial(by_pytorch, dtype=torch.float32), declared)
+        assert_passes(op, partial(by_pytorch, dtype=torch.float32))
 
 
 @pytest.mark.parametrize(("name", "dtype"), [("f16", torch.float16), ("bf16", torch.bfloat16)])
@@ -125,12 +107,6 @@ def test_pytorch_agrees_in_f64_and_passes_in_f32(name):
 def test_pytorch_passes_in_16_bits(case, name, dtype):
     for op in cases_matching(f"{case}:dtype={name}"):
         assert_passes(op, partial(by_pytorch, dtype=dtype), f"{name}_steps")
-
-
-def test_activations_of_pytorch_pass():
-    for op in cases_matching("activation:input=8x500:activation=each"):
-        if op.activation.name in FUNCTIONS:
-            assert_passes(op, partial(by_pytorch, dtype=torch.float32), "finite_only")
 
 
 def run_node(kind, arrays, outputs=1, domain="", **attributes):

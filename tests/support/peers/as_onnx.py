@@ -3,6 +3,8 @@
 import numpy as np
 from onnx import helper, numpy_helper
 
+from . import LATER_ACTIVATIONS
+
 _ELTWISE = {"sum": "Sum", "sub": "Sub", "prod": "Mul", "div": "Div", "pow": "Pow"}
 _ACTIVATIONS = {
     "none": "Identity",
@@ -12,8 +14,11 @@ _ACTIVATIONS = {
     "hyperbolic_tan": "Tanh",
     "softrelu": "Softplus",
     "negative": "Neg",
+    "gelu_tanh": "Gelu",
+    "hard_sigmoid": "HardSigmoid",
+    "hard_swish": "HardSwish",
 }
-_WITHOUT_A_NODE = ("linear", "square", "not", "log2")
+_WITHOUT_A_NODE = ("linear", "square", "not", "log2", "silu", "quick_gelu")
 
 
 def _geometry(op):
@@ -65,7 +70,9 @@ def _node(op):
         case "reorder":
             return "Cast", {"to": _element_type(op.out_dtype)}
     kind = _ACTIVATIONS.get(op.activation.name, op.activation.name.capitalize())
-    return kind, {"alpha": parameters[0]} if len(parameters) == 1 else {}
+    if op.activation.name == "gelu_tanh":
+        return kind, {"approximate": "tanh"}
+    return kind, {} if kind == "Clip" else dict(zip(("alpha", "beta"), parameters, strict=False))
 
 
 def operands(op, inputs):
@@ -137,4 +144,5 @@ def has_node(op):
 OPS = [
     *("convolution", "fully_connected", "gemm", "softmax", "batch_norm", "mvn", "lrn", "pooling"),
     *("eltwise", "activation", "concatenation", "permute", "reorder:mean=none:out_dtype=f32,f16"),
+    LATER_ACTIVATIONS,
 ]

@@ -4,6 +4,8 @@ import jax
 import jax.numpy as jnp
 from jax import lax
 
+from . import LATER_ACTIVATIONS
+
 convert = jnp.asarray
 
 
@@ -109,6 +111,12 @@ _ACTIVATIONS = {
     "erf": lax.erf,
     "softrelu": jax.nn.softplus,
     "not": lambda v: (v == 0).astype(v.dtype),
+    "silu": jax.nn.silu,
+    "quick_gelu": lambda v, m: v * jax.nn.sigmoid(m * v),
+    "gelu_tanh": jax.nn.gelu,
+    "mish": jax.nn.mish,
+    "hard_sigmoid": lambda v, m, n: jnp.clip(m * v + n, 0, 1),
+    "hard_swish": jax.nn.hard_swish,
 }
 
 
@@ -140,6 +148,6 @@ def takes(op):
 _OPS = [
     *("convolution", "fully_connected", "gemm", "softmax", "batch_norm", "mvn", "pooling"),
     *("eltwise", "activation", "concatenation", "permute", "reorder:mean=none:out_dtype=f32,f16"),
-    *("fully_connected_grad_input", "fully_connected_grad_weights"),
+    *("fully_connected_grad_input", "fully_connected_grad_weights", LATER_ACTIVATIONS),
 ]
 CASES = [f"{op}:dtype={dtype}" for op in _OPS for dtype in ("f32", "f16")]

@@ -1,7 +1,9 @@
-from functools import reduce
+from functools import partial, reduce
 
 import torch
 from torch.nn import functional
+
+from . import LATER_ACTIVATIONS, is_basic
 
 # When threads make MKL's first call together, one can get a kernel of low accuracy:
 # https://github.com/pytorch/pytorch/issues/188792
@@ -116,12 +118,23 @@ _ACTIVATIONS = {
     "hyperbolic_tan": torch.tanh,
     "softrelu": functional.softplus,
     "not": lambda v: (v == 0).to(v.dtype),
+    "silu": functional.silu,
+    "quick_gelu": lambda v, m: v * torch.sigmoid(m * v),
+    "gelu_tanh": partial(functional.gelu, approximate="tanh"),
+    "mish": functional.mish,
+    "hard_sigmoid": lambda v, m, n: (m * v + n).clamp(0, 1),
+    "hard_swish": functional.hardswish,
+    "sign": lambda v: v.where(v.isnan(), v.sign()),  # its own gives 0 for NaN
 }
 
 
+def applied(function, input):
+    name = function.name
+    return (_ACTIVATIONS.get(name) or getattr(torch, name))(input, *function.parameters)
+
+
 def activation(op, input):
-    name = op.activation.name
-    return (_ACTIVATIONS.get(name) or getattr(torch, name))(input, *op.activation.parameters)
+    return applied(op.activation, input)
 
 
 def compute(op, **inputs):
@@ -129,6 +142,8 @@ def compute(op, **inputs):
 
 
 def takes(op):
+    if not is_basic(op):
+        return False
     match op.name:
         case "pooling":
             sides = zip(op.padding.lower, op.padding.upper, op.window, op.input[2:], strict=True)
@@ -151,5 +166,6 @@ _OPS = [
     *("convolution", "fully_connected", "gemm", "softmax", "batch_norm", "mvn", "lrn", "pooling"),
     *("eltwise", "activation", "concatenation", "permute", "reorder:mean=none:out_dtype=f32,f16"),
     *("fully_connected_grad_input", "fully_connected_grad_weights", "batch_norm_grad"),
+    LATER_ACTIVATIONS,
 ]
 CASES = [f"{op}:dtype={dtype}" for op in _OPS for dtype in ("f32", "f16", "bf16")]
