@@ -15,6 +15,9 @@ from running import clverify
 
 from clverify.harness.api import InputError, case_ids, parse_case
 from clverify.harness.cases.importers.onnx_model import read_onnx
+from clverify.harness.cases.overrides import Overrides
+from clverify.harness.cases.sources import gather
+from clverify.harness.plugins.loaded import current_registry
 
 ONE, I8_ZERO, U8_ZERO = np.float32(1), np.int8(0), np.uint8(0)
 # Its reshape is computed from the input's own shape, as exporters do for symbolic sizes.
@@ -143,12 +146,16 @@ def test_a_product_between_quantisers_is_one_8_bit_layer(tmp_path):
     constants = {"one": ONE, "u8": U8_ZERO, "i8": I8_ZERO, "scales": zeros(4), "bias": zeros(4)}
     made = model(nodes, {"x": (1, 2, 5)}, constants | {"w": zeros(4, 2, 3, dtype=np.int8)})
     network = read_onnx(saved(tmp_path, made), None, {})
-    assert [layer.op.id for layer in network.layers] == [
-        "reorder:input=1x2x5:out_dtype=u8",
-        "convolution:input=1x2x5:filters=4:window=3:quant=channel:bias_dtype=i32:dtype=u8:out_dtype=i8",
-        "eltwise:input=1x4x3+1x4x3:dtype=i8",
+    assert [(name, op.name, op.dtype, op.out_dtype, n) for name, op, n in network.layers] == [
+        ("xq", "quantise", "f32", "u8", 1),
+        ("sums", "convolution", "u8", "i8", 1),
+        ("y", "dequantise", "i8", "f32", 2),
+        ("y", "eltwise", "f32", "f32", 1),
+        ("y", "quantise", "f32", "i8", 1),
     ]
-    assert (network.fused, network.passed_over, network.uncovered) == (2, 1, [])
+    assert (network.layers[1].op.quant, network.fused, network.passed_over) == ("channel", 2, 1)
+    listed = gather([tmp_path / "model.onnx"], Overrides(), current_registry())
+    assert "5 of 5 compute nodes covered" in next(listed.breakdowns[0].coverage())
 
 
 def test_every_node_without_a_case_is_listed_with_its_reason(tmp_path):

@@ -141,6 +141,12 @@ def test_a_later_node_mends_a_guessed_type(read):
     assert [(op.dtype, op.output_shape[-1]) for _, op, _ in network.layers] == [("f32", 8)] * 3
 
 
+def test_an_unknown_node_of_indices_and_a_table_is_taken_for_an_embedding(read):
+    nodes = [node("Mystery", "table x", "m", **MICROSOFT), node("Relu", "m")]
+    network = read(nodes, {"x": zeros(1, 5, dtype=np.int64)}, {"table": zeros(90, 8)})
+    assert [op.id for _, op, _ in network.layers] == ["activation:input=1x5x8:activation=relu"]
+
+
 def test_a_node_that_contradicts_a_guess_is_not_called_invalid_and_costs_only_itself(read):
     nodes = [
         MYSTERY,

@@ -136,9 +136,7 @@ def test_finite_only_frees_a_comparison_only_where_it_meets_an_extreme():
 def test_a_function_meets_a_comparison_only_if_its_pattern_names_one():
     def meets(pattern, keys):
         space = _of_pattern(CasePattern.parse(pattern, BUILT_IN))
-        return not space.refusal(
-            parse_case(PAIR + keys)
-        )
+        return not space.refusal(parse_case(PAIR + keys))
 
     assert meets("eltwise", ":mode=sub")
     assert not meets("eltwise", ":mode=less")

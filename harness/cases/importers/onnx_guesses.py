@@ -10,6 +10,8 @@ from itertools import count
 from math import prod
 from typing import NamedTuple
 
+from onnx import TensorProto
+
 from ....reference.tensors.tensor import Shape, shape_text
 from .network import Assumption
 from .onnx_branches import EITHER
@@ -21,6 +23,7 @@ from .onnx_values import Node, Outline, Value, completed, shape_in
 _USUAL_SIZES = (16, 1)
 _USUAL_SIDE = 64
 _MOST_REVISIONS = 4
+_FLOATS = (TensorProto.FLOAT, TensorProto.FLOAT16, TensorProto.BFLOAT16)
 _PRODUCTS = ("MatMul", "MatMulInteger", "DynamicQuantizeMatMul", "MatMulIntegerToFloat")
 _NORMS = ("LayerNormalization", "RMSNormalization", "SimplifiedLayerNormalization")
 
@@ -33,7 +36,7 @@ class _Guess(NamedTuple):
 
 
 def _model(node: Node, place: int) -> Value | None:
-    """The operand that this output most likely resembles."""
+    """A value that this output most likely resembles."""
     if node.kind in ("Loop", "Scan") and (
         carried := node.operand(place + 2 * (node.kind == "Loop"))
     ):
@@ -42,7 +45,15 @@ def _model(node: Node, place: int) -> Value | None:
     shaped = [value for value in operands if value.shape is not None]
     varying = [value for value in shaped if not value.is_constant]
     choices = varying or (shaped if len(shaped) == len(operands) else [])
-    return max(choices, key=lambda value: len(value.shape or ()), default=None)
+    if not choices:
+        return None if operands else Value(TensorProto.FLOAT, ())
+    model = max(choices, key=lambda value: len(value.shape or ()))
+    if model.element_type in (TensorProto.INT64, TensorProto.INT32):
+        # Indices and a table make an embedding.
+        for table in (v for v in shaped if v.is_constant and v.element_type in _FLOATS):
+            if table.shape and len(table.shape) > 1:
+                return Value(table.element_type, (*(model.shape or ()), table.shape[-1]))
+    return model
 
 
 def _with(shape: Shape, axis: int, extent: int) -> Shape:
@@ -56,7 +67,11 @@ def _needed(node: Node, place: int) -> Shape:
     shape, other = node.operand_shape(place), node.operand_shape(1 - place)
     if kind in ("Add", "Sub", "Mul", "Div"):
         pairs = zip(shape, ((1,) * len(shape) + other)[-len(shape) :], strict=True)
-        return tuple(own if 1 in (own, theirs) else theirs for own, theirs in pairs)
+        fitted = tuple(own if 1 in (own, theirs) else theirs for own, theirs in pairs)
+        # What is added to a residual has its shape. A bias or a mask is stretched.
+        is_residual = len(other) > 1 and 1 not in other[1:]
+        is_residual &= not any(value and value.is_constant for value in node.inputs)
+        return other if is_residual and fitted != shape else fitted
     if kind == "Concat" and len(other) == len(shape):
         return _with(other, given["axis"], shape[given["axis"]])
     if place or not other:

@@ -22,11 +22,9 @@ def infer(node: Node, opsets: Mapping[str, int], folder: Path) -> Sequence[Resul
         if node.kind in RULES and isinstance(error, ArithmeticError | LookupError | TypeError):
             node.fault = "it lacks an operand or an attribute, or one does not fit"
         results = []
-    if certain := _reshaped(node):
-        results = certain
+    results = _reshaped(node) or results
     for value in filter(None, node.outputs):
         value.is_constant = node.is_constant
-        value.rests_on = "" if certain else value.rests_on
     node.fill(results)
     if node.is_constant and results and not node.fault and node.kind not in RULES:
         folding.fold(node, opsets)
@@ -58,12 +56,14 @@ def _results(node: Node, opsets: Mapping[str, int], folder: Path) -> Sequence[Re
 
 
 def _reshaped(node: Node) -> list[Result]:
-    """A reshape that names every extent gives them, whatever was assumed or lost before it."""
+    """A reshape that names every extent gives them, whatever was assumed or lost of its input."""
     source, target = node.operand(0), node.operand(1)
     if node.kind != "Reshape" or not (source and target) or target.data is None:
         return []
-    if (source.shape is not None and not source.rests_on) or target.rests_on:
+    if source.shape is not None and not source.rests_on:
         return []
     if target.data.ndim != 1 or target.data.dtype.kind != "i" or (target.data < 1).any():
         return []
+    for value in filter(None, node.outputs):
+        value.rests_on = target.rests_on
     return [Result(source.element_type, tuple(target.data.tolist()))]
