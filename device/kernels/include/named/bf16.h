@@ -3,6 +3,8 @@
 
 #define LOAD_bf16(width, at) JOIN(widened_bf16_, width)(READ(ushort, width, at))
 #define STORE_bf16(width, at, value) (WRITE(ushort, width, at) = JOIN(narrowed_bf16_, width)(value))
+/* For sub_group.h. */
+#define block_read_bf16(at) LOAD_bf16(1, (at) + LANE)
 
 /* Narrowing rounds to nearest even. The carry could turn a NaN into a number, so NaN goes apart. */
 #define DEFINE_BF16(n)                                                                             \
