@@ -31,7 +31,8 @@ class DynamicQuantiseCooperative(TunableKernel[DynamicQuantise, Parts]):
     name = "dynamic_quantise_cooperative"
     op = DynamicQuantise
     key = Key(dtypes=FLOATS, out_dtypes=(DType.U8,), features=Feature.ANY_TENSOR)
-    boundaries = {"input=16x{}": (64,), "input=1x1,7x3x5x9,2x3x2x4x4": ()}
+    # Two elements are only the ends of their range, and would tell nothing.
+    boundaries = {"input=16x{}": (64,), "input=1x3,7x3x5x9,2x3x2x4x4": ()}
 
     def priority(self, op: DynamicQuantise, device: Capabilities) -> Priority:
         return Priority.P4
