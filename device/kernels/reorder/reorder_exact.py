@@ -50,9 +50,7 @@ class CastKernel(Kernel[OpT]):
             **store_constants(op, saturates=saturates),
             "SATURATES": saturates,
             "FLOAT_OUTPUT": op.out_dtype.is_float,
-            **dict(
-                zip(("WHOLE_M", "WHOLE_N"), limits, strict=False)
-            ),
+            **dict(zip(("WHOLE_M", "WHOLE_N"), limits, strict=False)),
         }
         return Dispatch([one_item_each(self.name, vectors.count, device)], constants)
 
