@@ -116,12 +116,16 @@ class Attention(AttentionCase):
         # Each batch item is a block of its own, however small.
         return super().reference_work + self.scores + 8192 * self.input[0]
 
-    def reference(self, inputs: Arrays) -> Iterator[Expected]:
-        lengths = inputs.get("lengths", np.full(self.input[0], self.cache_size))
+    def check_inputs(self, inputs: Arrays) -> None:
+        lengths = inputs.get("lengths", np.zeros(0))
         if (wrong := lengths[(lengths < 0) | (lengths > self.cache_size)]).size:
             raise InputError(
                 f"lengths holds {wrong[0]}; give values from 0 to the {self.cache_size} keys"
             )
+
+    def reference(self, inputs: Arrays) -> Iterator[Expected]:
+        self.check_inputs(inputs)
+        lengths = inputs.get("lengths", np.full(self.input[0], self.cache_size))
         heads = self._block_rows // (self.group * self.queries)
         heads = max(1, min(heads, OPERAND_ELEMENTS // self._head_elements))
         caches = (

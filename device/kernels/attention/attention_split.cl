@@ -17,15 +17,16 @@ DEFINE_GROUP_SUM(values_t, SHARES, COLUMN_LANES)
 
 /* Where the results of a row's split are kept. */
 #define SPLIT_OF(cache, number, split) (((cache) * CACHE_ROWS + (number)) * SPLITS + (split))
+/* A GPU's lane has one turn. Around a loop, its compiler may hold all queries in registers. */
 #define FOR_MY_KEYS                                                                                \
-    for (int turn = 0, slot = LANE; turn < SPLIT / LANES; ++turn, slot += LANES)                   \
+    for (int turn = 0, slot = LANE; turn < TURNS; ++turn, slot += LANES)                           \
         if (slot < count)
 /* Keeps that many loads in flight. */
 #define IN_BURSTS _Pragma("unroll 8")
 
 TEAM_KERNEL(attend_splits)(BUFFERS)
 {
-    __local keys_t queries[SET_WIDTH][HEAD_SIZE / KEY_WIDTH];
+    __local keys_t queries[SET_WIDTH][KEY_VECTORS];
     __local per_set_t weights[SPLIT], shared[LANES];
     __local values_t shared_sums[LANES];
 
@@ -50,7 +51,7 @@ TEAM_KERNEL(attend_splits)(BUFFERS)
         const index_t key = start + slot;
         keys_t products[SET_WIDTH];
         FOR_EACH_ROW products[r] = 0.0f;
-        IN_BURSTS for (int d = 0; d < HEAD_SIZE / KEY_WIDTH; ++d) {
+        IN_BURSTS for (int d = 0; d < KEY_VECTORS; ++d) {
             const int column = d * KEY_WIDTH;
             const keys_t part = LOAD_CACHE(KEY_WIDTH, input_1, INPUT_1_AT, cache, key, column);
             FOR_EACH_ROW products[r] += queries[r][d] * part;

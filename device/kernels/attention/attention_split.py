@@ -62,12 +62,15 @@ class AttentionSplit(TunableKernel[Attention, Splits]):
 
     def dispatch_variant(self, op: Attention, device: Capabilities, variant: Splits) -> Dispatch:
         lanes, width = variant.lanes, _value_width(op, device)
+        key_width = vector_width(op, widest_vector(op.cache_dtype, device), "input_1")
         splits = ceil_div(_longest_band(op), variant.keys)
         constants = {
             **row_constants(op, device, rows=variant.rows, teams=1, lanes=lanes),
             "SPLIT": variant.keys,
             "SPLITS": splits,
-            "KEY_WIDTH": vector_width(op, widest_vector(op.cache_dtype, device), "input_1"),
+            "TURNS": variant.keys // lanes,
+            "KEY_WIDTH": key_width,
+            "KEY_VECTORS": op.head_size // key_width,
             "WIDTH": width,
             "COLUMN_LANES": min(lanes, next_power_of_two(op.value_size // width)),
         }

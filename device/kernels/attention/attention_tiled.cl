@@ -1,13 +1,8 @@
 /* An online softmax over tiles of keys. A vector holds one number for each of a team's rows, so no
  * step works across its components. The team's lanes share the keys of a tile when they score
- * them, and the columns of the output when they add up the values. */
+ * them, and the columns of the output when they add up the values. Keys and values pass
+ * through local memory in chunks of CHUNK columns. */
 #include "rows.h"
-
-#define TILE (LANES * LANE_KEYS)
-/* Keys and values pass through local memory in chunks of this many columns. */
-#define CHUNK (LANES * RUN)
-#define KEY_CHUNKS ((HEAD_SIZE + CHUNK - 1) / CHUNK)
-#define VALUE_CHUNKS ((VALUE_SIZE + CHUNK - 1) / CHUNK)
 
 #define FOR_MY_KEYS for (int n = 0, slot = LANE; n < LANE_KEYS; ++n, slot += LANES)
 #define FOR_MY_COLUMNS UNROLL for (int c = 0; c < RUN; ++c)
@@ -33,9 +28,9 @@ typedef union {
 
 TEAM_KERNEL(attention_tiled)(BUFFERS)
 {
-    __local per_set_t queries[TEAMS][KEY_CHUNKS * CHUNK + SKEW], weights[TEAMS][TILE + SKEW];
+    __local per_set_t queries[TEAMS][QUERY_PITCH], weights[TEAMS][WEIGHT_PITCH];
     __local per_set_t shared[GROUP_SIZE];
-    __local float staged[TILE][CHUNK + SKEW * RUN] __attribute__((aligned(64)));
+    __local float staged[TILE][STAGED_PITCH] __attribute__((aligned(64)));
 
     /* Under a causal mask the last blocks take longest, so they start first. */
     const index_t cache = get_group_id(0) % CACHES, block = BLOCKS - 1 - get_group_id(0) / CACHES;
@@ -57,8 +52,7 @@ TEAM_KERNEL(attention_tiled)(BUFFERS)
     }
 #if BOOL_MASK || ADDED_MASK
     __local int seen_tile;
-    if (get_local_id(0) == 0)
-        seen_tile = -1;
+    atomic_xchg(&seen_tile, -1);
 #endif
 
     rows_t top = {(per_set_t)LOWEST_TOP}, total = {(per_set_t)0.0f};

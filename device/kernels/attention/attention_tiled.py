@@ -23,19 +23,28 @@ class Tiles:
     keys: int
     run: int
 
-    @property
-    def skew(self) -> int:
-        """Rows of local arrays get a spare element, so that lanes meet different banks."""
-        return int(self.lanes > 1)
-
     def sums(self, op: Attention) -> int:
         return self.rows * round_up(ceil_div(op.value_size, self.lanes), self.run)
 
-    def local_bytes(self, op: Attention) -> int:
+    def sizes(self, op: Attention) -> dict[str, int]:
         tile, chunk = self.lanes * self.keys, self.lanes * self.run
-        of_team = round_up(op.head_size, chunk) + tile + self.lanes + 2 * self.skew
+        # Lines of local arrays get a spare vector, so that lanes meet different banks.
+        spare = int(self.lanes > 1)
+        return {
+            "TILE": tile,
+            "CHUNK": chunk,
+            "KEY_CHUNKS": ceil_div(op.head_size, chunk),
+            "VALUE_CHUNKS": ceil_div(op.value_size, chunk),
+            "QUERY_PITCH": round_up(op.head_size, chunk) + spare,
+            "WEIGHT_PITCH": tile + spare,
+            "STAGED_PITCH": chunk + spare * self.run,
+        }
+
+    def local_bytes(self, op: Attention) -> int:
+        sizes = self.sizes(op)
+        of_row = sizes["QUERY_PITCH"] + sizes["WEIGHT_PITCH"] + self.lanes
         # The last term is for a flag, and for aligning the arrays.
-        return 4 * (self.teams * self.rows * of_team + tile * (chunk + self.skew * self.run)) + 128
+        return 4 * (self.teams * self.rows * of_row + sizes["TILE"] * sizes["STAGED_PITCH"]) + 128
 
 
 # The best first. Later ones suit wider heads, less local memory and smaller work-groups.
@@ -97,7 +106,7 @@ class AttentionTiled(TunableKernel[Attention, Tiles]):
             "WIDTH": rows,
             "LANE_KEYS": variant.keys,
             "RUN": variant.run,
-            "SKEW": variant.skew,
+            **variant.sizes(op),
             "KEY_WIDTH": vector_width(op, variant.run, "input_1"),
             "VALUE_WIDTH": vector_width(op, variant.run, "input_2"),
         }

@@ -10,7 +10,7 @@ from ....reference.data.random_shapes import joined
 from ....reference.errors import InputError
 from ....reference.keys import BothSides, Count, Layout, Real, Syntax
 from ....reference.op import Op
-from ....reference.tensors.layouts import ATTENTION_LAYOUTS, REORDERED_DATA_LAYOUTS, WEIGHTS_LAYOUTS
+from ....reference.tensors.layouts import REORDERED_DATA_LAYOUTS, WEIGHTS_LAYOUTS
 from .hints import Hints
 
 Value: TypeAlias = int | str
@@ -93,7 +93,6 @@ class Space:
         values = self.allowed.get(name)
         if isinstance(syntax, Layout) and name != "out_layout":
             fitting = (DEFAULT, *REORDERED_DATA_LAYOUTS[rank], *WEIGHTS_LAYOUTS[rank])
-            fitting += ATTENTION_LAYOUTS if rank == 4 else ()
             listed = values or syntax.choices
             return [each for each in listed if each in fitting] or listed[:1]
         if values:
