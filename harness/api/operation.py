@@ -98,6 +98,7 @@ class Operation:
         """From logical order on the host to the case's layouts on the device."""
         tensors = self._op.input_tensors
         arrays, _ = as_tensors(inputs, tensors, "inputs")
+        self._op.check_inputs(arrays)
         return {
             name: cl_array.to_device(self._queue, pack(arrays[name], t, 0).reshape(stored_shape(t)))
             for name, t in tensors.items()

@@ -11,6 +11,8 @@ from ...codegen.placement import ALL_AXES, Placement
 from ...codegen.sizes import ceil_div, one_item_each, widest_vector
 from ...kernel import Constants, Dispatch
 
+# Those in which networks keep their tensors. Others are left to the plain kernels.
+USUAL_LAYOUTS = ("bf", "bfyx", "byxf", "bfzyx")
 # A narrower vector is slower to copy whole than a wide one is to put together.
 _LEAST_READ_BYTES = 8
 

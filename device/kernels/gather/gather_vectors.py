@@ -7,7 +7,7 @@ from ...codegen.placement import Placement
 from ...kernel import Dispatch, Kernel, Priority
 from ...key import Key
 from ..copying.bits import bits_of
-from ..copying.copy_vectors import Copy
+from ..copying.copy_vectors import USUAL_LAYOUTS, Copy
 from .gather_ref import ANY_GATHER, axes_of, index_constants
 
 
@@ -16,7 +16,7 @@ class GatherVectors(Kernel[Gather]):
 
     name = "gather_vectors"
     op = Gather
-    key = Key(dtypes=ALL_TYPES, features=ANY_GATHER)
+    key = Key(dtypes=ALL_TYPES, layouts=USUAL_LAYOUTS, features=ANY_GATHER)
     boundaries = {
         "input=50x48:indices=3x16:index_range=any": (),
         # More rows than a 16-bit index counts.

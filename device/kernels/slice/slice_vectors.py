@@ -1,9 +1,11 @@
 from ....reference.ops.slice import Slice
+from ....reference.tensors.dtypes import ALL_TYPES
 from ...capabilities import Capabilities
 from ...codegen.placement import Placement
 from ...kernel import Dispatch, Kernel, Priority
-from ..copying.copy_vectors import Copy
-from .slice_ref import SliceRef, slice_constants
+from ...key import Key
+from ..copying.copy_vectors import USUAL_LAYOUTS, Copy
+from .slice_ref import ANY_SLICE, slice_constants
 
 
 class SliceVectors(Kernel[Slice]):
@@ -11,7 +13,7 @@ class SliceVectors(Kernel[Slice]):
 
     name = "slice_vectors"
     op = Slice
-    key = SliceRef.key
+    key = Key(dtypes=ALL_TYPES, layouts=USUAL_LAYOUTS, features=ANY_SLICE)
     boundaries = {
         # Whole vectors, wherever the batch lies; and rows that start between two.
         "input=48x16x2x32:start=16x0x1x16:size=32x16x1x16": (),

@@ -89,6 +89,7 @@ def run_command(
 
 def _given(path: Path, op: Op) -> GivenInputs:
     arrays, notes = read_tensors(path, op.input_tensors, op.output_tensors)
+    op.check_inputs(arrays)
     for text in notes:
         note(text)
     return GivenInputs(path, arrays)
