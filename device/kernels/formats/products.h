@@ -7,7 +7,7 @@
 #define ROWS IDS_SIZE
 #define COLUMNS OUTPUT_X
 /* An id that names no expert must not lead outside the weights. */
-#define MATRIX_OF(row) clamp(ids[row], 0, (int)WEIGHTS_B - 1)
+#define MATRIX_OF(row) (index_t)((uint)ids[row] % WEIGHTS_B)
 #define RESULT_AT(row, column) OUTPUT_AT(row / IDS_F, row % IDS_F, 0, 0, column)
 #if INPUT_F == WEIGHT_TERMS && INPUT_X == 1
 #define TERM_AT(row, k) INPUT_AT(row / IDS_F, k, 0, 0, 0)

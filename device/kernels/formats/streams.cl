@@ -8,7 +8,7 @@
 
 typedef union {
     float16 whole;
-    values_t parts[16 / WIDTH];
+    values_t parts[PARTS];
 } piece_t;
 
 TEAM_KERNEL(KERNEL_NAME)(BUFFERS)
@@ -33,7 +33,7 @@ TEAM_KERNEL(KERNEL_NAME)(BUFFERS)
         FOR_EACH_COLUMN factors[c].whole = load_weights(columns[c], k, PASS_BUFFERS);
         FOR_EACH_ROW {
             const piece_t values = {load_inputs(rows[r], k, PASS_BUFFERS)};
-            UNROLL for (int i = 0; i < 16 / WIDTH; ++i)
+            UNROLL for (int i = 0; i < PARTS; ++i)
                 FOR_EACH_COLUMN sums[r][c] += values.parts[i] * factors[c].parts[i];
         }
     }

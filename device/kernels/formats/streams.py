@@ -61,6 +61,7 @@ class Streams(DecodingKernel[FormattedT], TunableKernel[FormattedT, Team]):
             "LANES": variant.lanes,
             "TEAMS": group // variant.lanes,
             "WIDTH": PIECE if device.is_cpu else 1,
+            "PARTS": 1 if device.is_cpu else PIECE,
             "SHUFFLES": has_shuffles(device) and group % _WARP == 0,
         }
         step, local_bytes = (

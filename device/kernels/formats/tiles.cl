@@ -33,7 +33,7 @@ GROUP_OF(GROUP_SIZE) VECTORISED(float4)
 KERNEL(KERNEL_NAME)(BUFFERS)
 {
     /* For each of two steps and each term: the tile's inputs, and then its weights. */
-    __local float4 lines[2][16][GROUP_SIZE / 4];
+    __local float4 lines[2][16][LINE_QUADS];
 
     const index_t first_column = get_group_id(0) % COLUMN_TILES * TILE;
     index_t matrix = 0, tile = get_group_id(0) / COLUMN_TILES;
@@ -58,10 +58,10 @@ KERNEL(KERNEL_NAME)(BUFFERS)
 
     float4 sums[ITEM_ROWS][ITEM_QUADS];
     FOR_EACH_SUM(UNROLL) sums[r][c] = 0.0f;
-    index_t k = 0;
+    index_t step = 0;
     /* PoCL 5.0 miscompiles a barrier in a loop that might not run. */
     NO_UNROLL do {
-        const int side = k >> 4 & 1;
+        const index_t k = 16 * step, side = step & 1;
         union {
             float16 whole;
             float parts[16];
@@ -83,8 +83,7 @@ KERNEL(KERNEL_NAME)(BUFFERS)
                 sums[r][c] += PART(values, r % 4) * factors;
             }
         }
-        k += 16;
-    } while (k < WEIGHT_TERMS);
+    } while (16 * ++step < WEIGHT_TERMS);
 
     FOR_EACH_SUM(UNROLL_ON_GPU) {
         const index_t place = tile * TILE + 4 * QUAD(r / 4, row_lane, ROW_LANES) + r % 4;

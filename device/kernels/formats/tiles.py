@@ -69,6 +69,7 @@ class Tiles(DecodingKernel[FormattedT], TunableKernel[FormattedT, Tile]):
         constants = {
             **input_constants(op),
             "TILE": side,
+            "LINE_QUADS": 2 * side // 4,
             "COLUMN_TILES": column_tiles,
             "ITEM_ROWS": variant.item_rows,
             "ITEM_QUADS": variant.item_columns // 4,

@@ -45,6 +45,8 @@ class FullyConnectedStreams(_Formats, Streams[FullyConnected]):
         "input=3x33:outputs=5:weights=f32:dtype=f16": (),
         # Each lane takes several pieces, and the rows need several teams.
         "input=19x9216:outputs=10:weights=q4_0": (),
+        # More terms than a 16-bit counter holds.
+        "input=1x65792:outputs=2:weights=q4_k": (),
     }
 
 
