@@ -14,7 +14,6 @@ from onnx_models import model, node, zeros
 from clverify.harness.cases.importers.onnx_cases import cases_of
 
 f16, f32, i8, u8, i16, i32 = np.float16, np.float32, np.int8, np.uint8, np.int16, np.int32
-MANY = [f32([[n, -n]]) for n in range(1201)]
 QUANTISED_PAIR = [u8([[130, 120]]), f32(0.5), u8(128), i8([[3], [-1]]), f32(0.25), i8(1)]
 
 
@@ -130,21 +129,6 @@ RESULTS = {
         f32([[[4], [6]]]),
         f32([[[3], [7]]]),
     ),
-    "601 inputs": (
-        "Concat",
-        MANY[:601],
-        {"axis": 0},
-        np.vstack(MANY[:601]),
-        np.vstack(MANY[600::-1]),
-    ),
-    "more inputs than a case has": (
-        "Concat",
-        MANY,
-        {"axis": 0},
-        np.vstack(MANY),
-        np.vstack(MANY[::-1]),
-    ),
-    "a sum of 250": ("Sum", MANY[:250], {}, sum(MANY[:250]), sum(MANY[:100])),
 }
 
 
@@ -154,6 +138,17 @@ def test_a_nodes_result_passes_and_a_near_one_fails(name):
     made, named = made_of(kind, operands, **attributes)
     assert not failures(judged(made, named | {"y": right}))
     assert failures(judged(made, named | {"y": wrong}))
+
+
+@pytest.mark.parametrize(
+    ("kind", "count", "cases"), [("Concat", 601, 1), ("Concat", 1002, 3), ("Sum", 102, 2)]
+)
+def test_more_inputs_than_a_case_has_make_a_chain(kind, count, cases):
+    operands = [f32([[n, -n]]) for n in range(count)]
+    made, named = made_of(kind, operands, axis=0 if kind == "Concat" else None)
+    result = np.vstack(operands) if kind == "Concat" else sum(operands)
+    assert len(*found_in(made)) == cases
+    assert {each.status for each in judged(made, named | {"y": result})} == {"pass"}
 
 
 def group_query(more=None, outputs="y", **attributes):

@@ -108,7 +108,7 @@ def step(
     if inputs.keys() != op.input_tensors.keys():
         raise InputError(f"{op.id} reads {', '.join(op.input_tensors)}, not {', '.join(inputs)}")
     for tensor, term in inputs.items():
-        if term.dtype is not (wanted := op.input_tensors[tensor]).dtype:
+        if term.dtype is not (wanted := op.tensors[tensor]).dtype:
             raise InputError(f"{name} takes {tensor} in {wanted.dtype}, not in {term.dtype}")
         inputs[tensor] = term.reshaped(wanted.shape)
     return Step(op, inputs)
