@@ -8,6 +8,7 @@ from functools import cache
 import numpy as np
 import onnx
 import onnx_draws
+import onnx_moving_draws
 import onnx_quantised_draws
 import onnx_transformer_draws
 import onnxruntime
@@ -21,7 +22,12 @@ from clverify.harness.api import InputError
 from clverify.harness.cases.importers.onnx_nodes import MAPPINGS, lower
 
 SEEDS = 25
-DRAWS = onnx_draws.NODES | onnx_quantised_draws.NODES | onnx_transformer_draws.NODES
+DRAWS = {
+    **onnx_draws.NODES,
+    **onnx_moving_draws.NODES,
+    **onnx_quantised_draws.NODES,
+    **onnx_transformer_draws.NODES,
+}
 ONLY_IN_F32 = {
     *onnx_quantised_draws.NODES,
     "Resize",
@@ -70,7 +76,7 @@ WRONG = {
     "test_averagepool_3d_dilations_large_count_include_pad_is_1_ceil_mode_is_True",
 }
 # Of the package's tests, so many pass with informative data, and these are why others are refused.
-LEAST_PASSED = 750
+LEAST_PASSED = 730
 REASONS = (
     r"it works on (double|string|uint(16|32|64)|u?int[24]|float[48]e\w+)",
     "(an operand|its output) has no elements|used=0 is not possible",

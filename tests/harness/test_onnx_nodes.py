@@ -191,6 +191,11 @@ def test_an_optional_output_that_nothing_reads_needs_no_case():
     assert found_in(made) == [["pooling:input=1x1x4:window=2"]]
 
 
+def test_the_bias_of_a_single_row_is_one_for_each_feature():
+    made, _ = made_of("Gemm", [zeros(1, 4), zeros(3, 4), zeros(3)], transB=1)
+    assert found_in(made) == [["fully_connected:input=1x4:outputs=3"]]
+
+
 def test_decoding_is_a_chain_in_which_nothing_is_transposed():
     new, past, table = zeros(1, 1, 32), zeros(1, 2, 7, 16), zeros(20, 8)
     operands = [zeros(1, 1, 64), new, new, past, past, i32([7]), i32(8), table, table]

@@ -3,8 +3,9 @@
 from functools import partial
 
 import numpy as np
-from onnx_draws import concat, convolution, elementwise, gemm, images, matmul, pool, softmax, unary
+from onnx_draws import convolution, elementwise, gemm, images, matmul, pool, softmax, unary
 from onnx_models import model, node
+from onnx_moving_draws import concat
 
 ORT = "com.microsoft."
 BYTES = (np.uint8, np.int8)

@@ -1,7 +1,7 @@
 """Convolutions and matrix products. quantised.py uses them too, with its own `Product`."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial
 from math import prod
 
@@ -104,8 +104,8 @@ def gemm(node: Reading, given: Product) -> Term:
     rows = (*a.shape[:-2], a.shape[-1]) if flips_a else a.shape[:-1]
     shape = (*rows, b.shape[0 if flips_b else 1])
     if given.is_layer and (alpha, beta, flips_a) == (1, 1, False):
-        layer = Product(a, b, c, given.keys, given.reads)
-        if not c or (c.size == prod(c.shape[-1:]) == shape[-1] and c.size < prod(shape)):
+        layer = replace(given, bias=c)
+        if not c or c.size == prod(c.shape[-1:]) == shape[-1]:
             return layer.fully_connected(is_transposed=flips_b)
         if c.size == prod(shape):
             return layer.fully_connected(is_transposed=flips_b, bias="output")
