@@ -77,7 +77,7 @@ def _wide_integers(
         least = 1 << (24 if dtype.bits == 32 else 53)
         return lambda shape: random.integers(least, 2 * least, shape) | 1
 
-    arrays = {}
+    arrays: Arrays = {}
     for name, tensor in tensors.items():
         if tensor.dtype.fits_f32:
             arrays |= every_input({name: tensor}, others, random)

@@ -1,11 +1,14 @@
 """The references against results that SciPy computes another way."""
 
+from itertools import count, islice
+
 import numpy as np
 import pytest
 from built_in import random_case
 from scipy import ndimage, signal, special, stats
 
 from clverify.reference.ops import fully_connected_grad_input, fully_connected_grad_weights
+from clverify.reference.ops.shared import set_rows
 from clverify.reference.tensors import blocks
 
 
@@ -169,6 +172,16 @@ def permute(op, arrays):
     return {"output": np.einsum(f"{op.tensors['input'].axes}->{op.order}", arrays["input"])}
 
 
+def reduce(op, arrays):
+    axes, data = op.reduced_axes, arrays["input"]
+    rows = np.moveaxis(data, axes, range(-len(axes), 0)).reshape(*op.output_shape, -1)
+    if op.ties == "last":
+        return {"output": op.members - 1 - getattr(np, op.mode)(rows[..., ::-1], -1)}
+    if norm := {"l1": (1, 1), "l2": (2, 1), "sum_squares": (2, 2)}.get(op.mode):
+        return {"output": np.linalg.norm(rows, norm[0], -1) ** norm[1]}
+    return {"output": getattr(np, op.mode)(rows, -1)}
+
+
 PEERS = {
     **{peer.__name__: peer for peer in (pooling, eltwise, gemm, mvn, lrn, concatenation, permute)},
     "convolution": convolution,
@@ -179,7 +192,20 @@ PEERS = {
     "softmax": softmax,
     "batch_norm": batch_norm,
     "reorder": reorder,
+    "reduce": reduce,
 }
+
+
+def has_real_result(op):
+    """These peers work in float64. test_exact_cases.py has one that works in integers."""
+    if op.name == "reduce":
+        return op.dtype.is_float
+    return op.name not in ("eltwise", "reorder") or not op.exact_by
+
+
+def seeded_cases(name, first_seed, number):
+    cases = ((random_case(name, seed, activations=False), seed) for seed in count(first_seed))
+    return islice((each for each in cases if has_real_result(each[0])), number)
 
 
 def assert_agrees(op, seed):
@@ -192,8 +218,8 @@ def assert_agrees(op, seed):
 
 @pytest.mark.parametrize("name", PEERS)
 def test_random_cases_agree(name):
-    for seed in range(60):
-        assert_agrees(random_case(name, seed, activations=False), seed)
+    for op, seed in seeded_cases(name, 0, 60):
+        assert_agrees(op, seed)
 
 
 @pytest.mark.parametrize("name", PEERS)
@@ -201,5 +227,6 @@ def test_small_blocks_give_the_same_results(name, monkeypatch):
     for module in (blocks, fully_connected_grad_input, fully_connected_grad_weights):
         monkeypatch.setattr(module, "BLOCK_ELEMENTS", 150)
         monkeypatch.setattr(module, "OPERAND_ELEMENTS", 3000)
-    for seed in range(100, 120):
-        assert_agrees(random_case(name, seed, activations=False), seed)
+    monkeypatch.setattr(set_rows, "BLOCK_ELEMENTS", 150)
+    for op, seed in seeded_cases(name, 100, 20):
+        assert_agrees(op, seed)

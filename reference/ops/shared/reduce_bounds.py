@@ -114,7 +114,7 @@ def place_of_extreme(op: Op, rows: SetRows, *, of_largest: bool, last: bool) -> 
         result = result.or_else(Interval.exactly(flushed.astype(np.float64)))
     if Arithmetic.FINITE_ONLY in op.arithmetic:
         is_finite = reduce(np.logical_and, (np.isfinite(x).all(1) for x in _reals(rows)))
-        result = result.unbounded_where(~is_finite)
+        result = result.unbounded_where(~np.asarray(is_finite))
     return result
 
 

@@ -177,7 +177,8 @@ class ReduceData:
     def _scattered(self, values: Array, draw: Draw, random: Random) -> Arrays:
         """With a few members of each set drawn anew, the first and the last among them."""
         for rows in SetRows.covering(values, self.axes):
-            others = (self._anywhere(rows, random) for _ in range(_SPARSE_MEMBERS - 2))
-            for members in (*others, 0, self._members - 1):
-                rows.put(members, draw((rows.count,)))
+            for _ in range(_SPARSE_MEMBERS - 2):
+                rows.put(self._anywhere(rows, random), draw((rows.count,)))
+            for end in (0, self._members - 1):
+                rows.put(end, draw((rows.count,)))
         return {"input": values}

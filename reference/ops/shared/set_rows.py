@@ -38,7 +38,8 @@ class SetRows:
     def parts(self) -> Iterator[Array]:
         """Consecutive columns, a block at a time."""
         for members in blocks(self._inner, max(1, BLOCK_ELEMENTS // self.count)):
-            yield self._values[..., *members].reshape(self.count, -1)
+            every_set = (slice(None),) * len(self._outer)
+            yield self._values[every_set + members].reshape(self.count, -1)
 
     def put(self, members: Array | int, values: Array | float) -> None:
         """Write one member of each set. Either argument may be the same for all."""
