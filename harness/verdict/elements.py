@@ -10,7 +10,7 @@ import numpy as np
 
 from ...device.runtime.faults import Fault, FaultKind, Location
 from ...reference.bounds.arithmetic import Arithmetic
-from ...reference.bounds.interval import Interval, round_to
+from ...reference.bounds.interval import SMALLEST_NORMAL, Interval, round_to
 from ...reference.data.patterns import Arrays
 from ...reference.op import Op
 from ...reference.tensors.blocks import Region
@@ -105,6 +105,8 @@ class Rounded:
         width = np.subtract(self.high, self.low, dtype=np.float32)
         # Not `<=`: an infinity or NaN that must be matched has a NaN width, and is pinned.
         pinned = ~(width > _PINNED_WIDTH * size + self.dtype.smallest_positive)
+        # An activation leaves a zero free to be any f32 denormal, which is no room for a fault.
+        pinned |= (size == 0) & (width <= 2 * SMALLEST_NORMAL)
         telling = pinned & unsaturated & (size > 0)
         for limit in clamp_limits:
             telling &= self.interval.value != limit

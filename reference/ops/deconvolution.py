@@ -111,6 +111,8 @@ class Deconvolution(DotProduct):
         for axis, extent in zip(AXES[len(self.input)][2:], self.output_shape[2:], strict=True):
             if extent < 1:
                 raise InputError(f"padding crops all of the output along {axis}; use less")
+        if max(self.dilation) > 1 and max(self.dilation + self.stride + self.window) >= 2**31:
+            raise InputError("with a dilation, it and the stride and window must be under 2^31")
         fitting = tuple(n for n in WEIGHTS_LAYOUTS[len(self.input)] if n in _WEIGHTS_LAYOUTS)
         require_layout("weights_layout", self.weights_layout, fitting, self.weights_shape)
 

@@ -210,7 +210,9 @@ def test_a_resize_may_declare_steps_in_f16():
         assert failing_patterns(declared, partial(resized, steps=np.float16)) == []
 
 
-def scattered(op, input, weights, bias, sums=F32, flipped=False, spare_tap=False, crop="lower"):
+def scattered(
+    op, input, weights, bias=None, sums=F32, flipped=False, spare_tap=False, crop="lower"
+):
     """Each tap adds its products to the output in turn."""
     weights = np.flip(weights, range(2, weights.ndim)) if flipped else weights
     weights = np.pad(weights, [(0, 0)] * (weights.ndim - 1) + [(0, int(spare_tap))])
@@ -223,7 +225,7 @@ def scattered(op, input, weights, bias, sums=F32, flipped=False, spare_tap=False
         places = (slice(t * gap, t * gap + (n - 1) * s + 1, s) for t, gap, s, n in axes)
         whole[:, :, *places] += products.reshape(len(input), -1, *input.shape[2:]).astype(sums)
     kept = zip(getattr(op.padding, crop), op.output_shape[2:], strict=True)
-    bias = bias.astype(F32).reshape(-1, *[1] * len(op.window))
+    bias = 0 if bias is None else bias.astype(F32).reshape(-1, *[1] * len(op.window))
     return whole[:, :, *(slice(first, first + n) for first, n in kept)] + bias
 
 
@@ -233,6 +235,8 @@ def scattered(op, input, weights, bias, sums=F32, flipped=False, spare_tap=False
         "input=2x6x7:filters=4:window=5:stride=4:dilation=2:output_padding=3:groups=2",
         "input=1x3x4x1:filters=2:window=2x4:stride=3x9:padding=0x1x2x0:dtype=bf16",
         "input=1x2x2x3x2:filters=3:window=3:stride=2x1x3:dilation=3x2x1:dtype=f16",
+        # Most outputs have no tap, and their zeros go through an activation.
+        "input=1x2x3x3:filters=2:window=1:stride=3:bias=none:activation=leaky_relu@1",
         # In several blocks of filters, and of places.
         "input=1x2x140:filters=300:window=4:stride=4",
     ],

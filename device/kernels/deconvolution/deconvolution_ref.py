@@ -24,7 +24,9 @@ class DeconvolutionRef(Kernel[Deconvolution]):
     )
     boundaries = {
         "input=2x3x5x4:filters=2:window=4:stride=2:padding=1": (),
-        "input=2x6x3x4:filters=6:window=3x5:stride=4x3:dilation=2:padding=-3x1x0x2:groups=6": (),
+        "input=2x6x5x4:filters=6:window=3x5:stride=4x3:dilation=1x2:padding=-3x1x0x2:groups=6": (),
+        # A stride and a dilation with a common factor, so that every other output has no tap.
+        "input=2x3x5:filters=2:window=12:stride=10:dilation=4:padding=3x0": (),
     }
 
     def dispatch(self, op: Deconvolution, device: Capabilities) -> Dispatch:

@@ -27,7 +27,7 @@ _TAPS = ("kx", "ky", "kz")
 _EXAMPLES: dict[str, tuple[int, ...]] = {
     # Several tiles each way, the last of them partial.
     "input=2x35x9x8:filters=9:window=4:stride=2:padding=1": (),
-    "input=2x4x3x4x5:filters=6:window=3x2x5:stride=2x3x4:dilation=1x2x2:padding=1x-2x3x0x1x1"
+    "input=2x4x3x4x5:filters=6:window=3x4x5:stride=2x3x4:dilation=1x2x3:padding=1x-1x3x0x1x1"
     ":output_padding=1x0x2:groups=2": (),
     # Windows that tile the output, which is then stored directly.
     "input=2x16x3x4:filters=32:window=2x4:stride=2x4:groups=2": (),
