@@ -73,6 +73,11 @@ def test_a_fixed_batch_is_carried_only_where_its_place_is_certain(tmp_path):
         last_case(10, 4, 16)
 
 
+def test_a_class_token_is_repeated_for_a_new_batch(tmp_path):
+    made = model([node("Concat", "token x", axis=1)], {"x": (1, 4, 8)}, {"token": zeros(1, 1, 8)})
+    assert case_ids(saved(tmp_path, made), batch=5) == ["concatenation:input=5x1x8+5x4x8"]
+
+
 def test_a_fixed_batch_is_carried_through_a_resize(tmp_path):
     nodes = [node("Resize", "x   sizes", "large"), node("Relu", "large")]
     path = saved(tmp_path, model(nodes, {"x": (1, 3, 4, 4)}, {"sizes": [1, 3, 8, 8]}))

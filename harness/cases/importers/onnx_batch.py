@@ -5,6 +5,7 @@ saved size, so that a guess never passes for a fact.
 """
 
 from collections.abc import Sequence
+from dataclasses import replace
 from math import prod
 
 import numpy as np
@@ -29,6 +30,8 @@ class NewBatch:
 
     def adapt(self, node: Node) -> None:
         """Put the new batch into a constant shape, where its place is certain."""
+        if node.kind == "Concat":
+            self._stretch_constants(node)
         saved, place = self._as_saved(node), _SHAPE_OPERANDS.get(node.kind, len(node.inputs))
         if place >= len(node.inputs):
             return
@@ -49,6 +52,16 @@ class NewBatch:
             node.inputs[place] = Value(
                 target.element_type, data.shape, True, data, name=target.name
             )
+
+    def _stretch_constants(self, node: Node) -> None:
+        """A class token, say, was repeated for the saved batch when the model was exported."""
+        axis = next((each.i for each in node.proto.attribute if each.name == "axis"), 0)
+        if not any(_shape(value)[:1] == (self.new,) for value in node.inputs):
+            return
+        for place, value in enumerate(node.inputs):
+            shape = _shape(value)
+            if value and value.is_constant and shape[:1] == (self.old,) and axis % len(shape):
+                node.inputs[place] = replace(value, shape=(self.new, *shape[1:]), data=None)
 
     def require_followed(self, node: Node) -> None:
         saved = self._as_saved(node)

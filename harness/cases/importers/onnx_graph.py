@@ -58,7 +58,7 @@ class Graph:
                 protos[number : number + 1] = inside
                 continue
             node = self._node(protos[number], number)
-            declared = [value and self._declared.outline(value) for value in node.outputs]
+            declared = [self._declared.outline(value) if value else None for value in node.outputs]
             if (guessed := self.guesses.revise(node, declared)) is not None:
                 del nodes[guessed:]
                 continue

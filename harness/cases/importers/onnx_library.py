@@ -29,7 +29,7 @@ def dimensions(info: onnx.ValueInfoProto) -> list[int | str] | None:
 
 def type_name(element_type: int) -> str:
     is_known = element_type in TensorProto.DataType.values()
-    return TensorProto.DataType.Name(element_type if is_known else 0).lower()
+    return str(TensorProto.DataType.Name(element_type if is_known else 0)).lower()
 
 
 def subgraphs(proto: onnx.NodeProto) -> list[onnx.GraphProto]:

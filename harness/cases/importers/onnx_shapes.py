@@ -5,6 +5,7 @@ A rule gets a node whose operands all have shapes. It may raise anything if the 
 
 from collections.abc import Callable, Sequence
 from functools import partial
+from typing import Any
 
 from onnx import TensorProto, helper
 
@@ -17,7 +18,7 @@ Rule = Callable[[Node], Sequence[Result]]
 # In it, the standard nodes that ONNX Runtime's are built on have all of their attributes.
 _OPSET = 19
 # Of the norms that ONNX Runtime has in the standard domain.
-DEFAULTS: dict[str, dict[str, object]] = {
+DEFAULTS: dict[str, dict[str, Any]] = {
     "SimplifiedLayerNormalization": {"axis": -1, "epsilon": 1e-5, "stash_type": 1}
 }
 
@@ -91,8 +92,8 @@ def _multi_head_attention(node: Node) -> list[Result]:
     length = tokens if not key else key[2] if len(key) == 4 else key[1]
     if past:
         length = past[2] if node.operand(8) else past[2] + length
-    shapes = [(batch, heads, length, size), (batch, heads, length, value_size)]
-    shapes = [(batch, tokens, heads * value_size), *shapes, (batch, heads, tokens, length)]
+    present = [(batch, heads, length, size), (batch, heads, length, value_size)]
+    shapes = [(batch, tokens, heads * value_size), *present, (batch, heads, tokens, length)]
     return [Result(_type(node, 0), shape) for shape in shapes]
 
 
