@@ -83,7 +83,6 @@ REASONS = (
     "padding crops all of the input along .",
     "its output (Indices|running_mean) is not supported",
     "mode=mod has no dtype=f(16|32)|it raises i(32|64) to a power in f32",
-    ".*type mismatch for tensor: axes.*",
 )
 
 
