@@ -199,7 +199,7 @@ def test_one_wrong_key_among_32768_fails(dtype, declared):
     random = np.random.default_rng(0)
     keys = np.concatenate([[0, 32767], random.integers(32768, size=1000)])
     distances = random.choice([-1, *2 ** np.arange(15)], 1002)
-    if not declared:  # with it, one other key in 500 may pass for a light one
+    if not declared:  # with it, one pair of keys in 500 looks alike
         distances[::2] = random.integers(1, 32768, 501)
     others = (keys + distances) % 32768
     faults = {
@@ -213,11 +213,19 @@ def test_one_wrong_key_among_32768_fails(dtype, declared):
         assert list(keys[missed]) == [], name
     if not declared:
         # One query tells 23 kinds of key apart.
-        graded = rows[-1]
+        graded = rows[0]
         is_alike = (graded.weights[keys] == graded.weights[others])[:, 0]
         assert (graded.misses(keys, graded.weights[others], graded.values[keys]) == is_alike).all()
         assert not is_alike[abs(distances) < 23].any()
         assert is_alike.mean() < 0.1
+
+
+def test_no_two_of_32768_keys_have_the_same_values_in_every_coded_pattern():
+    op = parse_case(f"{LONG}:dtype=f16")
+    coded = [each for each in op.patterns() if each.name.startswith(("level", "graded"))]
+    bits = [op.generate(each, 0)["input_2"][0, 0].view(np.uint16) for each in coded]
+    codes = np.stack([part for each in bits for part in (each.argmax(1), each.max(1))], 1)
+    assert len(np.unique(codes, axis=0)) == 32768
 
 
 def test_three_queries_tell_all_keys_apart_but_pairs():

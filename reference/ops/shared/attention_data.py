@@ -64,8 +64,9 @@ def attention_patterns(op: AttentionCase) -> list[Pattern]:
         "special": partial(_special, op),
     }
     return [
-        *levels,
+        # A huge case runs only the first, which must therefore depend on keys and values alike.
         Pattern("graded", partial(_graded, op), essential=True),
+        *levels,
         Pattern("needles", partial(_needles, op), essential=True),
         *(Pattern(name, make) for name, make in others.items() if make),
         Pattern(TYPICAL, partial(_typical, op), essential=True),
