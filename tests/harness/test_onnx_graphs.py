@@ -2,6 +2,8 @@
 
 # ruff: noqa: E402
 import logging
+import random
+from contextlib import suppress
 
 import numpy as np
 import pytest
@@ -276,6 +278,38 @@ def test_a_pad_may_have_its_axes_in_int32(read):
         [node("Pad", "x pads  axes", "p"), node("Relu", "p")], {"x": (2, 3)}, constants, opset=18
     )
     assert (inputs_of(network)["y"], network.uncovered) == ((2, 6), [])
+
+
+def test_any_rewiring_of_such_a_graph_gives_cases_or_an_input_error(read, request):
+    sound = [
+        MYSTERY,
+        node("If", "c", "r", **BRANCHES),
+        node("MatMul", "m w", "p"),
+        node("SplitToSequence", "p two", "parts", axis=1),
+        node("SequenceAt", "parts n", "part"),
+        node("NonZero", "r", "places"),
+        node("Concat", "two n", "target", axis=0),
+        node("Reshape", "part target", "shaped"),
+        node("GroupQueryAttention", "shaped   r r n n", "a k", num_heads=1, **MICROSOFT),
+        node("Shape", "k", "s"),
+        node("Conv", "a w"),
+    ]
+    inputs = {"x": (2, 3), "c": np.True_, "n": np.int64([1])}
+    names = ["", "w", "two", *inputs, *(name for each in sound for name in each.output)]
+    rng, kinds = random.Random(0), [*(each.op_type for each in sound), "Loop", "Range", "Gemm"]
+    imported = 0
+    for _ in range(10 * request.config.option.cases_per_op):
+        nodes = [onnx.NodeProto.FromString(each.SerializeToString()) for each in sound]
+        for each in rng.sample(nodes, 3):
+            wires = rng.choice((each.input, each.input, each.output))
+            wires[rng.randint(0, len(wires)) :] = rng.sample(names, rng.randint(0, 2))
+            each.op_type = rng.choice((each.op_type, rng.choice(kinds)))
+        nodes.append(node("Relu", "x", "last"))
+        with suppress(InputError):
+            batch = rng.choice((None, 4))
+            network = read(nodes, inputs, {"w": zeros(5, 4), "two": [2]}, batch=batch)
+            imported += bool(network.layers)
+    assert imported > request.config.option.cases_per_op
 
 
 def _cached(total):

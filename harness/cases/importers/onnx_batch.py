@@ -33,13 +33,17 @@ class NewBatch:
         if node.kind == "Concat":
             self._stretch_constants(node)
         saved, place = self._as_saved(node), _SHAPE_OPERANDS.get(node.kind, len(node.inputs))
-        if place >= len(node.inputs):
+        if place >= len(node.inputs) or not node.outputs:
             return
         target, before = node.inputs[place], saved.inputs[place]
         now, then, result = (_shape(v) for v in (node.inputs[0], saved.inputs[0], saved.outputs[0]))
         if not (target and before and result and len(now) == len(then)) or now == then:
             return
-        if target.data is None or before.data is None or (target.data != before.data).any():
+        if (
+            target.data is None
+            or before.data is None
+            or not np.array_equal(target.data, before.data)
+        ):
             return  # it is computed from the new shapes
         axis = next(n for n, extent in enumerate(then) if extent != now[n])
         outer = prod(then[:axis])
