@@ -20,6 +20,7 @@ def test_every_way_of_sharing_angles(device):
 
 
 @pytest.mark.one_driver
+@pytest.mark.long
 def test_a_released_plugin_takes_a_later_activation(device):
     case = "scale:input=2x3x4x5:activation=hard_swish"
     done = clverify("sweep", case, "--repeats=0", f"--plugin={RELEASE / 'scale.py'}")
