@@ -252,7 +252,7 @@ class Rope(Op):
         # Steps may also round the input, and cos and sin before and after they are scaled.
         error = size * (sums.growth(3) + 5 * self.step_error)
         error += tiny * (3 + operands + np.abs(cos) + np.abs(sin))
-        unsure = tiny
+        unsure: Array | float = tiny
         if self.angles == "base":
             native = self.native_error_of(Arithmetic.NATIVE_FUNCTIONS | Arithmetic.RELAXED_MATH)
             # The result moves along a circle, whose tangent is the pair's other result.

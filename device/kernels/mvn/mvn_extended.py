@@ -8,7 +8,7 @@ from ..norms.operands import along_last_axis, vector_strides
 from ..reduction.slices import sliced_dispatch
 from ..reduction.teams import Teams, TeamSizes
 from .mvn_cooperative import MvnCooperative
-from .mvn_ref import MvnRef
+from .mvn_extended_ref import MvnExtendedRef, needs_nothing_more
 
 
 def _grouped(strides: Strides, size: int) -> Strides:
@@ -26,7 +26,7 @@ class MvnExtended(MvnCooperative):
     """Teams of lanes for what `mvn_cooperative` lacks, such as groups and a residual."""
 
     name = "mvn_extended"
-    key = MvnRef.key
+    key = MvnExtendedRef.key
     boundaries = {
         "input=2x12x4x8,1x6x40x41:groups=3:scale_shift=feature:mean_inv_var=yes": (),
         "input=2x8x3x2x3:groups=2": (),
@@ -36,9 +36,7 @@ class MvnExtended(MvnCooperative):
     }
 
     def validate(self, op: Mvn, device: Capabilities) -> str | None:
-        if set(op.required_features()) <= set(MvnCooperative.key.feature_names):
-            return "the case needs nothing that mvn_cooperative lacks"
-        return super().validate(op, device)
+        return needs_nothing_more(op) or super().validate(op, device)
 
     def dispatch_variant(self, op: Mvn, device: Capabilities, variant: TeamSizes) -> Dispatch:
         operands = {name.upper(): Strides.of(op.tensors[name]) for name in ("input", "output")}

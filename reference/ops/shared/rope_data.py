@@ -57,7 +57,7 @@ def _last(context: int, shape: Shape, _: Random) -> Array:
 
 def _scattered(context: int, shape: Shape, random: Random) -> Array:
     """As many of each magnitude."""
-    return np.asarray((context + 1) ** random.random(shape), np.int64).clip(1, context) - 1
+    return np.asarray(((context + 1) ** random.random(shape)).clip(1, context) - 1, np.int64)
 
 
 def _running(context: int, shape: Shape, random: Random) -> Array:
