@@ -69,7 +69,7 @@ def _to_the_other_end(op: Any) -> str:
 class Slice(Op):
     """The input is padded, and then sliced. Negative padding crops it first.
 
-    An axis of extent 1 is broadcast to its `size`, unless it has padding or a `start`.
+    An axis of extent 1 is broadcast to its `size`, unless it has padding.
     """
 
     name: ClassVar[str] = "slice"
@@ -108,7 +108,7 @@ class Slice(Op):
         for extent, lower, upper, start, step, size in zip(
             self.input, *sides, self.start, self.step, self.size, strict=True
         ):
-            is_broadcast = extent == 1 and not (lower or upper or start)
+            is_broadcast = extent == 1 and not (lower or upper)
             kept = extent + min(lower, 0) + min(upper, 0)
             step = 0 if is_broadcast or size == 1 else step
             walks.append(Walk(max(-lower, 0), kept, start - max(lower, 0), step, size))

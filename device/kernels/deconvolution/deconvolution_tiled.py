@@ -15,7 +15,7 @@ from ...capabilities import Capabilities
 from ...codegen.loop_nest import Axis, LoopNest
 from ...codegen.placement import Placement
 from ...codegen.sizes import one_item_each
-from ...kernel import Dispatch
+from ...kernel import Constants, Dispatch
 from ..gemm.contraction import Contraction, GemmKernel
 from ..gemm.local_tiles import LocalTiles
 from ..gemm.register_tiles import RegisterTiles
@@ -100,7 +100,10 @@ class _ByTaps(GemmKernel[Deconvolution]):
             return
         pitches, names = _sum_pitches(op), ("b", "f", "z", "y", "x", *_TAPS[::-1])
         offset = " + ".join(f"({name}) * {pitches[name]}" for name in names)
-        constants = {**phase_constants(op), f"TAP_SUM_AT({', '.join(names)})": f"({offset})"}
+        constants: Constants = {
+            **phase_constants(op),
+            f"TAP_SUM_AT({', '.join(names)})": f"({offset})",
+        }
         count = prod(op.input) // op.input[1] * op.filters * prod(op.window)
         adding = one_item_each("add_taps", prod(op.output_shape), device)
         plain_sums = replace(op, out_dtype=DType.F32, bias="none")

@@ -8,7 +8,7 @@ from ....reference.ops.deconvolution import Deconvolution
 def phase_constants(op: Deconvolution) -> dict[str, int]:
     given = zip(op.window, op.stride, op.dilation, op.padding.lower, strict=True)
     present = dict(zip(op.tensors["input"].axes[2:].upper(), given, strict=True))
-    constants = {}
+    constants: dict[str, int] = {}
     for axis in "ZYX":
         taps, stride, dilation, cropped = present.get(axis, (1, 1, 1, 0))
         common = gcd(stride, dilation)

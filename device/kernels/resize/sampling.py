@@ -41,7 +41,7 @@ def tap_counts(op: Resize) -> list[int]:
     counts = []
     for n in range(len(op.size)):
         centre, step, origin = _line(op, n)
-        is_kept = (step, centre + origin, _stretch(op, n)) == (1, 0, 1)
+        is_kept = step == _stretch(op, n) == 1 and centre + origin == 0
         counts.append(1 if is_kept else 2 * ceil((1 + (op.mode == "cubic")) * _stretch(op, n)))
     return counts
 

@@ -8,7 +8,7 @@ from ...kernel import Dispatch, Kernel
 from ...key import Feature, Key
 from ..copying.bits import bits_of
 
-ANY_SLICE = (
+ANY_SLICE: tuple[Feature | str, ...] = (
     *(Feature.SAME_TYPES, "steps", "reversal", "broadcast"),
     *(f"outside_{each}" for each in Slice.keys()["outside"].choices),
 )
