@@ -15,7 +15,7 @@ from running import COMMAND, NO_DRIVER, clverify, eventually, has_ended
 from clverify.device.kernels.catalogue import KERNELS
 from clverify.harness import api
 from clverify.harness.results.run_files.reading import read_run
-from clverify.reference.tensors.dtypes import DATA_TYPES
+from clverify.reference.tensors.dtypes import ALL_TYPES
 from clverify.reference.tensors.layouts import ALL_LAYOUTS
 
 pytestmark = pytest.mark.one_driver
@@ -38,7 +38,7 @@ def test_smoke_passes_and_reaches_everything(device, tmp_path):
     rows = api.read_rows(tmp_path / "run.db")
     assert len(rows) >= 300
     assert {row.kernel for row in rows} == {kernel.name for kernel in KERNELS}
-    assert {row.dtype for row in rows} == set(DATA_TYPES)
+    assert {row.dtype for row in rows} == set(ALL_TYPES)
     assert {row.layout for row in rows} >= set(ALL_LAYOUTS)
     assert all(row.time_us > 0 and row.error_ratio <= 1 for row in rows)
 
