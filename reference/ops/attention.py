@@ -72,6 +72,7 @@ class Attention(AttentionCase):
             (batch, shared, keys, n) for n in (size, size if is_alike else draft.size("value_size"))
         ]
         values: dict[str, object] = {"input": shapes_text([(batch, heads, queries, size), *cache])}
+        values["activation"] = "none"
         for name in ("causal", "mask"):
             values[name] = draft.choice(name, cls.keys()[name].choices)
 

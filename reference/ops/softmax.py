@@ -175,7 +175,7 @@ class Softmax(Masked):
     def patterns(self) -> list[Pattern]:
         # In bf16, logits near 10^4 would all be equal.
         far = 120 if self.dtype is DType.BF16 else 1e4
-        logits = {
+        logits: dict[str, Callable[[Random], Arrays]] = {
             "level": self._level,
             "masked": self._masked,
             # Without the maximum subtracted these overflow; with it started at 0 they vanish.

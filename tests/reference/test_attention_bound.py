@@ -13,6 +13,7 @@ from other_arithmetic import cut
 from tensor_core_model import tensor_core_product
 
 from clverify.harness.verdict.elements import Rounded, judge
+from clverify.harness.verdict.judging import judgement
 from clverify.reference.bounds.arithmetic import Arithmetic
 from clverify.reference.errors import InputError
 
@@ -105,6 +106,16 @@ def test_finite_only_excuses_nan_from_what_is_hidden(fault):
     found = verdicts(op.declaring(Arithmetic.FINITE_ONLY), models)
     assert failures(found) == []
     assert found["normal"][0].informative
+
+
+@pytest.mark.parametrize(
+    ("kept", "name"), [(F16, "f16_probabilities"), (BF16, "bf16_probabilities")]
+)
+def test_short_probabilities_are_told_their_declaration(kept, name):
+    op = parse_case(PLAIN.partition(":dtype")[0])
+    inputs = op.generate(op.typical, 0)
+    found = judgement(op, inputs, Model(probability=kept)(op, inputs))
+    assert (found.severity, found.passes_with) == ("imprecise", (name,))
 
 
 def on_other_case(**changes):
@@ -248,6 +259,12 @@ def test_a_long_cache_passes_in_every_form_within_the_declared_memory():
             assert failures({name: found}) == []
             assert found[0].informative or name == "graded"
             assert peak < op.working_bytes
+
+
+def test_level_data_is_informative_on_a_long_cache_of_narrow_values():
+    op = parse_case("attention:input=1x1x2x2+1x1x70001x2+1x1x70001x2:causal=last:softcap=2.5")
+    inputs = next(inputs for name, inputs in data(op) if name == "level")
+    assert judge(op, inputs, [{}])[0].informative
 
 
 def test_unit_normal_data_is_informative_at_4096_keys():

@@ -22,7 +22,7 @@ class AttentionRef(Kernel[Attention]):
     }
 
     def dispatch(self, op: Attention, device: Capabilities) -> Dispatch:
-        run = evenly(op.value_size, _LONGEST_RUN)
-        runs = ceil_div(op.value_size, run)
+        columns = evenly(op.value_size, _LONGEST_RUN)
+        runs = ceil_div(op.value_size, columns)
         step = one_item_each(self.name, prod(op.input[:3]) * runs, device)
-        return Dispatch([step], {**logit_constants(op), "RUN": run, "RUNS": runs})
+        return Dispatch([step], {**logit_constants(op), "RUN": columns, "RUNS": runs})

@@ -96,7 +96,7 @@ class _Shares:
         op, logarithm = self._op, np.log(self.total)
         size, step = np.abs(self.top), op.step_error
         unit = UNIT_ROUNDOFF * (12 if Arithmetic.RELAXED_MATH in op.arithmetic else 8)
-        shared = unit * (size + logarithm + 3) + step * (2 * size + 8)
+        shared = unit * (size + logarithm + 3) + step * (size * (op.mask == "added") + 8)
         shared += 3 * op.native_error_of(Arithmetic.NATIVE_FUNCTIONS)
         if Arithmetic.SOFTMAX_BY_LOG in op.arithmetic:
             shared += 2 * step * (size + logarithm)

@@ -23,7 +23,7 @@ from ...data.patterns import (
     normal,
     signed,
 )
-from ...tensors.blocks import Region, extents
+from ...tensors.blocks import Region, blocks, extents
 from ...tensors.dtypes import DType
 from ...tensors.tensor import Array
 from .attention_case import AttentionCase
@@ -179,10 +179,12 @@ def _coded(op: AttentionCase, random: Random, columns: Array, used: Array | bool
     """Each key that is used has one value that is not zero, in its column. Nothing is hidden."""
     ranks, is_second, _ = _ranks(op)
     values = np.zeros(op.later_inputs[1], op.cache_dtype.numpy)
-    for head in values.reshape(-1, *values.shape[2:]):
-        signs = random.choice((-_CODE, _CODE), op.cache_size)[ranks - ranks.min()]
-        turned = (columns + random.integers(op.value_size)) % op.value_size
-        head[np.arange(op.cache_size), turned] = np.where(is_second, -signs, signs) * used
+    heads = values.reshape(-1, *values.shape[2:])
+    for region in blocks(heads.shape[:2], whole=(1,)):
+        shape = extents(region)
+        signs = random.choice((-_CODE, _CODE), shape)[:, ranks - ranks.min()]
+        turned = (columns + random.integers(op.value_size, size=(shape[0], 1))) % op.value_size
+        heads[*np.ogrid[region], turned] = np.where(is_second, -signs, signs) * used
     return {
         "input_2": values,
         **_mask(op, random, lambda *_: np.array(True)),
@@ -195,7 +197,10 @@ def _level(op: AttentionCase, part: int, parts: int, random: Random) -> Arrays:
     """All scores are 0. A key that is dropped, doubled or past the band moves a sum by a whole
     value. A long cache is covered in several parts."""
     ranks, _, pairs = _ranks(op)
-    is_used = (ranks < 0) | (ranks >= pairs) | (ranks * parts // max(1, pairs) == part)
+    # Where the other parts are overfull, the first one still pins its sums.
+    first = min(-(-pairs // parts), _MOST_CODES * op.value_size // 2)
+    owners = np.where(ranks < first, 0, 1 + (ranks - first) * (parts - 1) // max(1, pairs - first))
+    is_used = (ranks < 0) | (ranks >= pairs) | (owners == part)
     keys = fill(op.tensors["input_1"], normal(random))
     queries = np.zeros(op.input, op.dtype.numpy)
     # Skewed, so that keys a power of two apart have different columns.

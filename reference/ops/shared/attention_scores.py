@@ -89,7 +89,7 @@ def scores_of(op: AttentionCase, queries: Array, keys: CachePart, span: slice) -
     of_sum = sums.growth(3 * terms + 2) + growth(24)
     of_terms = of_sum / 2 + (1 + of_sum) * ((1 + cut + step) ** 2 - 1)
     error = product(sizes * (op.scale * of_terms), key_sizes)
-    error += np.abs(value) * (of_sum / 2 + 6 * step + op.native_error_of(Arithmetic.NATIVE_SQRT))
+    error += np.abs(value) * (of_sum / 2 + 3 * step + op.native_error_of(Arithmetic.NATIVE_SQRT))
 
     factor, met = max(1, op.scale), keys.largest * (queries != 0)
     largest = np.maximum(sizes, met).max(-1, keepdims=True)
@@ -120,5 +120,5 @@ def _capped(op: AttentionCase, scores: Scores) -> Scores:
     return scores._replace(
         value=op.softcap * tanh.value,
         error=op.softcap * error,
-        may_be_nan=tanh.may_be_nan.any(-1, keepdims=True),
+        may_be_nan=np.asarray(tanh.may_be_nan.any(-1, keepdims=True)),
     )
