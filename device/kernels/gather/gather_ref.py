@@ -37,7 +37,8 @@ class GatherRef(Kernel[Gather]):
     key = Key(dtypes=ALL_TYPES, features=ANY_GATHER)
     boundaries = {
         "input=9x5:indices=26": (),
-        "input=2x3x4x3x5:axis=z,y:indices=7": (),
+        "input=2x3x4x3x5:axis=z:indices=7": (),
+        "input=2x3x4x5:axis=y:indices=7": (),
     }
 
     def dispatch(self, op: Gather, device: Capabilities) -> Dispatch:

@@ -37,6 +37,7 @@ class SliceRef(Kernel[Slice]):
     key = Key(dtypes=ALL_TYPES, features=ANY_SLICE)
     boundaries = {
         "input=2x131:start=0x2": (),
+        "input=3x4x5x6:padding=0x1x0x2:step=1x1x2x-1": (),
         "input=3x4x5x4x5:padding=1x2x1x1x2x2x1x2x1x1:step=2x-1x2x-2x1": (),
         "input=4x4x4x4x5:padding=-1x-2x-1x-2x-1x1x2x1x2x1": (),
     }
