@@ -113,6 +113,7 @@ def grouped_case(seed):
         # It has zero points in floats only for four bits.
         "zero_points": rng.choice(("none", "packed", "float")[: 3 if bits == 4 else 2]),
         "bias": rng.choice(("feature", "none")),
+        "dtype": rng.choice(("f32", "f32", "f16")),
     }
     return parse_case(":".join(["fully_connected", *(f"{k}={v}" for k, v in keys.items())]))
 
