@@ -185,6 +185,21 @@ class AttentionCase(SeveralInputs, Masked):
         return np.clip(first, 0, length), np.clip(stop, 0, length)
 
     @property
+    def seen_span(self) -> range:
+        """The keys of a full cache that any query sees."""
+        first, stop = self.band(np.array([0, self.queries - 1]), self.cache_size)
+        return range(first[0], stop[1])
+
+    @property
+    def row_keys(self) -> int:
+        """About the most that one query sees, its sink included."""
+        return min(self.window or self.cache_size, len(self.seen_span)) + 1
+
+    def operand_size(self, score: float, terms: float = 1) -> float:
+        """Of queries and keys whose products add up to that score, as far as f16 allows."""
+        return float(np.clip((abs(score) / (self.scale * terms)) ** 0.5, 2.0**-10, 2.0**10))
+
+    @property
     def scores(self) -> int:
         """Those inside the band, with a full cache. Of very many queries it takes a sample."""
         queries = np.arange(0, self.queries, 1 + (self.queries >> 16))

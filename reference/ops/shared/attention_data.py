@@ -1,12 +1,8 @@
-"""Test data for attention.
-
-On ordinary data one key among thousands weighs less than the bound allows for. So `level` and
-`graded` give each key a column of its own among few others, and `needles` gives one key all.
-"""
+"""Test data for attention."""
 
 from collections.abc import Callable
 from functools import partial
-from math import log, log2
+from math import log
 from typing import TypeAlias
 
 import numpy as np
@@ -23,10 +19,11 @@ from ...data.patterns import (
     normal,
     signed,
 )
-from ...tensors.blocks import Region, blocks, extents
+from ...tensors.blocks import Region, extents
 from ...tensors.dtypes import DType
 from ...tensors.tensor import Array
 from .attention_case import AttentionCase
+from .attention_codes import coded_patterns
 from .masks import as_bias
 
 # Which elements of a block of the mask are kept, given their rows' numbers and their keys.
@@ -34,22 +31,9 @@ _Kept: TypeAlias = Callable[[Array, Array], Array]
 
 # Its exp overflows, and that of its negative vanishes.
 _FAR = 200
-# One coded value, divided by a million keys, still has some bits in f16.
-_CODE = 16
-# With this many coded values in a column, probabilities in bf16 err by half of one.
-_MOST_CODES = 128
-_MOST_PARTS = 8
-# The first three queries of a cache head weigh keys in cycles of these lengths.
-_CYCLES = np.array([23, 29, 31])
 
 
 def attention_patterns(op: AttentionCase) -> list[Pattern]:
-    span = _seen_span(op)
-    parts = min(_MOST_PARTS, max(1, -(-len(span) // (_MOST_CODES * op.value_size))))
-    levels = (
-        Pattern(f"level_{n + 1}" if n else "level", partial(_level, op, n, parts), essential=True)
-        for n in range(parts)
-    )
     has_padding = op.mask != "none" or op.lengths
     others = {
         # Without the maximum subtracted these overflow; with it started at 0 they vanish.
@@ -64,29 +48,11 @@ def attention_patterns(op: AttentionCase) -> list[Pattern]:
         "special": partial(_special, op),
     }
     return [
-        # A huge case runs only the first, which must therefore depend on keys and values alike.
-        Pattern("graded", partial(_graded, op), essential=True),
-        *levels,
+        *coded_patterns(op),
         Pattern("needles", partial(_needles, op), essential=True),
         *(Pattern(name, make) for name, make in others.items() if make),
         Pattern(TYPICAL, partial(_typical, op), essential=True),
     ]
-
-
-def _seen_span(op: AttentionCase) -> range:
-    """The keys of a full cache that any query sees."""
-    first, stop = op.band(np.array([0, op.queries - 1]), op.cache_size)
-    return range(first[0], stop[1])
-
-
-def _row_keys(op: AttentionCase) -> int:
-    """About the most that one query sees, its sink included."""
-    return min(op.window or op.cache_size, len(_seen_span(op))) + 1
-
-
-def _operand(op: AttentionCase, score: float, terms: int = 1) -> float:
-    """The size of queries and keys whose products add up to that score, as far as f16 allows."""
-    return float(np.clip((abs(score) / (op.scale * terms)) ** 0.5, 2.0**-10, 2.0**10))
 
 
 def _capped(op: AttentionCase, score: float) -> float:
@@ -116,7 +82,7 @@ def _with_runs(op: AttentionCase, random: Random) -> Arrays:
 
     An online softmax that starts on hidden keys subtracts -inf from -inf.
     """
-    span, is_by_key = _seen_span(op), op.mask_shape[3:] != (1,)
+    span, is_by_key = op.seen_span, op.mask_shape[3:] != (1,)
 
     def kept(rows: Array, keys: Array) -> Array:
         place = (keys - span.start + rows % 3) * 8 // max(8, len(span))
@@ -144,10 +110,10 @@ def _cut_to(op: AttentionCase, arrays: Arrays, lengths: Array) -> Arrays:
 
 def _ordinary(op: AttentionCase, random: Random, spread: float = 0) -> Arrays:
     """With a full cache, and scores of that deviation. Sinks are large enough to take a share."""
-    keys = _row_keys(op)
+    keys = op.row_keys
     # As in trained models, a few keys have most of the weight, however many there are.
     spread = spread or max(3, 0.4 * log(keys))
-    deviation = _operand(op, spread, op.head_size**0.5)
+    deviation = op.operand_size(spread, op.head_size**0.5)
     peak = _capped(op, 0.8 * spread * (2 * log(keys)) ** 0.5)
     return {
         "input": fill(op.tensors["input"], normal(random, deviation)),
@@ -163,75 +129,6 @@ def _typical(op: AttentionCase, random: Random) -> Arrays:
     return _cut_to(op, _ordinary(op, random), _lengths(op, random, 7 / 8))
 
 
-def _ranks(op: AttentionCase) -> tuple[Array, Array, int]:
-    """Each key's rank, whether it is the second of that rank, and the number of such pairs.
-
-    The two of a pair lie far apart, and have the same key and opposite values. So sums are small
-    at any length, and no run of keys cancels. The last keys, one for each column, are single.
-    """
-    span = _seen_span(op)
-    pairs = max(0, len(span) - op.value_size) // 2
-    places = np.arange(op.cache_size) - span.start
-    return places - pairs * (places >= pairs), (pairs <= places) & (places < 2 * pairs), pairs
-
-
-def _coded(op: AttentionCase, random: Random, columns: Array, used: Array | bool) -> Arrays:
-    """Each key that is used has one value that is not zero, in its column. Nothing is hidden."""
-    ranks, is_second, _ = _ranks(op)
-    values = np.zeros(op.later_inputs[1], op.cache_dtype.numpy)
-    heads = values.reshape(-1, *values.shape[2:])
-    for region in blocks(heads.shape[:2], whole=(1,)):
-        shape = extents(region)
-        signs = random.choice((-_CODE, _CODE), shape)[:, ranks - ranks.min()]
-        turned = (columns + random.integers(op.value_size, size=(shape[0], 1))) % op.value_size
-        heads[*np.ogrid[region], turned] = np.where(is_second, -signs, signs) * used
-    return {
-        "input_2": values,
-        **_mask(op, random, lambda *_: np.array(True)),
-        "lengths": np.full(op.input[0], op.cache_size),
-        "sinks": random.uniform(-1.5, 0, op.heads) + log(_row_keys(op)),
-    }
-
-
-def _level(op: AttentionCase, part: int, parts: int, random: Random) -> Arrays:
-    """All scores are 0. A key that is dropped, doubled or past the band moves a sum by a whole
-    value. A long cache is covered in several parts."""
-    ranks, _, pairs = _ranks(op)
-    # Where the other parts are overfull, the first one still pins its sums.
-    first = min(-(-pairs // parts), _MOST_CODES * op.value_size // 2)
-    owners = np.where(ranks < first, 0, 1 + (ranks - first) * (parts - 1) // max(1, pairs - first))
-    is_used = (ranks < 0) | (ranks >= pairs) | (owners == part)
-    keys = fill(op.tensors["input_1"], normal(random))
-    queries = np.zeros(op.input, op.dtype.numpy)
-    # Skewed, so that keys a power of two apart have different columns.
-    columns = ranks + ranks // op.value_size
-    return {"input": queries, "input_1": keys, **_coded(op, random, columns, is_used)}
-
-
-def _graded(op: AttentionCase, random: Random) -> Arrays:
-    """Each score is one product, and weights step evenly up to 1: shows a key that is read from
-    another place, or meets another's value. Keys that share a column in `level` do not here."""
-    ranks, size = _ranks(op)[0], 2.0 ** round(log2(_operand(op, 1)))
-    cycles = np.resize(_CYCLES, op.head_size)
-    starts = random.integers(cycles, size=(op.input[0], op.cache_heads, 1, op.head_size))
-
-    def keys(region: Region) -> Array:
-        *heads, own_keys, dimensions = region
-        steps = 7 * ranks[own_keys, None] + starts[*heads, :, dimensions]
-        weights = (steps % cycles[dimensions] + 1) / cycles[dimensions]
-        return np.asarray((np.log(weights) / (op.scale * size)).clip(-(2**14)))
-
-    def queries(region: Region) -> Array:
-        _, head, query, dimension = np.ogrid[region]
-        return np.asarray(size * ((head % op.group + query * op.group) % op.head_size == dimension))
-
-    return {
-        "input": fill_regions(op.tensors["input"], queries),
-        "input_1": fill_regions(op.tensors["input_1"], keys),
-        **_coded(op, random, ranks, True),
-    }
-
-
 def _needles(op: AttentionCase, random: Random) -> Arrays:
     """Each query is a copy of one key, and scores far higher on it than on any other.
 
@@ -239,7 +136,7 @@ def _needles(op: AttentionCase, random: Random) -> Arrays:
     the bound stays tight where declarations leave the scores few bits.
     """
     # A soft cap would flatten higher scores, and with them the needle's lead.
-    size = _operand(op, min(_FAR, 1.3 * op.softcap or _FAR), op.head_size)
+    size = op.operand_size(min(_FAR, 1.3 * op.softcap or _FAR), op.head_size)
     keys = fill(op.tensors["input_1"], signed(random, constant(size)))
     lengths, mask = _lengths(op, random, 1 / 2), _with_runs(op, random)
     item, head, _ = np.ogrid[*map(slice, op.input[:3])]
@@ -276,7 +173,7 @@ def _aims(op: AttentionCase, random: Random, lengths: Array, mask: Array | None)
 
 def _moved(op: AttentionCase, arrays: Arrays, score: float, shares: Array | float = 1) -> Arrays:
     """The last dimension adds that score to every key's, or a share of it to each."""
-    size = _operand(op, score)
+    size = op.operand_size(score)
     arrays["input"][..., -1], arrays["input_1"][..., -1] = size, np.copysign(size, score) * shares
     arrays["sinks"] += _capped(op, np.copysign(min(size * size * op.scale, 2**15), score))
     return arrays
@@ -330,7 +227,7 @@ def _special(op: AttentionCase, random: Random) -> Arrays:
     """NaN in one query, in one key and in one value, and an infinite value: each must reach the
     outputs that depend on it, and no other head. A sink at -inf takes nothing."""
     arrays = _ordinary(op, random, 1)
-    span = _seen_span(op) or range(1)
+    span = op.seen_span or range(1)
     middle = span[len(span) // 2]
     if op.input[0] * op.cache_heads > 1:
         arrays["input_1"][0, 0, middle, -1] = np.nan
