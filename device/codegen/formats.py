@@ -56,7 +56,7 @@ def with_decoder(op: FormattedWeights, device: Capabilities, dispatch: Dispatch)
     if reason := missing_decoder(op):
         raise ValueError(reason)
     files, own = _decoding(op, op.weight_format)
-    constants = {
+    constants: Constants = {
         "WEIGHT_BUFFER": op.formatted,
         "WEIGHT_TERMS": op.weights_shape[-1],
         "WEIGHT_BLOCK": op.weight_format.block,

@@ -31,7 +31,7 @@ def checked_format(form: BlockFormat) -> BlockFormat:
 def _require_codes(form: BlockFormat, decoded: object) -> None:
     if not isinstance(decoded, Codes):
         raise InputError(f"decode of {form} must return Codes(codes, scales, zeros, offsets)")
-    codes, scales, zeros, offsets = map(np.shape, decoded)
+    codes, scales, zeros, offsets = (np.asarray(each).shape for each in decoded)
     groups = scales[1] if len(scales) == 2 and scales[1] and form.block % scales[1] == 0 else 1
     by_block = [(_TRIED_BLOCKS,), (_TRIED_BLOCKS, 1), (_TRIED_BLOCKS, groups)]
     fitting = {

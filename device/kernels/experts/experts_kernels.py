@@ -29,6 +29,8 @@ class ExpertsStreams(Streams[Experts]):
     key = _KEY
     boundaries = {
         "input=1x768,3x2x256:outputs=7:experts=5:used=2": (),
+        "input=2x48:outputs=5:experts=3:weights=f32,f16:dtype=bf16": (),
+        "input=2x33:outputs=5:experts=3:weights=bf16:dtype=f16": (),
         # With one expert, the rows share its weights.
         "input=11x64:outputs=6:experts=1": (),
     }

@@ -37,6 +37,12 @@ _FEW_TERMS = 512
 _LEAST_USUAL_SCALE = 2.0**-12
 
 
+def _limits(scales: Array) -> tuple[float, float, float]:
+    """The least, the greatest and the smallest normal value of their type."""
+    limits = finfo(scales.dtype)  # type: ignore[no-untyped-call]
+    return float(limits.min), float(limits.max), float(limits.smallest_normal)
+
+
 def _fill_rows(form: WeightFormat, stored: Stored, random: Random, scales: Draw) -> None:
     for values in stored.values():
         if values.dtype == np.uint8:
@@ -46,10 +52,9 @@ def _fill_rows(form: WeightFormat, stored: Stored, random: Random, scales: Draw)
         zeros = stored["zero_points"]
         zeros[...] = integers(random, 0, 4 * (2**form.bits - 1), 1 / 4)(zeros.shape)
     for view in form.stored_scales(stored):
-        drawn, limits = scales(view.shape), finfo(view.dtype)
+        drawn, (least, most, _) = scales(view.shape), _limits(view)
         # A bare exponent has no sign and no zero.
-        drawn = np.abs(drawn) if float(limits.min) > 0 else drawn
-        view[...] = drawn.clip(float(limits.min), float(limits.max))
+        view[...] = (np.abs(drawn) if least > 0 else drawn).clip(least, most)
 
 
 def _keep_blocks(form: WeightFormat, stored: Stored, first_row: int, stride: int) -> None:
@@ -57,7 +62,7 @@ def _keep_blocks(form: WeightFormat, stored: Stored, first_row: int, stride: int
     for view in form.stored_scales(stored):
         rows, count, _ = view.shape
         dropped = (np.arange(count)[::-1] - np.arange(rows)[:, None] - first_row) % stride > 0
-        if float(finfo(view.dtype).min) > 0:
+        if _limits(view)[0] > 0:
             stored["weights"].reshape(rows, count, -1)[dropped] = 0
         else:
             view[dropped] = 0
@@ -96,7 +101,7 @@ def unit_weights(form: WeightFormat) -> UnitWeights:
     return UnitWeights(
         sqrt(np.mean(codes.values(np.float64) ** 2)),
         float(largest_parts(codes)[1].mean() / part_steps(codes).min()),
-        max(float(finfo(each.dtype).smallest_normal) for each in form.stored_scales(stored)),
+        max(_limits(each)[2] for each in form.stored_scales(stored)),
     )
 
 

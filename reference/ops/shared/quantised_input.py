@@ -41,7 +41,7 @@ def quantisation_error(op: Op, values: Array, block: int, group: int) -> tuple[A
     `block` and `group` are those of the weights.
     """
     rows, terms = values.shape
-    unfit = ~np.isfinite(values).all(1)
+    unfit = ~np.asarray(np.isfinite(values).all(1))
     values = np.where(unfit[:, None], 0, values)
     # For the scale, its inverse and the product with that, which may also move a tie.
     slack = 24 * UNIT_ROUNDOFF + 4 * op.native_error_of(Arithmetic.NATIVE_DIVIDE)
