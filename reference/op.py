@@ -14,19 +14,9 @@ import numpy as np
 
 from .bounds import extremes
 from .bounds.activation import Activation
-from .bounds.arithmetic import NATIVE_PARTS, Arithmetic
-from .bounds.interval import (
-    NATIVE_ERROR,
-    NEAR_OVERFLOW_F16,
-    SMALLEST_F16,
-    SMALLEST_NORMAL,
-    SMALLEST_NORMAL_F16,
-    UNIT_ROUNDOFF_F16,
-    Accumulator,
-    Expected,
-    Interval,
-    exceeds_float64,
-)
+from .bounds.arithmetic import Arithmetic
+from .bounds.interval import Expected, Interval, exceeds_float64
+from .bounds.precision import Precision
 from .data.drafts import Draft, drafted_shape, named_extents
 from .data.patterns import TYPICAL, Arrays, Pattern
 from .data.random_shapes import Dice, joined, random_shape
@@ -82,7 +72,7 @@ def logical_order(op: "Op") -> str:
 
 
 @dataclass(frozen=True, kw_only=True)
-class Op(ABC):
+class Op(Precision, ABC):
     name: ClassVar[str]
     dtypes: ClassVar[tuple[DType, ...]] = (DType.F32, DType.F16)
     # Whether integer outputs are cut toward zero, not rounded half away from it.
@@ -202,53 +192,6 @@ class Op(ABC):
             meanings |= Arithmetic.TANH_GELU
         return meanings
 
-    @property
-    def accumulator(self) -> Accumulator:
-        if Arithmetic.F16_SUMS not in self.arithmetic:
-            return Accumulator()
-        flushes = Arithmetic.FLUSH_TO_ZERO in self.arithmetic
-        return Accumulator(2.0**11, SMALLEST_NORMAL_F16 if flushes else 2.0**-24, 2.0**15)
-
-    def flushed_below(self, dtype: DType) -> float:
-        """A stored value of that type may be taken for zero if it is smaller."""
-        flushes = dtype is DType.F16 and Arithmetic.FLUSH_TO_ZERO in self.arithmetic
-        return SMALLEST_NORMAL_F16 if flushes else SMALLEST_NORMAL
-
-    @property
-    def native_error(self) -> float:
-        """What declared native math adds to the relative error of a division or a function."""
-        return self.native_error_of(NATIVE_PARTS)
-
-    def native_error_of(self, parts: Arithmetic) -> float:
-        return NATIVE_ERROR if self.arithmetic.allows(parts) else 0.0
-
-    @property
-    def step_error(self) -> float:
-        """What a declaration adds to the relative error of each step that is not a partial sum."""
-        if Arithmetic.BF16_STEPS in self.arithmetic:
-            return DType.BF16.epsilon / 2
-        return UNIT_ROUNDOFF_F16 if Arithmetic.F16_STEPS in self.arithmetic else 0.0
-
-    @property
-    def step_floor(self) -> float:
-        """The absolute error of such a step, where its result is denormal."""
-        if Arithmetic.F16_STEPS in self.arithmetic:
-            return SMALLEST_F16
-        return SMALLEST_NORMAL if self.step_error else 0.0
-
-    def step_may_overflow(self, size: Array) -> Array:
-        in_f16 = Arithmetic.F16_STEPS in self.arithmetic
-        return np.asarray((size > NEAR_OVERFLOW_F16) & (size < np.inf) & in_f16)
-
-    @property
-    def statistic_error(self) -> float:
-        """What declarations add to the relative error of a quotient of sums, such as a mean.
-
-        Whoever sums in f16 may keep the quotient in f16 too.
-        """
-        of_sums = UNIT_ROUNDOFF_F16 if Arithmetic.F16_SUMS in self.arithmetic else 0.0
-        return self.native_error_of(Arithmetic.NATIVE_DIVIDE) + max(of_sums, self.step_error)
-
     def loaded(self, values: Array) -> Interval:
         """Elements of an input, as a kernel may read them."""
         if exceeds_float64(values):
@@ -365,7 +308,7 @@ class Op(ABC):
         """The ordinary data, on which kernels are timed."""
         return next((each for each in self.patterns() if each.name == TYPICAL), self.patterns()[-1])
 
-    def check_inputs(self, inputs: Arrays) -> None:  # noqa: B027
+    def check_inputs(self, inputs: Arrays) -> None:
         """Raise InputError if given values have no meaning, as an index out of range has none."""
 
     @abstractmethod
