@@ -13,7 +13,7 @@ import numpy as np
 from .bounds.activation import Activation
 from .bounds.functions import ALIASES, FUNCTIONS, GRADIENTS, LATER_FUNCTIONS
 from .errors import InputError, choose, quoted
-from .tensors.dtypes import DType
+from .tensors.dtypes import FLOATS, DType
 from .tensors.layouts import ALIASES as LAYOUT_ALIASES
 from .tensors.tensor import AXES, Padding, Shape, shape_text
 
@@ -76,7 +76,7 @@ def key(syntax: Syntax[T]) -> T:
 
 # Selecting kernels and generating suites read the same few texts many thousands of times.
 @lru_cache(maxsize=1024)
-def _integers(name: str, text: str, least: int, form: str) -> Shape:
+def parse_integers(name: str, text: str, least: int, form: str) -> Shape:
     if not re.fullmatch(r"-?[0-9]+(x-?[0-9]+)*", text):
         raise InputError(f"{name}={quoted(text)} is not valid; write {form}")
     if len(text) > 200 or any(abs(int(part)) > MAX_ELEMENTS for part in text.split("x")):
@@ -109,7 +109,7 @@ class Count(Syntax[int]):
     example = "64"
 
     def parse(self, name: str, text: str, op: Any) -> int:
-        numbers = _integers(name, text, 1, "a whole number")
+        numbers = parse_integers(name, text, 1, "a whole number")
         if len(numbers) > 1:
             raise InputError(f"{name}={text} is not valid; write one whole number")
         return numbers[0]
@@ -139,9 +139,11 @@ class Real(Syntax[float]):
 class Word(Syntax[str]):
     """One of a few words; the first is the default unless another is given."""
 
-    def __init__(self, *choices: str, default: Default = None) -> None:
+    def __init__(
+        self, *choices: str, default: Default = None, on_request: Sequence[str] = ()
+    ) -> None:
         super().__init__(default or choices[0])
-        self.choices = choices
+        self.choices, self.on_request = choices, on_request
 
     def parse(self, name: str, text: str, op: Any) -> str:
         return choose(text, self.choices, name)
@@ -159,6 +161,11 @@ class Type(Syntax[DType]):
 
     def parse(self, name: str, text: str, op: Any) -> DType:
         return DType(choose(text, self.choices, name))
+
+
+def own_float_type(op: Any) -> str:
+    """The case's dtype, for a key that is read before it. A wrong one is reported in its turn."""
+    return str(op.dtype if op.dtype in FLOATS else DType.F32)
 
 
 class Flag(Syntax[bool]):
@@ -179,7 +186,7 @@ class InputShape(Syntax[Shape]):
 
     def parse(self, name: str, text: str, op: Any) -> Shape:
         form = "BxF, BxFxX, BxFxYxX or BxFxZxYxX"
-        shape = _integers(name, text, 1, form)
+        shape = parse_integers(name, text, 1, form)
         if len(shape) < 2 or len(shape) not in AXES:
             raise InputError(f"{name}={text} needs 2 to 5 extents; write {form}")
         return shape
@@ -201,15 +208,19 @@ class PerAxis(Syntax[Shape]):
 
     example = "3x3"
 
-    def __init__(self, rank: Rank, default: Default = None, *, is_size: bool = False) -> None:
+    def __init__(
+        self, rank: Rank, default: Default = None, *, least: int = 1, is_size: bool = False
+    ) -> None:
         super().__init__(default)
-        self._rank = rank
-        self._is_size = is_size
+        self._rank, self._least, self._is_size = rank, least, is_size
+
+    def _form(self, rank: int) -> str:
+        return "one value" + (f", or one for each of the {rank} spatial axes" if rank > 1 else "")
 
     def parse(self, name: str, text: str, op: Any) -> Shape:
         rank = self._rank(op)
-        form = "one value" + (f", or one for each of the {rank} spatial axes" if rank > 1 else "")
-        numbers = _integers(name, text, 1, form)
+        form = self._form(rank)
+        numbers = parse_integers(name, text, self._least, form)
         if len(numbers) not in (1, rank):
             raise InputError(f"{name}={text} does not fit the input; write {form}")
         return numbers * (rank // len(numbers))
@@ -240,7 +251,7 @@ class BothSides(Syntax[Padding]):
     def parse(self, name: str, text: str, op: Any) -> Padding:
         rank = self._rank(op)
         form = f"one value, {rank} (one for each axis) or {2 * rank} (all lower, then all upper)"
-        numbers = _integers(name, text, -MAX_ELEMENTS if self._spatial else 0, form)
+        numbers = parse_integers(name, text, -MAX_ELEMENTS if self._spatial else 0, form)
         if len(numbers) not in (1, rank, 2 * rank):
             raise InputError(f"{name}={text} does not fit the tensor; write {form}")
         numbers *= 2 * rank // len(numbers)

@@ -57,10 +57,6 @@ _NATIVE_UNDER = {
 }
 
 
-class _Mode(Word):
-    on_request = tuple(_EXACT_MODES)
-
-
 def _usual_overflow(op: "Eltwise") -> str:
     return "wrap" if op.dtype in _ALWAYS_WRAPPING else "saturate"
 
@@ -77,7 +73,7 @@ class Eltwise(SeveralInputs, MayBeExact):
     quantises: ClassVar[bool] = True
     example_input: ClassVar[str] = "1x64x7x7+1x64x1x1"
 
-    mode: str = key(_Mode(*_MODES))
+    mode: str = key(Word(*_MODES, on_request=list(_EXACT_MODES)))
     # With `wrap`, integers are combined as in C, so a quotient is truncated too.
     overflow: str = key(Overflow("saturate", "wrap", default=_usual_overflow))
     out_dtype: DType = key(Type(*ALL_TYPES, default=_usual_output))

@@ -12,7 +12,7 @@ from ..data.drafts import Draft, drafted_shape, named_extents
 from ..data.patterns import Arrays, Pattern
 from ..data.random_shapes import SIZES, SMALL, Dice, joined, random_shape
 from ..errors import InputError
-from ..keys import Flag, PerAxis, Type, Word, _integers, key
+from ..keys import Flag, PerAxis, Type, Word, key, parse_integers
 from ..tensors.blocks import Region, blocks, extents
 from ..tensors.dtypes import ALL_TYPES, DType
 from ..tensors.tensor import AXES, Array, Shape, Tensor, shape_text
@@ -29,7 +29,7 @@ class _IndexShape(PerAxis):
         super().__init__(lambda op: len(op.indices), is_size=True)
 
     def parse(self, name: str, text: str, op: Any) -> Shape:
-        return _integers(name, text, 1, "their number, or their shape as in 4x128")
+        return parse_integers(name, text, 1, "their number, or their shape as in 4x128")
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -24,14 +24,6 @@ from .shared.several_inputs import stretched_part
 _AFFINE = {"no": (), "scale_only": ("scale",)}
 
 
-class _ScaleShift(Word):
-    on_request = ("scale_only",)
-
-
-class _Axis(Word):
-    on_request = ("byx",)
-
-
 def _usual_axis(op: "Mvn") -> str:
     return "fyx" if op.groups > 1 else AXES[len(op.input)][-1]
 
@@ -43,11 +35,11 @@ class Mvn(ResidualNorm):
 
     # Each batch item is that many sets, of neighbouring features.
     groups: int = key(Count("1"))
-    axis: str = key(_Axis("x", "f", "yx", "fyx", "byx", default=_usual_axis))
+    axis: str = key(Word("x", "f", "yx", "fyx", "byx", default=_usual_axis, on_request=["byx"]))
     epsilon: float = key(Real("1e-5", sample="0.001", also=("1e-6", "0.1")))
     # What epsilon is added to: under the root, or outside it.
     epsilon_on: str = key(Word("variance", "deviation"))
-    scale_shift: str = key(_ScaleShift("no", "yes", "feature", "scale_only"))
+    scale_shift: str = key(Word("no", "yes", "feature", "scale_only", on_request=["scale_only"]))
     # Whether each set's `mean` and `inv_var` are outputs too.
     mean_inv_var: bool = key(Flag())
 

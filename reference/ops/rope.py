@@ -13,7 +13,7 @@ from ..data.drafts import Draft
 from ..data.patterns import Arrays, Pattern
 from ..data.random_shapes import SIZES, SMALL, Dice, joined
 from ..errors import InputError
-from ..keys import Count, Flag, Real, Type, Word, key
+from ..keys import Count, Flag, Real, Type, Word, key, own_float_type
 from ..op import Op
 from ..tensors.blocks import Region, blocks
 from ..tensors.dtypes import FLOATS, DType
@@ -44,11 +44,6 @@ def _usual_context(op: "Rope") -> str:
     return str(max(op.tokens, _LONG_CONTEXT if op.angles == "base" else _LEAST_TABLE_ROWS))
 
 
-def _usual_table_dtype(op: "Rope") -> str:
-    """`dtype` is read after this, and may still be absent or wrong."""
-    return op.dtype if op.dtype in FLOATS else DType.F32
-
-
 @dataclass(frozen=True, kw_only=True)
 class Rope(Op):
     """A pair (a, b) becomes (a * cos - b * sin, a * sin + b * cos)."""
@@ -66,7 +61,7 @@ class Rope(Op):
     positions: str = key(Word("yes", "no"))
     # Positions lie below this, and tables have as many rows.
     context: int = key(Count(_usual_context))
-    table_dtype: DType = key(Type(*FLOATS, default=_usual_table_dtype))
+    table_dtype: DType = key(Type(*FLOATS, default=own_float_type))
     # Pair p turns by position * base^(-2p / rotated) * frequency_scale / factors[p].
     base: float = key(Real("10000", sample="500000", also=("1e6", "100")))
     frequency_scale: float = key(Real("1", sample="0.3", also=("0.125",)))

@@ -3,8 +3,7 @@
 from typing import Any
 
 from ...errors import InputError, quoted
-from ...keys import MAX_ELEMENTS, Default, PerAxis, Rank, Real, Syntax, _integers
-from ...tensors.tensor import Shape
+from ...keys import MAX_ELEMENTS, Default, PerAxis, Rank, Real, Syntax
 
 
 def _form(count: int) -> str:
@@ -17,15 +16,10 @@ class Integers(PerAxis):
     def __init__(
         self, rank: Rank, default: Default, *, least: int = -MAX_ELEMENTS, is_size: bool = False
     ) -> None:
-        super().__init__(rank, default, is_size=is_size)
-        self._least = least
+        super().__init__(rank, default, least=least, is_size=is_size)
 
-    def parse(self, name: str, text: str, op: Any) -> Shape:
-        rank = self._rank(op)
-        numbers = _integers(name, text, self._least, _form(rank))
-        if len(numbers) not in (1, rank):
-            raise InputError(f"{name}={text} does not fit the input; write {_form(rank)}")
-        return numbers * (rank // len(numbers))
+    def _form(self, rank: int) -> str:
+        return _form(rank)
 
 
 class Reals(Syntax[tuple[float, ...]]):
