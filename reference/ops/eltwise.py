@@ -19,7 +19,7 @@ from ..keys import Type, Word, key
 from ..tensors.blocks import BLOCK_ELEMENTS, blocks, extents
 from ..tensors.dtypes import ALL_TYPES, DType
 from ..tensors.tensor import Array, Shape, Tensor
-from .shared.exact_cases import MayBeExact, Overflow, is_integer
+from .shared.exact_cases import MayWrap, Overflow, is_integer
 from .shared.exact_eltwise import (
     COMPARISONS,
     LOGIC,
@@ -66,7 +66,7 @@ def _usual_output(op: "Eltwise") -> DType:
 
 
 @dataclass(frozen=True, kw_only=True)
-class Eltwise(SeveralInputs, MayBeExact):
+class Eltwise(SeveralInputs, MayWrap):
     """For `select`, the first input is the condition, and `dtype` is that of the other two."""
 
     name: ClassVar[str] = "eltwise"
@@ -75,7 +75,7 @@ class Eltwise(SeveralInputs, MayBeExact):
 
     mode: str = key(Word(*_MODES, on_request=list(_EXACT_MODES)))
     # With `wrap`, integers are combined as in C, so a quotient is truncated too.
-    overflow: str = key(Overflow("saturate", "wrap", default=_usual_overflow))
+    overflow: str = key(Overflow(_usual_overflow))
     out_dtype: DType = key(Type(*ALL_TYPES, default=_usual_output))
 
     @classmethod
@@ -118,16 +118,12 @@ class Eltwise(SeveralInputs, MayBeExact):
 
     @property
     def exact_by(self) -> str | None:
-        if self.mode in _EXACT_MODES:
-            return f"mode={self.mode}"
-        return super().exact_by or ("overflow=wrap" if self.overflow == "wrap" else None)
+        return f"mode={self.mode}" if self.mode in _EXACT_MODES else super().exact_by
 
     def required_features(self) -> Iterator[str]:
         yield from super().required_features()
         if self.mode in _EXACT_MODES:
             yield _EXACT_MODES[self.mode]
-        if self.overflow == "wrap":
-            yield "wrapping"
 
     def _validate_types(self) -> None:
         dtype = self.dtype

@@ -37,7 +37,7 @@ from ..tensors.layouts import (
 )
 from ..tensors.tensor import Array, Tensor
 from .shared.casts import INTEGER_ACTIVATIONS, cast, cast_patterns
-from .shared.exact_cases import MayBeExact, Overflow, is_integer
+from .shared.exact_cases import MayWrap, is_integer
 
 _LAYOUTS = (*REORDERED_LAYOUTS, *ALL_WEIGHTS_LAYOUTS)
 # Rounded as if they were numbers, these NaNs would become a zero and an infinity in bf16.
@@ -45,7 +45,7 @@ _AWKWARD_NANS = np.array([0x7FFFFFFF, 0x7F800001], np.uint32)
 
 
 @dataclass(frozen=True, kw_only=True)
-class Reorder(MayBeExact):
+class Reorder(MayWrap):
     """With weights layouts, `input` is the shape of the weights."""
 
     name: ClassVar[str] = "reorder"
@@ -55,16 +55,6 @@ class Reorder(MayBeExact):
     layout: str = key(Layout(*_LAYOUTS, default=logical_order))
     out_layout: str = key(Layout(*_LAYOUTS, default=lambda op: op.layout))
     mean: str = key(Word("none", "feature", "tensor"))
-    overflow: str = key(Overflow("saturate", "wrap"))
-
-    @property
-    def exact_by(self) -> str | None:
-        return super().exact_by or ("overflow=wrap" if self.overflow == "wrap" else None)
-
-    def required_features(self) -> Iterator[str]:
-        yield from super().required_features()
-        if self.overflow == "wrap":
-            yield "wrapping"
 
     def layouts(self, rank: int) -> tuple[str, ...]:
         if self.exact_by:

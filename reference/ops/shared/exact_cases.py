@@ -1,10 +1,11 @@
 """What eltwise, reorder, permute and concatenation share about cases that avoid f32 arithmetic."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import ClassVar
 
 from ...errors import InputError
-from ...keys import Word
+from ...keys import Default, Word, key
 from ...op import Op
 from ...tensors.dtypes import ALL_TYPES, DATA_TYPES, DType
 from ...tensors.layouts import PLAIN_LAYOUTS
@@ -13,7 +14,8 @@ from ...tensors.layouts import PLAIN_LAYOUTS
 class Overflow(Word):
     """What becomes of an integer that its type cannot hold."""
 
-    on_request = ("wrap",)
+    def __init__(self, default: Default = None) -> None:
+        super().__init__("saturate", "wrap", default=default, on_request=["wrap"])
 
 
 def is_integer(dtype: DType) -> bool:
@@ -30,7 +32,7 @@ class MayBeExact(Op):
     def exact_by(self) -> str | None:
         """What makes the case an exact one, in the words of an error, or None if it is not."""
         types = {"dtype": self.dtype, "out_dtype": self.out_dtype}
-        return next((f"{key}={t}" for key, t in types.items() if t not in DATA_TYPES), None)
+        return next((f"{name}={t}" for name, t in types.items() if t not in DATA_TYPES), None)
 
     def layouts(self, rank: int) -> tuple[str, ...]:
         usual = super().layouts(rank)
@@ -38,10 +40,10 @@ class MayBeExact(Op):
 
     def validate(self) -> None:
         super().validate()
-        for key, layout in (("layout", self.layout), ("out_layout", self.out_layout)):
+        for name, layout in (("layout", self.layout), ("out_layout", self.out_layout)):
             if self.exact_by and layout not in PLAIN_LAYOUTS:
                 choices = " or ".join(self.layouts(len(self.input)))
-                raise InputError(f"{self.exact_by} has no {key}={layout}; use {choices}")
+                raise InputError(f"{self.exact_by} has no {name}={layout}; use {choices}")
 
     def require_unchanged(self, out_dtype: DType) -> None:
         """An exact case's result is stored as it is, in that type."""
@@ -52,3 +54,17 @@ class MayBeExact(Op):
                 f"with {self.exact_by}, {self.name} of {self.dtype} gives {out_dtype}; "
                 "leave out_dtype out, and cast with a reorder"
             )
+
+
+@dataclass(frozen=True, kw_only=True)
+class MayWrap(MayBeExact):
+    overflow: str = key(Overflow())
+
+    @property
+    def exact_by(self) -> str | None:
+        return super().exact_by or ("overflow=wrap" if self.overflow == "wrap" else None)
+
+    def required_features(self) -> Iterator[str]:
+        yield from super().required_features()
+        if self.overflow == "wrap":
+            yield "wrapping"
