@@ -33,8 +33,9 @@ def wrapped_source(files: tuple[Path, ...], folders: tuple[Path, ...]) -> str:
 
 
 @cache
-def named_headers(folder: Path) -> list[Path]:
-    return sorted(folder.glob("named/*.h"))
+def named_headers(folder: Path) -> dict[str, Path]:
+    """By the type or the activation that each is for."""
+    return {file.stem: file for file in sorted(folder.glob("named/*.h"))}
 
 
 def own_source(kernel: Kernel[Any]) -> str:
@@ -47,6 +48,7 @@ def own_source(kernel: Kernel[Any]) -> str:
 def forget_sources() -> None:
     expanded_source.cache_clear()
     wrapped_source.cache_clear()
+    named_headers.cache_clear()
 
 
 def _joined(files: Sequence[Path], expansion: "_Expansion") -> str:

@@ -50,7 +50,8 @@ def _specialised(
     kernel: Kernel[Any], op: Op, device: Capabilities, dispatch: Dispatch, buffers: Sequence[Buffer]
 ) -> tuple[str, Sequence[Step]]:
     """The source with all its constants, and the launches with any that the layout needs."""
-    files = (*_named_headers(kernel, op, buffers), *dispatch.headers, *kernel.source_files)
+    own = kernel.source_files
+    files = (*_named_headers(own, op, buffers), *dispatch.headers, *own)
     steps, output = dispatch.steps, op.output_tensors["output"]
     constants = {
         # Oclgrind cannot create a kernel from what its inliner makes of these.
@@ -69,13 +70,14 @@ def _specialised(
     return _definitions(constants) + expanded_source(files, kernel.header_folders), steps
 
 
-def _named_headers(kernel: Kernel[Any], op: Op, buffers: Sequence[Buffer]) -> list[Path]:
+def _named_headers(sources: Sequence[Path], op: Op, buffers: Sequence[Buffer]) -> list[Path]:
     """Those of the case's types and activations. Other cases' plans do not change with them."""
     values = (getattr(op, name) for name in op.keys())  # noqa: SIM118 (an op is no mapping)
     functions = (each.name for each in values if isinstance(each, Activation))
     words = {*functions, *(buffer.tensor.dtype for buffer in buffers)}
-    folders = dict.fromkeys((HEADERS, *(file.parent for file in kernel.source_files)))
-    return [file for folder in folders for file in named_headers(folder) if file.stem in words]
+    folders = dict.fromkeys((HEADERS, *(file.parent for file in sources)))
+    headers = (each for folder in folders for each in named_headers(folder).items())
+    return [file for word, file in headers if word in words]
 
 
 def _launch(step: Step, suffix: str, buffers: Sequence[str]) -> Launch:
