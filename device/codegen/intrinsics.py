@@ -7,6 +7,7 @@ from ..key import Machine
 from . import ptx
 
 LANES = 16
+WARP = 32
 # Only NVIDIA's own driver, which takes inline PTX, advertises it.
 PTX_EXTENSION = "cl_nv_device_attribute_query"
 
@@ -59,6 +60,11 @@ def matrix_unit(device: Capabilities) -> str | None:
 def has_shuffles(device: Capabilities) -> bool:
     """Whether the 32 items of a warp can pass each other values, in PTX."""
     return device.compute_capability >= 50
+
+
+def shuffles_in(device: Capabilities, group_size: int) -> bool:
+    """A shuffle needs every item of its warp."""
+    return has_shuffles(device) and group_size % WARP == 0
 
 
 def build_options(needs: Machine, device: Capabilities) -> tuple[str, ...]:

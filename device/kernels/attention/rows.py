@@ -4,14 +4,13 @@ from math import gcd
 
 from ....reference.ops.attention import Attention
 from ...capabilities import Capabilities
-from ...codegen.intrinsics import has_shuffles
+from ...codegen.intrinsics import shuffles_in
 from ...codegen.placement import Placement
 from ...codegen.sizes import ceil_div
 from .logits import logit_constants
 
 # A block's queries are in local memory, and its sums in registers.
 _LARGEST_HEAD = 640
-_WARP = 32
 
 
 def too_wide(op: Attention) -> str | None:
@@ -47,5 +46,5 @@ def row_constants(
         "TEAMS": teams,
         "LANES": lanes,
         "ACROSS_SETS": False,
-        "SHUFFLES": has_shuffles(device) and teams * lanes % _WARP == 0,
+        "SHUFFLES": shuffles_in(device, teams * lanes),
     }

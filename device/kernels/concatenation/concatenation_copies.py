@@ -8,9 +8,9 @@ from ...codegen.input_list import for_each_input
 from ...codegen.sizes import one_item_each
 from ...kernel import Dispatch, Kernel
 from ...key import Feature, Key
+from ..copying.bits import bits_of
 from .concatenation_vectors import input_vectors
 
-_BITS_TYPES = {8: "uchar", 16: "ushort", 32: "uint", 64: "ulong"}
 _TWO_LAUNCHES = "+".join(["2x3", "2x4"] * (MOST_INPUTS // 2) + ["2x2"])
 
 
@@ -28,7 +28,7 @@ class ConcatenationCopies(Kernel[Concatenation]):
     def dispatch(self, op: Concatenation, device: Capabilities) -> Dispatch:
         counts, placing = input_vectors(op, device)
         names, steps, launches = list(counts), [], []
-        constants = {**placing, "BITS_TYPE": _BITS_TYPES[op.dtype.bits]}
+        constants = {**placing, "BITS_TYPE": bits_of(op.dtype)}
         for first in range(0, len(names), MOST_INPUTS):
             own, function = names[first : first + MOST_INPUTS], f"copy_from_{first}"
             constants |= for_each_input(own, f"INPUTS_FROM_{first}")

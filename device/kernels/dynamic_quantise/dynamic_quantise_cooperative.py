@@ -2,17 +2,16 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 
 from ....reference.ops.dynamic_quantise import DynamicQuantise
-from ....reference.tensors.dtypes import FLOATS, DType
+from ....reference.tensors.dtypes import DType
 from ....reference.tensors.tensor import Tensor
 from ...capabilities import Capabilities
-from ...codegen.intrinsics import has_shuffles
+from ...codegen.intrinsics import shuffles_in
 from ...codegen.sizes import ceil_div, next_power_of_two, round_up
 from ...codegen.strides import Strides
 from ...codegen.vectors import Vectors
 from ...kernel import Constants, Dispatch, Priority, Step, TunableKernel
-from ...key import Feature, Key
+from .dynamic_quantise_ref import DynamicQuantiseRef
 
-_WARP = 32
 # A part is worth a work-group if each lane has this many loads.
 _FEWEST_LOADS = 4
 
@@ -30,7 +29,7 @@ class DynamicQuantiseCooperative(TunableKernel[DynamicQuantise, Parts]):
 
     name = "dynamic_quantise_cooperative"
     op = DynamicQuantise
-    key = Key(dtypes=FLOATS, out_dtypes=(DType.U8,), features=Feature.ANY_TENSOR)
+    key = DynamicQuantiseRef.key
     # Two elements are only the ends of their range, and would tell nothing.
     boundaries = {"input=16x{}": (64,), "input=1x3,7x3x5x9,2x3x2x4x4": ()}
 
@@ -60,7 +59,7 @@ class DynamicQuantiseCooperative(TunableKernel[DynamicQuantise, Parts]):
             "TEAMS": 1,
             "SET_WIDTH": 2,
             "ACROSS_SETS": False,
-            "SHUFFLES": has_shuffles(device) and lanes % _WARP == 0,
+            "SHUFFLES": shuffles_in(device, lanes),
         }
         steps = [Step(name, (parts * lanes,), (lanes,)) for name in ("find_ranges", self.name)]
         return Dispatch(steps, constants, {"ranges": Tensor((2 * parts,), DType.F32)}, 8 * lanes)

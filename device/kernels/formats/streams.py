@@ -3,12 +3,11 @@ from dataclasses import dataclass
 
 from ...capabilities import Capabilities
 from ...codegen.formats import PIECE, with_decoder
-from ...codegen.intrinsics import has_shuffles
+from ...codegen.intrinsics import WARP, shuffles_in
 from ...codegen.sizes import ceil_div, evenly, next_power_of_two
 from ...kernel import Dispatch, Priority, Step, TunableKernel
 from .products import DecodingKernel, FormattedT, input_constants, matrices_of, rows_of
 
-_WARP = 32
 _GROUP_SIZE = 128
 # Loads are only hidden behind others with about this many work items on each compute unit.
 _BUSY_ITEMS = 1024
@@ -43,9 +42,9 @@ class Streams(DecodingKernel[FormattedT], TunableKernel[FormattedT, Team]):
         busy = next_power_of_two(ceil_div(_BUSY_ITEMS * device.compute_units, 2 * teams))
         pieces = next_power_of_two(ceil_div(op.input[-1], 2 * PIECE))
         return [
-            Team(rows(most), columns, device.group_size(min(pieces, max(_WARP, lanes), 256)))
+            Team(rows(most), columns, device.group_size(min(pieces, max(WARP, lanes), 256)))
             for most, columns in ((8, 4), (16, 2), (4, 8), (8, 2))
-            for lanes in (busy, _WARP, 4 * busy)
+            for lanes in (busy, WARP, 4 * busy)
         ]
 
     def dispatch_variant(self, op: FormattedT, device: Capabilities, variant: Team) -> Dispatch:
@@ -62,7 +61,7 @@ class Streams(DecodingKernel[FormattedT], TunableKernel[FormattedT, Team]):
             "TEAMS": group // variant.lanes,
             "WIDTH": PIECE if device.is_cpu else 1,
             "PARTS": 1 if device.is_cpu else PIECE,
-            "SHUFFLES": has_shuffles(device) and group % _WARP == 0,
+            "SHUFFLES": shuffles_in(device, group),
         }
         step, local_bytes = (
             Step(self.name, (groups * group,), (group,)),

@@ -1,12 +1,9 @@
 from ....reference.ops.quantise import Quantise
-from ....reference.tensors.dtypes import DType
-from ...key import Key
-from .scales import ANY_SCALES, ScaledVectors
+from .quantise_ref import QuantiseRef
+from .scales import ScaledVectors
 
 
 class QuantiseVectors(ScaledVectors[Quantise]):
     name = "quantise_vectors"
     op = Quantise
-    key = Key(
-        dtypes=Quantise.dtypes, out_dtypes=(DType.U8, DType.I8, DType.I16), features=ANY_SCALES
-    )
+    key = QuantiseRef.key

@@ -6,7 +6,7 @@ from typing import Self
 
 from ....reference.op import Op
 from ...capabilities import Capabilities
-from ...codegen.intrinsics import has_shuffles
+from ...codegen.intrinsics import shuffles_in
 from ...codegen.loop_nest import LoopNest
 from ...codegen.placement import ALL_AXES
 from ...codegen.sizes import ceil_div, next_power_of_two, widest_vector
@@ -97,7 +97,7 @@ class Teams:
         lanes = next_power_of_two(ceil_div(member_vectors, sizes.loads))
         lanes = min(lanes, group // fewest_teams)
         teams = min(group // lanes, set_vectors)
-        shuffles = has_shuffles(device) and lanes * teams % _COALESCED_ITEMS == 0
+        shuffles = shuffles_in(device, lanes * teams)
         return cls(
             sets, members, across_sets, width, lanes, teams, shuffles, sizes.spread, (*operands,)
         )
