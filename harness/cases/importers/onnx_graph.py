@@ -96,7 +96,7 @@ class Graph:
             f"{proto.domain}.{proto.op_type}" if proto.domain and not is_either else proto.op_type
         )
         inputs = [self._value(each) for each in proto.input]
-        node = Node(name, kind, kind, self._opsets[""], {}, inputs, proto=proto)
+        node = Node(name, kind, self._opsets[""], {}, inputs, proto=proto)
         given = list(filter(None, inputs))
         lost_at = next((v.lost_at for v in given if v.shape is None), f"{kind} {name}")
         rests_on = self.guesses.latest(given)

@@ -17,7 +17,7 @@ from .network import Assumption
 from .onnx_branches import EITHER
 from .onnx_folding import run_time_sizes, sources_of, supposing
 from .onnx_library import fitting_type, inferred, type_name
-from .onnx_values import Node, Outline, Value, completed, shape_in
+from .onnx_values import ORT, Node, Outline, Value, completed, shape_in
 
 # Tried in turn for a size that is only known at run time.
 _USUAL_SIZES = (16, 1)
@@ -63,7 +63,7 @@ def _with(shape: Shape, axis: int, extent: int) -> Shape:
 
 def _needed(node: Node, place: int) -> Shape:
     """The shape of that operand, changed where the node's others contradict it."""
-    kind, given = node.kind.removeprefix("com.microsoft."), node.attributes
+    kind, given = node.kind.removeprefix(ORT), node.attributes
     shape, other = node.operand_shape(place), node.operand_shape(1 - place)
     if kind in ("Add", "Sub", "Mul", "Div"):
         pairs = zip(shape, ((1,) * len(shape) + other)[-len(shape) :], strict=True)
@@ -142,7 +142,7 @@ class Guesses:
         return self._sizes.get(name, otherwise)
 
     def _record(self, value: Value, what: str) -> None:
-        kind = value.producer.written_kind if value.producer else "input"
+        kind = value.producer.kind if value.producer else "input"
         if value.producer and value.producer.proto.domain == EITHER:
             kind = "If"
         self._made[value.name] = Assumption(value.name, kind, what)

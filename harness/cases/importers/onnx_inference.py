@@ -5,7 +5,7 @@ from pathlib import Path
 
 from . import onnx_folding as folding
 from . import onnx_library as library
-from .onnx_shapes import DEFAULTS, RULES
+from .onnx_shapes import RULES
 from .onnx_values import Node, Result
 
 _RANDOM = ("Random", "Bernoulli", "Multinomial")
@@ -39,7 +39,7 @@ def _results(node: Node, opsets: Mapping[str, int], folder: Path) -> Sequence[Re
     node.is_constant = node.kind in ("Shape", "Size") or (
         not varies and all(value.is_constant for value in operands.values())
     )
-    node.attributes = DEFAULTS.get(node.kind, {}) | library.written_attributes(proto)
+    node.attributes = library.written_attributes(proto)
     if schema:
         node.attributes = library.checked_attributes(proto, schema)
     if has_graphs or any(value.shape is None for value in operands.values()):

@@ -77,6 +77,11 @@ def written_attributes(proto: onnx.NodeProto) -> dict[str, Any]:
     return {each.name: helper.get_attribute_value(each) for each in proto.attribute if each.type}
 
 
+def default_attributes(schema: OpSchema) -> dict[str, Any]:
+    defaults = (each.default_value for each in schema.attributes.values())
+    return {each.name: helper.get_attribute_value(each) for each in defaults if each.type}
+
+
 def checked_attributes(proto: onnx.NodeProto, schema: OpSchema) -> dict[str, Any]:
     """With the defaults. The library may crash on a node that fails these checks."""
     # Out of their model, subgraphs lack outer values and tensors lack their external files.
@@ -85,9 +90,7 @@ def checked_attributes(proto: onnx.NodeProto, schema: OpSchema) -> dict[str, Any
         context.ir_version = onnx.IR_VERSION
         context.opset_imports = {schema.domain: schema.since_version}
         onnx.checker.check_node(proto, context)
-    defaults = (each.default_value for each in schema.attributes.values())
-    values = {each.name: helper.get_attribute_value(each) for each in defaults if each.type}
-    return values | written_attributes(proto)
+    return default_attributes(schema) | written_attributes(proto)
 
 
 def _alone(

@@ -115,7 +115,7 @@ def _network(
     )
     for node, own in cases.items():
         if isinstance(own, str):
-            network.uncovered.append(Uncovered(node.name, node.written_kind, _reason(node, own)))
+            network.uncovered.append(Uncovered(node.name, node.kind, _reason(node, own)))
             continue
         network.layers += (Layer(node.name, op) for op in own)
         network.fused += not own

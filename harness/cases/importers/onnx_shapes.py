@@ -5,22 +5,17 @@ A rule gets a node whose operands all have shapes. It may raise anything if the 
 
 from collections.abc import Callable, Sequence
 from functools import partial
-from typing import Any
 
 from onnx import TensorProto, helper
 
 from ....reference.tensors.tensor import Shape
 from .onnx_library import inferred, schema_of
-from .onnx_values import Node, Result, Value, shape_in
+from .onnx_values import ORT, Node, Result, Value, shape_in
 
 Rule = Callable[[Node], Sequence[Result]]
 
 # In it, the standard nodes that ONNX Runtime's are built on have all of their attributes.
 _OPSET = 19
-# Of the norms that ONNX Runtime has in the standard domain.
-DEFAULTS: dict[str, dict[str, Any]] = {
-    "SimplifiedLayerNormalization": {"axis": -1, "epsilon": 1e-5, "stash_type": 1}
-}
 
 
 def _type(node: Node, place: int, otherwise: int = 0) -> int:
@@ -237,7 +232,7 @@ _CONTRIB: dict[str, Rule] = {
     "NhwcMaxPool": partial(_like, "MaxPool", _FIRST, channels_last=True),
 }
 RULES: dict[str, Rule] = {
-    **{f"com.microsoft.{kind}": rule for kind, rule in _CONTRIB.items()},
+    **{ORT + kind: rule for kind, rule in _CONTRIB.items()},
     "SimplifiedLayerNormalization": _norm,
     "Attention": _attention,
     # The library infers these by their definitions in other nodes, which lack the defaults.

@@ -8,6 +8,9 @@ from onnx import NodeProto
 
 from ....reference.tensors.tensor import Array, Shape
 
+# What the kinds of ONNX Runtime's own nodes start with.
+ORT = "com.microsoft."
+
 # A shape of which some extents may not be known.
 Outline = tuple[int | None, ...]
 
@@ -56,8 +59,7 @@ class Value:
 @dataclass(eq=False)
 class Node:
     name: str
-    # As in the file, and with its domain unless that is the standard one.
-    written_kind: str
+    # With its domain, unless that is the standard one.
     kind: str
     opset: int
     # With the defaults, for a standard node.

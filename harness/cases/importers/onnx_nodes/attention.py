@@ -11,11 +11,11 @@ import numpy as np
 from .....reference.errors import InputError
 from .....reference.tensors.dtypes import DType
 from .....reference.tensors.tensor import Array, Shape
+from ..onnx_values import ORT
 from .blocks import Span, combined, joined, overwritten, sliced, transposed
 from .chains import Term, filled, parameter, prepared, run
 from .reading import NodeMapping, Reading
 from .rotary import by_head, counted_from, rotated
-from .signatures import ORT
 
 
 class _Heads(NamedTuple):

@@ -5,11 +5,11 @@ from math import inf
 
 from .....reference.errors import InputError
 from .....reference.tensors.dtypes import DType
+from ..onnx_values import ORT
 from ..shapes import fitted
 from .blocks import applied, combined, converted
 from .chains import Term, filled, run
 from .reading import NodeMapping, Reading, axis_of, dtype_of
-from .signatures import ORT
 
 
 def _function(node: Reading, name: str, attributes: tuple[str, ...] = ()) -> Term:
@@ -101,20 +101,8 @@ def _cast(node: Reading) -> Term:
 
 _SAME_NAME = (
     *("Relu", "Sigmoid", "Tanh", "Softplus", "Erf", "Sqrt", "Abs", "Floor", "Ceil", "Exp", "Log"),
-    *(
-        "Sin",
-        "Cos",
-        "Tan",
-        "Asin",
-        "Acos",
-        "Atan",
-        "Sinh",
-        "Cosh",
-        "Mish",
-        "Reciprocal",
-        "Round",
-        "Sign",
-    ),
+    *("Sin", "Cos", "Tan", "Asin", "Acos", "Atan", "Sinh", "Cosh"),
+    *("Mish", "Reciprocal", "Round", "Sign"),
 )
 _MODES = {
     "Add": "sum",

@@ -8,11 +8,11 @@ from .....reference.errors import InputError
 from .....reference.ops.batch_norm import BatchNorm
 from .....reference.tensors.dtypes import DType
 from .....reference.tensors.tensor import Shape
+from ..onnx_values import ORT
 from ..shapes import MOST_AXES, around, fitted
 from .blocks import converted, expanded, transposed
 from .chains import Step, Term, parameter, run, step
 from .reading import NodeMapping, Reading, axis_of
-from .signatures import ORT
 
 
 def _batch_norm(node: Reading) -> Term:
@@ -121,7 +121,7 @@ def _mean_variance(node: Reading) -> Term:
     axes = sorted({axis_of(axis, data.rank) for axis in node["axes"] or range(data.rank)})
     if axes == [0, *range(2, data.rank)] and data.rank > 2:
         source = data.reshaped(fitted(data.shape))
-        return run("mvn", source, reads={}, axis="byx", **keys).reshaped(data.shape)
+        return run("mvn", source, axis="byx", **keys).reshaped(data.shape)
     order = [*(axis for axis in range(data.rank) if axis not in axes), *axes]
     source = transposed(data, order)
     result = _mvn(source, data.rank - len(axes), {}, **keys).output().reshaped(source.shape)
@@ -130,7 +130,7 @@ def _mean_variance(node: Reading) -> Term:
 
 def _lrn(node: Reading) -> Term:
     data, keys = node.operand(), {name: node[name] for name in ("size", "alpha", "beta")}
-    result = run("lrn", data.reshaped(fitted(data.shape)), reads={}, k=node["bias"], **keys)
+    result = run("lrn", data.reshaped(fitted(data.shape)), k=node["bias"], **keys)
     return result.reshaped(data.shape)
 
 

@@ -8,12 +8,11 @@ from onnx import TensorProto
 from .....reference.errors import InputError
 from .....reference.tensors.dtypes import DType
 from .....reference.tensors.tensor import Array
-from ..onnx_values import Value
+from ..onnx_values import ORT, Value
 from .blocks import index_keys
 from .chains import Term, filled, prepared, run
 from .products import Product
 from .reading import NodeMapping, Reading, axis_of, shape_of
-from .signatures import ORT
 
 
 def _matmul_n_bits(node: Reading) -> Term:

@@ -9,11 +9,11 @@ import numpy as np
 
 from .....reference.errors import InputError
 from .....reference.tensors.dtypes import DType
+from ..onnx_values import ORT
 from ..shapes import rank_aligned
 from .blocks import combined, gathered
 from .chains import Term, parameter, prepared, run
 from .reading import NodeMapping, Reading
-from .signatures import ORT
 from .windows import shared_out, steps_of, window_keys
 
 

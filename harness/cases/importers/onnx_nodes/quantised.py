@@ -8,14 +8,13 @@ from typing import NamedTuple
 from .....reference.errors import InputError
 from .....reference.tensors.dtypes import DType
 from .....reference.tensors.tensor import AXES
-from ..onnx_values import Node, Value
+from ..onnx_values import ORT, Node, Value
 from ..shapes import MOST_AXES, around, fitted
 from .blocks import applied, combined, joined, transposed
 from .chains import Term, filled, parameter, run, step
 from .products import Product, convolution, gemm, matmul
 from .reading import NodeMapping, Reading, axis_of, dtype_of
 from .reductions import pooled, softmax
-from .signatures import ORT
 
 Multiplication = Callable[[Reading, Product], Term]
 

@@ -8,6 +8,7 @@ from onnx import TensorProto
 from .....reference.errors import InputError, quoted
 from .....reference.tensors.dtypes import DType
 from .....reference.tensors.tensor import Shape
+from ..onnx_library import type_name
 from ..onnx_values import Node, Value
 from .chains import Term, sources
 from .signatures import signature
@@ -29,8 +30,7 @@ _HINTS = ("consumed_inputs", "stash_type", "softmax_precision", "accuracy_level"
 
 def dtype_of(element_type: int) -> DType:
     if element_type not in DTYPES:
-        names = {number: name.lower() for name, number in TensorProto.DataType.items()}
-        raise InputError(f"it works on {names.get(element_type, 'undefined')}")
+        raise InputError(f"it works on {type_name(element_type)}")
     return DTYPES[element_type]
 
 

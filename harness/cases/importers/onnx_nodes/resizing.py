@@ -1,6 +1,5 @@
 """Resize, and its forerunner Upsample."""
 
-from collections.abc import Iterable
 from math import floor, prod
 from typing import NamedTuple
 
@@ -25,10 +24,6 @@ def _by_scale(extent: int, scale: float) -> Change:
     return Change(floor(np.float32(extent) * np.float32(scale)), scale)
 
 
-def _listed(numbers: Iterable[float]) -> str:
-    return "x".join(map(str, numbers))
-
-
 def _resized(data: Term, changes: dict[int, Change], *, has_scales: bool, **keys: object) -> Term:
     changes = {axis: each for axis, each in changes.items() if each != Change(data.shape[axis])}
     if not changes:
@@ -43,10 +38,10 @@ def _resized(data: Term, changes: dict[int, Change], *, has_scales: bool, **keys
     spatial = [changes.get(axes[0], Change(n)) for axes, n in zip(runs, extents, strict=True)]
     size, scale, start, end = zip(*spatial, strict=True)
     if keys.get("coordinates") == "tf_crop_and_resize":
-        keys["roi"] = _listed(start + end)
+        keys["roi"] = start + end
     elif has_scales:
-        keys["scale"] = _listed(scale)
-    result = run("resize", data.reshaped((*outer, *extents)), reads={}, size=size, **keys)
+        keys["scale"] = scale
+    result = run("resize", data.reshaped((*outer, *extents)), size=size, **keys)
     return result.reshaped(shape)
 
 

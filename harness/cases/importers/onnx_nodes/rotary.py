@@ -4,9 +4,9 @@ import numpy as np
 
 from .....reference.errors import InputError
 from .....reference.tensors.dtypes import DType
+from ..onnx_values import ORT
 from .chains import Term, parameter, prepared, run
 from .reading import NodeMapping, Reading
-from .signatures import ORT
 
 
 def by_head(data: Term, heads: int) -> Term:

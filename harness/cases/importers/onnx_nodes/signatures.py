@@ -6,7 +6,8 @@ from typing import Any, NamedTuple
 
 import onnx
 
-ORT = "com.microsoft."
+from ..onnx_library import default_attributes
+from ..onnx_values import ORT
 
 
 class Signature(NamedTuple):
@@ -67,9 +68,5 @@ def signature(kind: str, opset: int) -> Signature:
         schema = onnx.defs.get_schema(kind, opset, "")
     except (onnx.defs.SchemaError, TypeError):  # the second, for an opset that is no C int
         return _OF_ONNX_RUNTIME.get(kind, _signature())
-    defaults = {
-        name: onnx.helper.get_attribute_value(each.default_value)
-        for name, each in schema.attributes.items()
-        if each.default_value.type
-    }
+    defaults = default_attributes(schema)
     return Signature([e.name for e in schema.inputs], [e.name for e in schema.outputs], defaults)
