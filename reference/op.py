@@ -320,6 +320,7 @@ class Op(Precision, ABC):
 
         A huge case leaves blocks out.
         """
+        self.check_inputs(inputs)
         remaining = self.reference(inputs)
         with_marks = (
             self.marked_extremes(inputs) if Arithmetic.FINITE_ONLY in self.arithmetic else None

@@ -125,7 +125,6 @@ class Attention(AttentionCase):
             )
 
     def reference(self, inputs: Arrays) -> Iterator[Expected]:
-        self.check_inputs(inputs)
         lengths = inputs.get("lengths", np.full(self.input[0], self.cache_size))
         heads = self._block_rows // (self.group * self.queries)
         heads = max(1, min(heads, OPERAND_ELEMENTS // self._head_elements))

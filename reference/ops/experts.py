@@ -119,7 +119,6 @@ class Experts(FormattedWeights):
             raise InputError(f"ids holds {strays[0]}, but the experts are 0 to {self.experts - 1}")
 
     def reference(self, inputs: Arrays) -> Iterator[Expected]:
-        self.check_inputs(inputs)
         sums, others = FormattedSums(self), range(1, len(self.input))
         for tokens, *_ in self.sampled(blocks(self.input, INPUTS_AT_ONCE, whole=others)):
             data = sums.inputs(inputs["input"][tokens].reshape(-1, self.terms))

@@ -214,7 +214,6 @@ class Gather(FormattedWeights):
         return [*grid[: self.place], named, *grid[later:]]
 
     def reference(self, inputs: Arrays) -> Iterator[Expected]:
-        self.check_inputs(inputs)
         extent, whole = self.input[self.place], [self.output_rank - 1] if self.weights else []
         for region in self.sampled(blocks(self.output_shape, whole=whole)):
             coordinates = self._coordinates(inputs["indices"], region)

@@ -192,7 +192,6 @@ class Rope(Op):
                     )
 
     def reference(self, inputs: Arrays) -> Iterator[Expected]:
-        self.check_inputs(inputs)
         first, second = self.members
         for region in self.sampled(blocks(self.input, whole=(3,))):
             head = self.loaded(inputs["input"][region])
