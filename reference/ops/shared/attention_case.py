@@ -8,11 +8,11 @@ from typing import Any, ClassVar
 import numpy as np
 
 from ...errors import InputError
-from ...keys import Count, Flag, Layout, Real, Syntax, Type, Word, key
+from ...keys import Count, Flag, Layout, Real, Syntax, Type, Word, key, own_float_type
 from ...tensors.dtypes import FLOATS, DType
 from ...tensors.layouts import ATTENTION_LAYOUTS
 from ...tensors.tensor import Array, Shape, Tensor
-from .masks import Masked, own_float_type
+from .masks import Masked
 from .several_inputs import SeveralInputs, shapes_text
 
 _FORM = "BxHxSxD+BxGxTxD+BxGxTxE"

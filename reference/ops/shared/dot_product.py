@@ -24,7 +24,7 @@ from ...tensors.dtypes import DType
 from ...tensors.tensor import Array, Shape
 from .several_inputs import stretched_part
 
-_OPERAND_BITS = {Arithmetic.TF32_OPERANDS: 11, Arithmetic.BF16_OPERANDS: 8}
+OPERAND_BITS = {Arithmetic.TF32_OPERANDS: 11, Arithmetic.BF16_OPERANDS: 8}
 
 
 class Product(NamedTuple):
@@ -153,7 +153,7 @@ class DotProduct(Op):
     def _lost_in_loading(self, product: Product, *sizes: Array) -> Array | None:
         """What a sum loses where operands may be cut short, or f16 denormals become zero."""
         below = self.flushed_below(self.dtype)
-        bits = min((n for flag, n in _OPERAND_BITS.items() if flag in self.arithmetic), default=0)
+        bits = min((n for flag, n in OPERAND_BITS.items() if flag in self.arithmetic), default=0)
         if below == SMALLEST_NORMAL and not bits:
             return None
         weights, data, _ = sizes

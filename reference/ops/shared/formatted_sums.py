@@ -25,18 +25,14 @@ from ...tensors.blocks import BLOCK_ELEMENTS, blocks
 from ...tensors.dtypes import DType
 from ...tensors.formats.format import Codes, Stored
 from ...tensors.tensor import Array
+from .dot_product import OPERAND_BITS
 from .formatted_weights import FormattedWeights
 from .quantised_input import in_runs, quantisation_error
 
 # Elements of the input for which the weights are decoded once.
 INPUTS_AT_ONCE = 1 << 20
 _DECODED_AT_ONCE = 1 << 18
-_OPERAND_BITS = {
-    Arithmetic.TF32_OPERANDS: 11,
-    Arithmetic.F16_STEPS: 11,
-    Arithmetic.BF16_OPERANDS: 8,
-    Arithmetic.BF16_STEPS: 8,
-}
+_OPERAND_BITS = OPERAND_BITS | {Arithmetic.F16_STEPS: 11, Arithmetic.BF16_STEPS: 8}
 
 
 def working_bytes(op: FormattedWeights) -> int:

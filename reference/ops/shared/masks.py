@@ -10,7 +10,7 @@ import numpy as np
 from ...bounds.arithmetic import Arithmetic
 from ...data.patterns import Arrays
 from ...errors import InputError
-from ...keys import InputShape, Type, Word, key
+from ...keys import InputShape, Type, Word, key, own_float_type
 from ...op import Op
 from ...tensors.dtypes import FLOATS, DType
 from ...tensors.tensor import Array, Shape, Tensor, shape_text
@@ -28,11 +28,6 @@ class _MaskShape(InputShape):
 
 def _usual_shape(op: "Masked") -> str:
     return _NO_SHAPE if op.mask == "none" else shape_text(op.usual_mask_shape)
-
-
-def own_float_type(op: Op) -> str:
-    """The case's dtype, for a key that is read before it. A wrong one is reported in its turn."""
-    return op.dtype if op.dtype in FLOATS else DType.F32
 
 
 def _usual_type(op: "Masked") -> str:
