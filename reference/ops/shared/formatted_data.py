@@ -5,7 +5,6 @@ from math import ceil, log2, prod, sqrt
 from typing import NamedTuple
 
 import numpy as np
-from ml_dtypes import finfo
 
 from ...data.patterns import (
     TYPICAL,
@@ -39,6 +38,8 @@ _LEAST_USUAL_SCALE = 2.0**-12
 
 def _limits(scales: Array) -> tuple[float, float, float]:
     """The least, the greatest and the smallest normal value of their type."""
+    from ml_dtypes import finfo  # slow to import
+
     limits = finfo(scales.dtype)  # type: ignore[no-untyped-call]
     return float(limits.min), float(limits.max), float(limits.smallest_normal)
 

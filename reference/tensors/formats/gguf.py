@@ -1,7 +1,8 @@
 """GGUF's block formats. The fields have the names that ggml gives them."""
 
+from typing import Any
+
 import numpy as np
-from ml_dtypes import float8_e8m0fnu
 
 from ..tensor import Array
 from .format import BlockFormat, Codes, unpacked
@@ -151,7 +152,12 @@ class Iq4Xs(BlockFormat):
 
 class Mxfp4(BlockFormat):
     name = "mxfp4"
-    fields = [("e", float8_e8m0fnu), ("qs", "u1", 16)]
+
+    @property
+    def structure(self) -> np.dtype[Any]:
+        from ml_dtypes import float8_e8m0fnu  # slow to import
+
+        return np.dtype([("e", float8_e8m0fnu), ("qs", "u1", 16)])
 
     def decode(self, blocks: Array) -> Codes:
         # As in ggml, the exponent 255 is a number like the others, and not NaN.
