@@ -5,21 +5,19 @@ from contextlib import suppress
 from dataclasses import replace
 
 import numpy as np
-import onnxruntime
 import pytest
 import torch
 from attention_models import visible
 from built_in import parse_case, random_case
 from onnx import helper
 from onnx.reference import ReferenceEvaluator
+from peers.of_onnx_runtime import session_of
 from peers.of_pytorch import convert
 from torch.nn.attention.bias import causal_lower_right
 from torch.nn.functional import scaled_dot_product_attention
 
 from clverify.harness import api
 from clverify.reference.errors import InputError
-
-onnxruntime.set_default_logger_severity(4)
 
 
 def cases(name, count, takes=lambda op: True, **keys):
@@ -111,10 +109,8 @@ def model_of(node, fed, opset):
 
 
 def in_onnx_runtime(node, fed, opset=24):
-    options = onnxruntime.SessionOptions()
-    options.intra_op_num_threads = 1
     model = model_of(node, fed, opset).SerializeToString()
-    return onnxruntime.InferenceSession(model, options, ["CPUExecutionProvider"]).run(None, fed)[0]
+    return session_of(model).run(None, fed)[0]
 
 
 def attention_node(op, inputs):

@@ -4,18 +4,17 @@ from itertools import count, islice
 
 import gguf
 import numpy as np
-import onnxruntime
 import pytest
 import torch
 from built_in import cases_matching, random_case
 from onnx import helper
 from onnx.reference import ReferenceEvaluator
+from peers.of_onnx_runtime import session_of
 from torch.nn import functional
 
 from clverify.harness import api
 
 torch.set_num_threads(1)
-onnxruntime.set_default_logger_severity(4)
 
 
 def random_cases(name, number, takes):
@@ -51,9 +50,7 @@ def model_of(kind, inputs, domain="", **attributes):
 
 def on_onnx_runtime(kind, *inputs, **attributes):
     model, feeds = model_of(kind, inputs, **attributes)
-    options = onnxruntime.SessionOptions()
-    options.intra_op_num_threads = 1
-    return onnxruntime.InferenceSession(model.SerializeToString(), options).run(None, feeds)[0]
+    return session_of(model.SerializeToString()).run(None, feeds)[0]
 
 
 def on_evaluator(kind, *inputs, **attributes):

@@ -9,12 +9,11 @@ import pytest
 import torch
 from built_in import cases_matching, random_case
 from onnx import helper
+from peers.of_onnx_runtime import session_of
 from peers.of_pytorch import convert
 
 from clverify.harness import api
 from clverify.reference.tensors.dtypes import ALL_TYPES, DType
-
-onnxruntime.set_default_logger_severity(4)
 
 TORCH_TYPES = {dtype: convert(np.zeros(1, dtype.numpy)).dtype for dtype in ALL_TYPES}
 IN_TORCH = {
@@ -134,10 +133,9 @@ def in_onnx_runtime(op, kind, arrays, **attributes):
         [described("output", op.out_dtype.numpy, op.output_shape)],
     )
     model = helper.make_model(graph, opset_imports=[helper.make_opsetid("", 22)], ir_version=10)
-    options, errors = onnxruntime.SessionOptions(), onnxruntime.capi.onnxruntime_pybind11_state
-    options.intra_op_num_threads = 1
+    errors = onnxruntime.capi.onnxruntime_pybind11_state
     try:
-        session = onnxruntime.InferenceSession(model.SerializeToString(), options)
+        session = session_of(model.SerializeToString())
     except (errors.NotImplemented, errors.InvalidGraph):
         return None
     return session.run(None, fed)[0]

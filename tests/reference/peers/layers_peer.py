@@ -3,11 +3,11 @@
 from functools import partial
 
 import numpy as np
-import onnxruntime
 import pytest
 import torch
 from built_in import cases_matching, random_case
 from onnx import helper
+from peers.of_onnx_runtime import session_of
 from peers.of_pytorch import applied
 from torch.nn import functional
 
@@ -122,10 +122,7 @@ def run_node(kind, arrays, outputs=1, domain="", **attributes):
     )
     opsets = [helper.make_opsetid("", 23), helper.make_opsetid("com.microsoft", 1)]
     model = helper.make_model(graph, opset_imports=opsets, ir_version=11)
-    options = onnxruntime.SessionOptions()
-    options.intra_op_num_threads = 1
-    session = onnxruntime.InferenceSession(model.SerializeToString(), options)
-    return session.run(None, dict(zip(names, arrays, strict=True)))
+    return session_of(model.SerializeToString()).run(None, dict(zip(names, arrays, strict=True)))
 
 
 def by_onnx_runtime(op, inputs):

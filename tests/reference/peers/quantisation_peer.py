@@ -5,12 +5,12 @@ from itertools import count, islice
 from random import Random
 
 import numpy as np
-import onnxruntime
 import pytest
 import torch
 from built_in import parse_case, random_case
 from onnx import helper
 from onnx.reference import ReferenceEvaluator
+from peers.of_onnx_runtime import session_of
 from torch.ao.quantization.fx import _decomposed
 
 from clverify.harness import api
@@ -36,12 +36,7 @@ def model_of(op, kind, operands, attributes):
 
 
 def by_onnx_runtime(model, fed):
-    options = onnxruntime.SessionOptions()
-    options.intra_op_num_threads = 1
-    session = onnxruntime.InferenceSession(
-        model.SerializeToString(), options, ["CPUExecutionProvider"]
-    )
-    return session.run(None, fed)
+    return session_of(model.SerializeToString()).run(None, fed)
 
 
 def by_reference_evaluator(model, fed):

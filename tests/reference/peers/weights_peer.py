@@ -4,12 +4,12 @@ from random import Random
 
 import gguf
 import numpy as np
-import onnxruntime
 import pytest
 import torch
 from built_in import parse_case, random_case
 from formatted_models import assert_passes, dequantising, failures, layer, quantising, verdicts
 from onnx import helper, numpy_helper
+from peers.of_onnx_runtime import session_of
 
 from clverify.harness import api
 from clverify.reference.tensors.formats.gguf import GGUF_FORMATS
@@ -94,10 +94,7 @@ def by_onnx_runtime(level):
         )
         opsets = [helper.make_opsetid("", 21), helper.make_opsetid("com.microsoft", 1)]
         model = helper.make_model(graph, opset_imports=opsets, ir_version=10)
-        options = onnxruntime.SessionOptions()
-        options.intra_op_num_threads = 1
-        session = onnxruntime.InferenceSession(model.SerializeToString(), options)
-        return session.run(None, {"input": inputs["input"]})[0]
+        return session_of(model.SerializeToString()).run(None, {"input": inputs["input"]})[0]
 
     return output
 

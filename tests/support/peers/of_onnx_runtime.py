@@ -10,9 +10,12 @@ CASES = [f"{op}:dtype={dtype}" for op in OPS for dtype in ("f32", "f16")]
 CASES += ["convolution:dtype=i8", "convolution:dtype=u8"]
 
 
-def compute(op, **inputs):
-    model, fed = model_of(op, operands(op, inputs))
+def session_of(serialised):
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = 1
-    session = onnxruntime.InferenceSession(model, options, ["CPUExecutionProvider"])
-    return session.run(None, fed)[0]
+    return onnxruntime.InferenceSession(serialised, options, ["CPUExecutionProvider"])
+
+
+def compute(op, **inputs):
+    model, fed = model_of(op, operands(op, inputs))
+    return session_of(model).run(None, fed)[0]
