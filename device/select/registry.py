@@ -36,6 +36,11 @@ class Registry:
         return {**OPS, **{op.name: op for plugin in self.plugins for op in plugin.ops}}
 
     @cached_property
+    def replaced_ops(self) -> frozenset[str]:
+        """The built-in ops whose names plugins have taken. Their kernels and cases are left out."""
+        return frozenset(name for name, op in OPS.items() if self.ops[name] is not op)
+
+    @cached_property
     def plugin_formats(self) -> Mapping[str, BlockFormat]:
         return {each.name: each for plugin in self.plugins for each in plugin.formats}
 
@@ -46,7 +51,8 @@ class Registry:
     @cached_property
     def kernels(self) -> tuple[Kernel[Any], ...]:
         """In the order that breaks ties."""
-        return (*self.own_kernels, *self.plugin_kernels)
+        own = (kernel for kernel in self.own_kernels if kernel.op.name not in self.replaced_ops)
+        return (*own, *self.plugin_kernels)
 
     def kernels_of(self, op: type[Op]) -> list[Kernel[Any]]:
         return [kernel for kernel in self.kernels if kernel.op is op]

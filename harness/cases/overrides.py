@@ -1,11 +1,13 @@
 """The values that replace, or complete, those of every source."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from ...reference.errors import InputError, quoted
 from ...reference.keys import Count
+from ...reference.op import Op
 from ...reference.ops.reorder import Reorder
+from ...reference.ops.shared.masks import Masked
 from .language import EACH, CasePattern, alternatives
 
 
@@ -43,6 +45,15 @@ class Overrides:
         given = pattern.values["input"]
         shapes = [pattern.op.with_batch(text, batch) for text in given for batch in self.batches]
         return pattern.with_values({"input": shapes})
+
+    def cases(self, typed: CasePattern) -> list[Op]:
+        """Of a pattern with one value for each key. A mask for each batch item stays one."""
+        first, x, rest = typed.values.get("mask_shape", ["1"])[0].partition("x")
+        if not (self.batches and issubclass(typed.op, Masked) and x and first.strip() != "1"):
+            return self.applied(typed).possible()
+        masked = {n: typed.with_values({"mask_shape": [f"{n}x{rest}"]}) for n in self.batches}
+        patterns = (replace(self, batches=[n]).applied(each) for n, each in masked.items())
+        return [op for pattern in patterns for op in pattern.possible()]
 
 
 def _sizes(texts: Iterable[str]) -> dict[str, int]:

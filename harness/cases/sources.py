@@ -15,12 +15,14 @@ from .breakdown import Breakdown, SweptLayer
 from .importers import benchdnn
 from .importers.gguf_header import is_gguf
 from .importers.gguf_model import gguf_networks
-from .importers.network import Layer, Network, distinct
+from .importers.network import Layer, Network, Uncovered, distinct
 from .importers.text_files import read_lines
 from .language import EACH, CasePattern, parse_case, require_few
 from .overrides import Overrides
 from .suites import NETWORKS, SUITES
 from .suites.llm import llm_networks
+
+_OTHER_MODELS = (".safetensors", ".pt", ".pth", ".ckpt", ".ort", ".tflite", ".h5", ".keras")
 
 
 @dataclass(frozen=True)
@@ -67,7 +69,7 @@ class _Part:
         with errors_at(place):
             for typed in pattern.typed():
                 try:
-                    yield from self.overrides.applied(typed).possible()
+                    yield from self.overrides.cases(typed)
                 except InputError as error:
                     typed.possible()  # raises unless the override alone is to blame
                     self.refusals.append(str(error))
@@ -158,10 +160,19 @@ def _parts(source: str | Path, overrides: Overrides, registry: Registry) -> Iter
         title = f"{source} at batch {batch}" if batch else str(source)
         for network in networks:
             network.layers = distinct(network.layers)
+            _leave_replaced(network, registry)
             patterns = [("", CasePattern.parse(layer.op.id, registry)) for layer in network.layers]
             own = f"{title}, {network.part}" if network.part else title
             # The network knows which of its extents are the batch.
             yield _Part(own, replace(overrides, batches=()), patterns, network)
+
+
+def _leave_replaced(network: Network, registry: Registry) -> None:
+    """A plugin's op need not compute what the built-in one of its name does."""
+    for layer in [each for each in network.layers if each.op.name in registry.replaced_ops]:
+        network.layers.remove(layer)
+        left = Uncovered(layer.name, layer.op.name, "a plugin's op has taken that name")
+        network.uncovered += [left] * layer.repeats
 
 
 def _networks(source: str | Path, batch: int | None, dims: Mapping[str, int]) -> list[Network]:
@@ -186,6 +197,8 @@ def _networks(source: str | Path, batch: int | None, dims: Mapping[str, int]) ->
 
 def _patterns(source: str | Path, registry: Registry) -> Iterable[tuple[str, CasePattern]]:
     if isinstance(source, Path):
+        if source.suffix.lower() in _OTHER_MODELS:
+            raise InputError(f"{source} is a model of another kind; convert it to GGUF or ONNX")
         return _parse_lines(str(source), read_lines(source, "suite file"), registry)
     if source in SUITES:
         return _parse_lines(source, SUITES[source](registry), registry)

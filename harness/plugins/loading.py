@@ -20,6 +20,7 @@ from ...device.select.registry import Plugin, Registry
 from ...reference.errors import InputError, choose, quoted
 from ...reference.keys import Syntax
 from ...reference.op import Op
+from ...reference.ops.catalogue import OPS
 from ...reference.ops.shared.formatted_weights import SAME
 from ...reference.tensors.formats.catalogue import BUILT_IN_FORMATS, PLUGIN_FORMATS
 from ...reference.tensors.formats.format import BlockFormat
@@ -29,6 +30,12 @@ T = TypeVar("T")
 
 ENTRY_POINT_GROUP = "clverify.plugins"
 NAME = re.compile(r"[a-z][a-z0-9_]{0,99}")
+# Any other built-in op came when plugins could have its name already, so it gives way to theirs.
+_FIRST_OPS = (
+    *("activation", "batch_norm", "batch_norm_grad", "concatenation", "convolution", "eltwise"),
+    *("fully_connected", "fully_connected_grad_input", "fully_connected_grad_weights", "gemm"),
+    *("lrn", "mvn", "permute", "pooling", "reorder", "softmax"),
+)
 
 
 def with_file(registry: Registry, path: Path) -> Registry:
@@ -138,7 +145,9 @@ def _register(registry: Registry, module: ModuleType, name: str, *, is_installed
     own_ops = tuple(op for op in _defined(module, Op) if op not in ops.values())  # type: ignore[type-abstract]
     for op in own_ops:
         _require_dataclass(op)
-        if ops.setdefault(op.name, op) is not op:
+        if op.name not in _FIRST_OPS and ops.get(op.name) is OPS.get(op.name):
+            ops[op.name], kernels = op, [each for each in kernels if each.op.name != op.name]
+        else:
             raise InputError(f"there is an op named {op.name} already; choose another name")
     formats = [SAME, *BUILT_IN_FORMATS, *registry.plugin_formats]
     known = [type(each) for each in registry.plugin_formats.values()]

@@ -16,6 +16,7 @@ from clverify.device.select.selector import Selector
 from clverify.harness import api
 from clverify.harness.cases.overrides import Overrides
 from clverify.harness.cli.app import app
+from clverify.harness.plugins import loaded
 
 RELEASE = Path(__file__).parent / "stored" / "release"
 RECORD = json.loads((RELEASE / "interface.json").read_text())
@@ -65,3 +66,18 @@ def test_its_plugins_pass(device):
     kernels = "softmax_rows,axpy,scale_ref,my_convolution"
     done = clverify("sweep", *cases, "--kernel", kernels, *(f"--plugin={file}" for file in plugins))
     assert (done.returncode, "4 rows of 4 cases: 4 passed" in done.stdout) == (0, True)
+
+
+def test_a_plugin_keeps_a_name_that_a_built_in_op_took_later(tmp_path, monkeypatch):
+    monkeypatch.setattr(loaded, "_registry", None)
+    for suffix in (".py", ".cl"):
+        text = (RELEASE / f"scale{suffix}").read_text().replace("scale_ref", "rms_norm_ref")
+        (tmp_path / f"norm{suffix}").write_text(text.replace('"scale"', '"rms_norm"'))
+    assert api.load_plugin(tmp_path / "norm.py") == ["rms_norm_ref"]
+    registry = loaded.current_registry()
+    assert api.parse_case("rms_norm:input=2x3:factor=3").factor == 3
+    assert [each.name for each in registry.kernels if "rms_norm" in each.name] == ["rms_norm_ref"]
+    assert not [case for case in api.case_ids("smoke", "llm") if case.startswith("rms_norm")]
+    (tmp_path / "again.py").write_text((tmp_path / "norm.py").read_text())
+    with pytest.raises(api.InputError, match="an op named rms_norm already"):
+        api.load_plugin(tmp_path / "again.py")

@@ -60,6 +60,22 @@ def test_batch_leaves_broadcast_inputs_and_plain_matrices_alone():
     ]
 
 
+def test_a_mask_for_each_batch_item_follows_the_batch():
+    case = "softmax:input={}x9:mask=bool:mask_shape={}x1"
+    assert case_ids(case.format(2, 2), case.format(2, 1), batch=7) == [
+        case.format(7, 7),
+        case.format(7, 1),
+    ]
+    cases = gather([case.format(2, 2)], Overrides.parse(batch="1,5")).cases
+    assert [op.id for op in cases] == [case.format(1, 1), case.format(5, 5)]
+
+
+def test_a_model_of_another_kind_is_not_taken_for_a_suite(tmp_path):
+    (path := tmp_path / "model.safetensors").write_bytes(b"\xff" * 9)
+    with pytest.raises(InputError, match="convert it to GGUF or ONNX"):
+        case_ids(path)
+
+
 def test_every_huge_case_is_past_32_bit_offsets():
     cases = gather(["huge"], Overrides()).cases
     assert {op.name for op in cases} == set(OPS)

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable
 from functools import partial
 from pathlib import Path
 
-from ....device.select.registry import Registry
+from ....device.select.registry import BUILT_IN, Registry
 from .full import full
 from .llm import llm
 from .networks import bert, mobilenet, vgg16
@@ -24,16 +24,26 @@ NETWORKS: dict[str, Callable[[int], Counter[str]]] = {
 }
 
 
+def _not_replaced(lines: Iterable[str], registry: Registry) -> list[str]:
+    """A plugin's op has keys of its own, even if a built-in op has its name."""
+    return [line for line in lines if line.partition(":")[0] not in registry.replaced_ops]
+
+
 def _fixed(lines: Callable[[], Iterable[str]]) -> Callable[[Registry], Iterable[str]]:
-    return lambda _: lines()
+    return lambda registry: _not_replaced(lines(), registry)
+
+
+def _full(registry: Registry) -> list[str]:
+    built_in = full(BUILT_IN)
+    return [*_not_replaced(built_in, registry), *full(registry)[len(built_in) :]]
 
 
 SUITES: dict[str, Callable[[Registry], Iterable[str]]] = {
     "smoke": _fixed(partial(_listed, "smoke")),
-    "full": full,
+    "full": _full,
     **{name: _fixed(partial(network, 1)) for name, network in NETWORKS.items()},
     "llm": _fixed(llm),
     "speed": _fixed(speed),
     "huge": _fixed(partial(_listed, "huge")),
-    "plugins": lambda registry: of_plugins(registry, _listed("smoke")),
+    "plugins": lambda registry: of_plugins(registry, _not_replaced(_listed("smoke"), registry)),
 }
