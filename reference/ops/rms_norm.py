@@ -140,7 +140,10 @@ class RmsNorm(ResidualNorm):
 
     def _spike(self, random: Random) -> Arrays:
         arrays = self._rows(normal(random), random)
-        arrays["input"][..., -1] = min(8 * sqrt(self.count), 6e4)
+        # Its square fits f16, so that it still tells something under `f16_steps`.
+        arrays["input"][..., -1] = min(
+            8 * sqrt(self.count), 240 if self.dtype is DType.F16 else 6e4
+        )
         return arrays
 
     def _special(self, random: Random) -> Arrays:

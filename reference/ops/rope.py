@@ -232,7 +232,10 @@ class Rope(Op):
         # the rounding of its exponent; and a frequency that is the last one's times a ratio.
         share = ULP * (8 + 16 * (pair > 0) + 7 * np.abs(exponents) + 2 * pair)
         native = self.native_error_of(Arithmetic.NATIVE_FUNCTIONS | Arithmetic.RELAXED_MATH)
-        share += native * ((pair > 0) + np.abs(exponents))
+        share += native * (pair > 0)
+        # A native logarithm errs in the exponent. A relaxed one keeps its limit, but exp2 does not.
+        share += self.native_error_of(Arithmetic.NATIVE_FUNCTIONS) * np.abs(exponents)
+        share += 3 * ULP * np.abs(exponents) * (Arithmetic.RELAXED_MATH in self.arithmetic)
         share += self.native_error_of(Arithmetic.NATIVE_DIVIDE) * (1 + np.abs(exponents))
         cos, sin = (self.magnitude * function(angles) for function in (np.cos, np.sin))
         return _Turn(cos, sin, np.abs(angles) * share)

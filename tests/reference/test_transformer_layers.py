@@ -123,6 +123,21 @@ def test_relaxed_math_does_not_excuse_a_late_position():
     assert "last_positions" in failing(declaring(ROPE, "relaxed_math,f16_steps"), model)
 
 
+def test_relaxed_math_does_not_excuse_a_base_that_is_off_by_a_hundredth():
+    op = declaring(f"{ROPE}:base=500000", "relaxed_math")
+    other = parse_case(f"{ROPE}:base=505000")
+    assert failing(op, partial(rope, frequencies=lambda _: by_power(other)))
+    for way in (by_power, by_logarithm, by_running_product):
+        assert not failing(op, partial(rope, frequencies=way))
+
+
+def test_steps_in_f16_do_not_excuse_a_lost_tail():
+    op = declaring("rms_norm:input=3x4096:dtype=f16", "finite_only,f16_steps")
+    short = partial(rms_norm, mean_square=lambda x: in_turn(x[:, :-1] ** 2) / f32(4096))
+    assert "spike" in failing(op, short)
+    assert not failing(op, partial(rms_norm, step=through(np.float16)))
+
+
 def test_tables_show_a_wrong_row():
     op = parse_case("rope:input=1x1x1x2:dtype=f16")
     assert not failing(op, rope)
