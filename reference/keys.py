@@ -115,6 +115,21 @@ class Count(Syntax[int]):
         return numbers[0]
 
 
+class Distance(Syntax[int]):
+    """A number of places along an axis, where 0 stands for none given."""
+
+    def __init__(self, *samples: str) -> None:
+        super().__init__("0")
+        self._samples = samples
+
+    @property
+    def samples(self) -> Sequence[str]:
+        return self._samples
+
+    def parse(self, name: str, text: str, op: Any) -> int:
+        return 0 if text == "0" else Count().parse(name, text, op)
+
+
 class Real(Syntax[float]):
     def __init__(self, default: str, sample: str, also: Sequence[str] = ()) -> None:
         """Exploring tries the values in `also` too."""

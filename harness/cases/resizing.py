@@ -5,7 +5,7 @@ from contextlib import suppress
 from typing import NamedTuple
 
 from ...reference.errors import InputError
-from ...reference.keys import BothSides, Count, InputShape, PerAxis
+from ...reference.keys import BothSides, Count, Distance, InputShape, PerAxis
 from ...reference.op import Op
 from ...reference.ops.shared.several_inputs import shapes_text
 from ...reference.tensors.tensor import Padding, Shape
@@ -35,7 +35,7 @@ def sizes_of(op: Op, *kinds: type) -> dict[Size, int]:
     return {
         Size(key, place): number
         for key, syntax in op.keys().items()
-        if isinstance(syntax, kinds or (InputShape, Count, PerAxis, BothSides))
+        if isinstance(syntax, kinds or (InputShape, Count, Distance, PerAxis, BothSides))
         for place, number in enumerate(_numbers(op, key))
     }
 

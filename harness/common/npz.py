@@ -62,6 +62,8 @@ def as_tensors(
             raise InputError(f"cannot read {name} in {origin}: {error}") from None
         if tensor.dtype is DType.BF16 and stored.dtype == "V2":  # as NumPy saves bf16
             stored = stored.view(tensor.dtype.numpy)
+        if stored.dtype == bool and tensor.dtype.is_float:
+            notes.append(f"{name} holds booleans, which were read as the numbers 0 and 1")
         arrays[name] = _converted(stored, tensor, f"{name} in {origin}", may_overflow=results)
         is_converted = stored.dtype != tensor.dtype.numpy
         if is_converted and not np.array_equal(
@@ -85,6 +87,11 @@ def _converted(values: Array, tensor: Tensor, what: str, *, may_overflow: bool) 
         )
     if values.dtype.kind not in "biu" and not holds_floats(values):
         raise InputError(f"{what} holds {values.dtype}; save it as {_saved(tensor.dtype.numpy)}")
+    if tensor.dtype is DType.BF16 and values.dtype in (np.uint16, np.int16):
+        raise InputError(
+            f"{what} holds {values.dtype}, which may be bits or numbers; give bf16 as float32, "
+            "or view its bits as ml_dtypes.bfloat16"
+        )
     if values.dtype == tensor.dtype.numpy:
         return np.array(values).reshape(tensor.shape)
     with np.errstate(all="ignore"):

@@ -10,6 +10,7 @@ from ...device.runtime.faults import Fault, FaultKind, Location
 from ...reference.bounds.arithmetic import Arithmetic
 from ...reference.data.patterns import Arrays
 from ...reference.op import Op
+from ...reference.tensors.dtypes import DType
 from ...reference.tensors.tensor import Array
 from ..cases.effort import usual_patterns
 from ..common.foreign_arrays import on_host
@@ -51,8 +52,19 @@ class FunctionCheck:
         ((_, inputs),) = pattern_inputs(op, self.seed, [pattern])
         return inputs, self._run(op, inputs)[0]
 
+    def _converted(self, values: Array) -> Any:
+        convert = self.convert or np.asarray
+        try:
+            return convert(values)
+        except TypeError:
+            if values.dtype != DType.BF16.numpy:
+                raise
+        # PyTorch takes no bf16 from NumPy. The way through f32 changes no value.
+        wide = convert(values.astype(np.float32))
+        return wide.bfloat16() if hasattr(wide, "bfloat16") else wide
+
     def _run(self, op: Op, inputs: Arrays) -> tuple[Arrays, list[Fault], list[str]]:
-        given = {name: (self.convert or np.asarray)(each.copy()) for name, each in inputs.items()}
+        given = {name: self._converted(each.copy()) for name, each in inputs.items()}
         # A conversion may give them another type or order.
         before = {name: on_host(each).tobytes() for name, each in given.items()}
         with np.errstate(all="ignore"):

@@ -9,6 +9,7 @@ from scipy.special import softmax
 from clverify.device.select.registry import BUILT_IN
 from clverify.harness import api
 from clverify.harness.cases.language import CasePattern
+from clverify.harness.cases.shrinking import Shrinker
 from clverify.harness.functions.signature import Signature
 
 QUICK = {"budget": 4}
@@ -173,3 +174,36 @@ def test_parameters_with_defaults_are_varied_or_named():
 def test_a_conversion_is_no_change_of_an_input():
     relu = "activation:activation=relu"
     api.assert_correct(relu, lambda x: np.maximum(x, 0).T, convert=np.transpose, **QUICK)
+
+
+def test_a_conversion_that_refuses_bf16_gets_f32_and_is_narrowed():
+    class Wide:
+        def __init__(self, values):
+            if values.dtype != np.float32:
+                raise TypeError("only f32")
+            self.bfloat16 = lambda: values.astype(api.DType.BF16.numpy)
+
+    def negated(input):
+        assert input.dtype == api.DType.BF16.numpy
+        return -input
+
+    api.assert_correct("activation:input=2x9:activation=negative:dtype=bf16", negated, convert=Wide)
+
+
+def test_the_bits_of_bf16_are_not_taken_for_numbers():
+    bits = np.array([[0x3F80, 0x4000]], np.uint16)
+    with pytest.raises(api.InputError, match="holds uint16, which may be bits"):
+        api.judge("reorder:input=1x2:dtype=bf16", {"input": bits}, {"output": bits})
+
+
+def test_a_boolean_mask_for_an_added_one_is_pointed_out():
+    inputs = {"input": [[0, 0]], "mask": [[True, False]]}
+    found = api.judge("softmax:input=1x2:mask=added", inputs, {"output": [[1, 0]]})
+    assert (found.status, "mask holds booleans" in found.message) == ("fail", True)
+
+
+def test_a_window_shrinks_with_the_keys():
+    case = "attention:input=1x1x1x1+1x1x{0}x1+1x1x{0}x1:causal=last:window={1}"
+    start = api.parse_case(case.format(4096, 1000))
+    shrinker = Shrinker(start, lambda op: 0 < op.window < op.cache_size, float("inf"))
+    assert shrinker.shrink().id == case.format(2, 1)

@@ -31,6 +31,7 @@ def judge_command(
     """Give the verdict on another implementation's outputs."""
     op = parse_case(case, current_registry()).declaring(declared(arithmetic))
     given, notes = read_tensors(inputs, op.input_tensors, op.tensors)
+    op.check_inputs(given)
     computed, more_notes = read_tensors(outputs, op.output_tensors, op.tensors, results=True)
     for text in dict.fromkeys(notes + more_notes):
         note(text)

@@ -1,6 +1,6 @@
 """The keys of attention, and which keys of the cache each query sees."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from math import isinf, prod
 from typing import Any, ClassVar
@@ -8,7 +8,7 @@ from typing import Any, ClassVar
 import numpy as np
 
 from ...errors import InputError
-from ...keys import Count, Flag, Layout, Real, Syntax, Type, Word, key, own_float_type
+from ...keys import Distance, Flag, Layout, Real, Type, Word, key, own_float_type
 from ...tensors.dtypes import FLOATS, DType
 from ...tensors.layouts import ATTENTION_LAYOUTS
 from ...tensors.tensor import Array, Shape, Tensor
@@ -16,21 +16,6 @@ from .masks import Masked
 from .several_inputs import SeveralInputs, shapes_text
 
 _FORM = "BxHxSxD+BxGxTxD+BxGxTxE"
-
-
-class _Distance(Syntax[int]):
-    """A number of keys, where 0 stands for none given."""
-
-    def __init__(self, *samples: str) -> None:
-        super().__init__("0")
-        self._samples = samples
-
-    @property
-    def samples(self) -> Sequence[str]:
-        return self._samples
-
-    def parse(self, name: str, text: str, op: Any) -> int:
-        return 0 if text == "0" else Count().parse(name, text, op)
 
 
 class _Scale(Real):
@@ -54,9 +39,9 @@ class AttentionCase(SeveralInputs, Masked):
     # The last key that query i sees: i for `first`, and i + length - S for `last`.
     causal: str = key(Word("no", "first", "last"))
     # That last key lies this many further on.
-    ahead: int = key(_Distance("2"))
+    ahead: int = key(Distance("2"))
     # A query sees only this many keys, counted back from its last one and with it.
-    window: int = key(_Distance("5"))
+    window: int = key(Distance("5"))
     # Reads `lengths`: how many keys each batch item has. What lies past them does not matter.
     lengths: bool = key(Flag())
     scale: float = key(_Scale("1", sample="0.3", also=("1",)))

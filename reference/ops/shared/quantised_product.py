@@ -51,7 +51,7 @@ class QuantisedProduct(DotProduct):
     def validate(self) -> None:
         if self.affine and self.dtype not in (DType.I8, DType.U8):
             raise InputError("affine=yes is for 8-bit inputs; use dtype=i8 or dtype=u8")
-        if self.out_dtype is not DType.I32:
+        if self.out_dtype is not DType.I32 or self.dtype not in self.dtypes:
             super().validate()
         elif not self.affine or self.quant != "none" or self.activation:
             raise InputError(
