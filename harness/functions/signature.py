@@ -6,6 +6,7 @@ from contextlib import suppress
 from dataclasses import replace
 from inspect import Parameter, signature
 from itertools import islice
+from math import prod
 from operator import ne
 from random import Random
 from typing import Any
@@ -15,6 +16,7 @@ from ...reference.errors import InputError, quoted
 from ...reference.keys import Count, PerAxis, Syntax
 from ...reference.op import Op
 from ...reference.ops.activation_layer import ActivationLayer
+from ...reference.ops.attention import Attention
 from ...reference.ops.shared.formatted_weights import SAME, FormattedWeights
 from ..cases.exploring.hints import Hints, of_python
 from ..cases.exploring.search import NothingAcceptedError, accepted_samples
@@ -30,6 +32,8 @@ _POSITIONAL = (Parameter.POSITIONAL_ONLY, Parameter.POSITIONAL_OR_KEYWORD)
 # gets the features of such a key only if it asks: by a parameter, or in the pattern.
 _GROWN_OPS = ("convolution", "fully_connected", "gemm", "softmax", "mvn", "eltwise", "reorder")
 _FIRST_FEATURES = frozenset(flag_names(~Feature.NONE))
+# A case costs only the scores inside its band, but a plain function holds them all, several times.
+_MOST_SCORES = 2**25
 
 
 def is_open(pattern: CasePattern) -> bool:
@@ -198,6 +202,8 @@ class Signature:
     def _refusal(self, op: Op) -> str | None:
         if reason := self._base.refusal(op):
             return reason
+        if isinstance(op, Attention) and prod(op.logits_shape) > _MOST_SCORES:
+            return "it has over 2^25 scores; give such a case with all its sizes"
         try:
             ordered, named = self._arguments(op, op.input_tensors)
             self._signature.bind(*ordered, **named)

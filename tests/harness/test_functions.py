@@ -207,3 +207,10 @@ def test_a_window_shrinks_with_the_keys():
     start = api.parse_case(case.format(4096, 1000))
     shrinker = Shrinker(start, lambda op: 0 < op.window < op.cache_size, float("inf"))
     assert shrinker.shrink().id == case.format(2, 1)
+
+
+def test_a_narrow_window_does_not_bring_more_scores_than_a_function_can_hold():
+    pattern = CasePattern.parse("attention:causal=last", BUILT_IN)
+    takes = Signature(pattern, lambda q, k, v, window: q, None).takes
+    case = "attention:input=1x1x{}x1+1x1x70001x1+1x1x70001x1:causal=last:window=2"
+    assert [takes(api.parse_case(case.format(n))) for n in (256, 4096)] == [True, False]
