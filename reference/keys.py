@@ -19,7 +19,7 @@ from .tensors.tensor import AXES, Padding, Shape, shape_text
 
 T = TypeVar("T")
 # Keys are read in order, so these callables may look at the op's earlier keys.
-Default: TypeAlias = str | Callable[[Any], str] | None
+Default: TypeAlias = str | Callable[[Any], str | None] | None
 Rank: TypeAlias = Callable[[Any], int]
 
 MAX_ELEMENTS = 1 << 40

@@ -1,6 +1,6 @@
 """Deconvolution (transposed convolution) over one to three spatial axes."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from math import gcd, isqrt, prod
@@ -54,7 +54,7 @@ class Deconvolution(DotProduct):
     def random_keys(cls, rng: Dice) -> dict[str, object]:
         shape = random_shape(rng, least_rank=3)
         steps = (1, 2, 2) if len(shape) == 5 else (1, 2, 2, 3, 4)
-        rows, tiles = [], rng.random() < 0.2
+        rows, tiles = list[Shape](), rng.random() < 0.2
         for extent in shape[2:]:
             stride, taps = rng.choice(steps), rng.choice((1, 2, 3, 3, 4, 5))
             dilation = rng.choice((1, 1, 1, *steps[:4]))
@@ -257,7 +257,7 @@ class Deconvolution(DotProduct):
                 yield Product(region, left, _by_phase(source, reads), arrange)
 
 
-def _geometry(rows: list[tuple[int, int, int, int, int, int]]) -> dict[str, object]:
+def _geometry(rows: Sequence[Shape]) -> dict[str, object]:
     """From each axis's window, stride, dilation, output padding, and padding before and after."""
     *columns, lower, upper = zip(*rows, strict=True)
     names = ("window", "stride", "dilation", "output_padding", "padding")

@@ -61,7 +61,7 @@ class DynamicQuantise(Op):
         )
         # A subtraction, and a division by 255.
         error = division_error(self.arithmetic) + UNIT_ROUNDOFF + 2 * self.step_error
-        scale = Interval(*(each / _STEPS for each in (width, least, most)), np.isnan(width))
+        scale = Interval(width / _STEPS, least / _STEPS, most / _STEPS, np.isnan(width))
         scale = scale.widened(error, self.step_floor)
         is_usable = (scale.low >= SMALLEST_NORMAL) & (width < NEAR_OVERFLOW)
         undefined = (~is_usable & (width != 0)) | self.step_may_overflow(

@@ -281,5 +281,5 @@ def _filtered(planes: Array, axes: list[Taps]) -> tuple[Array, Array, Array, Arr
         weights = taps.weights[later]
         value = np.where(weights == 0, 0, value.take(places, axis) * weights).sum(axis)
         least, most = least.take(places, axis).min(axis), most.take(places, axis).max(axis)
-        is_nan = (is_nan.take(places, axis) & taps.is_sure[later]).any(axis)
+        is_nan = np.asarray((is_nan.take(places, axis) & taps.is_sure[later]).any(axis))
     return value, least, most, is_nan

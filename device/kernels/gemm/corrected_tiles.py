@@ -3,7 +3,9 @@
 from dataclasses import replace
 from math import prod
 from pathlib import Path
+from typing import cast
 
+from ....reference.op import Op
 from ....reference.ops.shared.quantised_product import QuantisedProduct
 from ....reference.tensors.dtypes import DType
 from ....reference.tensors.tensor import Tensor
@@ -71,4 +73,6 @@ class CorrectedTiles(TensorTiles[OpT]):
 
     def dispatch_variant(self, op: OpT, device: Capabilities, variant: Pipeline) -> Dispatch:
         tiles = super().dispatch_variant(op, device, variant)
-        return _corrected(op, self.contraction(op), tiles, device) if is_affine(op) else tiles
+        if not is_affine(case := cast(Op, op)):
+            return tiles
+        return _corrected(case, self.contraction(op), tiles, device)

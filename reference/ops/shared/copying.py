@@ -24,4 +24,5 @@ def copied(values: Array) -> Interval:
 
 def picked(values: Array, places: Sequence[Array]) -> Array:
     """Every combination of those places along the last axes."""
-    return values[..., *np.ix_(*places)]
+    earlier = (slice(None),) * (values.ndim - len(places))
+    return values[earlier + np.ix_(*places)]

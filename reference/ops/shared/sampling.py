@@ -83,7 +83,7 @@ class Sampling:
     def _is_exact(self) -> bool:
         """Whether f32 holds every step on the way, as when an image's size is doubled."""
         origin, step, _ = self._line
-        if (origin, step) == (0, 1) or not (origin or step):
+        if origin == 0 and step in (0, 1):
             return self.extent < 2**22
         if self.coordinates == "tf_crop_and_resize" or self.error > COORDINATE_ERROR:
             return False

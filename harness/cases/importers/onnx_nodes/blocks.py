@@ -64,14 +64,14 @@ def combined(mode: str, *operands: Term, activation: str | None = None, **keys: 
     shapes, dtype = [each.shape for each in operands], operands[-1].dtype
     aligned = map(Term.reshaped, operands, rank_aligned(shapes))
     keys |= {"dtype": dtype, "overflow": _overflow(dtype, mode), "activation": activation}
-    result = run("eltwise", *aligned, mode=mode, **keys)
+    result = run("eltwise", *aligned, reads={}, mode=mode, **keys)
     return result.reshaped(np.broadcast_shapes(*shapes))
 
 
 def reduced(data: Term, axes: Collection[int], mode: str, **keys: object) -> Term:
     """The axes stay, with an extent of 1."""
     shape, letters = reduction_keys(data.shape, axes)
-    result = run("reduce", data.reshaped(shape), axes=letters, mode=mode, **keys)
+    result = run("reduce", data.reshaped(shape), reads={}, axes=letters, mode=mode, **keys)
     return result.reshaped(1 if axis in axes else n for axis, n in enumerate(data.shape))
 
 

@@ -121,7 +121,7 @@ def _mean_variance(node: Reading) -> Term:
     axes = sorted({axis_of(axis, data.rank) for axis in node["axes"] or range(data.rank)})
     if axes == [0, *range(2, data.rank)] and data.rank > 2:
         source = data.reshaped(fitted(data.shape))
-        return run("mvn", source, axis="byx", **keys).reshaped(data.shape)
+        return run("mvn", source, reads={}, axis="byx", **keys).reshaped(data.shape)
     order = [*(axis for axis in range(data.rank) if axis not in axes), *axes]
     source = transposed(data, order)
     result = _mvn(source, data.rank - len(axes), {}, **keys).output().reshaped(source.shape)

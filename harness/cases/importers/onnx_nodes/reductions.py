@@ -18,7 +18,7 @@ def pooled(node: Reading, data: Term, mode: str) -> Term:
         keys = window_keys(node, data.shape[2:], window) | {"ceil": bool(node.get("ceil_mode"))}
     if node.get("count_include_pad"):
         mode = "average_padded"
-    return run("pooling", data, mode=mode, **keys)
+    return run("pooling", data, reads={}, mode=mode, **keys)
 
 
 def _axes(node: Reading) -> set[int]:

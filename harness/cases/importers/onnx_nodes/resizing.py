@@ -41,7 +41,7 @@ def _resized(data: Term, changes: dict[int, Change], *, has_scales: bool, **keys
         keys["roi"] = start + end
     elif has_scales:
         keys["scale"] = scale
-    result = run("resize", data.reshaped((*outer, *extents)), size=size, **keys)
+    result = run("resize", data.reshaped((*outer, *extents)), reads={}, size=size, **keys)
     return result.reshaped(shape)
 
 
