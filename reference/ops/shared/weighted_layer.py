@@ -8,7 +8,7 @@ from ...data.patterns import Pattern
 from ...data.random_shapes import Dice
 from ...errors import InputError
 from ...keys import Layout, Word, key
-from ...op import require_layout
+from ...op import Op, require_layout
 from ...tensors.dtypes import DType
 from ...tensors.layouts import ALL_WEIGHTS_LAYOUTS, WEIGHTS_LAYOUTS
 from ...tensors.tensor import Shape, Tensor
@@ -23,7 +23,15 @@ def require_weights_layout(layout: str, shape: Shape) -> None:
 
 
 @dataclass(frozen=True, kw_only=True)
-class WeightedLayer(QuantisedProduct):
+class _FirstParameters(Op):
+    """A constructor lists a base's fields first, and the API has these before `quant`."""
+
+    bias: str
+    weights_layout: str
+
+
+@dataclass(frozen=True, kw_only=True)
+class WeightedLayer(QuantisedProduct, _FirstParameters):
     bias: str = key(Word("feature", "none", "output"))
     weights_layout: str = key(WEIGHTS_LAYOUT)
 
