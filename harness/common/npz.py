@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike
 
 from ...reference.data.patterns import Arrays
 from ...reference.errors import InputError
-from ...reference.tensors.dtypes import DType, holds_floats
+from ...reference.tensors.dtypes import DType, holds_floats, is_bf16
 from ...reference.tensors.tensor import Array, Tensor, shape_text
 from .files import replacing
 from .foreign_arrays import on_host
@@ -107,7 +107,7 @@ def _converted(values: Array, tensor: Tensor, what: str, *, may_overflow: bool) 
 
 def _saved(dtype: np.dtype[Any]) -> np.dtype[Any]:
     """The format has no bf16, and f32 holds each of its values."""
-    return DType.F32.numpy if dtype == DType.BF16.numpy else dtype
+    return DType.F32.numpy if is_bf16(dtype) else dtype
 
 
 def write_tensors(path: Path, arrays: Mapping[str, Array], *, compressed: bool = False) -> None:

@@ -5,7 +5,6 @@ from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
-from ml_dtypes import bfloat16
 
 
 class Encoding(StrEnum):
@@ -46,11 +45,19 @@ class DType(StrEnum):
 
     @classmethod
     def of(cls, values: np.ndarray[Any, Any] | np.generic) -> "DType | None":
-        return next((each for each in cls if each.numpy == values.dtype), None)
+        if is_bf16(values.dtype):
+            return DType.BF16
+        others = (each for each in cls if each is not DType.BF16)
+        return next((each for each in others if each.numpy == values.dtype), None)
 
     @cached_property
     def numpy(self) -> np.dtype[Any]:
-        return np.dtype(bfloat16 if self is DType.BF16 else f"{self.encoding}{self.itemsize}")
+        if self is not DType.BF16:
+            return np.dtype(f"{self.encoding}{self.itemsize}")
+        from ml_dtypes import bfloat16  # it takes as long to import as all the rest
+
+        dtype: np.dtype[Any] = np.dtype(bfloat16)
+        return dtype
 
     @property
     def itemsize(self) -> int:
@@ -101,6 +108,11 @@ DATA_TYPES = (*FLOATS, DType.I8, DType.U8)
 ALL_TYPES = (*DATA_TYPES, DType.I16, DType.I32, DType.I64, DType.BOOL)
 
 
+def is_bf16(dtype: np.dtype[Any]) -> bool:
+    """By its name, so that a run without any need not import ml_dtypes."""
+    return dtype.type.__name__ == "bfloat16"
+
+
 def holds_floats(values: np.ndarray[Any, Any] | np.generic) -> bool:
     """NumPy itself does not count bf16 among its floats."""
-    return values.dtype.kind == "f" or values.dtype == bfloat16
+    return values.dtype.kind == "f" or is_bf16(values.dtype)
