@@ -9,7 +9,7 @@ import numpy as np
 
 from ..tensors.blocks import Region, blocks
 from ..tensors.dtypes import DType
-from ..tensors.tensor import Array
+from ..tensors.tensor import Array, Shape
 
 UNIT_ROUNDOFF = 2.0**-24
 ULP = 2 * UNIT_ROUNDOFF  # the most that one f32 ulp is of its value
@@ -147,6 +147,13 @@ class Interval:
 
     def mapped(self, rising: Callable[[Array], Array]) -> "Interval":
         return Interval(rising(self.value), rising(self.low), rising(self.high), self.may_be_nan)
+
+    def rounded(self, dtype: DType) -> "Interval":
+        """To a float type, and still in float64."""
+        return self.mapped(lambda values: round_to(values, dtype).astype(np.float64))
+
+    def reshaped(self, shape: Shape) -> "Interval":
+        return Interval(*(each.reshape(shape) for each in vars(self).values()))
 
     def widened(self, relative: Array | float, absolute: Array | float = 0) -> "Interval":
         def moved(end: Array, direction: int) -> Array:

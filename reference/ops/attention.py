@@ -1,13 +1,13 @@
 """Scaled dot-product attention, with grouped queries and a cache of keys and values."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import ClassVar
 
 import numpy as np
 
 from ..bounds.arithmetic import Arithmetic
-from ..bounds.interval import Expected, Interval
+from ..bounds.interval import Expected
 from ..data.drafts import Draft
 from ..data.patterns import Arrays, Pattern
 from ..data.random_shapes import SIZES, Dice, joined
@@ -165,10 +165,9 @@ class Attention(AttentionCase):
                 by_cache_head(bias) if bias.size else np.empty(0),
                 by_cache_head(sinks[:, None, None]),
             )
-            result, shape = attended(self, block), extents(region)
-            value, low, high, may_be_nan = (each.reshape(shape) for each in vars(result).values())
-            may_be_nan = may_be_nan | is_wild | is_spoilt
-            yield Expected("output", region, Interval(value, low, high, may_be_nan))
+            result = attended(self, block).reshaped(extents(region))
+            may_be_nan = result.may_be_nan | is_wild | is_spoilt
+            yield Expected("output", region, replace(result, may_be_nan=may_be_nan))
 
     def _bias(self, inputs: Arrays, region: Region, length: int) -> tuple[slice, Array, Array]:
         """The keys that a block may see, what is added to their scores, and the queries to which

@@ -125,14 +125,13 @@ class Experts(FormattedWeights):
             ids = inputs["ids"][tokens].ravel()
             for outputs in self.sampled(row_blocks(self.outputs, self.terms, len(ids))):
                 region = (tokens, slice(0, self.used), outputs)
-                total = self._gathered(sums, inputs, data, ids, outputs)
-                parts = (each.reshape(extents(region)) for each in total)
-                yield Expected("output", region, self.activated(Interval(*parts)))
+                total = self._gathered(sums, inputs, data, ids, outputs).reshaped(extents(region))
+                yield Expected("output", region, self.activated(total))
 
     def _gathered(
         self, sums: FormattedSums, inputs: Arrays, data: Side, ids: Array, outputs: slice
-    ) -> list[Array]:
-        """The fields of an interval, with a row for each id. Each expert is decoded once."""
+    ) -> Interval:
+        """With a row for each id. Each expert is decoded once."""
         shape = (len(ids), outputs.stop - outputs.start)
         gathered = [np.empty(shape, kind) for kind in (float, float, float, bool)]
         for expert in np.unique(ids).tolist():
@@ -142,7 +141,7 @@ class Experts(FormattedWeights):
             total = sums.total(rows, sums.weights(stored), np.zeros(1))
             for whole, field in zip(gathered, fields(total), strict=True):
                 whole[uses] = getattr(total, field.name)
-        return gathered
+        return Interval(*gathered)
 
     def patterns(self) -> list[Pattern]:
         signs, *others = formatted_patterns(self)

@@ -8,7 +8,7 @@ from typing import ClassVar
 
 import numpy as np
 
-from ..bounds.interval import Expected, Interval
+from ..bounds.interval import Expected
 from ..data.drafts import Draft, drafted_shape
 from ..data.patterns import Arrays, Pattern, Random, fill, normal, signed, uniform
 from ..data.random_shapes import SMALL, Dice, joined, random_shape
@@ -148,8 +148,7 @@ class Mvn(ResidualNorm):
         size = self.set_shape[2]
         features = slice(groups.start * size + within.start, (groups.stop - 1) * size + within.stop)
         region = (batch, features, *rest)
-        fields = (each.reshape(extents(region)) for each in vars(block.interval).values())
-        return Expected(block.output, region, Interval(*fields))
+        return Expected(block.output, region, block.interval.reshaped(extents(region)))
 
     def plain_patterns(self) -> list[Pattern]:
         """Those of a batch norm that has a feature for each set."""

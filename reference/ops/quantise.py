@@ -1,14 +1,14 @@
 """Quantise: saturate(rint(act(input) / scale) + zero_point), which is ONNX's QuantizeLinear."""
 
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import partial
 from typing import ClassVar
 
 import numpy as np
 
 from ..bounds.arithmetic import Arithmetic
-from ..bounds.interval import Expected, Interval, round_to
+from ..bounds.interval import Expected, Interval
 from ..bounds.quantising import quotient, with_zero_point
 from ..data.patterns import (
     TYPICAL,
@@ -63,8 +63,7 @@ class Quantise(ScaledIntegers):
         """ONNX divides in the scale's type, and most implementations in f32."""
         if self.scale_dtype is DType.F32:
             return values
-        rounded = values.mapped(lambda ends: round_to(ends, self.scale_dtype).astype(np.float64))
-        return values.or_else(replace(rounded, may_be_nan=values.may_be_nan))
+        return values.or_else(values.rounded(self.scale_dtype))
 
     def patterns(self) -> list[Pattern]:
         most = 2 ** (self.out_dtype.bits - 1)

@@ -155,9 +155,7 @@ class Reduce(Op):
 
     def reference(self, inputs: Arrays) -> Iterator[Expected]:
         for rows in self._rows(inputs):
-            flat, shape = self._reduced(rows), extents(rows.region)
-            fields = (flat.value, flat.low, flat.high, flat.may_be_nan)
-            result = Interval(*(each.reshape(shape) for each in fields))
+            result = self._reduced(rows).reshaped(extents(rows.region))
             yield Expected("output", rows.region, self.activated(result))
 
     def reached_by_nan(self, inputs: Arrays) -> Iterator[Array]:

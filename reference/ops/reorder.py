@@ -8,7 +8,7 @@ from typing import ClassVar
 import numpy as np
 
 from ..bounds.arithmetic import Arithmetic
-from ..bounds.interval import Expected, Interval, round_to
+from ..bounds.interval import Expected, Interval
 from ..data.patterns import (
     TYPICAL,
     Arrays,
@@ -125,12 +125,9 @@ class Reorder(MayWrap):
                 flushable = np.minimum(smallest, _nonzero_size(difference)) < tiny
                 result = Interval.around(difference, flushable * 4 * tiny)
             if self.activation and self.out_dtype in (DType.F16, DType.BF16):
-                result = result.mapped(self._converted)
+                result = result.rounded(self.out_dtype)
                 result = result.flushable(self.flushed_below(self.out_dtype))
             yield Expected("output", region, self.activated(result))
-
-    def _converted(self, values: Array) -> Array:
-        return round_to(values, self.out_dtype).astype(np.float64)
 
     def reached_by_nan(self, inputs: Arrays) -> Iterator[Array]:
         """A cast to a boolean loses a NaN."""
