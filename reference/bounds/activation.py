@@ -65,7 +65,7 @@ class Activation:
         steps = [dtype for declaration, dtype in _STEPS.items() if declaration in arithmetic]
         for dtype in steps:
             argument = argument.or_else(argument.mapped(partial(_stepped, dtype)))
-        argument = argument.flushable()
+        argument = argument.or_else(argument.mapped(_as_denormal)).flushable()
         image = self._rounded_image(argument, function, arithmetic)
         if function.is_transcendental:
             if arithmetic.allows(function.native_under):
@@ -145,6 +145,13 @@ class Activation:
         # Relaxed math promises nothing beyond one turn.
         largest = pi if Arithmetic.RELAXED_MATH in arithmetic else _LARGEST_NATIVE_ANGLE
         return image.unbounded_where(periodic & (argument.size > largest))
+
+
+def _as_denormal(values: Array) -> Array:
+    """A denormal's rounding is no small share of it, which shows in a logarithm or a root."""
+    is_denormal = np.abs(values) < SMALLEST_NORMAL
+    step = DType.F32.smallest_positive
+    return np.where(is_denormal, np.rint(values / step) * step, values)
 
 
 def _stepped(dtype: DType, values: Array) -> Array:

@@ -91,6 +91,11 @@ def test_interval_of_an_exact_argument_is_a_few_ulps_wide(name):
     assert not image.may_be_nan
 
 
+def test_a_denormal_argument_may_have_been_rounded_up():
+    image = Activation("log").of_interval(Interval.exactly(np.array([0.7 * 2.0**-149])))
+    assert np.log(2.0**-149) <= image.high < np.log(2.0**-148)
+
+
 def test_outside_the_domain_only_nan_is_allowed():
     image = Activation("sqrt").of_interval(Interval.around(np.array([-2.0]), np.array([0.1])))
     assert image.may_be_nan

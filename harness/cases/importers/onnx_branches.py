@@ -19,7 +19,7 @@ def graphs_within(graph: onnx.GraphProto) -> Iterator[onnx.GraphProto]:
 
 
 def _own_names(graph: onnx.GraphProto) -> set[str]:
-    given = (each.name for each in (*graph.input, *graph.initializer))
+    given = {each.name for each in graph.input} | {each.name for each in graph.initializer}
     return {*given, *(name for node in graph.node for name in node.output if name)}
 
 
@@ -42,7 +42,9 @@ def branch(proto: onnx.NodeProto, attribute: str) -> onnx.GraphProto:
         for node in each.node:
             node.input[:] = [names.get(name, name) for name in node.input]
             node.output[:] = [names.get(name, name) for name in node.output]
-        for named in (*each.input, *each.initializer, *each.value_info, *each.output):
+        values: list[onnx.ValueInfoProto | onnx.TensorProto] = [*each.input, *each.initializer]
+        values += [*each.value_info, *each.output]
+        for named in values:
             named.name = names.get(named.name, named.name)
     return graph
 

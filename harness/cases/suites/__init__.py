@@ -5,8 +5,8 @@ from collections.abc import Callable, Iterable
 from functools import partial
 from pathlib import Path
 
-from ....device.select.registry import BUILT_IN, Registry
-from .full import full
+from ....device.select.registry import Registry
+from .full import built_in_cases, generate
 from .llm import llm
 from .networks import bert, mobilenet, vgg16
 from .of_plugins import of_plugins
@@ -34,8 +34,9 @@ def _fixed(lines: Callable[[], Iterable[str]]) -> Callable[[Registry], Iterable[
 
 
 def _full(registry: Registry) -> list[str]:
-    built_in = full(BUILT_IN)
-    return [*_not_replaced(built_in, registry), *full(registry)[len(built_in) :]]
+    """A plugin adds cases, and changes none of the others."""
+    added = (case.id for case in generate(registry.plugin_kernels, registry))
+    return [*_not_replaced(built_in_cases(), registry), *added]
 
 
 SUITES: dict[str, Callable[[Registry], Iterable[str]]] = {

@@ -120,7 +120,8 @@ class _Coverage:
             return False
         spelt = {name: syntax.format(getattr(op, name)) for name, syntax in op.keys().items()}
         held = {*spelt.items(), *values.items()}
-        held.discard(("out_dtype", op.dtype))  # it is conversions that need a case
+        # It is conversions that need a case.
+        held -= {("out_dtype", op.dtype), ("weights", op.dtype)}
         met = {goal for goal in self._unmet if held.issuperset(goal)}
         if not met or not takes(self.kernel, op):
             return False
@@ -194,7 +195,7 @@ def generate(
 
 
 @cache
-def _built_in() -> list[str]:
+def built_in_cases() -> list[str]:
     """Generating takes some seconds, and depends on clverify's source alone."""
     kept = BinaryCache(cache_folder() / "suites")
     if not (text := kept.get(source_digest())):
@@ -207,8 +208,3 @@ def _generated() -> list[str]:
     kept = [parse_case(line, BUILT_IN) for line in _RELEASED.read_text("utf-8").splitlines()]
     cases = dict.fromkeys(case.id for case in generate(BUILT_IN.kernels, BUILT_IN, kept))
     return sorted(cases, key=lambda case: case.partition(":")[0])
-
-
-def full(registry: Registry) -> list[str]:
-    """A plugin adds cases, and changes none of the others."""
-    return [*_built_in(), *(case.id for case in generate(registry.plugin_kernels, registry))]
