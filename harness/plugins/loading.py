@@ -13,7 +13,7 @@ from types import ModuleType
 from typing import Any, TypeVar
 
 from ...device.codegen.formats import decoder_file
-from ...device.codegen.includes import forget_sources, wrapped_source
+from ...device.codegen.includes import forget_sources, named_headers, wrapped_source
 from ...device.kernel import Kernel
 from ...device.key import Key
 from ...device.select.registry import Plugin, Registry
@@ -175,7 +175,8 @@ def plugins_digest(registry: Registry) -> str:
     """Of the plugins' modules and OpenCL files. It is empty without any."""
     plugins, kernels = registry.plugins, registry.plugin_kernels
     texts = sorted(wrapped_source(each.source_files, each.header_folders) for each in kernels)
-    decoders = filter(None, map(decoder_file, registry.plugin_formats.values()))
-    texts += sorted(wrapped_source((file,), ()) for file in decoders)
+    headers = [file for each in kernels for file in named_headers(each.source_files[0].parent)]
+    headers += filter(None, map(decoder_file, registry.plugin_formats.values()))
+    texts += sorted(wrapped_source((file,), ()) for file in headers)
     modules = sorted(plugin.file.read_bytes() for plugin in plugins)
     return sha256(repr((modules, texts)).encode()).hexdigest() if plugins else ""

@@ -1,7 +1,6 @@
 """An activation, and the range that it may give for a range of arguments."""
 
 from dataclasses import dataclass
-from functools import partial
 from math import inf, pi
 
 import numpy as np
@@ -10,7 +9,7 @@ from ..tensors.dtypes import DType
 from ..tensors.tensor import Array
 from .arithmetic import Arithmetic
 from .functions import FUNCTIONS, GRADIENTS, Function
-from .interval import NATIVE_ERROR, SMALLEST_NORMAL, ULP, Interval, round_to
+from .interval import NATIVE_ERROR, SMALLEST_NORMAL, ULP, Interval
 
 _LARGEST_NATIVE_ANGLE = 2**16  # where the domain of half_sin ends
 # The widest limit that OpenCL gives any of these functions in f32, and that in f16.
@@ -64,7 +63,7 @@ class Activation:
             argument = argument.doubled()
         steps = [dtype for declaration, dtype in _STEPS.items() if declaration in arithmetic]
         for dtype in steps:
-            argument = argument.or_else(argument.mapped(partial(_stepped, dtype)))
+            argument = argument.or_else(argument.rounded(dtype))
         argument = argument.or_else(argument.mapped(_as_denormal)).flushable()
         image = self._rounded_image(argument, function, arithmetic)
         if function.is_transcendental:
@@ -152,10 +151,6 @@ def _as_denormal(values: Array) -> Array:
     is_denormal = np.abs(values) < SMALLEST_NORMAL
     step = DType.F32.smallest_positive
     return np.where(is_denormal, np.rint(values / step) * step, values)
-
-
-def _stepped(dtype: DType, values: Array) -> Array:
-    return round_to(values, dtype).astype(np.float64)
 
 
 def _image(argument: Interval, function: Function, parameters: tuple[float, ...]) -> Interval:
