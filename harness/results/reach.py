@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Self
 
+from ...reference.errors import InputError
 from ...reference.keys import InputShape
 from ...reference.op import Op
 from ..common.text import counted
@@ -34,11 +35,12 @@ class Reach:
     @classmethod
     def of(cls, kernel: str, ops: Sequence[Op]) -> Self:
         sizes, keys = defaultdict(list), defaultdict(list)
-        varied = {"dtype", *(name for op in ops for name in op.to_text())}
+        shown = {"dtype", *(name for op in ops for name in op.to_text())}
+        shown.update(*map(_own_choices, ops[:1]))
         for op in ops:
             for name, size in op.named_sizes.items():
                 sizes[name].append(size)
-            for name, value in _key_values(op, varied):
+            for name, value in _key_values(op, shown):
                 keys[name].append(value)
         return cls(
             kernel=kernel,
@@ -101,15 +103,29 @@ def has_verdict(row: Row) -> bool:
     return row.status is Status.PASS or (row.status in FAILURES and row.status is not Status.ERROR)
 
 
-def _key_values(op: Op, varied: set[str]) -> Iterator[tuple[str, str]]:
-    """The op's own keys, and of those that every op has, the ones that were `varied`."""
+def _own_choices(op: Op) -> Iterator[str]:
+    """The op's own keys, but for those that mean nothing here, as `quant` does for floats."""
+
+    def is_other(name: str, value: str) -> bool:
+        try:
+            return op.from_text(op.to_text() | {name: value}).id != op.id
+        except InputError:
+            return False
+
+    common = Op.keys()
+    for name, syntax in op.keys().items():
+        is_free = not syntax.samples or any(is_other(name, value) for value in syntax.samples)
+        if is_free and name not in common:
+            yield name
+
+
+def _key_values(op: Op, shown: set[str]) -> Iterator[tuple[str, str]]:
     yield "rank", str(len(op.input))
     if len(op.input_shapes) > 1:
         yield "shapes in input", str(len(op.input_shapes))
-    common = Op.keys()
     for name, syntax in op.keys().items():
         is_size = isinstance(syntax, InputShape) or name in op.named_sizes
-        if not is_size and (name in varied or name not in common):
+        if not is_size and name in shown:
             yield name, syntax.format(getattr(op, name))
 
 

@@ -28,7 +28,7 @@ def main(path):
         ("op", "dtype", "cases", "plain chosen", "plain", "selected", "ratio", "GFLOP/s", "GB/s")
     ]
     for (op, dtype), rows in groups.items():
-        plain = [row for row in rows if row.kernel == f"{op}_ref"]
+        plain = [row for row in rows if row.kernel.endswith(("_ref", "_exact"))]
         selected = [row for row in rows if row.selected]
         plain_us, selected_us = (sum(row.time_us for row in each) for each in (plain, selected))
         cases = [parse_case(row.case) for row in selected]

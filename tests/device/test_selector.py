@@ -7,7 +7,7 @@ from operator import attrgetter
 from pathlib import Path
 
 import pytest
-from built_in import gather, parse_case, random_case, random_cases, selector_of
+from built_in import gather, is_plain, parse_case, random_case, random_cases, selector_of
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from recorded import H200, RECORDED
@@ -59,8 +59,7 @@ def test_every_eligible_plan_can_be_launched_and_the_plain_kernel_is_one(capabil
     for op in random_cases(20):
         candidates = Selector().select(op, capabilities)
         assert candidates[0].kernel == f"{op.name}_ref"
-        # The plain kernels of four ops compute in f32, so others take their exact cases.
-        assert candidates[0].eligible != bool(getattr(op, "exact_by", None)), op.id
+        assert any(c.eligible and is_plain(c.kernel) for c in candidates), op.id
         assert sum(c.selected for c in candidates) == 1
         assert all(c.reason and not c.broken for c in candidates)
         for candidate in filter(attrgetter("eligible"), candidates):
@@ -173,6 +172,8 @@ def test_the_first_forced_kernel_that_fits_wins_and_there_is_no_fallback():
         "softmax_ref": "softmax_items_class_optimized is forced before it",
         "softmax_cooperative": "softmax_items_class_optimized is forced",
         "softmax_items_class_optimized": "is forced",
+        "softmax_masked_ref": "softmax_items_class_optimized is forced",
+        "softmax_masked_cooperative": "softmax_items_class_optimized is forced",
     }
     assert reasons("softmax:input=2x8:axis=all", force=force)["softmax_ref"] == "is forced"
     op = parse_case("softmax:input=2x8:axis=all")
@@ -249,8 +250,8 @@ def test_a_header_is_included_once_when_the_package_is_behind_a_link(tmp_path):
     for part in ("reference", "device", "harness"):
         (tmp_path / "clverify" / part).symlink_to(Path(jit.__file__).parents[2] / part)
     script = (
-        "from clverify.device.codegen import jit; from clverify.device.kernels import catalogue;"
-        "print(jit.expanded_source(catalogue.ReorderRef().source_files))"
+        "from clverify.device.codegen import jit; from clverify.device.kernels import reorder;"
+        "print(jit.expanded_source(reorder.ReorderRef().source_files))"
     )
     environment = os.environ | {"PYTHONPATH": str(tmp_path)}
     source = subprocess.check_output([sys.executable, "-P", "-c", script], env=environment)

@@ -171,7 +171,7 @@ def test_a_terminal_gets_a_bar(device):
     ("words", "advice"),
     [
         ("sweep softmx:input=2x3", "did you mean 'softmax'?"),
-        ("sweep --layout byfx", "did you mean 'byxf'?"),
+        ("sweep --layout byxff", "did you mean 'byxf'?"),
         ("sweep --kernel softmax_rfe", "did you mean 'softmax_ref'?"),
         ("sweep --deny softmax_rfe", "did you mean 'softmax_ref'?"),
         ("sweep --force softmax_ref --deny softmax_ref", "both forced and denied"),
@@ -188,7 +188,7 @@ def test_a_terminal_gets_a_bar(device):
         ("sweep softmax input=2x3", "join a case with colons"),
         (f"run {CASE} --kernel reorder_ref", "softmax_ref"),
         (f"run {CASE} --outputs .", "is a folder"),
-        ("run softmax:input=2x3:dtype=each", "names 2 cases"),
+        ("run softmax:input=2x3:dtype=each", "names 3 cases"),
         (f"run {CASE} --pattern maskde", "did you mean 'masked'?"),
         (f"run {CASE} --inputs absent.npz", "absent.npz: No such file"),
         ("explain convolution:input=1x1x2x2:filters=1:window=3", "smaller window"),
@@ -233,7 +233,7 @@ def test_the_support_matrix_needs_no_driver():
     assert [record["kernel"] for record in records] == [kernel.name for kernel in KERNELS]
     lines = [line.split() for line in clverify("kernels", "softmax").stdout.splitlines()]
     assert ["3", "softmax_items_class_optimized"] in lines
-    assert ["axis", "all", "x", "x", "."] in lines
+    assert ["axis", "all", "x", "x", ".", "x", "x"] in lines
 
 
 def test_listing_needs_no_driver():

@@ -137,7 +137,8 @@ def test_hints_come_from_code_and_not_from_comments():
 
 def test_the_summary_says_what_was_reached_and_where_that_is_little():
     reach = Reach.of("norm", [api.parse_case(f"mvn:input={n}x8:epsilon={n}") for n in (1, 2, 3000)])
-    assert "sets 1 to 3,000; rank 2; axis f; epsilon 3 values" in str(reach)
+    assert "sets 1 to 3,000; rank 2; groups 1; axis f; epsilon 3 values" in str(reach)
+    assert "; residual no; dtype f32" in str(reach)  # `bias` and `sum` need a residual
     assert list(reach.warnings()) == [
         "little was reached: norm has only 3 cases",
         "little was reached: norm was never tried past values in a set 8",

@@ -57,7 +57,9 @@ def test_the_suite_follows_a_kernels_key_and_block_sizes():
     kernel.boundaries = {"input=2x{}": (24,)}
     cases = list(generate([kernel], BUILT_IN))
     assert {op.input[1] for op in cases} == {23, 24, 25, 60}
-    assert {(op.dtype, op.layout) for op in cases} == {*product(("f32", "f16"), kernel.key.layouts)}
+    assert {(op.dtype, op.layout) for op in cases} == {
+        *product(kernel.key.dtypes, kernel.key.layouts)
+    }
 
 
 @pytest.mark.parametrize("kernel", KERNELS, ids=lambda kernel: kernel.name)

@@ -119,7 +119,7 @@ def test_a_case_that_no_kernel_takes_lists_the_reasons(device):
     assert (row.status, row.kernel) == ("unsupported", None)
     assert row.message.splitlines() == [
         "no reorder kernel is implemented for i8 in bf",
-        "prints: dtype i8 is not supported (it takes f32, f16)",
+        "prints: dtype i8 is not supported (it takes f32, f16, bf16)",
     ]
 
 

@@ -19,7 +19,7 @@ def verdicts(case, inputs, output):
 def test_an_embedded_devices_kernels_are_judged_by_its_profile():
     facts = replace(RECORDED["pocl_cpu"], profile="EMBEDDED_PROFILE")
     candidates = Selector().select(parse_case("softmax:input=2x8"), facts)
-    assert {c.arithmetic.names for c in candidates} == {("flush_to_zero", "embedded")}
+    assert {c.arithmetic.names for c in candidates if c.eligible} == {("flush_to_zero", "embedded")}
 
 
 def test_it_may_round_toward_zero():

@@ -200,6 +200,8 @@ def has_real_result(op):
     """These peers work in float64. test_exact_cases.py has one that works in integers."""
     if op.name == "reduce":
         return op.dtype.is_float
+    if getattr(op, "weights", None):  # peers/weights_peer.py decodes these with other libraries
+        return False
     return op.name not in ("eltwise", "reorder") or not op.exact_by
 
 

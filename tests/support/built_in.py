@@ -19,3 +19,8 @@ def cases_matching(pattern):
 
 def selector_of(kernels, **options):
     return Selector(registry=Registry(tuple(kernels)), **options)
+
+
+def is_plain(kernel):
+    """Between them, an op's plain kernels take every case."""
+    return kernel.endswith(("_ref", "_exact", "_copies"))

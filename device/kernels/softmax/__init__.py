@@ -8,8 +8,8 @@ from .softmax_ref import SoftmaxRef
 
 KERNELS = (
     SoftmaxRef(),
-    SoftmaxMaskedRef(),
     SoftmaxCooperative(),
-    SoftmaxMaskedCooperative(),
     SoftmaxItemsClassOptimized(),
+    SoftmaxMaskedRef(),
+    SoftmaxMaskedCooperative(),
 )
