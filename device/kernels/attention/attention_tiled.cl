@@ -52,7 +52,8 @@ TEAM_KERNEL(attention_tiled)(BUFFERS)
     }
 #if BOOL_MASK || ADDED_MASK
     __local int seen_tile;
-    atomic_xchg(&seen_tile, -1);
+    if (get_local_id(0) == 0)
+        seen_tile = -1;
 #endif
 
     rows_t top = {(per_set_t)LOWEST_TOP}, total = {(per_set_t)0.0f};

@@ -11,8 +11,8 @@ typedef VECTOR(float, WIDTH) reals_t;
 
 /* These work on longs, in which only the least i64 has no negative. */
 #define WHOLE_NONE(v) (v)
-#define WHOLE_RELU(v) max(v, 0L)
-#define WHOLE_CLAMP(v) clamp(v, WHOLE_M, WHOLE_N)
+#define WHOLE_RELU(v) max(v, (wholes_t)0)
+#define WHOLE_CLAMP(v) clamp(v, (wholes_t)WHOLE_M, (wholes_t)WHOLE_N)
 #define WHOLE_ABS(v) max(v, NEGATED(v))
 #define WHOLE_NEGATIVE(v) NEGATED(v)
 #define WHOLE_NOT(v) ((wholes_t)(v == 0) & 1)
