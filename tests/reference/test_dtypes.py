@@ -9,7 +9,8 @@ from clverify.reference.tensors.dtypes import DType
 @pytest.mark.parametrize("dtype", [each for each in DType if each is not DType.BOOL])
 def test_a_row_gives_numpys_limits(dtype):
     theirs = (ml_dtypes.finfo if dtype.is_float else np.iinfo)(dtype.numpy)
-    assert (dtype.bits, *dtype.limits) == (theirs.bits, int(theirs.min), int(theirs.max))
+    limits = (int(np.array(each).item()) for each in (theirs.min, theirs.max))
+    assert (dtype.bits, *dtype.limits) == (theirs.bits, *limits)
     if dtype.is_float:
         ours = (dtype.epsilon, dtype.smallest_normal, dtype.smallest_positive)
         assert ours == (theirs.eps, theirs.smallest_normal, theirs.smallest_subnormal)

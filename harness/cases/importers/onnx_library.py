@@ -15,6 +15,7 @@ from ....reference.tensors.tensor import Array
 from .onnx_values import Node, Result, Value, shape_in
 
 _LIKELY_TYPES = (TensorProto.FLOAT, TensorProto.UINT8, TensorProto.INT64, TensorProto.BOOL)
+_CONVOLUTIONS = ("Conv", "ConvInteger", "ConvTranspose", "DeformConv", "QLinearConv")
 
 
 def dimensions(info: onnx.ValueInfoProto) -> list[int | str] | None:
@@ -123,6 +124,11 @@ def inferred(
     sizes = (given[name].ints for name in ("strides", "dilations", "kernel_shape") if name in given)
     if any(size < 1 for each in sizes for size in each):
         raise ValueError("a stride, dilation or kernel size is below 1")
+    # Older versions of the library crash on this.
+    if proto.op_type in _CONVOLUTIONS:
+        data, weights = proto.input[0], proto.input[3 if proto.op_type == "QLinearConv" else 1]
+        if len(operands[data].shape or ()) != len(operands[weights].shape or ()):
+            raise ValueError("its input and its weights differ in rank")
     # The specification allows axes in int32, which the library cannot read.
     for name in proto.input[3:] if proto.op_type == "Pad" else ():
         if name and (axes := operands[name].data) is not None:

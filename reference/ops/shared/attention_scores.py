@@ -27,7 +27,7 @@ def product(rows: Array, matrices: Array) -> Array:
 
 
 def finite_part(values: Array) -> Array:
-    return np.where(np.isfinite(values), values, 0).astype(np.float64, copy=False)
+    return np.where(np.isfinite(values), values.astype(np.float64, copy=False), 0)
 
 
 def cut_error(op: AttentionCase) -> float:
