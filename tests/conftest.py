@@ -17,9 +17,12 @@ def pytest_addoption(parser):
 
 
 @pytest.fixture(scope="session", autouse=True)
-def _private_cache(tmp_path_factory):
+def _private_cache(tmp_path_factory, request):
+    """One for the whole run, so that xdist's workers share their builds and the `full` suite."""
+    base = tmp_path_factory.getbasetemp()
+    of_run = base.parent if hasattr(request.config, "workerinput") else base
     with pytest.MonkeyPatch.context() as patch:
-        patch.setenv("CLVERIFY_CACHE", str(tmp_path_factory.mktemp("cache")))
+        patch.setenv("CLVERIFY_CACHE", str(of_run / "cache"))
         yield
 
 

@@ -16,7 +16,7 @@ def test_docstring_examples():
     assert doctest.testmod(api) == (0, 8)
 
 
-@pytest.mark.slice
+@pytest.mark.every_python
 def test_sweep_returns_rows_in_case_order(device):
     assert device.id in api.device_ids()
     rows = api.sweep("reorder:input=2x3,4x5", device=device.id, seed=3)

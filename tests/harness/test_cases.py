@@ -9,7 +9,7 @@ from clverify.harness.api import InputError, case_ids
 from clverify.reference.ops.catalogue import OPS
 from clverify.reference.ops.shared.several_inputs import SeveralInputs
 
-pytestmark = pytest.mark.slice
+pytestmark = pytest.mark.every_python
 
 CONVOLUTION = "convolution:input=1x4x8x8:filters=4:window=3x3"
 

@@ -43,7 +43,7 @@ def test_smoke_passes_and_reaches_everything(device, tmp_path):
     assert all(row.time_us > 0 and row.error_ratio <= 1 for row in rows)
 
 
-@pytest.mark.slice
+@pytest.mark.every_python
 def test_sweep_then_report(device, tmp_path):
     run = tmp_path / "new folder" / "run?.db"
     done = clverify("sweep", CASE, "--dtype", "f32,f16", "--out", run)
@@ -98,7 +98,7 @@ def test_what_establishes_nothing_exits_4(device):
     assert "SKIPPED" in done.stdout
 
 
-@pytest.mark.slice
+@pytest.mark.every_python
 def test_run_on_the_users_tensors(device, tmp_path):
     case = "fully_connected:input=2x3:outputs=2:layout=fb:out_pad=1:activation=relu"
     np.savez(
@@ -122,7 +122,7 @@ def test_saved_tensors_can_be_run_again(device, tmp_path):
     assert_one_line(clverify("run", CASE, "--inputs", first, "--outputs", first), 2, "overwrite")
 
 
-@pytest.mark.slice
+@pytest.mark.every_python
 def test_devices_and_explain(device):
     assert device.capabilities.name in clverify("devices").stdout
     case = "convolution:input=1x8x5x5:filters=8:window=3:groups=8"

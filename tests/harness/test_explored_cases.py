@@ -92,7 +92,7 @@ def test_a_narrow_implementation_is_taken_to_its_limits(op, accepts, size, least
     assert max(case.named_sizes[size] for case in cases) >= least
 
 
-@pytest.mark.slice
+@pytest.mark.every_python
 def test_a_key_varies_even_where_few_cases_are_taken():
     assert len({case.epsilon for case in cases_of(api.Mvn, one_layer_norm)}) >= 3
 
@@ -119,7 +119,7 @@ def test_the_budget_sets_the_cost_and_nothing_else_changes_the_cases():
     assert max(prod(op.input) for op in usual) > 2**24
 
 
-@pytest.mark.slice
+@pytest.mark.every_python
 def test_the_furthest_refusal_is_told_when_nothing_is_taken():
     def refusal(op):
         if op.axis != "y":

@@ -11,7 +11,7 @@ import pytest
 from clverify.harness.reports.html import write_run
 from clverify.harness.results.run_files.reading import read_run
 
-pytestmark = pytest.mark.slice
+pytestmark = pytest.mark.every_python
 
 STORED = sorted((Path(__file__).parent / "stored").glob("*.db"))
 

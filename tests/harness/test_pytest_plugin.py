@@ -35,7 +35,7 @@ def test_a_missing_device_is_an_error_and_no_skip(tmp_path):
     assert ("no OpenCL device found" in out, "1 error" in out) == (True, True)
 
 
-@pytest.mark.slice
+@pytest.mark.every_python
 def test_a_project_that_does_not_use_it_loads_nothing_else(tmp_path):
     code = """import sys
 

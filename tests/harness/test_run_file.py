@@ -20,7 +20,7 @@ from clverify.harness.engine.settings import Settings
 from clverify.harness.reports.plain import write_csv, write_jsonl, write_text
 from clverify.harness.results.run_files.reading import read_plan, read_run
 
-pytestmark = pytest.mark.slice
+pytestmark = pytest.mark.every_python
 
 # Each must open, unchanged, in every later release.
 FORMAT_1 = Path(__file__).parent / "stored" / "format_1.db"

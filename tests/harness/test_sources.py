@@ -12,7 +12,7 @@ from clverify.harness.cases.suites.resnet50 import resnet50
 from clverify.reference.ops.catalogue import OPS
 from clverify.reference.ops.shared.dot_product import DotProduct
 
-pytestmark = pytest.mark.slice
+pytestmark = pytest.mark.every_python
 
 
 def test_resnet50_has_the_published_size():

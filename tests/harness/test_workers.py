@@ -23,7 +23,7 @@ from clverify.harness.workers.parent.work_queue import map_on
 COPY = parse_case("reorder:input=2x8")
 
 
-@pytest.mark.slice
+@pytest.mark.every_python
 def test_each_fault_costs_one_row(cpu):
     faults = ("crashes", "prints", "unbuildable", "skips_last", "overruns")
     registry = (*map(Planted, faults), *KERNELS)

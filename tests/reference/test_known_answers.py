@@ -3,7 +3,7 @@ from known_answers import known_answers
 
 from clverify.reference.bounds.interval import round_to
 
-pytestmark = pytest.mark.slice
+pytestmark = pytest.mark.every_python
 
 
 @pytest.mark.parametrize("answer", known_answers())

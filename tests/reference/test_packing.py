@@ -7,7 +7,7 @@ from clverify.reference.tensors.dtypes import DType
 from clverify.reference.tensors.packing import alignment_slabs, pack, padding_slabs, unpack
 from clverify.reference.tensors.tensor import Padding, Tensor
 
-pytestmark = pytest.mark.slice
+pytestmark = pytest.mark.every_python
 
 
 @pytest.mark.parametrize(
