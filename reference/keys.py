@@ -87,6 +87,7 @@ def parse_integers(name: str, text: str, least: int, form: str) -> Shape:
     return numbers
 
 
+@lru_cache(maxsize=1024)
 def _real(name: str, text: str) -> float:
     """The number as a kernel gets it: rounded to f32."""
     if not re.fullmatch(r"[-+]?(inf|([0-9]+\.?[0-9]*|\.[0-9]+)(e[-+]?[0-9]+)?)", text[:100]):

@@ -176,7 +176,7 @@ def plugins_digest(registry: Registry) -> str:
     plugins, kernels = registry.plugins, registry.plugin_kernels
     texts = sorted(wrapped_source(each.source_files, each.header_folders) for each in kernels)
     headers = [file for each in kernels for file in named_headers(each.source_files[0].parent)]
-    headers += filter(None, map(decoder_file, registry.plugin_formats.values()))
-    texts += sorted(wrapped_source((file,), ()) for file in headers)
+    decoders = map(decoder_file, registry.plugin_formats.values())
+    texts += sorted(wrapped_source((file,), ()) for file in (*headers, *decoders) if file)
     modules = sorted(plugin.file.read_bytes() for plugin in plugins)
     return sha256(repr((modules, texts)).encode()).hexdigest() if plugins else ""

@@ -52,7 +52,7 @@ def test_samples_have_the_documented_counts(name):
 @pytest.mark.long
 @pytest.mark.one_driver
 def test_samples_pass_at_batch_1(device):
-    done = clverify("sweep", *map(sample, COUNTS), "--batch", 1, "--strict")
+    done = clverify("sweep", *map(sample, COUNTS), "--batch", 1, "--selected-only", "--strict")
     assert done.returncode == 0, done.stdout
 
 

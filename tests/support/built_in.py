@@ -23,4 +23,4 @@ def selector_of(kernels, **options):
 
 def is_plain(kernel):
     """Between them, an op's plain kernels take every case."""
-    return kernel.endswith(("_ref", "_exact", "_copies"))
+    return kernel.endswith(("_ref", "_exact", "_copies", "gather_decoded"))

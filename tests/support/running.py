@@ -61,6 +61,8 @@ def spoilt(old, new):
 
 def results_of_cases(cases, device, method=sweep, pools=None, **settings):
     """In the cases' order."""
+    # Tests run side by side, so for a few cases a second worker would only add its start.
+    settings.setdefault("jobs", 1 if len(cases) < 50 else None)
     results = method(pools or Pools(), {device: cases}, Settings(**settings))
     return sorted(results, key=lambda result: cases.index(result.op))
 

@@ -150,8 +150,8 @@ class _Coverage:
 
     def crowded(self, shape: Op) -> Iterator[dict[str, str]]:
         """For floats and for integers, the shape's keys with a demanding value of every other."""
-        claimed = self.kernel.key.values
-        starts = [dict(goal) | shape.to_text() for goal in _shuffled(self._starts, shape.id)]
+        claimed, fixed = self.kernel.key.values, shape.to_text()
+        starts = [dict(goal) | fixed for goal in _shuffled(self._starts, shape.id)]
         for floats in (True, False):
             alike = (v for v in starts if "dtype" in v and DType(v["dtype"]).is_float == floats)
             if values := next(filter(self._taken, alike), None):
@@ -167,9 +167,13 @@ def generate(
 ) -> Iterator[Op]:
     """The `kept` cases, and then what they leave to be met."""
     coverages = [_Coverage(kernel) for kernel in kernels]
-    for case, coverage in product(kept, coverages):
-        coverage.meet(case, case.to_text())
-    yield from kept
+
+    def met_by_all(case: Op, values: Mapping[str, str]) -> Op:
+        for coverage in coverages:
+            coverage.meet(case, values)
+        return case
+
+    yield from (met_by_all(case, case.to_text()) for case in kept)
     kept_shapes = {(case.name, case.input, case.output_shape) for case in kept}
 
     def is_new(shape: Op) -> bool:
@@ -186,9 +190,7 @@ def generate(
                 case = shape.from_text(values)
                 if coverage.meet(case, values) or (turn == 0 and is_new(shape)):
                     idle_turns = 0
-                    for other in coverages:
-                        other.meet(case, values)
-                    yield case
+                    yield met_by_all(case, values)
             turn += 1
         for shape in filter(is_new, boundary_cases(coverage.kernel, registry, largest_only=True)):
             yield from map(shape.from_text, coverage.crowded(shape))
