@@ -38,6 +38,7 @@ def assert_every_format_says(path, verdict, reason):
     assert (result.tag in ("error", "failure"), reason in result.get("message")) == (True, True)
 
 
+@pytest.mark.one_driver
 def test_a_strict_sweep_that_exits_4_is_green_in_no_format(device, tmp_path):
     words = (
         "sweep",
@@ -90,12 +91,15 @@ def test_mutants_that_never_ran_are_no_survivors(cpu):
     assert "see --memory" in done.stdout
 
 
+@pytest.mark.one_driver
 def test_nor_are_those_of_a_kernel_that_is_wrong_already(cpu):
     words = ("counting:input=2x3:power=40", *plugin("counting"), "--mutants", 1, "--no-oclgrind")
     done = clverify("selftest", *words, "--device", cpu.id)
     assert (done.returncode, "the intact kernel does not pass" in done.stdout) == (4, True)
 
 
+@pytest.mark.long
+@pytest.mark.one_driver
 def test_a_benchmark_does_not_pass_until_it_has_been_compared_even_when_resumed(device, tmp_path):
     old, new = tmp_path / "old.db", tmp_path / "new.db"
     clverify("sweep", "reorder:input=2x8", "--out", old)

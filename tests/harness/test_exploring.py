@@ -22,6 +22,7 @@ def swept(kernel, options, *words, device="cpu", budget=6):
     return clverify("sweep", "--plugin", STRANGERS, *words, STRANGER_OPTIONS=options)
 
 
+@pytest.mark.long
 def test_a_limit_is_found_and_shrunk_before_it_is_shown(tmp_path, cpu):
     done = swept("their_softmax", "-DCAPPED_LOOP", "--out", run := tmp_path / "run.db")
     assert done.returncode == 1
@@ -130,6 +131,7 @@ def test_a_known_nan_fault_does_not_hide_a_wrong_result(tmp_path, cpu):
         ("-DREADS_AHEAD", 3_000_000, "read past the end of a buffer, into a guard page"),
     ],
 )
+@pytest.mark.long
 def test_guard_pages_catch_a_stray_read_at_any_size(tmp_path, device, options, size, message):
     if device not in api.device_ids():
         pytest.skip(f"there is no {device} here")

@@ -74,6 +74,7 @@ def taken_by(kernel, cases, device):
     return (op for op in cases if any(Selector().variants(op, device.capabilities, kernel)))
 
 
+@pytest.mark.long
 def test_a_seeded_slice_passes(full, device):
     shuffled = random.Random(0).sample(full, len(full))
     cases = []

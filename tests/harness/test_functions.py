@@ -135,7 +135,13 @@ def test_an_exception_is_a_failure_and_a_refusal_is_not():
         ("permute", lambda input: input, {}, "give order in the pattern"),
         ("softmax", 3, {}, "must be a function"),
         ("mvn", layer_norm, {"budget": -1}, "budget=-1 is not valid"),
-        ("softmax", layer_norm, {}, "its parameters do not fit the inputs input"),
+        pytest.param(
+            "softmax",
+            layer_norm,
+            {},
+            "its parameters do not fit the inputs input",
+            marks=pytest.mark.long,
+        ),
     ],
 )
 def test_a_mistake_is_named(pattern, function, options, cause):

@@ -23,6 +23,8 @@ def _counting(monkeypatch):
 
 
 @pytest.mark.parametrize(("counter", "power"), [("i32", 24), ("i64", 53), ("u64", 61)])
+@pytest.mark.long
+@pytest.mark.one_driver
 def test_a_wide_integer_that_is_off_by_one_fails(device, monkeypatch, counter, power):
     case = f"counting:input=2x3:power={power}:counter={counter}"
     assert [row.status for row in api.sweep(case, device=device.id)] == ["pass"]
@@ -42,6 +44,7 @@ def test_so_it_does_when_judged(arithmetic):
 
 
 @needs_compiler
+@pytest.mark.long
 def test_and_in_the_c_program_of_a_bug_report(cpu, tmp_path):
     words = ("counting:input=1x1:power=61:counter=i64", *plugin("counting"), "--device", cpu.id)
     done = clverify("triage", *words, "--budget", "0.01", "--out", tmp_path, OFF="(POWER > 53)")

@@ -70,6 +70,7 @@ def test_a_scaffold_passes_then_a_broken_tail_is_caught_and_replayed(device):
 
 @pytest.mark.one_driver
 @pytest.mark.every_driver
+@pytest.mark.long
 def test_every_ops_scaffold_passes_and_uses_only_the_public_api(device):
     cases, names = [], [f"my_{name}" for name in OPS]
     for name, op in zip(names, list(OPS.values()), strict=True):

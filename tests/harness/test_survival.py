@@ -132,6 +132,7 @@ def as_after_a_reboot(run):
     edit_heading(run, boot=psutil.boot_time() - 3600)
 
 
+@pytest.mark.long
 def test_a_launch_that_froze_the_machine_is_not_repeated(cpu, tmp_path):
     path = tmp_path / "run.db"
     hang = "while (OUTPUT_SIZE == 16 && *(volatile __global float*)output != 5); UNRAVEL(OUTPUT"
@@ -177,6 +178,7 @@ def test_a_kill_bars_a_launch_only_the_second_time_and_several_share_the_doubt(t
     assert killed_during([], resuming=False) == [None] * 3
 
 
+@pytest.mark.long
 def test_a_full_disk_leaves_a_run_that_resumes(device, tmp_path):
     resource = pytest.importorskip("resource")
     path, cases = tmp_path / "run.db", [f"reorder:input=3x{n}" for n in range(1, 25)]

@@ -137,6 +137,7 @@ def test_format_1_opens_whole():
     assert (len(entry.compared), entry.failures) == (3, 0)
 
 
+@pytest.mark.long
 def test_a_wrong_variant_is_reported_and_never_stored(cpu, tmp_path):
     tuning = TuningFile(tmp_path / "tuning", writing=True)
     selector = selector_of((Planted("skips_last"), Planted("crashes"), *KERNELS))
@@ -196,6 +197,7 @@ def test_tune_then_use_then_go_stale(device, tmp_path):
     assert [each["plan"] == "changed" for each in entries(path)] == [True, False]
 
 
+@pytest.mark.long
 def test_when_every_variant_is_wrong_nothing_is_stored_and_each_replays(device, tmp_path):
     broken, path = {"PYOPENCL_BUILD_OPTIONS": "-DNEGATIVE=NONE"}, tmp_path / "tuning"
     done = clverify(

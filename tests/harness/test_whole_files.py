@@ -32,6 +32,7 @@ def contents():
     return {path: path.read_bytes() for path in Path().rglob("*") if path.is_file()}
 
 
+@pytest.mark.long
 def test_a_run_that_is_being_written_is_refused_to_every_other_writer(cpu):
     hanging = spoilt(
         "UNRAVEL(OUTPUT", "while (*(volatile __global float*)output != 5); UNRAVEL(OUTPUT"
