@@ -5,7 +5,14 @@ from dataclasses import replace
 import pytest
 from built_in import parse_case
 from recorded import H200, RECORDED
-from running import assert_right, edited, outcomes_of, plan_of, with_capabilities
+from running import (
+    assert_plans_right,
+    assert_right,
+    edited,
+    outcomes_of,
+    plan_of,
+    with_capabilities,
+)
 
 from clverify.device.select.selector import Selector
 
@@ -43,7 +50,7 @@ def test_every_variant(kernel, kind, device):
     op, described = parse_case(BUSY), with_capabilities(device, kind=kind)
     plans = [each.plan for each in Selector().variants(op, described.capabilities, kernel)]
     assert len(plans) > 2
-    assert_right(outcomes_of(op, plans, device))
+    assert_plans_right(op, plans, device)
 
 
 @pytest.mark.long

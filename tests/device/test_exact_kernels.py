@@ -5,7 +5,7 @@ from dataclasses import replace
 import pytest
 from built_in import parse_case, selector_of
 from recorded import H200
-from running import assert_right, outcomes_of, plan_of, with_capabilities
+from running import assert_plans_right, plan_of, with_capabilities
 
 from clverify.device.kernels.reduce.reduce_ref import ReduceRef
 from clverify.device.select.selector import Selector
@@ -23,7 +23,7 @@ def test_601_inputs_fit_the_smallest_limit_on_arguments():
 @pytest.mark.long
 def test_601_inputs_are_joined(device):
     op = parse_case(MANY)
-    assert_right(outcomes_of(op, [plan_of(op, "concatenation_copies", device)], device))
+    assert_plans_right(op, [plan_of(op, "concatenation_copies", device)], device)
 
 
 @pytest.mark.parametrize(
@@ -38,7 +38,7 @@ def test_slices_with_the_work_sizes_of_a_gpu(case, device):
     op, gpu = parse_case(case), with_capabilities(device, kind="gpu", compute_units=132)
     plan = plan_of(op, "reduce_cooperative", gpu)
     assert len(plan.launches) == 2
-    assert_right(outcomes_of(op, [plan], device))
+    assert_plans_right(op, [plan], device)
 
 
 def test_a_reordered_input_keeps_its_wide_integers(device):
@@ -47,4 +47,4 @@ def test_a_reordered_input_keeps_its_wide_integers(device):
     narrower.key = replace(narrower.key, layouts=("bf",), out_layouts=("fb",))
     (chosen,) = selector_of([narrower], reorder_inputs=True).select(op, device.capabilities)
     assert chosen.reorders
-    assert_right(outcomes_of(op, [chosen.plan], device))
+    assert_plans_right(op, [chosen.plan], device)

@@ -5,7 +5,7 @@ from dataclasses import replace
 import pytest
 from built_in import cases_matching, parse_case
 from recorded import H200, RECORDED
-from running import assert_right, edited, outcomes_of, plan_of, with_capabilities
+from running import assert_plans_right, edited, plan_of, with_capabilities
 
 from clverify.device.select.selector import Selector
 
@@ -30,7 +30,7 @@ def test_nvidias_decoding_with_its_instruction_written_out(weights, device):
     """Their blocks start at every alignment, and each of their codes goes through a table."""
     op = parse_case(f"fully_connected:input=1x96:outputs=4:weights={weights}")
     plan = edited(plan_of(op, PLAIN, as_gpu(device)), "CAPABILITY 0", "CAPABILITY 70")
-    assert_right(outcomes_of(op, [edited(plan, '__asm__("prmt', PERMUTING)], device))
+    assert_plans_right(op, [edited(plan, '__asm__("prmt', PERMUTING)], device)
 
 
 @pytest.mark.one_driver
@@ -47,7 +47,7 @@ def test_every_variant_for_a_gpu(case, device):
     op = parse_case(case)
     plans = [each.plan for each in Selector().variants(op, as_gpu(device).capabilities)]
     assert len(plans) > 6
-    assert_right(outcomes_of(op, plans, device))
+    assert_plans_right(op, plans, device)
 
 
 @pytest.mark.parametrize("recorded", RECORDED)

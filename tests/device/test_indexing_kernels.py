@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from built_in import parse_case
 from recorded import H200
-from running import assert_right, clverify, not_passing, outcomes_of, rows_of, with_capabilities
+from running import assert_plans_right, clverify, not_passing, rows_of, with_capabilities
 
 from clverify.device.select.selector import Selector
 
@@ -44,7 +44,7 @@ def test_every_share_of_the_planes(device):
     op = parse_case("resize:input=1x19x3:size=8:mode=linear")
     plans = [each.plan for each in Selector().variants(op, device.capabilities, "resize_planes")]
     assert len(plans) == 5
-    assert_right(outcomes_of(op, plans, device))
+    assert_plans_right(op, plans, device)
 
 
 def test_a_given_index_out_of_range_never_reaches_a_kernel(tmp_path):

@@ -7,10 +7,10 @@ from built_in import cases_matching, parse_case, random_case
 from known_answers import FILE, known_answers
 from recorded import H200
 from running import (
+    assert_plans_right,
     assert_right,
     edited,
     not_passing,
-    outcomes_of,
     plan_of,
     rows_of,
     with_capabilities,
@@ -80,7 +80,7 @@ def test_every_tile_shape(case, slices, device):
     assert len(sliced) == len(SHAPES)
     dispatches = [kernel.dispatch_variant(op, device.capabilities, tiling) for tiling in sliced]
     plans = [make_plan(kernel, op, device.capabilities, each) for each in dispatches]
-    assert_right(outcomes_of(op, plans, device))
+    assert_plans_right(op, plans, device)
 
 
 @pytest.mark.parametrize(
@@ -104,7 +104,7 @@ def test_every_variant(kernel, case, device):
     op = parse_case(case)
     plans = [variant.plan for variant in Selector().variants(op, device.capabilities, kernel)]
     assert len(plans) > 1 or not device.capabilities.is_cpu
-    assert_right(outcomes_of(op, plans, device))
+    assert_plans_right(op, plans, device)
 
 
 @pytest.mark.parametrize(
@@ -127,9 +127,7 @@ def test_activations(case, device):
 def test_wide_indices(name, device):
     op = random_case(name, 1)
     plans = [c.plan for c in Selector().select(op, device.capabilities) if c.plan]
-    assert_right(
-        outcomes_of(op, [edited(p, "WIDE_INDEX 0", "WIDE_INDEX 1") for p in plans], device)
-    )
+    assert_plans_right(op, [edited(p, "WIDE_INDEX 0", "WIDE_INDEX 1") for p in plans], device)
 
 
 @pytest.mark.parametrize(
@@ -202,4 +200,4 @@ def test_a_plan_may_pass_scalars_and_local_memory(device):
     plan = Plan(
         "copy", (Program(source, ()),), plan_of(op, "reorder_ref", device).buffers, (launch,)
     )
-    assert_right(outcomes_of(op, [Plan.from_json(plan.to_json())], device))
+    assert_plans_right(op, [Plan.from_json(plan.to_json())], device)

@@ -3,7 +3,7 @@
 import pytest
 from built_in import parse_case
 from recorded import H200, RECORDED
-from running import assert_right, outcomes_of, with_capabilities
+from running import assert_plans_right, with_capabilities
 
 from clverify.device.kernel import Priority
 from clverify.device.select.selector import Selector
@@ -121,7 +121,7 @@ def test_has_driver_problems_is_right_both_ways(device):
         for facts in (with_dot, with_dot | {"extensions": ()})
     ]
     assert [c.dispatch.constants["HAS_DRIVER_PROBLEMS"] for c in candidates] == [True, False]
-    assert_right(outcomes_of(parse_case(case), [c.plan for c in candidates], device))
+    assert_plans_right(parse_case(case), [c.plan for c in candidates], device)
 
 
 def test_sub_groups_are_right_natively_and_in_local_memory(device):
@@ -129,7 +129,7 @@ def test_sub_groups_are_right_natively_and_in_local_memory(device):
     extensions = ("cl_intel_subgroups", "cl_khr_subgroups")
     plans = plans_with_and_without(device, extensions, SOFTMAX, case, "SUB_GROUPS")
     assert any(provider == "LOCAL" for provider, _ in plans)
-    assert_right(outcomes_of(parse_case(case), plans.values(), device))
+    assert_plans_right(parse_case(case), plans.values(), device)
 
 
 def test_khronos_sub_groups_are_right(device):
@@ -140,7 +140,7 @@ def test_khronos_sub_groups_are_right(device):
     khronos = with_capabilities(device, extensions=("cl_khr_subgroups",)).capabilities
     candidate = candidate_of("convolution_bfyx_f16", case, khronos)
     assert candidate.dispatch.constants["SUB_GROUPS"] == "KHRONOS"
-    assert_right(outcomes_of(parse_case(case), [candidate.plan], device))
+    assert_plans_right(parse_case(case), [candidate.plan], device)
 
 
 @pytest.mark.parametrize("dtype", ["i8", "u8"])
@@ -149,4 +149,4 @@ def test_packed_products_are_right_with_and_without_the_instruction(dtype, devic
     kernel = "fully_connected_mmad"
     plans = plans_with_and_without(device, [INTEGER_DOT], kernel, case, "INTEGER_DOT")
     assert any(provider == "NONE" for provider, _ in plans)
-    assert_right(outcomes_of(parse_case(case), plans.values(), device))
+    assert_plans_right(parse_case(case), plans.values(), device)

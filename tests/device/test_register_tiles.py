@@ -3,7 +3,7 @@
 import pytest
 from built_in import parse_case
 from recorded import H200, RECORDED
-from running import assert_right, outcomes_of, with_capabilities
+from running import assert_plans_right, with_capabilities
 
 from clverify.device.select.selector import Selector
 
@@ -36,7 +36,7 @@ def test_each_path_is_taken_and_right_at_every_width(case, expected, device):
         candidate = candidate_of(case, cpu.capabilities)
         assert {name: candidate.dispatch.constants[name] for name in expected} == expected
         plans.append(candidate.plan)
-    assert_right(outcomes_of(parse_case(case), plans, device))
+    assert_plans_right(parse_case(case), plans, device)
 
 
 def test_items_grow_only_while_every_core_has_several(device):
@@ -46,7 +46,7 @@ def test_items_grow_only_while_every_core_has_several(device):
         for cores in (1, 128)
     )
     assert few.dispatch.constants["ITEM_TILES"] > many.dispatch.constants["ITEM_TILES"] == 1
-    assert_right(outcomes_of(parse_case(case), [few.plan, many.plan], device))
+    assert_plans_right(parse_case(case), [few.plan, many.plan], device)
 
 
 @pytest.mark.parametrize(("outputs", "vectors"), [(64, 4), (96, 3), (32, 2)])

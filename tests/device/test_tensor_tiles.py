@@ -3,7 +3,7 @@ from dataclasses import replace
 import pytest
 from built_in import parse_case
 from recorded import H200, RECORDED
-from running import assert_right, outcomes_of, with_capabilities
+from running import assert_plans_right, with_capabilities
 
 from clverify.device.codegen import ptx
 from clverify.device.codegen.jit import make_plan
@@ -79,7 +79,7 @@ def test_every_tile_shape(case, stages, slices, device):
     assert len(chosen) == len(SHAPES) or device.capabilities.local_bytes < 1 << 18
     dispatches = [kernel.dispatch_variant(op, device.capabilities, each) for each in chosen]
     plans = [make_plan(kernel, op, device.capabilities, each) for each in dispatches]
-    assert_right(outcomes_of(op.declaring(kernel.declared(op, device.capabilities)), plans, device))
+    assert_plans_right(op.declaring(kernel.declared(op, device.capabilities)), plans, device)
 
 
 def test_a_ring_that_wraps_is_right_with_each_number_of_stages(device):
@@ -88,4 +88,4 @@ def test_a_ring_that_wraps_is_right_with_each_number_of_stages(device):
     variants = Selector().variants(op, one_unit, "fully_connected_tensor_tiles")
     plans = {v.dispatch.constants["STAGES"]: v.plan for v in variants if "slices=1" in v.variant}
     assert len(plans) > 1
-    assert_right(outcomes_of(op, plans.values(), device))
+    assert_plans_right(op, plans.values(), device)

@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 from built_in import parse_case
 from recorded import H200
-from running import assert_right, clverify, not_passing, outcomes_of, rows_of, with_capabilities
+from running import assert_plans_right, clverify, not_passing, rows_of, with_capabilities
 
 from clverify.device.select.selector import Selector
 
@@ -16,7 +16,7 @@ def test_every_way_of_sharing_angles(device):
     op = parse_case("rope:input=2x7x3x24:rotated=16:angles=base")
     plans = [each.plan for each in Selector().variants(op, device.capabilities, "rope_vectors")]
     assert len(plans) == 4
-    assert_right(outcomes_of(op, plans, device))
+    assert_plans_right(op, plans, device)
 
 
 @pytest.mark.one_driver

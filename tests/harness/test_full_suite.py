@@ -17,6 +17,8 @@ from clverify.device.select.selector import Selector
 from clverify.harness.cases.overrides import Overrides
 from clverify.harness.cases.suites.full import boundary_cases, generate
 
+pytestmark = pytest.mark.long
+
 
 @pytest.fixture(scope="module")
 def full():
@@ -74,7 +76,6 @@ def taken_by(kernel, cases, device):
     return (op for op in cases if any(Selector().variants(op, device.capabilities, kernel)))
 
 
-@pytest.mark.long
 def test_a_seeded_slice_passes(full, device):
     shuffled = random.Random(0).sample(full, len(full))
     cases = []

@@ -53,7 +53,7 @@ def drawn(seed):
 
 @pytest.mark.parametrize(
     "ending",
-    [pytest.param(drawn(seed), marks=[pytest.mark.long] * (seed >= 7)) for seed in range(49)],
+    [pytest.param(drawn(seed), marks=[pytest.mark.long] * (seed >= 3)) for seed in range(49)],
 )
 def test_a_run_has_all_its_rows_or_does_not_pass(cpu, ending):
     done = clverify(*SWEEP, "--device", cpu.id, "--out", "run.db", DOUBLING_ENDS=ending)

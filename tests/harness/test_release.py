@@ -22,7 +22,7 @@ RELEASE = Path(__file__).parent / "stored" / "release"
 RECORD = json.loads((RELEASE / "interface.json").read_text())
 
 
-@pytest.mark.parametrize("suite", ["smoke", "full"])
+@pytest.mark.parametrize("suite", ["smoke", pytest.param("full", marks=pytest.mark.long)])
 def test_a_suite_has_its_cases(suite):
     assert set(api.case_ids(suite)) >= set((RELEASE / f"{suite}.suite").read_text().splitlines())
 

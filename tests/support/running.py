@@ -1,5 +1,6 @@
 """Ways for tests to run the real thing."""
 
+import atexit
 import os
 import shutil
 import subprocess
@@ -21,6 +22,7 @@ from clverify.harness.engine.sweep import sweep
 from clverify.harness.workers.messages import Job
 from clverify.harness.workers.parent.blame import run_job
 from clverify.harness.workers.parent.pool import Pool
+from clverify.harness.workers.parent.supervisor import Supervisor
 from clverify.harness.workers.parent.work_queue import map_on
 
 COMMAND = [sys.executable, "-P", "-m", "clverify.harness"]
@@ -92,11 +94,16 @@ def edited(plan, old, new):
     )
 
 
+def _job(op, plans):
+    return Job(op, tuple(plans), tuple(pattern.name for pattern in op.patterns()), seed=0)
+
+
+def _pool(device):
+    return Pool(device, 1, 4 << 30, None)
+
+
 def outcomes_of(op, plans, device):
-    job = Job(op, tuple(plans), tuple(pattern.name for pattern in op.patterns()), seed=0)
-    (outcomes,) = map_on(
-        Pool(device, 1, 4 << 30, None), lambda supervisor, job: run_job(supervisor, job), [job]
-    )
+    (outcomes,) = map_on(_pool(device), run_job, [_job(op, plans)])
     return outcomes
 
 
@@ -104,6 +111,18 @@ def assert_right(outcomes):
     assert outcomes
     assert [getattr(each, "failures", each) for each in outcomes] == [{}] * len(outcomes)
     assert all(each.verdicts for each in outcomes)
+
+
+@cache
+def _lasting_supervisor(device):
+    supervisor = Supervisor(_pool(device))
+    atexit.register(supervisor.close)
+    return supervisor
+
+
+def assert_plans_right(op, plans, device):
+    """Right plans leave a worker sound, so these tests share one, and the start of its compiler."""
+    assert_right(run_job(_lasting_supervisor(device), _job(op, plans)))
 
 
 def with_capabilities(device, **changes):
