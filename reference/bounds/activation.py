@@ -169,6 +169,8 @@ def _image(argument: Interval, function: Function, parameters: tuple[float, ...]
         next_turn: Array | float = turn
         if function.period:
             next_turn = turn + np.ceil((start - turn) / function.period) * function.period
+            # Far from zero, rounding may put it before the start.
+            next_turn = np.maximum(next_turn, start)
         crossed = (start <= next_turn) & (next_turn <= stop)
         # A zero may have either sign, and so lie on either side of a pole.
         crossed &= (start < stop) | (function.turns_are_poles & (start == 0))

@@ -91,6 +91,15 @@ def test_interval_of_an_exact_argument_is_a_few_ulps_wide(name):
     assert not image.may_be_nan
 
 
+@pytest.mark.parametrize(("name", "peak"), [("sin", 1), ("cos", 1), ("tan", np.inf)])
+def test_many_periods_far_from_zero_allow_the_whole_range(name, peak):
+    arguments = Interval.exactly(np.geomspace(1e8, 1e38, 1000)).widened(1e-6)
+    with np.errstate(all="ignore"):
+        image = Activation(name).of_interval(arguments)
+    assert (image.low <= -peak).all()
+    assert (image.high >= peak).all()
+
+
 def test_a_denormal_argument_may_have_been_rounded_up():
     image = Activation("log").of_interval(Interval.exactly(np.array([0.7 * 2.0**-149])))
     assert np.log(2.0**-149) <= image.high < np.log(2.0**-148)
