@@ -63,6 +63,7 @@ def test_only_kernels_that_decode_take_a_format(recorded):
     [
         ("fully_connected:input=1x4096", H200, "fully_connected_streams"),
         ("fully_connected:input=16x4096", H200, "fully_connected_streams"),
+        ("fully_connected:input=64x4096", H200, "fully_connected_streams"),
         ("fully_connected:input=512x4096", H200, "fully_connected_decoded_tiles"),
         ("fully_connected:input=512x4096", replace(H200, kind="cpu"), "fully_connected_streams"),
         ("experts:input=1x2048:experts=128:used=8", H200, "experts_streams"),

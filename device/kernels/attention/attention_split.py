@@ -56,7 +56,12 @@ class AttentionSplit(TunableKernel[Attention, Splits]):
         if device.is_cpu:
             sizes = [(keys, 1) for keys in (128, 512)]
         else:
-            sizes = [(keys, device.group_size(keys)) for keys in (128, 256, 64)]
+            pairs = ((128, 128), (256, 256), (64, 64), (512, 128))
+            sizes = [(keys, device.group_size(lanes)) for keys, lanes in pairs]
+            # Smaller blocks of rows make more work-groups, where a short cache leaves units idle.
+            splits = cache_count(op) * ceil_div(_longest_band(op), sizes[0][0])
+            while most > 2 and splits * ceil_div(cache_rows(op), most) < device.compute_units:
+                most //= 2
         offered = [Splits(rows, *size) for rows in (most, ceil_div(most, 2)) for size in sizes]
         return sorted(offered, key=lambda each: _local_bytes(op, device, each) > device.local_bytes)
 

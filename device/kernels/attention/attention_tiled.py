@@ -11,6 +11,7 @@ from .rows import cache_count, cache_rows, row_constants, too_wide, vector_width
 # Keys are compared as ints.
 _MOST_KEYS = 2**30
 _MOST_SUMS_IN_REGISTERS = 128
+_MOST_IDLE_COLUMNS = 31
 
 
 @dataclass(frozen=True)
@@ -49,13 +50,12 @@ class Tiles:
 
 # The best first. Later ones suit wider heads, less local memory and smaller work-groups.
 _ON_GPU = (
+    Tiles(4, 8, 16, 4, 4),
     Tiles(4, 16, 8, 8, 4),
     Tiles(4, 16, 8, 4, 4),
-    Tiles(8, 8, 8, 4, 4),
-    Tiles(4, 8, 16, 4, 4),
+    Tiles(4, 4, 16, 2, 4),
     Tiles(4, 8, 16, 2, 4),
     Tiles(4, 8, 8, 4, 4),
-    Tiles(4, 4, 16, 2, 4),
     Tiles(2, 4, 16, 2, 4),
     Tiles(2, 2, 8, 2, 4),
 )
@@ -72,7 +72,7 @@ class AttentionTiled(TunableKernel[Attention, Tiles]):
     boundaries = {
         # Around a block of rows and a tile of keys, and then around a chunk of columns.
         "input=1x1x{0}x8+1x1x{0}x8+1x1x{0}x8:causal=first": (64,),
-        "input=1x2x18x{0}+1x2x21x{0}+1x2x21x{0}": (32,),
+        "input=1x2x18x{0}+1x2x21x{0}+1x2x21x{0}": (32, 64),
         # Tiles that the band or the mask hides, on both sides.
         "input=2x6x50x16+2x2x230x16+2x2x230x20:causal=last:window=70:lengths=yes": (),
         "input=2x4x19x12+2x2x530x12+2x2x530x36:mask=bool,added:mask_shape=2x4x19x530": (),
@@ -93,7 +93,12 @@ class AttentionTiled(TunableKernel[Attention, Tiles]):
 
         def is_wasteful(tiles: Tiles) -> bool:
             is_too_wide = device.is_cpu and tiles.rows > max(8, device.float_vector_width)
-            return is_too_wide or tiles.rows * tiles.teams >= 2 * max(8, cache_rows(op))
+            has_idle_lanes = -op.value_size % (tiles.lanes * tiles.run) > _MOST_IDLE_COLUMNS
+            return (
+                is_too_wide
+                or has_idle_lanes
+                or tiles.rows * tiles.teams >= 2 * max(8, cache_rows(op))
+            )
 
         offered = _ON_CPU if device.is_cpu else _ON_GPU
         return sorted(filter(fits, offered), key=is_wasteful) or _ON_CPU[-1:]

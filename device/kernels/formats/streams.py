@@ -1,5 +1,6 @@
 from collections.abc import Iterable
 from dataclasses import dataclass
+from math import prod
 
 from ...capabilities import Capabilities
 from ...codegen.formats import PIECE, with_decoder
@@ -11,6 +12,8 @@ from .products import DecodingKernel, FormattedT, input_constants, matrices_of, 
 _GROUP_SIZE = 128
 # Loads are only hidden behind others with about this many work items on each compute unit.
 _BUSY_ITEMS = 1024
+# For each compute unit.
+_FEW_OUTPUTS = 64
 
 
 @dataclass(frozen=True)
@@ -38,14 +41,21 @@ class Streams(DecodingKernel[FormattedT], TunableKernel[FormattedT, Team]):
                 [(6, 4), (8, 2), (4, 2)] if device.float_vector_width >= 16 else [(2, 2), (4, 1)]
             )
             return [Team(rows(most), columns, 1) for most, columns in shapes]
-        teams = ceil_div(rows_of(op), rows(8)) * ceil_div(op.output_shape[-1], 4)
-        busy = next_power_of_two(ceil_div(_BUSY_ITEMS * device.compute_units, 2 * teams))
+        # Several rows gain most by reading the input less often, and one row by having more teams.
+        shapes, least = [(4, 8), (4, 4), (8, 4), (8, 2)], WARP
+        if rows(2) == 1:
+            is_small = prod(op.output_shape) < _FEW_OUTPUTS * device.compute_units
+            shapes, least = [(1, 2 if is_small else 4), (1, 4), (1, 2), (1, 8)], 2 * WARP
         pieces = next_power_of_two(ceil_div(op.input[-1], 2 * PIECE))
-        return [
-            Team(rows(most), columns, device.group_size(min(pieces, max(WARP, lanes), 256)))
-            for most, columns in ((8, 4), (16, 2), (4, 8), (8, 2))
-            for lanes in (busy, WARP, 4 * busy)
-        ]
+        offered = []
+        for most, columns in shapes:
+            teams = ceil_div(rows_of(op), rows(most)) * ceil_div(op.output_shape[-1], columns)
+            busy = next_power_of_two(ceil_div(_BUSY_ITEMS * device.compute_units, 2 * teams))
+            for lanes in (max(least, busy), WARP, 4 * WARP):
+                offered.append(
+                    Team(rows(most), columns, device.group_size(min(pieces, lanes, 256)))
+                )
+        return offered
 
     def dispatch_variant(self, op: FormattedT, device: Capabilities, variant: Team) -> Dispatch:
         column_teams = ceil_div(op.output_shape[-1], variant.columns)

@@ -1,5 +1,6 @@
 from collections.abc import Iterable
 from dataclasses import dataclass
+from math import prod
 
 from ....reference.tensors.dtypes import DType
 from ....reference.tensors.tensor import Tensor
@@ -11,7 +12,8 @@ from .products import DecodingKernel, FormattedT, input_constants, matrices_of, 
 
 # With more rows than this for each matrix, a tile's reuse outweighs its empty places.
 _STREAMED_ROWS = 16
-_STREAMED_EXPERT_ROWS = 4
+# Rows of one matrix share a stream too, which is faster up to this many outputs a compute unit.
+_STREAMED_OUTPUTS = 6000
 
 
 @dataclass(frozen=True)
@@ -37,8 +39,9 @@ class Tiles(DecodingKernel[FormattedT], TunableKernel[FormattedT, Tile]):
     """For prompts: a work-group decodes a tile of the weights into local memory, for many rows."""
 
     def priority(self, op: FormattedT, device: Capabilities) -> Priority:
-        most = _STREAMED_ROWS if matrices_of(op) == 1 else _STREAMED_EXPERT_ROWS
-        is_long = rows_of(op) > most * matrices_of(op)
+        is_long = rows_of(op) > _STREAMED_ROWS * matrices_of(op)
+        if matrices_of(op) == 1:
+            is_long &= prod(op.output_shape) > _STREAMED_OUTPUTS * device.compute_units
         return Priority.P2 if is_long and not device.is_cpu else Priority.P6
 
     def variants(self, op: FormattedT, device: Capabilities) -> Iterable[Tile]:
