@@ -17,6 +17,7 @@ from clverify.harness import api
 
 HOOK, COUNT, ENDING = os.environ.get("DOUBLING_ENDS", "::").split(":")
 _calls = count(1)
+_MOST_ENDINGS = 3
 
 
 def _raise(kind):
@@ -42,8 +43,11 @@ ENDINGS = {
 
 def reached(hook):
     if hook == HOOK and next(_calls) == int(COUNT):
-        Path("ended").touch()
-        ENDINGS[ENDING]()
+        # Each new worker would come here again, and more restarts show nothing new.
+        with Path("ended").open("a") as endings:
+            endings.write(".")
+        if Path("ended").stat().st_size <= _MOST_ENDINGS:
+            ENDINGS[ENDING]()
 
 
 def _on_call(frame, event, _):
