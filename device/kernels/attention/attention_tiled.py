@@ -11,7 +11,6 @@ from .rows import cache_count, cache_rows, row_constants, too_wide, vector_width
 # Keys are compared as ints.
 _MOST_KEYS = 2**30
 _MOST_SUMS_IN_REGISTERS = 128
-_MOST_IDLE_COLUMNS = 31
 
 
 @dataclass(frozen=True)
@@ -53,8 +52,8 @@ _ON_GPU = (
     Tiles(4, 8, 16, 4, 4),
     Tiles(4, 16, 8, 8, 4),
     Tiles(4, 16, 8, 4, 4),
-    Tiles(4, 4, 16, 2, 4),
     Tiles(4, 8, 16, 2, 4),
+    Tiles(4, 4, 16, 2, 4),
     Tiles(4, 8, 8, 4, 4),
     Tiles(2, 4, 16, 2, 4),
     Tiles(2, 2, 8, 2, 4),
@@ -93,12 +92,7 @@ class AttentionTiled(TunableKernel[Attention, Tiles]):
 
         def is_wasteful(tiles: Tiles) -> bool:
             is_too_wide = device.is_cpu and tiles.rows > max(8, device.float_vector_width)
-            has_idle_lanes = -op.value_size % (tiles.lanes * tiles.run) > _MOST_IDLE_COLUMNS
-            return (
-                is_too_wide
-                or has_idle_lanes
-                or tiles.rows * tiles.teams >= 2 * max(8, cache_rows(op))
-            )
+            return is_too_wide or tiles.rows * tiles.teams >= 2 * max(8, cache_rows(op))
 
         offered = _ON_CPU if device.is_cpu else _ON_GPU
         return sorted(filter(fits, offered), key=is_wasteful) or _ON_CPU[-1:]
