@@ -1,3 +1,5 @@
+import os
+
 import pytest
 from hypothesis import settings
 
@@ -16,13 +18,19 @@ def pytest_addoption(parser):
     parser.addoption("--every-kernel", action="store_true", help="not just the selected ones")
 
 
+def pytest_configure():
+    """Tests run side by side, and idle threads of NumPy and PyTorch would spin on each core."""
+    os.environ.setdefault("OMP_NUM_THREADS", "1")
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+
+
 @pytest.fixture(scope="session", autouse=True)
 def _private_cache(tmp_path_factory, request):
     """One for the whole run, so that xdist's workers share their builds and the `full` suite."""
     base = tmp_path_factory.getbasetemp()
     of_run = base.parent if hasattr(request.config, "workerinput") else base
     with pytest.MonkeyPatch.context() as patch:
-        patch.setenv("CLVERIFY_CACHE", str(of_run / "cache"))
+        patch.setenv("CLVERIFY_CACHE", os.environ.get("TESTS_CACHE", str(of_run / "cache")))
         yield
 
 

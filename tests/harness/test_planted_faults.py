@@ -137,6 +137,7 @@ FAULTS = {
 
 
 @pytest.mark.parametrize(("case", "old", "new", "pattern"), FAULTS.values(), ids=FAULTS)
+@pytest.mark.one_driver
 def test_fault_is_caught(case, old, new, pattern, device):
     op = parse_case(case)
     plan = plan_of(op, f"{op.name}_ref", device)

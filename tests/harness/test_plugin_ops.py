@@ -45,6 +45,7 @@ def test_so_it_does_when_judged(arithmetic):
 
 @needs_compiler
 @pytest.mark.long
+@pytest.mark.one_driver
 def test_and_in_the_c_program_of_a_bug_report(cpu, tmp_path):
     words = ("counting:input=1x1:power=61:counter=i64", *plugin("counting"), "--device", cpu.id)
     done = clverify("triage", *words, "--budget", "0.01", "--out", tmp_path, OFF="(POWER > 53)")

@@ -283,6 +283,7 @@ def test_a_reference_that_leaves_part_of_the_output_out_passes_nothing():
 @pytest.mark.long
 @needs_compiler
 @pytest.mark.every_driver
+@pytest.mark.one_driver
 def test_a_wrapped_kernel_takes_part_in_every_command(cpu):
     on = ("--plugin", "axpy.py", "--device", cpu.id)
     edit("axpy.py", "(64,), arguments", "arguments")  # the driver chooses the local size
