@@ -3,8 +3,10 @@
 from dataclasses import replace
 from inspect import getfile
 from pathlib import Path
+from typing import NamedTuple
 
 from ...reference.ops.shared.formatted_weights import FormattedWeights
+from ...reference.tensors.dtypes import DType
 from ...reference.tensors.formats.catalogue import BUILT_IN_FORMATS
 from ...reference.tensors.formats.format import BlockFormat, WeightFormat
 from ...reference.tensors.formats.grouped import GroupedFormat
@@ -16,6 +18,60 @@ from .sizes import ceil_div
 _FOLDER = HEADERS / "formats"
 # The weights that one call decodes.
 PIECE = 16
+
+
+class Coding(NamedTuple):
+    """What `load_codes` gives for a built-in format; see coded.h."""
+
+    # Every code is below 2 to this power. Those of a table are its levels.
+    bits: int
+    # The weights that share a scale.
+    group: int
+    zero: int = 0
+    has_offsets: bool = False
+    has_zero_points: bool = False
+    # A type that holds every scale and shift.
+    scale_dtype: DType = DType.F16
+
+    @property
+    def has_shifts(self) -> bool:
+        return self.has_offsets or self.has_zero_points
+
+    def constants(self) -> Constants:
+        return {
+            "CODE_BITS": self.bits,
+            "CODE_GROUP": self.group,
+            "CODE_ZERO": self.zero,
+            "HAS_OFFSETS": self.has_offsets,
+            "HAS_ZERO_POINTS": self.has_zero_points,
+        }
+
+
+_CODINGS = {
+    "q4_0": Coding(4, 32, 8),
+    "q4_1": Coding(4, 32, has_offsets=True),
+    "q5_0": Coding(5, 32, 16),
+    "q5_1": Coding(5, 32, has_offsets=True),
+    "q8_0": Coding(8, 32, 128),
+    "iq4_nl": Coding(8, 32, 128),
+    "iq4_xs": Coding(8, 32, 128, scale_dtype=DType.F32),
+    "mxfp4": Coding(5, 32, 12, scale_dtype=DType.F32),
+    "q2_k": Coding(2, 16, has_offsets=True, scale_dtype=DType.F32),
+    "q3_k": Coding(3, 16, 4, scale_dtype=DType.F32),
+    "q4_k": Coding(4, 32, has_offsets=True, scale_dtype=DType.F32),
+    "q5_k": Coding(5, 32, has_offsets=True, scale_dtype=DType.F32),
+    "q6_k": Coding(6, 16, 32, scale_dtype=DType.F32),
+}
+
+
+def coding_of(op: FormattedWeights) -> Coding | None:
+    """None for plain floats, and for a plugin's format."""
+    form = op.weight_format
+    if not isinstance(form, GroupedFormat):
+        return None if getattr(form, "decoder", None) else _CODINGS.get(form.name)
+    is_given = form.zero_points != "none"
+    zero = 0 if is_given else 1 << form.bits - 1
+    return Coding(form.bits, form.group, zero, has_zero_points=is_given, scale_dtype=form.dtype)
 
 
 def decoder_file(form: BlockFormat) -> Path | None:
@@ -52,6 +108,7 @@ def with_decoder(op: FormattedWeights, device: Capabilities, dispatch: Dispatch)
     """With `float16 load_weights(row, k, PASS_BUFFERS)`, for a k in the row that 16 divides.
 
     Rows are counted through all axes but the last. Past a row's end lie zeros or a block's padding.
+    A format that has a `Coding` also gets `load_codes`, with the same arguments.
     """
     if reason := missing_decoder(op):
         raise ValueError(reason)
@@ -61,6 +118,7 @@ def with_decoder(op: FormattedWeights, device: Capabilities, dispatch: Dispatch)
         "WEIGHT_TERMS": op.weights_shape[-1],
         "WEIGHT_BLOCK": op.weight_format.block,
         "DECODES_ON_CPU": device.is_cpu,
+        **(coding.constants() if (coding := coding_of(op)) else {}),
     }
     headers = (*dispatch.headers, *filter(None, files))
     return replace(dispatch, headers=headers, constants={**constants, **own, **dispatch.constants})

@@ -1,5 +1,5 @@
-/* load_weights for integers in groups. Neighbours share a byte, the first in its lowest bits. */
-#include "codes.h"
+/* load_codes for integers in groups. Neighbours share a byte, the first in its lowest bits. */
+#include "coded.h"
 
 /* The index counts sixteens. */
 INLINE uint4 grouped_codes(__global const uchar* bytes, index_t index)
@@ -17,7 +17,7 @@ INLINE uint4 grouped_codes(__global const uchar* bytes, index_t index)
 #endif
 }
 
-INLINE float16 load_weights(index_t row, index_t k, BUFFERS)
+INLINE coded_t load_codes(index_t row, index_t k, BUFFERS)
 {
     const index_t in_row = (uindex_t)k / WEIGHT_BLOCK, group = row * WEIGHT_GROUPS + in_row;
     const index_t first = row * (WEIGHT_GROUPS * (WEIGHT_BLOCK >> 4));
@@ -25,11 +25,11 @@ INLINE float16 load_weights(index_t row, index_t k, BUFFERS)
 #if PACKED_ZEROS_BYTES
     const uindex_t bit = (uindex_t)in_row * WEIGHT_BITS;
     const uint byte = zero_points[row * PACKED_ZEROS_BYTES + bit / 8];
-    const float16 values = centred(codes, field_of(byte >> bit % 8, WEIGHT_BITS, 0));
-#elif defined(ZERO_POINTS_SIZE)
-    const float16 values = centred(codes, 0) - LOAD(zero_points, group);
+    const float zero = field_of(byte >> bit % 8, WEIGHT_BITS, 0);
+#elif HAS_ZERO_POINTS
+    const float zero = LOAD(zero_points, group);
 #else
-    const float16 values = centred(codes, 1 << (WEIGHT_BITS - 1));
+    const float zero = 0.0f;
 #endif
-    return LOAD(scales, group) * values;
+    return coded(codes, LOAD(scales, group), zero);
 }

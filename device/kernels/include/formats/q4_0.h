@@ -1,7 +1,7 @@
 /* A scale; 16 bytes with elements j and j + 16 in their nibbles. */
-#include "codes.h"
+#include "coded.h"
 
-INLINE float16 decode(__global const uchar* block, int part)
+INLINE coded_t codes_of(__global const uchar* block, int part)
 {
-    return half_at(block) * centred(fields_of(READ_CODES(2, block + 2), 4, part), 8);
+    return coded(fields_of(READ_CODES(2, block + 2), 4, part), half_at(block), 0.0f);
 }

@@ -1,8 +1,8 @@
 /* A scale; an offset; nibbles as in q4_0. */
-#include "codes.h"
+#include "coded.h"
 
-INLINE float16 decode(__global const uchar* block, int part)
+INLINE coded_t codes_of(__global const uchar* block, int part)
 {
     const uint4 codes = fields_of(READ_CODES(4, block + 4), 4, part);
-    return half_at(block) * centred(codes, 0) + half_at(block + 2);
+    return coded(codes, half_at(block), half_at(block + 2));
 }

@@ -1,9 +1,9 @@
 /* A scale; 32 fifth bits; nibbles as in q4_0. */
-#include "codes.h"
+#include "coded.h"
 
-INLINE float16 decode(__global const uchar* block, int part)
+INLINE coded_t codes_of(__global const uchar* block, int part)
 {
     const uint4 high = spread_bits(READ(ushort, 1, block + (part ? 4 : 2)));
     const uint4 low = fields_of(READ_CODES(2, block + 6), 4, part);
-    return half_at(block) * centred(low | high << 4, 16);
+    return coded(low | high << 4, half_at(block), 0.0f);
 }

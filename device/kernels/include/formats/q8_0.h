@@ -1,7 +1,7 @@
 /* A scale; 32 signed bytes. */
-#include "codes.h"
+#include "coded.h"
 
-INLINE float16 decode(__global const uchar* block, int part)
+INLINE coded_t codes_of(__global const uchar* block, int part)
 {
-    return half_at(block) * signed_codes(READ_CODES(2, block + 2 + 16 * part));
+    return coded(READ_CODES(2, block + 2 + 16 * part) ^ EACH_BYTE(0x80), half_at(block), 0.0f);
 }
