@@ -61,6 +61,8 @@ class Machine(Flag):
     SUB_GROUPS = auto()
     INTEGER_DOT = auto()
     MATRIX_UNIT = auto()
+    # Of a matrix unit, only the instruction that multiplies what a warp holds in its registers.
+    WARP_PRODUCTS = auto()
 
 
 class _AnyFormat(tuple[str, ...]):

@@ -57,6 +57,12 @@ def matrix_unit(device: Capabilities) -> str | None:
     return "MMA" if device.compute_capability >= 80 else None
 
 
+def has_bulk_copies(device: Capabilities) -> bool:
+    """Whether a kernel can write tensor maps and copy by them. Older compilers misread a pitch."""
+    release = device.driver_version.partition(".")[0]
+    return device.compute_capability == ptx.HOPPER and release.isdecimal() and int(release) >= 570
+
+
 def has_shuffles(device: Capabilities) -> bool:
     """Whether the 32 items of a warp can pass each other values, in PTX."""
     return device.compute_capability >= 50

@@ -12,13 +12,21 @@ HOPPER = 90
 HOPPER_OPTION = "-DTARGET_SM_90A"
 _HOPPER_LOCAL_BYTES = 227 * 1024
 LATE = b"// late: "
+_DIRECTIVE = re.compile(LATE + rb"entry (.*)")
 
 
 def for_hopper(binary: bytes) -> bytes:
     retargeted, found = re.subn(rb"(\.target\s+sm_90)\b", rb"\1a", binary, count=1)
     if not found or LATE not in binary:
         raise ValueError("the driver's binary is not PTX text for sm_90 with its comments kept")
-    return retargeted.replace(LATE, b"")
+    first, *entries = retargeted.split(b".entry ")
+    return b".entry ".join([first, *map(_with_directives, entries)]).replace(LATE, b"")
+
+
+def _with_directives(entry: bytes) -> bytes:
+    """Moves them from the body of a kernel to its head."""
+    directives = b"".join(b"\n" + each for each in _DIRECTIVE.findall(entry))
+    return _DIRECTIVE.sub(b"", entry).replace(b"\n{", directives + b"\n{", 1)
 
 
 def local_limit(options: Collection[str], reported: int) -> int:

@@ -1,106 +1,98 @@
-"""PyTorch's side of `gpu_against_pytorch.py`: its calls for a case, and its timer."""
+"""PyTorch's side of `gpu_against_pytorch.py`. Processes compile together, and time in turn."""
 
-from functools import partial
+import warnings
+from concurrent.futures import ProcessPoolExecutor
+from contextlib import ExitStack, suppress
+from functools import cache, partial
+from itertools import cycle
+from multiprocessing import get_context
 from statistics import median
 
-import torch
 from opencl_side import FLUSHED_BYTES, SAMPLES, WARM_UPS
-from torch.nn import functional
 
-_TYPES = {"f32": torch.float32, "f16": torch.float16, "i8": torch.int8}
+from clverify.harness.api import parse_case
 
-
-def _random(shape, dtype, layout="bfyx"):
-    if dtype == "i8":
-        return torch.randint(-128, 128, shape, dtype=torch.int8, device="cuda")
-    values = torch.randn(shape, dtype=_TYPES[dtype], device="cuda")
-    return values.contiguous(memory_format=torch.channels_last) if layout == "byxf" else values
+_PROCESSES = 12
+# The GPU idles this many cycles first, so that the host's latency is not timed.
+_HEAD_START = 6_000_000
 
 
-def calls(op):
-    """Each way in which PyTorch computes the case. The fastest counts."""
-    dtype = op.dtype.value
-    given = {
-        name: _random(tensor.shape, dtype, op.layout if len(tensor.shape) == 4 else "bfyx")
-        for name, tensor in op.input_tensors.items()
-    }
-    data, weights = given.get("input"), given.get("weights")
-    match op.name:
-        case "softmax" if op.layout == "byxf":
-            return [partial(torch.softmax, data.permute(0, 2, 3, 1), -1)]
-        case "softmax":
-            return [partial(torch.softmax, data, 1)]
-        case "batch_norm":
-            ones, computed = torch.ones(op.input[1], device="cuda"), op.stats == "computed"
-            statistics = (None, None) if computed else (0 * ones, ones)
-            # It takes its own kernels without a scale and a shift, and cuDNN's with them.
-            return [
-                partial(functional.batch_norm, data, *statistics, *affine, training=computed)
-                for affine in ((None, None), (ones, 0 * ones))
-            ]
-        case "reorder":
-            return [partial(_random(op.input, dtype, op.out_layout).copy_, data)]
-        case "fully_connected" if dtype == "i8":
-            return [partial(torch._int_mm, data, w) for w in (weights.T, weights.T.contiguous())]
-        case "fully_connected":
-            return [partial(functional.linear, data, weights, given["bias"])]
-        case "fully_connected_grad_input":
-            return [partial(torch.mm, given["output_grad"], weights)]
-        case "convolution":
-            geometry = {"stride": op.stride, "padding": op.padding.lower, "groups": op.groups}
-            return [partial(functional.conv2d, data, weights, **geometry)]
-        case "pooling" if op.is_global:
-            return [partial(functional.adaptive_avg_pool2d, data, 1)]
-        case "pooling":
-            geometry = (op.window, op.stride, op.padding.lower)
-            if op.mode == "max":
-                return [partial(functional.max_pool2d, data, *geometry)]
-            return [partial(functional.avg_pool2d, data, *geometry, count_include_pad=False)]
-        case "eltwise":
-            return [partial({"sum": torch.add, "prod": torch.mul}[op.mode], *given.values())]
-        case "mvn":
-            affine = given["scale"], given["shift"]
-            return [partial(functional.layer_norm, data, op.input[-1:], *affine)]
-        case "lrn":
-            return [partial(functional.local_response_norm, data, op.size)]
-        case "concatenation":
-            return [partial(torch.cat, list(given.values()), 1)]
-        case "permute":
-            return [data.permute(*map("bfyx".index, op.order)).contiguous]
-        case "gemm":
-            other = given["input_1"]
-            return [partial(torch.matmul, data, other.mT if op.is_transposed("b") else other)]
-    raise NotImplementedError(op.id)
+@cache
+def _torch():
+    import torch  # noqa: PLC0415 (the parent has no use for it)
+
+    warnings.simplefilter("ignore")
+    torch.backends.cuda.matmul.allow_tf32 = torch.backends.cudnn.allow_tf32 = False
+    torch.backends.cudnn.benchmark = True
+    torch.compiler.config.recompile_limit = 1000
+    torch._inductor.config.compile_threads = 1
+    torch.set_grad_enabled(False)
+    return torch
 
 
-class PyTorchSide:
-    def __init__(self):
-        torch.backends.cuda.matmul.allow_tf32 = False
-        torch.backends.cudnn.allow_tf32 = False
-        torch.backends.cudnn.benchmark = True
-        torch.set_grad_enabled(False)
-        self.device_name = torch.cuda.get_device_name()
-        self.version = f"PyTorch {torch.__version__}, cuDNN {torch.backends.cudnn.version()}"
-        self._flushed = _random((FLUSHED_BYTES // 4,), "f32")
+@cache
+def _flushed():
+    return _torch().randn(FLUSHED_BYTES // 4, device="cuda")
 
-    def _call_us(self, call):
-        spans = []
-        for _ in range(WARM_UPS + SAMPLES):
-            start, end = (torch.cuda.Event(enable_timing=True) for _ in range(2))
-            self._flushed.sum()
-            start.record()
+
+def _call_us(call):
+    cuda, spans = _torch().cuda, []
+    _flushed().sum()
+    cuda._sleep(_HEAD_START)
+    for _ in range(WARM_UPS + SAMPLES):
+        start, end = (cuda.Event(enable_timing=True) for _ in range(2))
+        _flushed().sum()
+        start.record()
+        call()
+        end.record()
+        spans.append((start, end))
+    cuda.synchronize()
+    return 1000 * median(start.elapsed_time(end) for start, end in spans[WARM_UPS:])
+
+
+@cache
+def _ways(case):
+    _torch()
+    from pytorch_calls import calls, random_tensors  # noqa: PLC0415
+
+    op = parse_case(case)
+    return calls(op, random_tensors(op, "cuda"))
+
+
+def _compile(case):
+    ways = _ways(case)
+    if "compiled" in ways:
+        ways["compiled"]()
+    _torch().cuda.synchronize()
+
+
+def _fastest(case):
+    times = []
+    for name, call in _ways(case).items():
+        with suppress(*[RuntimeError] if case.startswith("attention") else []):
             call()
-            end.record()
-            spans.append((start, end))
-        torch.cuda.synchronize()
-        return 1000 * median(start.elapsed_time(end) for start, end in spans[WARM_UPS:])
+            times.append((_call_us(call), name))
+    return min(times)
 
-    def time_us(self, op):
-        return min(map(self._call_us, calls(op)))
 
-    def empty_launch_us(self):
-        return self._call_us(_random((1,), "f32").neg_)
+def _facts():
+    torch = _torch()
+    copy_us = _call_us(partial(torch.empty_like(_flushed()).copy_, _flushed()))
+    return {
+        "device": torch.cuda.get_device_name(),
+        "version": f"PyTorch {torch.__version__}, cuDNN {torch.backends.cudnn.version()}",
+        "empty_launch_us": _call_us(torch.zeros(1, device="cuda").neg_),
+        "bytes_per_us": 2 * FLUSHED_BYTES / copy_us,
+    }
 
-    def bytes_per_us(self):
-        copy = partial(torch.empty_like(self._flushed).copy_, self._flushed)
-        return 2 * FLUSHED_BYTES / self._call_us(copy)
+
+def measured(cases):
+    """Facts of the device, and for each case the least time and the name of the call that has it."""
+    with ExitStack() as stack:
+        start = partial(ProcessPoolExecutor, 1, get_context("spawn"))
+        processes = [stack.enter_context(start()) for _ in range(_PROCESSES)]
+        owners = list(zip(cases, cycle(processes)))
+        for compiling in [process.submit(_compile, op.id) for op, process in owners]:
+            compiling.result()
+        times = {op: process.submit(_fastest, op.id).result() for op, process in owners}
+        return processes[0].submit(_facts).result(), times

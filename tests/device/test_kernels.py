@@ -18,7 +18,7 @@ from running import (
 
 from clverify.device.codegen.jit import make_plan
 from clverify.device.kernels.convolution.convolution_tiled import ConvolutionLocalTiles
-from clverify.device.kernels.gemm.tiling import SHAPES, tilings
+from clverify.device.kernels.tiles.tiling import SHAPES, tilings
 from clverify.device.plan import Launch, LocalMemory, Plan, Program, Scalar
 from clverify.device.select.selector import Selector
 from clverify.harness.workers.messages import GIVEN_INPUTS, Job

@@ -8,7 +8,7 @@ from running import assert_plans_right, with_capabilities
 from clverify.device.codegen import ptx
 from clverify.device.codegen.jit import make_plan
 from clverify.device.kernels.convolution.convolution_tiled import ConvolutionTensorTiles
-from clverify.device.kernels.gemm.pipelines import SHAPES, pipelines
+from clverify.device.kernels.tiles.pipelines import SHAPES, pipelines
 from clverify.device.select.selector import Selector
 
 AMPERE = replace(H200, compute_capability=80)

@@ -2,6 +2,7 @@
 
 from .convolution_bfyx_1x1 import ConvolutionBfyx1x1
 from .convolution_bfyx_f16 import ConvolutionBfyxF16
+from .convolution_bulk_tiles import ConvolutionBulkTiles
 from .convolution_depthwise import ConvolutionDepthwise
 from .convolution_packed import ConvolutionImad, ConvolutionMmad
 from .convolution_ref import ConvolutionRef
@@ -15,6 +16,7 @@ KERNELS = (
     ConvolutionRef(),
     ConvolutionLocalTiles(),
     ConvolutionRegisterTiles(),
+    ConvolutionBulkTiles(),
     ConvolutionTensorTiles(),
     ConvolutionBfyx1x1(),
     ConvolutionBfyxF16(),

@@ -13,10 +13,10 @@ from ...codegen.windows import windows
 from ...kernel import Priority
 from ...key import Feature, Key
 from ..affine.centring import affine_examples, with_affine
-from ..gemm.contraction import Contraction, GemmKernel, bias_distance
-from ..gemm.corrected_tiles import CorrectedTiles
-from ..gemm.local_tiles import LocalTiles
-from ..gemm.register_tiles import LONG_RUN, RegisterTiles
+from ..tiles.contraction import Contraction, GemmKernel, bias_distance
+from ..tiles.corrected_tiles import CorrectedTiles
+from ..tiles.local_tiles import LocalTiles
+from ..tiles.register_tiles import LONG_RUN, RegisterTiles
 
 _KEY = Key(
     dtypes=DATA_TYPES,

@@ -16,10 +16,10 @@ from ...codegen.loop_nest import Axis, LoopNest
 from ...codegen.placement import Placement
 from ...codegen.sizes import one_item_each
 from ...kernel import Constants, Dispatch
-from ..gemm.contraction import Contraction, GemmKernel
-from ..gemm.local_tiles import LocalTiles
-from ..gemm.register_tiles import RegisterTiles
-from ..gemm.tensor_tiles import TensorTiles
+from ..tiles.contraction import Contraction, GemmKernel
+from ..tiles.local_tiles import LocalTiles
+from ..tiles.register_tiles import RegisterTiles
+from ..tiles.tensor_tiles import TensorTiles
 from .deconvolution_ref import DeconvolutionRef
 from .phases import phase_constants
 

@@ -1,6 +1,7 @@
 """Kernels for `fully_connected`."""
 
 from .fully_connected_batch_1 import FullyConnectedBatch1
+from .fully_connected_coded import FullyConnectedCodedStreams, FullyConnectedCodedTiles
 from .fully_connected_formats import (
     FullyConnectedDecodedTiles,
     FullyConnectedFormatsRef,
@@ -9,8 +10,10 @@ from .fully_connected_formats import (
 from .fully_connected_packed import FullyConnectedImad, FullyConnectedMmad
 from .fully_connected_ref import FullyConnectedRef
 from .fully_connected_tiled import (
+    FullyConnectedBulkTiles,
     FullyConnectedLocalTiles,
     FullyConnectedRegisterTiles,
+    FullyConnectedTensorStreams,
     FullyConnectedTensorTiles,
 )
 
@@ -19,10 +22,14 @@ KERNELS = (
     FullyConnectedLocalTiles(),
     FullyConnectedRegisterTiles(),
     FullyConnectedBatch1(),
+    FullyConnectedTensorStreams(),
+    FullyConnectedBulkTiles(),
     FullyConnectedTensorTiles(),
     FullyConnectedMmad(),
     FullyConnectedImad(),
     FullyConnectedFormatsRef(),
     FullyConnectedStreams(),
     FullyConnectedDecodedTiles(),
+    FullyConnectedCodedStreams(),
+    FullyConnectedCodedTiles(),
 )

@@ -1,5 +1,7 @@
 """Fully connected as a matrix product: rows are batch items, columns are outputs."""
 
+from dataclasses import replace
+
 from ....reference.ops.fully_connected import FullyConnected
 from ....reference.tensors.dtypes import DATA_TYPES
 from ....reference.tensors.layouts import PLAIN_WEIGHTS_LAYOUTS
@@ -7,12 +9,15 @@ from ...capabilities import Capabilities
 from ...codegen.loop_nest import Axis, LoopNest
 from ...codegen.placement import Placement
 from ...kernel import Priority
-from ...key import Feature, Key
+from ...key import Feature, Key, Machine
 from ..affine.centring import affine_examples, with_affine
-from ..gemm.contraction import Contraction, GemmKernel, bias_distance
-from ..gemm.corrected_tiles import CorrectedTiles
-from ..gemm.local_tiles import LocalTiles
-from ..gemm.register_tiles import RegisterTiles
+from ..bulk.bulk_tiles import ContractedTiles
+from ..tiles.contraction import Contraction, GemmKernel, bias_distance
+from ..tiles.corrected_tiles import CorrectedTiles
+from ..tiles.local_tiles import LocalTiles
+from ..tiles.register_tiles import RegisterTiles
+from ..warps.fragments import in_halves
+from ..warps.tensor_streams import TensorStreams
 
 _CASE = "input={rows}x{depth}:outputs={columns}"
 _KEY = Key(
@@ -21,6 +26,13 @@ _KEY = Key(
     weights_layouts=PLAIN_WEIGHTS_LAYOUTS,
     features=Feature.ANY_LAYER,
 )
+# The input and the weights are then runs of terms, or the weights are runs of outputs.
+_IN_RUNS = replace(
+    _KEY,
+    layouts=("bf", "bfyx"),
+    weights_layouts=("oi", "io", "oiyx"),
+    features=Feature.FLOAT_LAYER,
+)
 _AFFINE = affine_examples("input=5x20:outputs=12")
 _EXAMPLES: dict[str, tuple[int, ...]] = {
     "input=4x8x2x3,3x2x2x2x3:outputs=12": (),
@@ -28,7 +40,7 @@ _EXAMPLES: dict[str, tuple[int, ...]] = {
 }
 
 
-class _Tiled(GemmKernel[FullyConnected]):
+class Contracted(GemmKernel[FullyConnected]):
     op = FullyConnected
     key = with_affine(_KEY)
 
@@ -52,17 +64,17 @@ class _Tiled(GemmKernel[FullyConnected]):
         )
 
 
-class FullyConnectedLocalTiles(_Tiled, LocalTiles[FullyConnected]):
+class FullyConnectedLocalTiles(Contracted, LocalTiles[FullyConnected]):
     name = "fully_connected_local_tiles"
     boundaries = _EXAMPLES | _AFFINE | LocalTiles.boundaries_of(_CASE)
 
 
-class FullyConnectedRegisterTiles(_Tiled, RegisterTiles[FullyConnected]):
+class FullyConnectedRegisterTiles(Contracted, RegisterTiles[FullyConnected]):
     name = "fully_connected_register_tiles"
     boundaries = _EXAMPLES | _AFFINE | RegisterTiles.boundaries_of(_CASE)
 
 
-class FullyConnectedTensorTiles(_Tiled, CorrectedTiles[FullyConnected]):
+class FullyConnectedTensorTiles(Contracted, CorrectedTiles[FullyConnected]):
     name = "fully_connected_tensor_tiles"
     key = with_affine(CorrectedTiles.narrowed(_KEY))
     boundaries = _EXAMPLES | _AFFINE | CorrectedTiles.boundaries_of(_CASE)
@@ -70,3 +82,15 @@ class FullyConnectedTensorTiles(_Tiled, CorrectedTiles[FullyConnected]):
     def priority(self, op: FullyConnected, device: Capabilities) -> Priority:
         # One row leaves a matrix unit nothing to reuse, so the kernel for batch 1 goes first.
         return max(super().priority(op, device), Priority.P2 if op.input[0] == 1 else Priority.P1)
+
+
+class FullyConnectedTensorStreams(Contracted, TensorStreams[FullyConnected]):
+    name = "fully_connected_tensor_streams"
+    key = in_halves(_IN_RUNS, Machine.WARP_PRODUCTS)
+    boundaries = {"input=3x4x2x3:outputs=11": (), **TensorStreams.boundaries_of(_CASE)}
+
+
+class FullyConnectedBulkTiles(Contracted, ContractedTiles[FullyConnected]):
+    name = "fully_connected_bulk_tiles"
+    key = in_halves(_IN_RUNS, Machine.MATRIX_UNIT)
+    boundaries = {"input=3x4x2x3:outputs=67": (), **ContractedTiles.boundaries_of(_CASE)}

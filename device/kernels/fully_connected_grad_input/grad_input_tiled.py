@@ -5,11 +5,13 @@ from ....reference.tensors.dtypes import FLOATS
 from ....reference.tensors.layouts import PLAIN_WEIGHTS_LAYOUTS
 from ...codegen.loop_nest import Axis, LoopNest
 from ...codegen.placement import Placement
-from ...key import Feature, Key
-from ..gemm.contraction import Contraction, GemmKernel
-from ..gemm.local_tiles import LocalTiles
-from ..gemm.register_tiles import RegisterTiles
-from ..gemm.tensor_tiles import TensorTiles
+from ...key import Feature, Key, Machine
+from ..bulk.bulk_tiles import ContractedTiles
+from ..tiles.contraction import Contraction, GemmKernel
+from ..tiles.local_tiles import LocalTiles
+from ..tiles.register_tiles import RegisterTiles
+from ..tiles.tensor_tiles import TensorTiles
+from ..warps.fragments import in_halves
 
 _CASE = "input={rows}x{columns}:outputs={depth}"
 _EXAMPLES: dict[str, tuple[int, ...]] = {"input=4x8x2x3,3x2x2x2x3:outputs=12": ()}
@@ -48,3 +50,9 @@ class GradInputTensorTiles(_Tiled, TensorTiles[FullyConnectedGradInput]):
     name = "fully_connected_grad_input_tensor_tiles"
     key = TensorTiles.narrowed(_Tiled.key)
     boundaries = _EXAMPLES | TensorTiles.boundaries_of(_CASE)
+
+
+class GradInputBulkTiles(_Tiled, ContractedTiles[FullyConnectedGradInput]):
+    name = "fully_connected_grad_input_bulk_tiles"
+    key = in_halves(_Tiled.key, Machine.MATRIX_UNIT)
+    boundaries = {"input=4x8x2x3:outputs=16": (), "input=70x72:outputs=136": ()}

@@ -11,10 +11,10 @@ from ...codegen.loop_nest import Axis, LoopNest
 from ...codegen.placement import Placement
 from ...kernel import Dispatch
 from ...key import Feature, Key
-from ..gemm.contraction import Contraction, GemmKernel
-from ..gemm.local_tiles import LocalTiles
-from ..gemm.register_tiles import ItemTile, RegisterTiles
-from ..gemm.tiling import Tiling
+from ..tiles.contraction import Contraction, GemmKernel
+from ..tiles.local_tiles import LocalTiles
+from ..tiles.register_tiles import ItemTile, RegisterTiles
+from ..tiles.tiling import Tiling
 from .grad_weights_ref import BIAS_SOURCE, bias_steps
 
 _CASE = "input={depth}x{columns}:outputs={rows}"

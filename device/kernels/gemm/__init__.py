@@ -1,6 +1,19 @@
-"""Kernels for `gemm`, and the tiles that convolution and the fully connected ops also use."""
+"""Kernels for `gemm`."""
 
 from .gemm_ref import GemmRef
-from .gemm_tiled import GemmLocalTiles, GemmRegisterTiles, GemmTensorTiles
+from .gemm_tiled import (
+    GemmBulkTiles,
+    GemmLocalTiles,
+    GemmRegisterTiles,
+    GemmTensorStreams,
+    GemmTensorTiles,
+)
 
-KERNELS = (GemmRef(), GemmLocalTiles(), GemmRegisterTiles(), GemmTensorTiles())
+KERNELS = (
+    GemmRef(),
+    GemmLocalTiles(),
+    GemmRegisterTiles(),
+    GemmTensorStreams(),
+    GemmBulkTiles(),
+    GemmTensorTiles(),
+)

@@ -3,16 +3,25 @@
 from ....reference.ops.gemm import Gemm
 from ...codegen.loop_nest import Axis, LoopNest
 from ...codegen.strides import Strides
+from ...key import Machine
 from ..affine.centring import affine_examples, with_affine
-from .contraction import Contraction, GemmKernel
-from .corrected_tiles import CorrectedTiles
+from ..bulk.bulk_tiles import ContractedTiles
+from ..tiles.contraction import Contraction, GemmKernel
+from ..tiles.corrected_tiles import CorrectedTiles
+from ..tiles.local_tiles import LocalTiles
+from ..tiles.register_tiles import RegisterTiles
+from ..warps.fragments import in_halves
+from ..warps.tensor_streams import TensorStreams
 from .gemm_ref import GEMM_EXAMPLES, GEMM_KEY
-from .local_tiles import LocalTiles
-from .register_tiles import RegisterTiles
 
 _CASE = "input={rows}x{depth}+{depth}x{columns}"
 # A is shared by a batch of B, which then counts as more columns of the same channels.
 _AFFINE = affine_examples("input=2x1x5x12+2x3x12x8+1x3x1x8", exact="bias_dtype=i32")
+_IN_RUNS: dict[str, tuple[int, ...]] = {
+    "input=2x3x8x8+2x3x8x8:transpose=each": (),
+    "input=2x1x5x16+1x3x16x72+1x3x1x72": (),
+    "input=2x1x1x136+2x1x136x8+2x1x1x1": (),
+}
 _TENSORS = {"SOURCE": "input", "WEIGHTS": "input_1", "BIAS": "bias", "OUTPUT": "output"}
 
 
@@ -68,3 +77,19 @@ class GemmTensorTiles(_Tiled, CorrectedTiles[Gemm]):
     name = "gemm_tensor_tiles"
     key = with_affine(CorrectedTiles.narrowed(GEMM_KEY))
     boundaries = GEMM_EXAMPLES | _AFFINE | CorrectedTiles.boundaries_of(_CASE)
+
+
+class GemmTensorStreams(_Tiled, TensorStreams[Gemm]):
+    name = "gemm_tensor_streams"
+    key = in_halves(GEMM_KEY, Machine.WARP_PRODUCTS)
+    boundaries = {"input=2x3x13+2x13x16": (), **_IN_RUNS, **TensorStreams.boundaries_of(_CASE)}
+
+
+class GemmBulkTiles(_Tiled, ContractedTiles[Gemm]):
+    name = "gemm_bulk_tiles"
+    key = in_halves(GEMM_KEY, Machine.MATRIX_UNIT)
+    boundaries = {
+        "input=2x72x136+2x80x72:transpose=ab": (),
+        **_IN_RUNS,
+        **ContractedTiles.boundaries_of(_CASE),
+    }

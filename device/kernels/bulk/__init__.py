@@ -1,0 +1,1 @@
+"""Kernels whose tiles come and go by bulk copies, which Hopper GPUs make in the background."""

@@ -1,0 +1,166 @@
+"""Picks the tiles, slices and stages of bulk_tiles.cl, by estimating each choice's time."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import product as combinations
+
+from ...capabilities import Capabilities
+from ...codegen.intrinsics import has_bulk_copies
+from ...codegen.sizes import ceil_div, round_up
+from ..warps.fragments import STEP, workers_for
+from .boxed import Boxed, boxes_in
+from .crews import CREW_LINES, Crews
+from .views import LINE_BYTES
+
+_SLAB = 64
+_MOST_STAGES = 12
+_SLICE_COUNTS = (1, 2, 3, 4, 6, 8, 12, 16)
+_REGISTERS_BESIDE_SUMS = 36
+
+
+@dataclass(frozen=True)
+class Shape:
+    crews: int
+    # Of 64 lines, for each crew.
+    blocks: int
+    # The lines on the right.
+    lines: int
+    slices: int = 1
+    # The work-groups on a compute unit, and those that load the right tile together.
+    resident: int = 1
+    sharers: int = 1
+
+
+@dataclass(frozen=True)
+class Task:
+    product: Boxed
+    device: Capabilities
+    can_stage: bool
+    # Of one column's codes in one step. With them, the columns are on the left.
+    code_bytes: int = 0
+
+
+@dataclass(frozen=True)
+class Schedule:
+    task: Task
+    shape: Shape
+
+    @cached_property
+    def crews(self) -> Crews:
+        return Crews(self.shape.crews, self.shape.resident, self.task.device)
+
+    @property
+    def left_lines(self) -> int:
+        return CREW_LINES * self.shape.crews * self.shape.blocks
+
+    @property
+    def result_size(self) -> tuple[int, int]:
+        """Rows and columns."""
+        sides = self.left_lines, self.shape.lines
+        return sides[::-1] if self.task.code_bytes else sides
+
+    @cached_property
+    def box(self) -> dict[str, int]:
+        product, (rows, columns) = self.task.product, self.result_size
+        of_rows = (
+            {next(iter(product.rows)): rows} if self.task.code_bytes else product.row_box(rows)
+        )
+        return of_rows | {next(iter(product.columns)): columns, next(iter(product.depth)): STEP}
+
+    @cached_property
+    def counts(self) -> tuple[int, int, int, int]:
+        """Groups; tiles on the left, for each sharer; tiles on the right; steps."""
+        product = self.task.product
+        kinds = product.groups, product.rows, product.columns, product.depth
+        groups, left, right, steps = (boxes_in(indices, self.box) for indices in kinds)
+        left, right = (right, left) if self.task.code_bytes else (left, right)
+        return groups, ceil_div(left, self.shape.sharers), right, steps
+
+    @property
+    def tiles(self) -> int:
+        groups, left, right, _ = self.counts
+        return groups * left * right
+
+    @property
+    def workers(self) -> int:
+        shape, device = self.shape, self.task.device
+        most = max(1, device.compute_units * shape.resident // shape.sharers)
+        return workers_for(self.tiles, shape.slices, most, device)
+
+    @property
+    def rounds(self) -> int:
+        return ceil_div(self.tiles * self.shape.slices, self.workers)
+
+    @property
+    def slice_steps(self) -> int:
+        return ceil_div(self.counts[3], self.shape.slices)
+
+    @property
+    def stage_bytes(self) -> int:
+        product, lines = self.task.product, self.shape.lines
+        right = product.source if self.task.code_bytes else product.factor
+        lines = round_up(lines, _SLAB) if product.is_across(right) else lines
+        return self.left_lines * (self.task.code_bytes or LINE_BYTES) + lines * LINE_BYTES
+
+    @cached_property
+    def ring(self) -> tuple[int, int]:
+        """Its stages, and the slabs in which results wait to be stored."""
+        (rows, columns), room = self.result_size, self.crews.room
+        slabs = ceil_div(columns, _SLAB) if self.task.can_stage and columns >= _SLAB else 0
+        if not has_bulk_copies(self.task.device):
+            return 1, min(1, slabs)
+        wanted = min(_MOST_STAGES, self.slice_steps * self.rounds + 1)
+        spare = room - min(4, wanted) * self.stage_bytes
+        staged = min(slabs, max(1, spare // (rows * LINE_BYTES)))
+        return min(wanted, (room - staged * rows * LINE_BYTES) // self.stage_bytes), staged
+
+    @property
+    def tile_bytes(self) -> int:
+        stages, staged = self.ring
+        return stages * self.stage_bytes + staged * self.result_size[0] * LINE_BYTES
+
+    @property
+    def is_possible(self) -> bool:
+        shape = self.shape
+        held = shape.blocks * (shape.lines // 2 + 20 * bool(self.task.code_bytes))
+        return (
+            self.crews.fits
+            and held + _REGISTERS_BESIDE_SUMS <= self.crews.registers
+            and shape.slices <= self.counts[3]
+            and self.ring[0] >= (2 if has_bulk_copies(self.task.device) else 1)
+            and self.tile_bytes <= self.crews.room
+        )
+
+    @property
+    def estimated_us(self) -> float:
+        shape, (rows, columns) = self.shape, self.result_size
+        groups = self.workers * shape.sharers
+        together = ceil_div(groups, self.task.device.compute_units)
+        multiplying = self.left_lines * max(shape.lines, 96) * 2.0e-5
+        shared = shape.lines * LINE_BYTES * (1 - 1 / shape.sharers)
+        loading = max(
+            self.stage_bytes / 90e3, (self.stage_bytes - shared) * groups / together / 7e6
+        )
+        step = max(together * max(multiplying, loading), 1.0 / (self.ring[0] - 1 or 1))
+        storing = rows * columns * 3e-5
+        joining = (shape.slices > 1) * (2 + rows * columns * (shape.slices + 1) * 6e-5)
+        return self.rounds * (self.slice_steps * step + storing + joining) + 0.3 * (
+            shape.sharers - 1
+        )
+
+
+def schedules(task: Task) -> Iterator[Schedule]:
+    """Every choice that the device can launch, and in which each slice has work."""
+    in_bulk = has_bulk_copies(task.device)
+    lines = (32, 64, 96, 128, 160, 192, 224, 256)
+    for (crews, blocks), right in combinations(((1, 1), (2, 1), (1, 2), (2, 2), (3, 1)), lines):
+        tiles = Schedule(task, Shape(crews, blocks, right)).tiles
+        for slices in _SLICE_COUNTS:
+            # Slices are there to fill the device.
+            if slices > 1 and tiles * slices > 3 * task.device.compute_units:
+                break
+            for resident, sharers in ((1, 1), (2, 1), (1, 2)) if in_bulk else ((1, 1),):
+                each = Schedule(task, Shape(crews, blocks, right, slices, resident, sharers))
+                if each.is_possible and (sharers == 1 or each.tiles < tiles):
+                    yield each

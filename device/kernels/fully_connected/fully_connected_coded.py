@@ -1,0 +1,91 @@
+"""Fully connected with quantised weights on the tensor cores; see packed_codes.h."""
+
+from dataclasses import replace
+
+from ....reference.bounds.arithmetic import Arithmetic
+from ....reference.ops.fully_connected import FullyConnected
+from ....reference.tensors.dtypes import FLOATS
+from ....reference.tensors.formats.catalogue import BUILT_IN_FORMATS
+from ...capabilities import Capabilities
+from ...codegen.intrinsics import matrix_unit
+from ...codegen.sizes import ceil_div
+from ...kernel import Dispatch, Priority
+from ...key import Feature, Key, Machine
+from ..bulk.bulk_tiles import ContractedTiles
+from ..bulk.schedules import Schedule, Shape
+from ..warps.fragments import HALVES
+from ..warps.packed_codes import BLOCK_COLUMNS, block_bytes, of_decoding, with_packed_codes
+from ..warps.tensor_streams import Stream, TensorStreams
+from .fully_connected_tiled import Contracted
+
+_CODED = [name for name in BUILT_IN_FORMATS if name not in FLOATS]
+_KEY = Key(
+    dtypes=HALVES,
+    out_dtypes=FLOATS,
+    layouts=("bf",),
+    out_layouts=("bf", "fb"),
+    weights_layouts=("oi",),
+    weight_formats=_CODED,
+    features=(Feature.FLOAT_LAYER, "packed_zero_points", "float_zero_points"),
+)
+# Each width of codes, size of a group and kind of shift, in a row that ends inside a step.
+_CODINGS: dict[str, tuple[int, ...]] = {
+    "input=3x96:outputs=6:weights=q4_0,q5_1,q8_0": (),
+    "input=2x256:outputs=17:weights=q2_k,q6_k": (),
+    "input=1x200:outputs=9:weights=int4:group=128:zero_points=packed": (),
+}
+
+
+class FullyConnectedCodedStreams(Contracted, TensorStreams[FullyConnected]):
+    name = "fully_connected_coded_streams"
+    key = replace(_KEY, machine=Machine.WARP_PRODUCTS)
+    boundaries = _CODINGS | {
+        "input=19x9216:outputs=10:weights=q4_k": (),
+        "input=9x33:outputs=70:weights=int4:group=16": (),
+    }
+
+    def unfit_weights(self, op: FullyConnected) -> str | None:
+        return None
+
+    def runs_along_columns(self, op: FullyConnected) -> bool:
+        return False
+
+    def block_bytes(self, op: FullyConnected) -> int:
+        return block_bytes(op)
+
+    def declared(self, op: FullyConnected, device: Capabilities) -> Arithmetic:
+        return of_decoding(op, device)
+
+    def dispatch_variant(
+        self, op: FullyConnected, device: Capabilities, variant: Stream
+    ) -> Dispatch:
+        panels = ceil_div(op.outputs, variant.columns) * variant.teams
+        dispatch = super().dispatch_variant(op, device, variant)
+        return with_packed_codes(op, BLOCK_COLUMNS * variant.blocks, panels, device, dispatch)
+
+
+class FullyConnectedCodedTiles(Contracted, ContractedTiles[FullyConnected]):
+    name = "fully_connected_coded_tiles"
+    key = replace(_KEY, machine=Machine.MATRIX_UNIT)
+    boundaries = _CODINGS | {
+        "input=70x1280:outputs=136:weights=q4_k": (),
+        "input=40x8192:outputs=64:weights=q4_0": (),
+        "input=2200x32:outputs=2056:weights=q4_1": (),
+    }
+
+    def code_bytes(self, op: FullyConnected) -> int:
+        return block_bytes(op) // BLOCK_COLUMNS
+
+    def priority(self, op: FullyConnected, device: Capabilities) -> Priority:
+        return Priority.P1 if matrix_unit(device) else Priority.P9
+
+    def declared(self, op: FullyConnected, device: Capabilities) -> Arithmetic:
+        return of_decoding(op, device)
+
+    def dispatch_variant(
+        self, op: FullyConnected, device: Capabilities, variant: Shape
+    ) -> Dispatch:
+        schedule = Schedule(self.task(op, device), variant)
+        panels = schedule.counts[1] * variant.sharers
+        dispatch = super().dispatch_variant(op, device, variant)
+        return with_packed_codes(op, schedule.left_lines, panels, device, dispatch)

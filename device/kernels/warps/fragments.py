@@ -1,0 +1,47 @@
+"""The key, the constants and the scratch of fragments.h and slices.h."""
+
+from dataclasses import replace
+
+from ....reference.bounds.arithmetic import Arithmetic
+from ....reference.tensors.dtypes import DType
+from ....reference.tensors.tensor import Tensor
+from ...capabilities import Capabilities
+from ...codegen.intrinsics import matrix_unit
+from ...codegen.sizes import one_item_each
+from ...kernel import Constants, Dispatch
+from ...key import Key, Machine
+
+HALVES = (DType.F16, DType.BF16)
+# The terms in 16 bytes, and in one step of a product.
+CHUNK, STEP = 8, 64
+
+
+def in_halves(key: Key, machine: Machine) -> Key:
+    outputs = key.dtypes if key.out_dtypes is None else key.out_dtypes
+    floats = [dtype for dtype in outputs if dtype.is_float]
+    return replace(key, dtypes=HALVES, out_dtypes=floats, machine=machine)
+
+
+def of_tensor_cores(device: Capabilities) -> Arithmetic:
+    return Arithmetic.TENSOR_CORES if matrix_unit(device) else Arithmetic.STANDARD
+
+
+def fragment_constants(dtype: DType, device: Capabilities) -> Constants:
+    return {"HAS_MMA": bool(matrix_unit(device)), "IS_BF16": dtype is DType.BF16}
+
+
+def exchange_bytes(items: int, device: Capabilities) -> int:
+    return 0 if matrix_unit(device) else 16 * items
+
+
+def workers_for(tiles: int, slices: int, most: int, device: Capabilities) -> int:
+    """The work-groups that share those jobs, in which a tile's slices lie `tiles` apart."""
+    return min(tiles * slices, most) if slices == 1 or matrix_unit(device) else tiles
+
+
+def with_counters(count: int, device: Capabilities, dispatch: Dispatch) -> Dispatch:
+    if not count or not matrix_unit(device):
+        return dispatch
+    clearing = one_item_each("clear_counters", count, device, setup=True)
+    scratch = {**dispatch.scratch, "counters": Tensor((count,), DType.I32)}
+    return replace(dispatch, steps=[clearing, *dispatch.steps], scratch=scratch)
