@@ -4,6 +4,7 @@ import warnings
 from concurrent.futures import ProcessPoolExecutor
 from contextlib import ExitStack, suppress
 from functools import cache, partial
+from importlib import import_module
 from itertools import cycle
 from multiprocessing import get_context
 from statistics import median
@@ -19,13 +20,13 @@ _HEAD_START = 6_000_000
 
 @cache
 def _torch():
-    import torch  # noqa: PLC0415 (the parent has no use for it)
-
+    """The parent, which runs OpenCL, does not load it."""
+    torch = import_module("torch")
     warnings.simplefilter("ignore")
     torch.backends.cuda.matmul.allow_tf32 = torch.backends.cudnn.allow_tf32 = False
     torch.backends.cudnn.benchmark = True
-    torch.compiler.config.recompile_limit = 1000
-    torch._inductor.config.compile_threads = 1
+    import_module("torch._dynamo.config").recompile_limit = 1000
+    import_module("torch._inductor.config").compile_threads = 1
     torch.set_grad_enabled(False)
     return torch
 
@@ -53,10 +54,8 @@ def _call_us(call):
 @cache
 def _ways(case):
     _torch()
-    from pytorch_calls import calls, random_tensors  # noqa: PLC0415
-
-    op = parse_case(case)
-    return calls(op, random_tensors(op, "cuda"))
+    op, ways = parse_case(case), import_module("pytorch_calls")
+    return ways.calls(op, ways.random_tensors(op, "cuda"))
 
 
 def _compile(case):
