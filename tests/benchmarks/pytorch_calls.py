@@ -68,7 +68,7 @@ def dynamic_quantise(op, input):
 
 
 def pooling(op, input):
-    if op.is_global:
+    if op.window == op.input[2:]:
         return functional.adaptive_avg_pool2d(input, 1)
     geometry = (op.window, op.stride, op.padding.lower)
     if op.mode == "max":

@@ -15,6 +15,7 @@
 /* Each item has a share of two rows, and a float2 holds a number for each. */
 #define OF_ROW(pair, i) ((i) / 2 % 2 ? (pair).y : (pair).x)
 #define KEY_OF_SCORE(i) ((i) / 4 * 8 + (i) % 2)
+#define HAS_EARLY_KEYS (WINDOW + HAS_LENGTHS + SLICES > 1)
 #define FOR_EACH_SCORE UNROLL_ON_GPU for (int i = 0; i < SCORES; ++i)
 #define FOR_EACH_SUM UNROLL_ON_GPU for (int i = 0; i < SUMS; ++i)
 
@@ -73,6 +74,16 @@ INLINE place_t corner_at(int line, int head, int b)
     LOAD_SLABS(ring[at.stage], name##_SLABS, TILE_KEYS, name,                                      \
                corner_at(job.first_key + (n) * TILE_KEYS, (uint)job.first.head / GROUP, job.first.b), signals + at.stage)
 
+#if OVERLAPS && CREWS > 1
+/* Crews take turns to start their products, so that one weighs while the others multiply. */
+#define AWAIT_TURN() __asm__ volatile("bar.sync %0, 256;" ::"r"(2 + crew) : "memory")
+#define PASS_TURN()                                                                                \
+    __asm__ volatile("bar.arrive %0, 256;" ::"r"(crew + 1 < CREWS ? 3 + crew : 2) : "memory")
+#else
+#define AWAIT_TURN()
+#define PASS_TURN()
+#endif
+
 #if HAS_MMA
 INLINE float power_of_two(float exponent)
 {
@@ -113,9 +124,11 @@ INLINE float2 masked(float* scores, job_t job, int first_key, uint line, BUFFERS
         UNROLL_ON_GPU for (int second = 0; second < 2; ++second) {
             const band_t band = band_of(row_in(job.first, line + 8 * second), PASS_BUFFERS);
             const int first = band.first - own_key, stop = band.stop - own_key;
-            FOR_EACH_SCORE
-                if (i / 2 % 2 == second && (KEY_OF_SCORE(i) >= stop || ((WINDOW || HAS_LENGTHS || SLICES > 1) && KEY_OF_SCORE(i) < first)))
+            FOR_EACH_SCORE {
+                const bool is_early = HAS_EARLY_KEYS ? KEY_OF_SCORE(i) < first : false;
+                if (i / 2 % 2 == second && (is_early || KEY_OF_SCORE(i) >= stop))
                     scores[i] = -INFINITY;
+            }
         }
     float4 largest = vload4(0, scores);
     UNROLL_ON_GPU for (int four = 1; four < SCORES / 4; ++four)
@@ -185,11 +198,8 @@ KERNEL(attention_tensor_tiles)(BUFFERS)
 #if HAS_BULK
     /* Jobs differ in length, so a counter deals them out. The number comes with the queries. */
     __local volatile uint dealt;
-    if (ITEM == STORING_ITEMS) {
-        FOR_EACH_LOADED_VIEW(OPEN_VIEW)
-    }
 #endif
-    open_ring(signals, STAGES + 1);
+    open_ring(signals, STAGES + 1, PASS_BUFFERS);
 
 #if HAS_BULK
     if (crew == CREWS) {
@@ -225,11 +235,14 @@ KERNEL(attention_tensor_tiles)(BUFFERS)
 #define TAKE_NEXT_JOB ((number += WORKERS) < JOBS)
 #endif
     TAKE_REGISTERS();
+    if (crew == CREWS - 1)
+        PASS_TURN();
 
     const uint line = 64 * crew + OWN_LINE(0);
     const operand_t own_queries = operand(queries + 64 * crew * LINE_CHUNKS, RESULT_LINES, false);
     NO_UNROLL do {
         const job_t job = job_of(number, PASS_BUFFERS);
+        FETCH_COUNTER(job.tile);
         float sums[SUMS];
         uint4 weights[TILE_KEYS / 16];
         float2 top = LOWEST_TOP, total = 0.0f, factor;
@@ -280,8 +293,10 @@ KERNEL(attention_tensor_tiles)(BUFFERS)
             /* The tensor cores add up one tile's values while the next tile's scores are weighed. */
             NO_UNROLL while (++n < job.count) {
                 const cursor_t ahead = next_stage(at, STAGES);
+                AWAIT_TURN();
                 START_SCORES(ahead, n);
                 START_SUMS(at, n - 1);
+                PASS_TURN();
                 AWAIT_PRODUCTS(1);
                 WEIGH_SCORES(ahead, n);
                 PIN("+f", scores, SCORES);

@@ -12,7 +12,7 @@ from ...codegen.sizes import evenly
 from ...kernel import Dispatch, Priority, Step, TunableKernel
 from ...key import Machine
 from ..bulk.views import Dimension, View, with_views
-from ..warps.fragments import STEP, in_halves, of_tensor_cores, with_counters
+from ..warps.fragments import in_halves, of_tensor_cores, with_counters
 from .logits import ATTENTION_KEY, logit_constants
 from .rows import cache_count
 from .schedules import Schedule, Shape, schedules
@@ -94,7 +94,7 @@ class AttentionTensorTiles(TunableKernel[Attention, Shape]):
             "RESULT_COLUMNS": schedule.columns,
             "RESULT_WIDTH": 2 if _view(op, "output").is_aligned(2) else 1,
         }
-        own, of_cache = {"x": STEP, "f": heads, "y": queries}, {"x": STEP, "y": variant.keys}
+        own, of_cache = {"f": heads, "y": queries}, {"y": variant.keys}
         views = {
             name: (_view(op, buffer), own if buffer in ("input", "output") else of_cache)
             for name, buffer in (_LOADED | {"RESULT": "output"}).items()

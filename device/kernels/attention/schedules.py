@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import product
+from math import prod
 
 import numpy as np
 
@@ -13,12 +14,33 @@ from ...codegen.intrinsics import has_bulk_copies
 from ...codegen.sizes import ceil_div, round_up
 from ..bulk.crews import CREW_LINES, Crews
 from ..bulk.views import LINE_BYTES
-from ..warps.fragments import STEP, workers_for
+from ..warps.fragments import STEP, slowest, workers_for
 from .rows import cache_count
 
 _MOST_STAGES = 12
 _SLICE_COUNTS = (1, 2, 3, 4, 5, 6, 8, 11, 16, 22, 32)
 _REGISTERS_BESIDE_TILES = 28
+
+# A least-squares fit to times on an NVIDIA H200, which serves every device.
+_LAUNCH_US = 6.5
+_RESIDENT_US = 0.23
+_JOB_US = 0.16
+_STEP_US = 0.14
+_LATENCY_US = 0.69
+# For one crew: a key's term in a product, its weight, and scaling a column of the sums.
+_TERM_US = 2.0e-5
+_KEY_US = 1.9e-3
+_RESCALING_US = 7.7e-4
+# What is left of a crew's step if it overlaps, and what weighing takes from the other crews.
+_OVERLAPPED_SHARE = 0.35
+_WEIGHING_SHARE = 1.8
+# Of a mean job, for which units idle at the end when the jobs differ.
+_UNEVEN_SHARE = 0.57
+_CACHE_BYTES_PER_US = 6.8e6
+_MEMORY_BYTES_PER_US = 3.6e6
+_RESULT_US = 6.9e-5
+_SLICED_US = 2.1e-4
+_JOIN_US = 0.52
 
 
 @dataclass(frozen=True)
@@ -114,36 +136,42 @@ class Schedule:
     def is_possible(self) -> bool:
         shape = self.shape
         held = self.columns // 2 + shape.keys // 2 + shape.overlaps * (shape.keys // 4 + 12)
+        widest = max(shape.keys // 2, self.columns // 2 + 4)
         return (
             self.crews.fits
-            and held + _REGISTERS_BESIDE_TILES <= self.crews.registers
+            and self.crews.hold(widest, held + _REGISTERS_BESIDE_TILES)
             and self.ring[0] >= (3 if has_bulk_copies(self.device) else 1)
             and self.tile_bytes <= self.crews.room
         )
 
     @property
+    def _step_us(self) -> float:
+        """Of the work-groups on one compute unit."""
+        op, shape = self.op, self.shape
+        crews = ceil_div(self.workers, self.device.compute_units) * shape.crews
+        multiplying = shape.keys * (round_up(op.head_size, 16) + self.columns) * _TERM_US
+        weighing = shape.keys * _KEY_US + self.columns * _RESCALING_US
+        alone = multiplying + weighing + _STEP_US
+        return slowest(
+            alone * (_OVERLAPPED_SHARE if shape.overlaps else 1),
+            crews * multiplying,
+            crews * weighing * _WEIGHING_SHARE,
+            self.workers * 2 * self._stage_bytes / _CACHE_BYTES_PER_US,
+            _LATENCY_US / max(1, self.ring[0] - 2),
+        )
+
+    @property
     def estimated_us(self) -> float:
         op, shape, (mean, longest) = self.op, self.shape, self.steps
-        together = ceil_div(self.workers, self.device.compute_units)
-        sizes = round_up(op.head_size, 16) + self.columns
-        multiplying, weighing = shape.keys * sizes * 2.0e-5, shape.keys * 3.2e-3 + 0.12
-        alone = max(multiplying, weighing) + min(multiplying, weighing) * (
-            0.6 if shape.overlaps else 1
-        )
-        busy = (
-            together
-            * shape.crews
-            * (max(multiplying, weighing) + 0.15 * min(multiplying, weighing))
-        )
-        reading = shape.keys * sizes * 2 * min(self.workers, cache_count(op) * shape.slices) / 4e6
-        step = max(alone, busy, reading)
-        rows = self.tile[0] * self.tile[1]
-        joining = (shape.slices > 1) * (1.5 + rows * op.value_size * shape.slices * 1e-4)
         rounds = ceil_div(self.jobs, self.workers)
-        steps = (
-            rounds * mean if mean == longest else max(longest, self.jobs * mean / self.workers + 1)
-        )
-        return steps * step + rounds * (1 + joining)
+        shared = self.jobs * mean / self.workers
+        steps = rounds * mean if mean == longest else max(longest, shared + _UNEVEN_SHARE * mean)
+        ending = _JOB_US + self.lines * self.columns * _RESULT_US
+        if shape.slices > 1:
+            ending += _JOIN_US + prod(self.tile) * op.value_size * shape.slices * _SLICED_US
+        cache_bytes = 2 * cache_count(op) * op.cache_size * (op.head_size + op.value_size)
+        working = slowest(steps * self._step_us, cache_bytes / _MEMORY_BYTES_PER_US)
+        return _LAUNCH_US + _RESIDENT_US * (shape.resident - 1) + working + rounds * ending
 
 
 def schedules(op: Attention, device: Capabilities, can_stage: bool) -> Iterator[Schedule]:

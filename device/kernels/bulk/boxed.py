@@ -7,7 +7,7 @@ from math import prod
 from typing import Self
 
 from ...codegen.loop_nest import Axis
-from ...codegen.sizes import ceil_div
+from ...codegen.sizes import ceil_div, evenly
 from ..tiles.contraction import Contraction
 from .views import LONGEST_SIDE, Dimension, View
 
@@ -83,7 +83,7 @@ def _best_sides(axes: Sequence[tuple[int, int]], lines: int) -> tuple[int, tuple
     (extent, longest), others = axes[0], axes[1:]
     most = min(extent, longest, lines)
     if not others:
-        return ceil_div(extent, most), (most,)
+        return ceil_div(extent, most), (evenly(extent, most),)
     # Only the shortest side that gives each count is worth trying. A tie goes to the longer.
     sides = dict.fromkeys(ceil_div(extent, ceil_div(extent, side)) for side in range(most, 0, -1))
     rests = ((side, *_best_sides(others, lines // side)) for side in sides)

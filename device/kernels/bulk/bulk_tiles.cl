@@ -83,6 +83,22 @@ INLINE float2 finished_pair(float2 sums, place_t corner, uint line, uint column,
     return ACTIVATE_VECTOR(2, values);
 }
 
+/* The n-th pair of an item's sums in a block that are neighbours in a line of the result. */
+#define FOR_EACH_PAIR(first, count) UNROLL_ON_GPU for (int i = 0, n = first; i < (count); ++i, ++n)
+#define FIRST_LEFT_LINE ((crew * BLOCKS + block) * 64)
+#ifdef CODE_BITS
+#define FIRST_SUM (n / 2 * 4 + n % 2)
+#define SECOND_SUM (FIRST_SUM + 2)
+#define PAIR_LINE (n / 2 * 8 + 2 * MEMBER + n % 2)
+#define PAIR_COLUMN (FIRST_LEFT_LINE + WARP_LINE + 2 * QUAD)
+#else
+#define FIRST_SUM (2 * n)
+#define SECOND_SUM (FIRST_SUM + 1)
+#define PAIR_LINE (FIRST_LEFT_LINE + OWN_LINE(n % 2))
+#define PAIR_COLUMN (n / 2 * 8 + 2 * MEMBER)
+#endif
+#define PAIR ((float2)(sums[block][FIRST_SUM], sums[block][SECOND_SUM]))
+
 GROUP_OF(GROUP_SIZE) VECTORISED(int4)
 KERNEL(KERNEL_NAME)(BUFFERS)
 {
@@ -93,12 +109,7 @@ KERNEL(KERNEL_NAME)(BUFFERS)
     const uint crew = own_crew();
     uint number = FIRST_JOB;
     cursor_t at = {0, 0};
-#if HAS_BULK
-    if (ITEM == STORING_ITEMS) {
-        FOR_EACH_LOADED_VIEW(OPEN_VIEW)
-    }
-#endif
-    open_ring(signals, STAGES);
+    open_ring(signals, STAGES, PASS_BUFFERS);
 
 #if HAS_BULK
     if (crew == CREWS) {
@@ -129,6 +140,7 @@ KERNEL(KERNEL_NAME)(BUFFERS)
         if (16 * ITEM < RESULT_COLUMNS)
             PREFETCH(bias + bias_offset(moved(corner, 0, 16 * ITEM)));
 #endif
+        FETCH_COUNTER(job.tile);
         float sums[BLOCKS][SUMS];
         cursor_t last = at;
         uint step = job.first_step;
@@ -186,24 +198,22 @@ KERNEL(KERNEL_NAME)(BUFFERS)
             FOR_MY_FOURS vstore4(vload4(four, sums[block]) + SLICED(slice), four, sums[block]);
 #endif
 
+        /* All before the first barrier, so that the loads of the bias overlap. */
+        FOR_EACH_BLOCK FOR_EACH_PAIR(0, SUMS / 2) {
+            const float2 pair = finished_pair(PAIR, corner, PAIR_LINE, PAIR_COLUMN, PASS_BUFFERS);
+            sums[block][FIRST_SUM] = pair.x;
+            sums[block][SECOND_SUM] = pair.y;
+        }
         FOR_EACH_SLAB {
             const place_t start = moved(corner, 0, SLAB_START(slab));
-#define FINISH(line, column, x, y) PUT_PAIR(start, line, column, finished_pair((float2)(x, y), start, line, column, PASS_BUFFERS))
             BEGIN_SLAB();
 #ifdef CODE_BITS
+            const int block = slab % BLOCKS;
             if (crew == slab / BLOCKS)
-                UNROLL_ON_GPU for (int pair = 0; pair < SUMS / 2; ++pair) {
-                    const float* own = sums[slab % BLOCKS] + pair / 2 * 4 + pair % 2;
-                    const uint line = pair / 2 * 8 + 2 * MEMBER + pair % 2, column = WARP_LINE + 2 * QUAD;
-                    FINISH(line, column, own[0], own[2]);
-                }
+                FOR_EACH_PAIR(0, SUMS / 2) PUT_PAIR(start, PAIR_LINE, WARP_LINE + 2 * QUAD, PAIR);
 #else
-            UNROLL_ON_GPU for (int pair = 0; pair < SLAB_COLUMNS / 4; ++pair)
-                FOR_EACH_BLOCK {
-                    const float* own = sums[block] + SLAB_START(slab) / 2 + 2 * pair;
-                    const uint line = (crew * BLOCKS + block) * 64 + OWN_LINE(pair % 2), column = pair / 2 * 8 + 2 * MEMBER;
-                    FINISH(line, column, own[0], own[1]);
-                }
+            FOR_EACH_BLOCK FOR_EACH_PAIR(SLAB_START(slab) / 4, SLAB_COLUMNS / 4)
+                PUT_PAIR(start, PAIR_LINE, PAIR_COLUMN - SLAB_START(slab), PAIR);
 #endif
             END_SLAB(start);
         }

@@ -19,23 +19,22 @@ from .views import View, with_views
 _TUNED_SHAPES = 16
 
 
-def _nest(indices: Mapping[str, int], box: Mapping[str, int]) -> LoopNest:
-    """Counts the boxes. A surplus one lies past the end of the last index that has several."""
+def _starts(indices: Mapping[str, int], box: Mapping[str, int], counter: str) -> dict[str, str]:
+    """OpenCL C for where the box of that number starts along each index."""
     sides = {name: box.get(name, 1) for name in indices}
-    return LoopNest(Axis(ceil_div(indices[name], n), {name: n}) for name, n in sides.items())
+    nest = LoopNest(Axis(ceil_div(indices[name], n), {name: n}) for name, n in sides.items())
+    return {name: nest.expression(name).replace("(i)", f"({counter})") for name in indices}
 
 
 def _corners(schedule: Schedule, views: Mapping[str, View]) -> Constants:
-    product, sides = schedule.task.product, ["job.left", "job.right"]
-    rows, columns = sides[::-1] if schedule.task.code_bytes else sides
-    counters = (product.groups, "job.group"), (product.rows, rows), (product.columns, columns)
-    expressions = {
-        name: _nest(indices, schedule.box).expression(name).replace("(i)", f"({counter})")
-        for indices, counter in (*counters, (product.depth, "step"))
-        for name in indices
-    }
+    product, box, is_coded = schedule.task.product, schedule.box, schedule.task.code_bytes
+    rows, columns = ("job.right", "job.left") if is_coded else ("job.left", "job.right")
+    starts = _starts(product.groups, box, "job.group") | _starts(product.depth, box, "step")
+    starts |= _starts(product.rows, box, rows) | _starts(product.columns, box, columns)
+    for name, last in schedule.last_starts.items():
+        starts[name] = f"min((index_t)({starts[name]}), (index_t){last})"
     return {
-        f"{name}_CORNER(job, step)": view.corner(lambda index: expressions.get(index, "0"))
+        f"{name}_CORNER(job, step)": view.corner(lambda index: starts.get(index, "0"))
         for name, view in views.items()
     }
 
@@ -96,7 +95,8 @@ class BulkTiles(TunableKernel[OpT, Shape]):
         # The jobs that run together should make a square.
         band = isqrt(schedule.workers * variant.lines // (schedule.left_lines * variant.sharers))
         bias_width = 2 if product.bias.is_aligned(2) else 1
-        result_box = box | {next(iter(product.columns)): STEP}
+        column, extent = next(iter(product.columns.items()))
+        has_whole_columns = extent % columns == 0 or column in schedule.last_starts
         constants = {
             **crews.constants(op.dtype),
             **crews.instruction("PRODUCT", variant.lines, across.get("LEFT"), across["RIGHT"]),
@@ -117,12 +117,11 @@ class BulkTiles(TunableKernel[OpT, Shape]):
             "RESULT_LINES": rows,
             "RESULT_COLUMNS": columns,
             "RESULT_WIDTH": 2 if product.result.is_aligned(2) else 1,
-            "HAS_WHOLE_COLUMNS": not product.result.dimensions[0].extent
-            % (columns * variant.sharers),
-            "BIAS_VIEW": product.bias.literal(result_box),
+            "HAS_WHOLE_COLUMNS": has_whole_columns and variant.sharers == 1,
+            "BIAS_VIEW": product.bias.literal(box),
             "BIAS_WIDTH": bias_width,
         }
-        views = {"RESULT": (product.result, result_box)}
+        views = {}
         for name, view in sides.items():
             lines = variant.lines if name == "RIGHT" else schedule.left_lines
             piece = STEP if across[name] else lines // (variant.sharers if name == "RIGHT" else 1)
@@ -130,6 +129,7 @@ class BulkTiles(TunableKernel[OpT, Shape]):
             views[name] = view, box | {cut: min(piece, box[cut])}
             constants[f"{name}_ACROSS"], constants[f"{name}_PIECE_LINES"] = across[name], piece
             constants[f"{name}_PIECES"] = ceil_div(lines, piece)
+        views["RESULT"] = product.result, box
         step = Step(self.name, (schedule.workers * variant.sharers * crews.items,), (crews.items,))
         tiles = schedule.tiles * variant.sharers if variant.slices > 1 else 0
         sums = tiles * variant.slices * rows * columns

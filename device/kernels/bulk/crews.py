@@ -12,7 +12,8 @@ from ..warps.fragments import exchange_bytes, fragment_constants
 
 CREW_ITEMS = 128
 CREW_LINES = 64
-_FILLER_REGISTERS = 32
+_LEAST_FILLER_REGISTERS = 32
+_BESIDE_PRODUCT = 26
 # A compute unit has this many for each item of one warpgroup, and an item may have the second.
 _REGISTERS, _MOST_REGISTERS = 512, 248
 # For signals and alignment, and what the driver keeps for each work-group.
@@ -40,10 +41,18 @@ class Crews:
         return min(_MOST_REGISTERS, _REGISTERS // ((self.count + 1) * self.resident) // 8 * 8)
 
     @property
+    def _all_registers(self) -> int:
+        return self._entry_registers * (self.count + 1)
+
+    @property
     def registers(self) -> int:
         """For each of a crew's items."""
-        shared = self._entry_registers * (self.count + 1) - _FILLER_REGISTERS
+        shared = self._all_registers - _LEAST_FILLER_REGISTERS
         return min(_MOST_REGISTERS, shared // self.count // 8 * 8)
+
+    def hold(self, of_one_product: int, in_all: int) -> bool:
+        """Whether an item has that many registers. The assembler fits each instruction at entry."""
+        return of_one_product + _BESIDE_PRODUCT <= self._entry_registers and in_all <= self.registers
 
     @property
     def own_bytes(self) -> int:
@@ -64,7 +73,7 @@ class Crews:
             "STORING_ITEMS": CREW_ITEMS * self.count,
             "ENTRY_REGISTERS": self._entry_registers,
             "CREW_REGISTERS": self.registers,
-            "FILLER_REGISTERS": _FILLER_REGISTERS,
+            "FILLER_REGISTERS": self._all_registers - self.count * self.registers,
         }
 
     def instruction(

@@ -12,10 +12,7 @@
 #if STAGED
 #define DECLARE_STAGING                                                                            \
     __local chunk_t staging[STAGED][RESULT_LINES * LINE_CHUNKS] SLABS_ALIGNED;                     \
-    uint staged = 0;                                                                               \
-    if (ITEM == 0) {                                                                               \
-        OPEN_VIEW(RESULT)                                                                          \
-    }
+    uint staged = 0
 #define BEGIN_SLAB()                                                                               \
     AWAIT_STORES(STAGED - 1);                                                                      \
     WAIT_FOR_ITEMS(STORING_ITEMS)

@@ -48,9 +48,12 @@ INLINE uint own_crew(void)
     return crew;
 }
 
-INLINE void open_ring(__local signals_t* signals, uint count)
+INLINE void open_ring(__local signals_t* signals, uint count, BUFFERS)
 {
     DIRECTIVE(".maxnreg", ENTRY_REGISTERS);
+    if (ITEM == STORING_ITEMS) {
+        OPEN_VIEWS()
+    }
     if (ITEM < count)
         __asm__ volatile("mbarrier.init.shared.b64 [%0], 1; mbarrier.init.shared.b64 [%0 + 8], %1;"
                          " fence.mbarrier_init.release.cluster;"
@@ -99,7 +102,7 @@ INLINE void release(__local signals_t* signals, cursor_t at)
 #define GROUP_SIZE STORING_ITEMS
 #define SLABS_ALIGNED
 #define own_crew() (ITEM / 128)
-#define open_ring(signals, count) DIRECTIVE(".minnctapersm", 1)
+#define open_ring(signals, count, buffers) DIRECTIVE(".minnctapersm", 1)
 #define TAKE_REGISTERS()
 #define release(signals, at)
 #if HAS_MMA

@@ -4,11 +4,12 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import product as combinations
+from math import prod
 
 from ...capabilities import Capabilities
 from ...codegen.intrinsics import has_bulk_copies
 from ...codegen.sizes import ceil_div, round_up
-from ..warps.fragments import STEP, workers_for
+from ..warps.fragments import STEP, slowest, workers_for
 from .boxed import Boxed, boxes_in
 from .crews import CREW_LINES, Crews
 from .views import LINE_BYTES
@@ -17,6 +18,26 @@ _SLAB = 64
 _MOST_STAGES = 12
 _SLICE_COUNTS = (1, 2, 3, 4, 6, 8, 12, 16)
 _REGISTERS_BESIDE_SUMS = 36
+
+# A least-squares fit to times on an NVIDIA H200, which serves every device.
+_LAUNCH_US = 4.9
+_RESIDENT_US = 0.58
+_JOB_US = 1.3
+_STEP_US = 0.057
+_LATENCY_US = 0.75
+# For a block in one step.
+_COLUMN_US = 7.6e-4
+_DECODING_US = 0.11
+# What decoding takes from the other crews.
+_DECODING_SHARE = 0.65
+_LOCAL_BYTES_PER_US = 2.9e5
+_CACHE_BYTES_PER_US = 1.2e7
+_MEMORY_BYTES_PER_US = 4.7e6
+# For one result.
+_STAGED_US = 3.1e-5
+_UNSTAGED_US = 2.5e-5
+_SLICED_US = 7.5e-5
+_JOIN_US = 0.99
 
 
 @dataclass(frozen=True)
@@ -39,6 +60,13 @@ class Task:
     can_stage: bool
     # Of one column's codes in one step. With them, the columns are on the left.
     code_bytes: int = 0
+
+    @cached_property
+    def least_bytes(self) -> int:
+        """Of the operands."""
+        views = self.product.source, self.product.factor
+        source, factor = (prod(each.extent for each in view.dimensions) for view in views)
+        return 2 * source + factor * (self.code_bytes or LINE_BYTES) // STEP
 
 
 @dataclass(frozen=True)
@@ -63,10 +91,21 @@ class Schedule:
     @cached_property
     def box(self) -> dict[str, int]:
         product, (rows, columns) = self.task.product, self.result_size
-        of_rows = (
-            {next(iter(product.rows)): rows} if self.task.code_bytes else product.row_box(rows)
-        )
-        return of_rows | {next(iter(product.columns)): columns, next(iter(product.depth)): STEP}
+        (column, extent), term = next(iter(product.columns.items())), next(iter(product.depth))
+        return product.row_box(rows) | {column: min(columns, extent), term: STEP}
+
+    @property
+    def last_starts(self) -> dict[str, int]:
+        """For the indices along which the last box overlaps the one before, instead of the end.
+
+        Bulk copies take several times as long for lines outside a tensor.
+        """
+        product, box = self.task.product, self.box
+        if not has_bulk_copies(self.task.device):
+            return {}
+        indices = {**product.rows, **({} if self.task.code_bytes else product.columns)}
+        sides = ((name, extent, box.get(name, 1)) for name, extent in indices.items())
+        return {name: n - side for name, n, side in sides if n > side and n % side}
 
     @cached_property
     def counts(self) -> tuple[int, int, int, int]:
@@ -126,28 +165,41 @@ class Schedule:
         held = shape.blocks * (shape.lines // 2 + 20 * bool(self.task.code_bytes))
         return (
             self.crews.fits
-            and held + _REGISTERS_BESIDE_SUMS <= self.crews.registers
+            and self.crews.hold(shape.lines // 2 + 4, held + _REGISTERS_BESIDE_SUMS)
             and shape.slices <= self.counts[3]
             and self.ring[0] >= (2 if has_bulk_copies(self.task.device) else 1)
             and self.tile_bytes <= self.crews.room
         )
 
     @property
+    def _step_us(self) -> float:
+        """Of the work-groups on one compute unit."""
+        shape, groups = self.shape, self.workers * self.shape.sharers
+        together = ceil_div(groups, self.task.device.compute_units)
+        blocks, is_coded = shape.crews * shape.blocks, bool(self.task.code_bytes)
+        multiplying = shape.lines * _COLUMN_US
+        decoding = is_coded * _DECODING_US
+        # The tensor cores read both sides from local memory again for each block.
+        read = blocks * (shape.lines + (0 if is_coded else CREW_LINES)) * LINE_BYTES
+        return slowest(
+            together * blocks * (multiplying + decoding * _DECODING_SHARE),
+            together * (read + self.stage_bytes) / _LOCAL_BYTES_PER_US,
+            shape.blocks * (multiplying + decoding) + _STEP_US,
+            self.stage_bytes * groups / _CACHE_BYTES_PER_US,
+            _LATENCY_US / max(1, self.ring[0] - 1),
+        )
+
+    @property
     def estimated_us(self) -> float:
         shape, (rows, columns) = self.shape, self.result_size
-        groups = self.workers * shape.sharers
-        together = ceil_div(groups, self.task.device.compute_units)
-        multiplying = self.left_lines * max(shape.lines, 96) * 2.0e-5
-        shared = shape.lines * LINE_BYTES * (1 - 1 / shape.sharers)
-        loading = max(
-            self.stage_bytes / 90e3, (self.stage_bytes - shared) * groups / together / 7e6
-        )
-        step = max(together * max(multiplying, loading), 1.0 / (self.ring[0] - 1 or 1))
-        storing = rows * columns * 3e-5
-        joining = (shape.slices > 1) * (2 + rows * columns * (shape.slices + 1) * 6e-5)
-        return self.rounds * (self.slice_steps * step + storing + joining) + 0.3 * (
-            shape.sharers - 1
-        )
+        each_result = _STAGED_US if self.ring[1] else _UNSTAGED_US
+        ending = _JOB_US + rows * columns * each_result * shape.resident
+        if shape.slices > 1:
+            ending += _JOIN_US + rows * columns * (shape.slices + 1) * _SLICED_US
+        stepping = self.rounds * self.slice_steps * self._step_us
+        reading = self.task.least_bytes / _MEMORY_BYTES_PER_US
+        starting = _LAUNCH_US + _RESIDENT_US * (shape.resident - 1)
+        return starting + slowest(stepping, reading) + self.rounds * ending
 
 
 def schedules(task: Task) -> Iterator[Schedule]:

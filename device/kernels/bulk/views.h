@@ -63,9 +63,9 @@ INLINE index_t offset_of(view_t view, place_t place)
 
 #if HAS_BULK
 #define MAP_OF(name) ((__global uint*)maps + 32 * name##_MAP)
-#define REPLACE(field, bits, operands, ...)                                                        \
-    __asm__ volatile(LATE "tensormap.replace.tile." field ".global.b1024.b" #bits " [%0], " operands ";" \
-                     ::"l"(map), __VA_ARGS__ : "memory")
+#define REPLACE(field, bits, operands, value)                                                      \
+    __asm__ volatile(LATE "tensormap.replace.tile." field ".global.b1024.b" #bits " [%0], "        \
+                     operands ";" ::"l"(map), value : "memory")
 #define DESCRIBE_AXIS(axis)                                                                        \
     REPLACE("global_dim", 32, #axis ", %1", "r"(view.extents[axis]));                              \
     REPLACE("box_dim", 32, #axis ", %1", "r"((view.box[axis] - 1) * view.strides[axis] + 1));      \
@@ -93,10 +93,12 @@ KERNEL(describe_views)(BUFFERS)
     __asm__ volatile(LATE "fence.proxy.tensormap::generic.release.gpu;" ::: "memory");
 }
 
-/* Before an item's first copy. The map may lie where another plan's did. */
-#define OPEN_VIEW(name)                                                                            \
-    __asm__ volatile(LATE "fence.proxy.tensormap::generic.acquire.gpu [%0], 128; prefetch.tensormap [%0];" \
-                     ::"l"(MAP_OF(name)) : "memory");
+/* Before the first copy, since a map may lie where another plan's did. A fence waits for any map that
+ * is on its way, so the fences all go first. */
+#define ON_MAP(name, text) __asm__ volatile(LATE text ::"l"(MAP_OF(name)) : "memory");
+#define FORGET_MAP(name) ON_MAP(name, "fence.proxy.tensormap::generic.acquire.gpu [%0], 128;")
+#define FETCH_MAP(name) ON_MAP(name, "prefetch.tensormap [%0];")
+#define OPEN_VIEWS() FOR_EACH_VIEW(FORGET_MAP) FOR_EACH_VIEW(FETCH_MAP)
 
 #define CORNER_OPERANDS(corner)                                                                    \
     "r"(corner.on[0]), "r"(corner.on[1]), "r"(corner.on[2]), "r"(corner.on[3]), "r"(corner.on[4])
@@ -137,7 +139,6 @@ INLINE void store_box(__local const chunk_t* slab, __global const uint* map, pla
 #define FENCE_COPIES() __asm__ volatile("fence.proxy.async.shared::cta;" ::: "memory")
 
 #else
-#define OPEN_VIEW(name)
 #define AWAIT_STORES(unfinished)
 #define FENCE_COPIES()
 #define FOR_MY_CHUNKS(count) for (uint chunk = ITEM; chunk < (count); chunk += STORING_ITEMS)

@@ -9,7 +9,7 @@ from ....reference.tensors.tensor import Tensor
 from ...capabilities import Capabilities
 from ...codegen.intrinsics import has_bulk_copies
 from ...kernel import Dispatch, Step
-from ..warps.fragments import CHUNK
+from ..warps.fragments import CHUNK, STEP
 
 RANK = 5
 LINE_BYTES = 128
@@ -68,13 +68,13 @@ class View:
         return [*self.dimensions, *[Dimension("", 1, 0)] * (RANK - len(self.dimensions))]
 
     def literal(self, box: Mapping[str, int]) -> str:
-        """A view_t, whose box has those sides and 1 along the other axes."""
+        """A view_t. Its box has whole lines, and across them those sides or else 1."""
         filled = self._filled
         fields = (
             # A tensor map needs an aligned pitch even where there is no second element.
             [each.pitch if each.extent > 1 else CHUNK for each in filled],
             [each.extent for each in filled],
-            [box.get(each.name, 1) for each in filled],
+            [STEP, *(box.get(each.name, 1) for each in filled[1:])],
             [each.stride for each in filled],
         )
         lists = ("{" + ", ".join(map(str, values)) + "}" for values in fields)
@@ -99,9 +99,8 @@ def with_views(
         constants[f"{name}_MAP"] = number
     if not has_bulk_copies(device):
         return replace(dispatch, constants=constants)
-    loaded = " ".join(f"each({name})" for name in views if name != "RESULT")
-    constants["FOR_EACH_LOADED_VIEW(each)"] = loaded
-    constants["FOR_EACH_VIEW(each)"] = f"{loaded} each(RESULT)" if constants["STAGED"] else loaded
+    copied = (name for name in views if name != "RESULT" or constants["STAGED"])
+    constants["FOR_EACH_VIEW(each)"] = " ".join(f"each({name})" for name in copied)
     return replace(
         dispatch,
         steps=[Step("describe_views", (1,), (1,), setup=True), *dispatch.steps],

@@ -15,6 +15,7 @@ from .fully_connected_tiled import (
     FullyConnectedRegisterTiles,
     FullyConnectedTensorStreams,
     FullyConnectedTensorTiles,
+    FullyConnectedVectorStreams,
 )
 
 KERNELS = (
@@ -22,6 +23,7 @@ KERNELS = (
     FullyConnectedLocalTiles(),
     FullyConnectedRegisterTiles(),
     FullyConnectedBatch1(),
+    FullyConnectedVectorStreams(),
     FullyConnectedTensorStreams(),
     FullyConnectedBulkTiles(),
     FullyConnectedTensorTiles(),

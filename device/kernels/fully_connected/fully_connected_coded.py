@@ -44,9 +44,6 @@ class FullyConnectedCodedStreams(Contracted, TensorStreams[FullyConnected]):
         "input=9x33:outputs=70:weights=int4:group=16": (),
     }
 
-    def unfit_weights(self, op: FullyConnected) -> str | None:
-        return None
-
     def runs_along_columns(self, op: FullyConnected) -> bool:
         return False
 

@@ -16,6 +16,7 @@ from ..tiles.contraction import Contraction, GemmKernel, bias_distance
 from ..tiles.corrected_tiles import CorrectedTiles
 from ..tiles.local_tiles import LocalTiles
 from ..tiles.register_tiles import RegisterTiles
+from ..tiles.vector_streams import VectorStreams
 from ..warps.fragments import in_halves
 from ..warps.tensor_streams import TensorStreams
 
@@ -82,6 +83,12 @@ class FullyConnectedTensorTiles(Contracted, CorrectedTiles[FullyConnected]):
     def priority(self, op: FullyConnected, device: Capabilities) -> Priority:
         # One row leaves a matrix unit nothing to reuse, so the kernel for batch 1 goes first.
         return max(super().priority(op, device), Priority.P2 if op.input[0] == 1 else Priority.P1)
+
+
+class FullyConnectedVectorStreams(Contracted, VectorStreams[FullyConnected]):
+    name = "fully_connected_vector_streams"
+    key = VectorStreams.narrowed(_IN_RUNS)
+    boundaries = {"input=3x4x2x3:outputs=11": (), "input=16x2052:outputs=37": ()}
 
 
 class FullyConnectedTensorStreams(Contracted, TensorStreams[FullyConnected]):

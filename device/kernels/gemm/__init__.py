@@ -7,12 +7,14 @@ from .gemm_tiled import (
     GemmRegisterTiles,
     GemmTensorStreams,
     GemmTensorTiles,
+    GemmVectorStreams,
 )
 
 KERNELS = (
     GemmRef(),
     GemmLocalTiles(),
     GemmRegisterTiles(),
+    GemmVectorStreams(),
     GemmTensorStreams(),
     GemmBulkTiles(),
     GemmTensorTiles(),

@@ -10,6 +10,7 @@ from ..tiles.contraction import Contraction, GemmKernel
 from ..tiles.corrected_tiles import CorrectedTiles
 from ..tiles.local_tiles import LocalTiles
 from ..tiles.register_tiles import RegisterTiles
+from ..tiles.vector_streams import VectorStreams
 from ..warps.fragments import in_halves
 from ..warps.tensor_streams import TensorStreams
 from .gemm_ref import GEMM_EXAMPLES, GEMM_KEY
@@ -77,6 +78,12 @@ class GemmTensorTiles(_Tiled, CorrectedTiles[Gemm]):
     name = "gemm_tensor_tiles"
     key = with_affine(CorrectedTiles.narrowed(GEMM_KEY))
     boundaries = GEMM_EXAMPLES | _AFFINE | CorrectedTiles.boundaries_of(_CASE)
+
+
+class GemmVectorStreams(_Tiled, VectorStreams[Gemm]):
+    name = "gemm_vector_streams"
+    key = VectorStreams.narrowed(GEMM_KEY)
+    boundaries = {"input=2x5x1031+2x1031x36": (), **_IN_RUNS}
 
 
 class GemmTensorStreams(_Tiled, TensorStreams[Gemm]):

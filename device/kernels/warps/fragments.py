@@ -39,6 +39,11 @@ def workers_for(tiles: int, slices: int, most: int, device: Capabilities) -> int
     return min(tiles * slices, most) if slices == 1 or matrix_unit(device) else tiles
 
 
+def slowest(*times: float) -> float:
+    """The time of works that overlap. Those that take nearly as long as the longest delay it."""
+    return float(sum(each**4 for each in times) ** 0.25)
+
+
 def with_counters(count: int, device: Capabilities, dispatch: Dispatch) -> Dispatch:
     if not count or not matrix_unit(device):
         return dispatch

@@ -31,6 +31,13 @@ INLINE uint counted(__global int* counter, uint count)
 }
 #endif
 
+#if SLICES > 1 && HAS_MMA
+/* At the start of a job, so that its end does not wait for memory. */
+#define FETCH_COUNTER(tile) if (ITEM == 0) PREFETCH(counters + (tile))
+#else
+#define FETCH_COUNTER(tile)
+#endif
+
 #if SLICES > 1
 /* All STORING_ITEMS ask, once they have stored their slice's sums. */
 INLINE bool is_last_slice(index_t tile, uint slice, BUFFERS)

@@ -27,7 +27,7 @@ INLINE chunk_t load_inputs(index_t group, index_t row, index_t k, index_t end_k,
 {
     __global const ushort* terms =
         (__global const ushort*)SOURCE_BUFFER + SOURCE_ORIGIN + SOURCE_GROUP(group) + SOURCE_ROW(row);
-#if SOURCE_CHUNKS
+#if SOURCE_RUNS
     return IS_WHOLE || k < end_k ? READ(uint, 4, terms + SOURCE_DEPTH(k)) : (chunk_t)0;
 #else
     uint words[4] = {0, 0, 0, 0};
@@ -50,6 +50,8 @@ KERNEL(KERNEL_NAME)(BUFFERS)
     if (ITEM < TILE_COLUMNS && first_column + ITEM < COLUMNS)
         PREFETCH(bias + OFFSET_IN(BIAS, group, 0, first_column + ITEM));
 #endif
+
+    FETCH_COUNTER(tile);
 
     uint slice = get_group_id(0) / TILES;
     NO_UNROLL do {

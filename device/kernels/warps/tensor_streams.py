@@ -9,13 +9,14 @@ from ...capabilities import Capabilities
 from ...codegen.intrinsics import WARP, matrix_unit
 from ...codegen.sizes import ceil_div
 from ...kernel import Dispatch, OpT, Priority, Step, TunableKernel
-from ..tiles.contraction import Contraction, GemmKernel
+from ..tiles.contraction import Contraction
+from ..tiles.streams import StreamingKernel
 from .fragments import (
-    CHUNK,
     STEP,
     exchange_bytes,
     fragment_constants,
     of_tensor_cores,
+    slowest,
     with_counters,
     workers_for,
 )
@@ -24,6 +25,24 @@ _MOST_ROWS = 32
 _TUNED_STREAMS = 16
 _BLOCK = 16
 _REGISTERS = 65536  # of one compute unit
+
+# A least-squares fit to times on an NVIDIA H200, which serves every device.
+_LAUNCH_US = 2.9
+_JOB_US = 0.69
+_WARP_US = 0.03
+_LATENCY_US = 0.69
+_MEMORY_BYTES_PER_US = 3.8e6
+_UNIT_BYTES_PER_US = 5.1e4
+# For one step on a busy compute unit. A lone warp takes that many times as long.
+_DECODING_US = 0.02
+_OCTET_US = 3.2e-3
+_ROW_US = 6.2e-4
+_LONE_WARP_FACTOR = 3.5
+# For a warp's share of one sum.
+_SUM_US = 1.7e-5
+_JOIN_US = 1.4
+_COUNTING_US = 0.02
+_SLICED_US = 0.35
 
 
 @dataclass(frozen=True)
@@ -64,15 +83,10 @@ class Stream:
         return 4 * sums + exchange_bytes(self.items, device)
 
 
-def _has_chunks(product: Contraction, *, along_columns: bool) -> bool:
-    along, across = product.depth, product.columns
-    along, across = (across, along) if along_columns else (along, across)
-    others = (product.groups, across)
-    return along.vector_width("WEIGHTS", product.factor_origin, others, CHUNK) == CHUNK
-
-
-class TensorStreams(GemmKernel[OpT], TunableKernel[OpT, Stream]):
+class TensorStreams(StreamingKernel[OpT], TunableKernel[OpT, Stream]):
     """For a few rows: warps load the weights once, as they lie, and feed the tensor cores."""
+
+    most_rows = _MOST_ROWS
 
     @staticmethod
     def boundaries_of(case: str) -> dict[str, tuple[int, ...]]:
@@ -84,18 +98,6 @@ class TensorStreams(GemmKernel[OpT], TunableKernel[OpT, Stream]):
             case.format(rows=1, columns=8, depth=8200): (),
         }
 
-    def validate(self, op: OpT, device: Capabilities) -> str | None:
-        product = self.contraction(op)
-        if product.rows.size > _MOST_ROWS:
-            return f"there are over {_MOST_ROWS} rows"
-        return self.unfit_weights(op)
-
-    def unfit_weights(self, op: OpT) -> str | None:
-        product = self.contraction(op)
-        if any(_has_chunks(product, along_columns=way) for way in (False, True)):
-            return None
-        return "its second operand does not lie in aligned runs of 8"
-
     def priority(self, op: OpT, device: Capabilities) -> Priority:
         # Without a matrix unit it is there to be verified.
         return Priority.P1 if matrix_unit(device) else Priority.P9
@@ -106,9 +108,6 @@ class TensorStreams(GemmKernel[OpT], TunableKernel[OpT, Stream]):
     def block_bytes(self, op: OpT) -> int:
         """Of 16 columns of the weights, in one step."""
         return 2 * _BLOCK * STEP
-
-    def runs_along_columns(self, op: OpT) -> bool:
-        return not _has_chunks(self.contraction(op), along_columns=False)
 
     def streams(self, op: OpT, device: Capabilities) -> Iterator[Stream]:
         """Every choice that the device can launch, and in which each warp has work."""
@@ -140,12 +139,8 @@ class TensorStreams(GemmKernel[OpT], TunableKernel[OpT, Stream]):
         product, slices = self.contraction(op), variant.slices
         tiles = variant.tiles(product)
         constants = {
-            **product.constants(),
+            **self.stream_constants(op),
             **fragment_constants(op.dtype, device),
-            "FACTOR_BUFFER": product.factor,
-            "FACTOR_ORIGIN": product.factor_origin,
-            "ALONG_COLUMNS": self.runs_along_columns(op),
-            "SOURCE_CHUNKS": product.widest_vector("SOURCE", product.depth, CHUNK) == CHUNK,
             "BLOCKS": variant.blocks,
             "TEAMS": variant.teams,
             "WARPS": variant.warps,
@@ -165,10 +160,25 @@ class TensorStreams(GemmKernel[OpT], TunableKernel[OpT, Stream]):
 
 
 def _estimated_us(each: Stream, product: Contraction, block_bytes: int, units: int) -> float:
-    groups = ceil_div(each.tiles(product) * each.slices, units)
-    registers = each.registers(product, block_bytes)
-    resident = max(1, min(32, 2048 // each.items, int(65536 / registers) // each.items))
-    step_bytes = each.blocks * block_bytes + 0.5 * 128 * product.rows.size
-    moving = groups * each.teams * each.slice_steps(product) * step_bytes / 40e3
-    waiting = ceil_div(groups, resident) * (0.6 + 0.8 * each.turns(product))
-    return max(moving, waiting) + 0.2 * min(moving, waiting) + 1.8 * (each.slices > 1)
+    rows, tiles = product.rows.size, each.tiles(product)
+    groups = ceil_div(tiles * each.slices, units)
+    by_registers = _REGISTERS // each.registers(product, block_bytes) // each.items
+    waves = ceil_div(groups, max(1, min(32, 2048 // each.items, by_registers)))
+    weights_bytes = each.blocks * block_bytes
+    # Fewer bytes than f16 has are codes.
+    decoding = _DECODING_US * (block_bytes < 2 * _BLOCK * STEP)
+    computing = each.blocks * (decoding + ceil_div(rows, 8) * _OCTET_US)
+    # A warp takes every step of its last turn, even those past the end.
+    steps = each.turns(product) * each.burst
+    on_unit = groups * each.teams * each.warps * steps
+    working = slowest(
+        tiles * each.teams * product.depth.size / STEP * weights_bytes / _MEMORY_BYTES_PER_US,
+        groups * each.teams * each.slice_steps(product) * weights_bytes / _UNIT_BYTES_PER_US,
+        on_unit * (computing + rows * _ROW_US),
+        waves * (each.turns(product) * _LATENCY_US + steps * computing * _LONE_WARP_FACTOR),
+    )
+    sums = rows * each.columns
+    ending = waves * (_JOB_US + each.warps * _WARP_US) + groups * sums * each.warps * _SUM_US
+    if each.slices > 1:
+        ending += waves * _JOIN_US + groups * _COUNTING_US + sums / each.items * _SLICED_US
+    return _LAUNCH_US + working + ending

@@ -1,0 +1,78 @@
+/* For a few rows. At each step an item multiplies four terms of every row by four columns, whose
+ * weights are four vectors, along the terms or ALONG_COLUMNS. DEPTH_LANES items share a sum. */
+#include "group_sum.h"
+#include "layer_output.h"
+
+#define OFFSET_IN(target, group, row, column)                                                      \
+    (target##_GROUP(group) + target##_ROW(row) + target##_COLUMN(column))
+#define GROUP_SIZE (COLUMN_LANES * DEPTH_LANES)
+#define PANELS ((COLUMNS + 4 * COLUMN_LANES - 1) / (4 * COLUMN_LANES))
+#define FOR_EACH_ROW UNROLL_ON_GPU for (int row = 0; row < ROWS; ++row)
+#define FOR_FOUR UNROLL for (int i = 0; i < 4; ++i)
+
+DEFINE_GROUP_SUM(float16, DEPTH_LANES, COLUMN_LANES)
+
+/* Terms past the end are zeros. */
+INLINE float4 load_inputs(index_t group, index_t row, index_t k, BUFFERS)
+{
+    __global const float* terms = SOURCE_BUFFER + SOURCE_ORIGIN + SOURCE_GROUP(group) + SOURCE_ROW(row);
+#if SOURCE_RUNS
+    return READ(float, 4, terms + SOURCE_DEPTH(k));
+#else
+    float values[4];
+    FOR_FOUR values[i] = k + i < DEPTH ? terms[SOURCE_DEPTH(k + i)] : 0.0f;
+    return vload4(0, values);
+#endif
+}
+
+/* Term after term. Columns past the end repeat earlier ones. */
+INLINE float16 load_weights(index_t group, index_t column, index_t k, BUFFERS)
+{
+    __global const float* matrix = FACTOR_BUFFER + FACTOR_ORIGIN + WEIGHTS_GROUP(group);
+    float4 runs[4];
+#if ALONG_COLUMNS
+    matrix += WEIGHTS_COLUMN(min(column, (index_t)COLUMNS - 4));
+    FOR_FOUR runs[i] = DEPTH % 4 == 0 || k + i < DEPTH ? READ(float, 4, matrix + WEIGHTS_DEPTH(k + i)) : 0.0f;
+    return (float16)(runs[0], runs[1], runs[2], runs[3]);
+#else
+    matrix += WEIGHTS_DEPTH(k);
+    FOR_FOUR runs[i] = READ(float, 4, matrix + WEIGHTS_COLUMN(min(column + i, (index_t)COLUMNS - 1)));
+    return ((float16)(runs[0], runs[1], runs[2], runs[3])).s048c159d26ae37bf;
+#endif
+}
+
+GROUP_OF(GROUP_SIZE) VECTORISED(float4)
+KERNEL(KERNEL_NAME)(BUFFERS)
+{
+    __local float16 shared[GROUP_SIZE];
+    const uint item = get_local_id(0), lane = item / COLUMN_LANES;
+    const index_t group = (uindex_t)get_group_id(0) / PANELS;
+    const index_t column = 4 * ((uindex_t)get_group_id(0) % PANELS * COLUMN_LANES + item % COLUMN_LANES);
+
+    float4 sums[(ROWS + 3) / 4 * 4];
+    UNROLL_ON_GPU for (int row = 0; row < (ROWS + 3) / 4 * 4; ++row)
+        sums[row] = 0.0f;
+    _Pragma("unroll 2") for (index_t k = 4 * lane; k < DEPTH; k += 4 * DEPTH_LANES) {
+        const float16 factors = load_weights(group, column, k, PASS_BUFFERS);
+        FOR_EACH_ROW {
+            const float4 terms = load_inputs(group, row, k, PASS_BUFFERS);
+            sums[row] += terms.x * factors.s0123;
+            sums[row] += terms.y * factors.s4567;
+            sums[row] += terms.z * factors.s89ab;
+            sums[row] += terms.w * factors.scdef;
+        }
+    }
+
+    UNROLL_ON_GPU for (int first = 0; first < ROWS; first += 4) {
+        const float16 own = (float16)(sums[first], sums[first + 1], sums[first + 2], sums[first + 3]);
+        const float16 totals = group_sum(own, shared);
+        UNROLL_ON_GPU for (int i = 0; i < 16; ++i) {
+            const index_t row = first + i / 4, at = column + i % 4;
+            if (lane == i % DEPTH_LANES && row < ROWS && at < COLUMNS) {
+                const index_t of_bias = OFFSET_IN(BIAS, group, row, at);
+                const float result = layer_output(((const float*)&totals)[i], of_bias, 0, PASS_BUFFERS);
+                STORE(output, OUTPUT_OFFSET + OFFSET_IN(OUTPUT, group, row, at), result);
+            }
+        }
+    }
+}
