@@ -12,6 +12,8 @@ _MOST_ATTENTION_FLOPS = 3e10
 _MOST_OUTPUTS = 17e6
 _MOST_INPUTS = 72e6
 _HALVES = ("f16", "bf16")
+# With more rows, 4-bit weights are held against weights in bf16.
+FEW_ROWS = 16
 
 
 class Dice(Random):
@@ -210,7 +212,7 @@ _DRAWS = (
     (_encoder_attention, _HALVES, 7),
     (_decoding, _HALVES, 14),
     # PyTorch's kernel for 4 bits takes no other type.
-    (_four_bits(1, 16), ("bf16",), 14),
+    (_four_bits(1, FEW_ROWS), ("bf16",), 14),
     (_four_bits(512, 4096), ("bf16",), 8),
 )
 

@@ -3,6 +3,7 @@
 from functools import partial
 
 import torch
+from drawn_shapes import FEW_ROWS
 from torch.nn import functional
 from torch.nn.attention import SDPBackend, sdpa_kernel
 
@@ -20,8 +21,6 @@ _BACK_ENDS = (
     SDPBackend.FLASH_ATTENTION,
     SDPBackend.EFFICIENT_ATTENTION,
 )
-# With more rows, 4-bit weights are held against weights in bf16.
-FEW_ROWS = 16
 
 
 def random_tensors(op, device):

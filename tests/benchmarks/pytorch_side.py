@@ -58,20 +58,25 @@ def _ways(case):
     return ways.calls(op, ways.random_tensors(op, "cuda"))
 
 
-def _compile(case):
-    ways = _ways(case)
-    if "compiled" in ways:
-        ways["compiled"]()
-    _torch().cuda.synchronize()
-
-
-def _fastest(case):
-    times = []
+@cache
+def _working_ways(case):
+    """Each has run once. Only a back end of attention may refuse."""
+    working = {}
     for name, call in _ways(case).items():
         with suppress(*[RuntimeError] if case.startswith("attention") else []):
             call()
-            times.append((_call_us(call), name))
-    return min(times)
+            working[name] = call
+    _torch().cuda.synchronize()
+    return working
+
+
+def _compile(case):
+    # cuDNN tunes a convolution at its first call, which must have the GPU to itself.
+    (_ways if case.startswith("convolution") else _working_ways)(case)
+
+
+def _fastest(case):
+    return min((_call_us(call), name) for name, call in _working_ways(case).items())
 
 
 def _facts():

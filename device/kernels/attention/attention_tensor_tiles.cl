@@ -68,7 +68,7 @@ INLINE place_t corner_at(int line, int head, int b)
 
 #define LOAD_SLABS(to, slabs, lines, name, corner, signals)                                        \
     UNROLL_ON_GPU for (int slab = 0; slab < slabs; ++slab)                                         \
-        LOAD_BOX(to + slab * lines * LINE_CHUNKS, lines, name, moved(corner, 0, 64 * slab), signals, false)
+        LOAD_BOX(to + slab * lines * LINE_CHUNKS, lines, name, moved(corner, 0, 64 * slab), signals)
 #define FILL_QUERIES LOAD_SLABS(queries, KEY_SLABS, RESULT_LINES, QUERY, OWN_CORNER, of_queries)
 #define FILL(name, at, n)                                                                          \
     LOAD_SLABS(ring[at.stage], name##_SLABS, TILE_KEYS, name,                                      \

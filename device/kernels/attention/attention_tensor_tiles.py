@@ -86,7 +86,6 @@ class AttentionTensorTiles(TunableKernel[Attention, Shape]):
             "TILE_KEYS": variant.keys,
             "SLICES": variant.slices,
             "OVERLAPS": variant.overlaps,
-            "SHARERS": 1,
             "WORKERS": schedule.workers,
             "STAGES": stages,
             "STAGED": staged,

@@ -1,7 +1,6 @@
 /* A job multiplies LEFT_LINES lines by RIGHT_LINES, over one slice of the steps, and each work-group
  * takes job after job. The left lines are rows of the source and the right ones columns of the weights,
- * but codes are on the left, since that side may come from registers. SHARERS work-groups have the
- * same right tile, and each loads a part of it for all. */
+ * but codes are on the left, since that side may come from registers. */
 #include "layer_output.h"
 #include "results.h"
 
@@ -11,8 +10,6 @@
 #define TILES (GROUPS * LEFT_TILES * RIGHT_TILES)
 #define FOR_EACH_BLOCK UNROLL_ON_GPU for (int block = 0; block < BLOCKS; ++block)
 #define FOR_EACH_FRAGMENT UNROLL_ON_GPU for (int n = 0; n < 4; ++n) FOR_EACH_BLOCK
-#define SHARER ((uint)get_group_id(0) % SHARERS)
-#define FIRST_JOB ((uint)get_group_id(0) / SHARERS)
 
 typedef struct {
     uint tile, slice, group, left, right, first_step, end_step;
@@ -22,16 +19,16 @@ INLINE job_t job_of(uint number)
 {
     const uint tile = number % TILES, slice = SLICES > 1 ? number / TILES : 0;
     const uint2 place = in_bands(tile % (LEFT_TILES * RIGHT_TILES), LEFT_TILES, RIGHT_TILES, BAND);
-    const job_t job = {tile * SHARERS + SHARER, slice, tile / (LEFT_TILES * RIGHT_TILES),
-                       place.x * SHARERS + SHARER, place.y,
+    const job_t job = {tile, slice, tile / (LEFT_TILES * RIGHT_TILES), place.x, place.y,
                        slice * STEPS / SLICES, (slice + 1) * STEPS / SLICES};
     return job;
 }
 
-/* The boxes of a tile lie side by side along the lines, or along the terms if it is `across`. */
-#define LOAD_PIECE(side, to, piece, is_shared)                                                     \
-    LOAD_BOX(to + piece * side##_PIECE_LINES * LINE_CHUNKS, side##_PIECE_LINES, side,              \
-             moved(side##_CORNER(job, step), side##_ACROSS ? 0 : 1, piece * side##_PIECE_LINES), signals, is_shared)
+/* A tile is one box, or if it is `across`, boxes of 64 that lie side by side. */
+#define LOAD_TILE(side, to)                                                                        \
+    UNROLL_ON_GPU for (int piece = 0; piece < side##_PIECES; ++piece)                              \
+        LOAD_BOX(to + piece * 64 * LINE_CHUNKS, side##_PIECE_LINES, side,                          \
+                 moved(side##_CORNER(job, step), 0, 64 * piece), signals)
 
 #ifdef CODE_BITS
 #define TERM_OF(member, fragment, i) (16 * (fragment) + 2 * (member) + (i) / 2 * 8 + (i) % 2)
@@ -48,14 +45,9 @@ INLINE void fill(__local chunk_t* left, __local chunk_t* right, __local signals_
 #ifdef CODE_BITS
     LOAD_CHUNKS(left, (__global const chunk_t*)packed + FIRST_CHUNK(job.left, step), LEFT_CHUNKS, signals);
 #else
-    UNROLL_ON_GPU for (int piece = 0; piece < LEFT_PIECES; ++piece)
-        LOAD_PIECE(LEFT, left, piece, false);
+    LOAD_TILE(LEFT, left);
 #endif
-    UNROLL_ON_GPU for (int first = 0; first < RIGHT_PIECES; first += HAS_BULK ? SHARERS : 1) {
-        const int piece = first + (HAS_BULK ? SHARER : 0);
-        if (piece < RIGHT_PIECES)
-            LOAD_PIECE(RIGHT, right, piece, SHARERS > 1);
-    }
+    LOAD_TILE(RIGHT, right);
 }
 #define FILL(at) fill(lefts[at.stage], rights[at.stage], signals + at.stage, job, step, PASS_BUFFERS)
 
@@ -107,7 +99,7 @@ KERNEL(KERNEL_NAME)(BUFFERS)
     __local signals_t signals[STAGES];
     DECLARE_EXCHANGE(STORING_ITEMS);
     const uint crew = own_crew();
-    uint number = FIRST_JOB;
+    uint number = get_group_id(0);
     cursor_t at = {0, 0};
     open_ring(signals, STAGES, PASS_BUFFERS);
 
@@ -124,9 +116,6 @@ KERNEL(KERNEL_NAME)(BUFFERS)
                     at = next_stage(at, STAGES);
                 }
             }
-            /* The work-group must outlive the last signal from its sharer. */
-            NO_UNROLL for (int stage = 0; stage < (SHARERS > 1 ? STAGES : 0); ++stage, at = next_stage(at, STAGES))
-                AWAIT_EMPTY(signals, at);
         }
         return;
     }

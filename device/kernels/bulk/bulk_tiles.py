@@ -93,7 +93,7 @@ class BulkTiles(TunableKernel[OpT, Shape]):
         sides = {"RIGHT": product.source} if task.code_bytes else sides
         across = {name: product.is_across(view) for name, view in sides.items()}
         # The jobs that run together should make a square.
-        band = isqrt(schedule.workers * variant.lines // (schedule.left_lines * variant.sharers))
+        band = isqrt(schedule.workers * variant.lines // schedule.left_lines)
         bias_width = 2 if product.bias.is_aligned(2) else 1
         column, extent = next(iter(product.columns.items()))
         has_whole_columns = extent % columns == 0 or column in schedule.last_starts
@@ -105,7 +105,6 @@ class BulkTiles(TunableKernel[OpT, Shape]):
             "BLOCKS": variant.blocks,
             "RIGHT_LINES": variant.lines,
             "SLICES": variant.slices,
-            "SHARERS": variant.sharers,
             "GROUPS": groups,
             "LEFT_TILES": left_tiles,
             "RIGHT_TILES": right_tiles,
@@ -117,24 +116,21 @@ class BulkTiles(TunableKernel[OpT, Shape]):
             "RESULT_LINES": rows,
             "RESULT_COLUMNS": columns,
             "RESULT_WIDTH": 2 if product.result.is_aligned(2) else 1,
-            "HAS_WHOLE_COLUMNS": has_whole_columns and variant.sharers == 1,
+            "HAS_WHOLE_COLUMNS": has_whole_columns,
             "BIAS_VIEW": product.bias.literal(box),
             "BIAS_WIDTH": bias_width,
         }
-        views = {}
-        for name, view in sides.items():
-            lines = variant.lines if name == "RIGHT" else schedule.left_lines
-            piece = STEP if across[name] else lines // (variant.sharers if name == "RIGHT" else 1)
-            cut = view.dimensions[not across[name]].name
-            views[name] = view, box | {cut: min(piece, box[cut])}
-            constants[f"{name}_ACROSS"], constants[f"{name}_PIECE_LINES"] = across[name], piece
-            constants[f"{name}_PIECES"] = ceil_div(lines, piece)
-        views["RESULT"] = product.result, box
-        step = Step(self.name, (schedule.workers * variant.sharers * crews.items,), (crews.items,))
-        tiles = schedule.tiles * variant.sharers if variant.slices > 1 else 0
+        for name, lines in (("LEFT", schedule.left_lines), ("RIGHT", variant.lines)):
+            if name in sides:
+                piece = STEP if across[name] else lines
+                constants[f"{name}_ACROSS"], constants[f"{name}_PIECE_LINES"] = across[name], piece
+                constants[f"{name}_PIECES"] = ceil_div(lines, piece)
+        step = Step(self.name, (schedule.workers * crews.items,), (crews.items,))
+        tiles = schedule.tiles if variant.slices > 1 else 0
         sums = tiles * variant.slices * rows * columns
         scratch = {"slice_sums": Tensor((sums,), DType.F32)} if sums else {}
         dispatch = Dispatch([step], constants, scratch, schedule.tile_bytes + crews.own_bytes)
+        views = {name: (view, box) for name, view in (sides | {"RESULT": product.result}).items()}
         return with_views(views, device, with_counters(tiles, device, dispatch))
 
 

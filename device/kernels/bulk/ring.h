@@ -52,19 +52,13 @@ INLINE void open_ring(__local signals_t* signals, uint count, BUFFERS)
 {
     DIRECTIVE(".maxnreg", ENTRY_REGISTERS);
     if (ITEM == STORING_ITEMS) {
-        OPEN_VIEWS()
+        FOR_EACH_VIEW(FETCH_MAP)
     }
     if (ITEM < count)
         __asm__ volatile("mbarrier.init.shared.b64 [%0], 1; mbarrier.init.shared.b64 [%0 + 8], %1;"
-                         " fence.mbarrier_init.release.cluster;"
-                         ::"r"(SHARED_ADDRESS(signals + ITEM)), "n"(4 * CREWS * SHARERS) : "memory");
+                         ::"r"(SHARED_ADDRESS(signals + ITEM)), "n"(4 * CREWS) : "memory");
     FENCE_COPIES();
-#if SHARERS > 1
-    DIRECTIVE(".reqnctapercluster", SHARERS);
-    __asm__ volatile("barrier.cluster.arrive.aligned; barrier.cluster.wait.aligned;" ::: "memory");
-#else
     barrier(CLK_LOCAL_MEM_FENCE);
-#endif
 }
 
 /* The filling warpgroup leaves most of its registers to the crews. */
@@ -84,18 +78,11 @@ INLINE void await_phase(__local ulong* signal, uint phase)
                      ::"r"(SHARED_ADDRESS(&(signals)[at.stage].full)), "r"((uint)(bytes)) : "memory")
 #define RECEIVE(signals, at, filling) await_phase(&(signals)[at.stage].full, at.phase)
 
-/* Each warp tells every work-group that fills a part of the stage. */
+/* The stage is empty once each warp has done this. */
 INLINE void release(__local signals_t* signals, cursor_t at)
 {
-    const uint address = SHARED_ADDRESS(&signals[at.stage].empty);
-#if SHARERS > 1
-    __asm__ volatile("{.reg .pred p; .reg .b32 a; setp.lt.u32 p, %1, %2; @p mapa.shared::cluster.u32 a, %0, %1;"
-                     " @p mbarrier.arrive.shared::cluster.b64 _, [a];}"
-                     ::"r"(address), "r"(ITEM % 32), "n"(SHARERS) : "memory");
-#else
     __asm__ volatile("{.reg .pred p; setp.eq.u32 p, %1, 0; @p mbarrier.arrive.shared.b64 _, [%0];}"
-                     ::"r"(address), "r"(ITEM % 32) : "memory");
-#endif
+                     ::"r"(SHARED_ADDRESS(&signals[at.stage].empty)), "r"(ITEM % 32) : "memory");
 }
 
 #else

@@ -1,7 +1,7 @@
 """Picks the tiles, slices and stages of bulk_tiles.cl, by estimating each choice's time."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import product as combinations
 from math import prod
@@ -16,28 +16,30 @@ from .views import LINE_BYTES
 
 _SLAB = 64
 _MOST_STAGES = 12
-_SLICE_COUNTS = (1, 2, 3, 4, 6, 8, 12, 16)
-_REGISTERS_BESIDE_SUMS = 36
+# Crews, and the blocks of each.
+_LEFT_SIDES = ((1, 1), (2, 1), (3, 1), (2, 2))
+_RIGHT_SIDES = range(16, 257, 16)
+_SLICE_COUNTS = (2, 3, 4, 6, 8, 12, 16)
+_REGISTERS_BESIDE_SUMS = 44
 
 # A least-squares fit to times on an NVIDIA H200, which serves every device.
-_LAUNCH_US = 4.9
-_RESIDENT_US = 0.58
-_JOB_US = 1.3
-_STEP_US = 0.057
-_LATENCY_US = 0.75
+_LAUNCH_US = 5.3
+_JOB_US = 0.61
+_STEP_US = 0.044
+_LATENCY_US = 0.28
 # For a block in one step.
-_COLUMN_US = 7.6e-4
-_DECODING_US = 0.11
+_COLUMN_US = 9.1e-4
+_DECODING_US = 0.14
 # What decoding takes from the other crews.
-_DECODING_SHARE = 0.65
-_LOCAL_BYTES_PER_US = 2.9e5
+_DECODING_SHARE = 0.27
+_LOCAL_BYTES_PER_US = 7.1e5
 _CACHE_BYTES_PER_US = 1.2e7
-_MEMORY_BYTES_PER_US = 4.7e6
+_MEMORY_BYTES_PER_US = 4.5e6
 # For one result.
-_STAGED_US = 3.1e-5
-_UNSTAGED_US = 2.5e-5
-_SLICED_US = 7.5e-5
-_JOIN_US = 0.99
+_STAGED_US = 6.5e-5
+_UNSTAGED_US = 2.7e-5
+_SLICED_US = 4.7e-5
+_JOIN_US = 1.5
 
 
 @dataclass(frozen=True)
@@ -48,9 +50,6 @@ class Shape:
     # The lines on the right.
     lines: int
     slices: int = 1
-    # The work-groups on a compute unit, and those that load the right tile together.
-    resident: int = 1
-    sharers: int = 1
 
 
 @dataclass(frozen=True)
@@ -76,7 +75,7 @@ class Schedule:
 
     @cached_property
     def crews(self) -> Crews:
-        return Crews(self.shape.crews, self.shape.resident, self.task.device)
+        return Crews(self.shape.crews, 1, self.task.device)
 
     @property
     def left_lines(self) -> int:
@@ -109,12 +108,12 @@ class Schedule:
 
     @cached_property
     def counts(self) -> tuple[int, int, int, int]:
-        """Groups; tiles on the left, for each sharer; tiles on the right; steps."""
+        """Groups; tiles on the left and on the right; steps."""
         product = self.task.product
         kinds = product.groups, product.rows, product.columns, product.depth
         groups, left, right, steps = (boxes_in(indices, self.box) for indices in kinds)
         left, right = (right, left) if self.task.code_bytes else (left, right)
-        return groups, ceil_div(left, self.shape.sharers), right, steps
+        return groups, left, right, steps
 
     @property
     def tiles(self) -> int:
@@ -123,9 +122,8 @@ class Schedule:
 
     @property
     def workers(self) -> int:
-        shape, device = self.shape, self.task.device
-        most = max(1, device.compute_units * shape.resident // shape.sharers)
-        return workers_for(self.tiles, shape.slices, most, device)
+        device = self.task.device
+        return workers_for(self.tiles, self.shape.slices, device.compute_units, device)
 
     @property
     def rounds(self) -> int:
@@ -166,26 +164,23 @@ class Schedule:
         return (
             self.crews.fits
             and self.crews.hold(shape.lines // 2 + 4, held + _REGISTERS_BESIDE_SUMS)
-            and shape.slices <= self.counts[3]
             and self.ring[0] >= (2 if has_bulk_copies(self.task.device) else 1)
             and self.tile_bytes <= self.crews.room
         )
 
     @property
     def _step_us(self) -> float:
-        """Of the work-groups on one compute unit."""
-        shape, groups = self.shape, self.workers * self.shape.sharers
-        together = ceil_div(groups, self.task.device.compute_units)
+        shape = self.shape
         blocks, is_coded = shape.crews * shape.blocks, bool(self.task.code_bytes)
         multiplying = shape.lines * _COLUMN_US
         decoding = is_coded * _DECODING_US
         # The tensor cores read both sides from local memory again for each block.
         read = blocks * (shape.lines + (0 if is_coded else CREW_LINES)) * LINE_BYTES
         return slowest(
-            together * blocks * (multiplying + decoding * _DECODING_SHARE),
-            together * (read + self.stage_bytes) / _LOCAL_BYTES_PER_US,
+            blocks * (multiplying + decoding * _DECODING_SHARE),
+            (read + self.stage_bytes) / _LOCAL_BYTES_PER_US,
             shape.blocks * (multiplying + decoding) + _STEP_US,
-            self.stage_bytes * groups / _CACHE_BYTES_PER_US,
+            self.stage_bytes * self.workers / _CACHE_BYTES_PER_US,
             _LATENCY_US / max(1, self.ring[0] - 1),
         )
 
@@ -193,26 +188,25 @@ class Schedule:
     def estimated_us(self) -> float:
         shape, (rows, columns) = self.shape, self.result_size
         each_result = _STAGED_US if self.ring[1] else _UNSTAGED_US
-        ending = _JOB_US + rows * columns * each_result * shape.resident
+        ending = _JOB_US + rows * columns * each_result
         if shape.slices > 1:
             ending += _JOIN_US + rows * columns * (shape.slices + 1) * _SLICED_US
         stepping = self.rounds * self.slice_steps * self._step_us
         reading = self.task.least_bytes / _MEMORY_BYTES_PER_US
-        starting = _LAUNCH_US + _RESIDENT_US * (shape.resident - 1)
-        return starting + slowest(stepping, reading) + self.rounds * ending
+        return _LAUNCH_US + slowest(stepping, reading) + self.rounds * ending
 
 
 def schedules(task: Task) -> Iterator[Schedule]:
-    """Every choice that the device can launch, and in which each slice has work."""
-    in_bulk = has_bulk_copies(task.device)
-    lines = (32, 64, 96, 128, 160, 192, 224, 256)
-    for (crews, blocks), right in combinations(((1, 1), (2, 1), (1, 2), (2, 2), (3, 1)), lines):
-        tiles = Schedule(task, Shape(crews, blocks, right)).tiles
-        for slices in _SLICE_COUNTS:
+    """Every choice that the device can launch, and in which each crew and slice has work."""
+    product = task.product
+    sizes = prod(product.rows.values()), next(iter(product.columns.values()))
+    left, right = sizes[::-1] if task.code_bytes else sizes
+    for (crews, blocks), lines in combinations(_LEFT_SIDES, _RIGHT_SIDES):
+        is_needed = CREW_LINES * (crews - 1) * blocks < left and lines - _RIGHT_SIDES.step < right
+        whole = Schedule(task, Shape(crews, blocks, lines))
+        if is_needed and whole.is_possible:
+            yield whole
             # Slices are there to fill the device.
-            if slices > 1 and tiles * slices > 3 * task.device.compute_units:
-                break
-            for resident, sharers in ((1, 1), (2, 1), (1, 2)) if in_bulk else ((1, 1),):
-                each = Schedule(task, Shape(crews, blocks, right, slices, resident, sharers))
-                if each.is_possible and (sharers == 1 or each.tiles < tiles):
-                    yield each
+            most = min(whole.counts[3], 2 * task.device.compute_units // whole.tiles)
+            sliced = (replace(whole.shape, slices=n) for n in _SLICE_COUNTS if n <= most)
+            yield from (Schedule(task, shape) for shape in sliced)

@@ -93,35 +93,32 @@ KERNEL(describe_views)(BUFFERS)
     __asm__ volatile(LATE "fence.proxy.tensormap::generic.release.gpu;" ::: "memory");
 }
 
-/* Before the first copy, since a map may lie where another plan's did. A fence waits for any map that
- * is on its way, so the fences all go first. */
 #define ON_MAP(name, text) __asm__ volatile(LATE text ::"l"(MAP_OF(name)) : "memory");
-#define FORGET_MAP(name) ON_MAP(name, "fence.proxy.tensormap::generic.acquire.gpu [%0], 128;")
+#define ACQUIRE_MAP(name) ON_MAP(name, "fence.proxy.tensormap::generic.acquire.gpu [%0], 128;")
 #define FETCH_MAP(name) ON_MAP(name, "prefetch.tensormap [%0];")
-#define OPEN_VIEWS() FOR_EACH_VIEW(FORGET_MAP) FOR_EACH_VIEW(FETCH_MAP)
+
+/* On every compute unit, which may remember another plan's map at that address. In the kernel
+ * itself, these fences would take up to 2.5 us of each execution. */
+KERNEL(acquire_views)(BUFFERS)
+{
+    FOR_EACH_VIEW(ACQUIRE_MAP)
+}
 
 #define CORNER_OPERANDS(corner)                                                                    \
     "r"(corner.on[0]), "r"(corner.on[1]), "r"(corner.on[2]), "r"(corner.on[3]), "r"(corner.on[4])
-#define BULK_LOAD "cp.async.bulk.tensor.5d.shared::cluster.global.mbarrier::complete_tx::bytes"
+#define COUNTED ".shared::cluster.global.mbarrier::complete_tx::bytes "
 
-/* A box that is shared goes to both work-groups of a pair. */
-INLINE void load_box(__local chunk_t* slab, __global const uint* map, place_t corner, __local ulong* full,
-                     bool is_shared)
+INLINE void load_box(__local chunk_t* slab, __global uint* map, place_t corner, __local ulong* full)
 {
-    if (is_shared)
-        __asm__ volatile(LATE BULK_LOAD ".multicast::cluster [%0], [%1, {%3, %4, %5, %6, %7}], [%2], %8;"
-                         ::"r"(SHARED_ADDRESS(slab)), "l"(map), "r"(SHARED_ADDRESS(full)),
-                           CORNER_OPERANDS(corner), "h"((ushort)3) : "memory");
-    else
-        __asm__ volatile(LATE BULK_LOAD " [%0], [%1, {%3, %4, %5, %6, %7}], [%2];"
-                         ::"r"(SHARED_ADDRESS(slab)), "l"(map), "r"(SHARED_ADDRESS(full)),
-                           CORNER_OPERANDS(corner) : "memory");
+    __asm__ volatile(LATE "cp.async.bulk.tensor.5d" COUNTED "[%0], [%1, {%3,%4,%5,%6,%7}], [%2];"
+                     ::"r"(SHARED_ADDRESS(slab)), "l"(map), "r"(SHARED_ADDRESS(full)),
+                       CORNER_OPERANDS(corner) : "memory");
 }
-#define LOAD_BOX(slab, lines, name, corner, signals, is_shared)                                    \
-    load_box(slab, MAP_OF(name), corner, &(signals)->full, is_shared)
+#define LOAD_BOX(slab, lines, name, corner, signals)                                               \
+    load_box(slab, MAP_OF(name), corner, &(signals)->full)
 
 #define LOAD_CHUNKS(to, from, count, signals)                                                      \
-    __asm__ volatile(LATE "cp.async.bulk.shared::cluster.global.mbarrier::complete_tx::bytes [%0], [%1], %2, [%3];" \
+    __asm__ volatile(LATE "cp.async.bulk" COUNTED "[%0], [%1], %2, [%3];"                          \
                      ::"r"(SHARED_ADDRESS(to)), "l"(from), "n"(16 * (count)),                      \
                        "r"(SHARED_ADDRESS(&(signals)->full)) : "memory")
 
@@ -160,7 +157,7 @@ INLINE void load_box(__local chunk_t* slab, uint lines, __global const void* buf
 #endif
     }
 }
-#define LOAD_BOX(slab, lines, name, corner, signals, is_shared) load_box(slab, lines, name##_BUFFER, name##_VIEW, corner)
+#define LOAD_BOX(slab, lines, name, corner, signals) load_box(slab, lines, name##_BUFFER, name##_VIEW, corner)
 #define LOAD_CHUNKS(to, from, count, signals) FOR_MY_CHUNKS(count) (to)[chunk] = (from)[chunk]
 
 INLINE void store_box(__local const chunk_t* slab, __global void* buffer, view_t view, place_t corner)

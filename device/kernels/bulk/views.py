@@ -18,6 +18,8 @@ LONGEST_SIDE = 256
 _LONGEST_STRIDE = 8
 _LONGEST_AXIS = 2**30
 _MAP_WORDS = 32
+# The work-groups that a compute unit holds at once.
+_MOST_RESIDENT = 32
 
 
 class Dimension(NamedTuple):
@@ -101,9 +103,11 @@ def with_views(
         return replace(dispatch, constants=constants)
     copied = (name for name in views if name != "RESULT" or constants["STAGED"])
     constants["FOR_EACH_VIEW(each)"] = " ".join(f"each({name})" for name in copied)
+    describing = Step("describe_views", (1,), (1,), setup=True)
+    acquiring = Step("acquire_views", (_MOST_RESIDENT * device.compute_units,), (1,), setup=True)
     return replace(
         dispatch,
-        steps=[Step("describe_views", (1,), (1,), setup=True), *dispatch.steps],
+        steps=[describing, acquiring, *dispatch.steps],
         constants=constants,
         scratch={**dispatch.scratch, "maps": Tensor((_MAP_WORDS * len(views),), DType.I32)},
     )

@@ -56,9 +56,9 @@ class FullyConnectedCodedStreams(Contracted, TensorStreams[FullyConnected]):
     def dispatch_variant(
         self, op: FullyConnected, device: Capabilities, variant: Stream
     ) -> Dispatch:
-        panels = ceil_div(op.outputs, variant.columns) * variant.teams
+        panels = ceil_div(op.outputs, variant.columns)
         dispatch = super().dispatch_variant(op, device, variant)
-        return with_packed_codes(op, BLOCK_COLUMNS * variant.blocks, panels, device, dispatch)
+        return with_packed_codes(op, variant.columns, panels, device, dispatch)
 
 
 class FullyConnectedCodedTiles(Contracted, ContractedTiles[FullyConnected]):
@@ -83,6 +83,6 @@ class FullyConnectedCodedTiles(Contracted, ContractedTiles[FullyConnected]):
         self, op: FullyConnected, device: Capabilities, variant: Shape
     ) -> Dispatch:
         schedule = Schedule(self.task(op, device), variant)
-        panels = schedule.counts[1] * variant.sharers
+        panels = schedule.counts[1]
         dispatch = super().dispatch_variant(op, device, variant)
         return with_packed_codes(op, schedule.left_lines, panels, device, dispatch)

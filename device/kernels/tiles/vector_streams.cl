@@ -52,8 +52,12 @@ KERNEL(KERNEL_NAME)(BUFFERS)
     float4 sums[(ROWS + 3) / 4 * 4];
     UNROLL_ON_GPU for (int row = 0; row < (ROWS + 3) / 4 * 4; ++row)
         sums[row] = 0.0f;
-    _Pragma("unroll 2") for (index_t k = 4 * lane; k < DEPTH; k += 4 * DEPTH_LANES) {
-        const float16 factors = load_weights(group, column, k, PASS_BUFFERS);
+    /* The next step's weights are always on their way. */
+    float16 next = 4 * lane < DEPTH ? load_weights(group, column, 4 * lane, PASS_BUFFERS) : 0.0f;
+    NO_UNROLL for (index_t k = 4 * lane; k < DEPTH; k += 4 * DEPTH_LANES) {
+        const float16 factors = next;
+        if (k + 4 * DEPTH_LANES < DEPTH)
+            next = load_weights(group, column, k + 4 * DEPTH_LANES, PASS_BUFFERS);
         FOR_EACH_ROW {
             const float4 terms = load_inputs(group, row, k, PASS_BUFFERS);
             sums[row] += terms.x * factors.s0123;

@@ -12,7 +12,7 @@ from .streams import StreamingKernel
 
 _ITEM_BYTES = 64
 # On each compute unit, to keep the memory busy.
-_WANTED_ITEMS = 1024
+_WANTED_ITEMS = 512
 
 
 @dataclass(frozen=True)
@@ -39,7 +39,7 @@ class VectorStreams(StreamingKernel[OpT], TunableKernel[OpT, Lanes]):
     def variants(self, op: OpT, device: Capabilities) -> Iterable[Lanes]:
         product = self.contraction(op)
         quads = product.groups.size * ceil_div(product.columns.size, 4)
-        depth = min(_WANTED_ITEMS * device.compute_units / quads, product.depth.size / 8)
+        depth = min(_WANTED_ITEMS * device.compute_units / quads, product.depth.size / 12)
         columns = 8 if self.runs_along_columns(op) else 4
 
         def distance(each: Lanes) -> float:

@@ -20,7 +20,7 @@ INLINE chunk_t load_once(__global const void* at, bool exists)
     return chunk;
 }
 
-#define LOADER INLINE void load_factors(weights_t* to, index_t group, index_t team, index_t k, index_t end_k, BUFFERS)
+#define LOADER INLINE void load_factors(weights_t* to, index_t group, index_t panel, index_t k, index_t end_k, BUFFERS)
 #define FACTOR_AT(column, k)                                                                       \
     (FACTOR_BUFFER + FACTOR_ORIGIN + WEIGHTS_GROUP(group) + WEIGHTS_COLUMN(column) + WEIGHTS_DEPTH(k))
 
@@ -40,7 +40,7 @@ LOADER
 {
     FOR_EACH_BLOCK {
         __global const chunk_t* chunks =
-            (__global const chunk_t*)packed + FIRST_CHUNK(team, (uindex_t)k / 64) + block * BLOCK_CHUNKS;
+            (__global const chunk_t*)packed + FIRST_CHUNK(panel, (uindex_t)k / 64) + block * BLOCK_CHUNKS;
         UNROLL for (int chunk = 0; chunk < CODE_CHUNKS; ++chunk)
             to->codes[block][chunk] = load_once(chunks + 32 * chunk + ITEM % 32, k < end_k);
         __global const scales_t* scales = (__global const scales_t*)(chunks + 32 * CODE_CHUNKS);
@@ -64,7 +64,7 @@ typedef struct {
 
 LOADER
 {
-    const index_t column = min(team * TEAM_COLUMNS + (index_t)(8 * QUAD), (index_t)COLUMNS - 8);
+    const index_t column = min(panel * TILE_COLUMNS + (index_t)(8 * QUAD), (index_t)COLUMNS - 8);
     UNROLL_ON_GPU for (int i = 0; i < 16; ++i) {
         const index_t term = k + CHUNK_TERM(MEMBER, i / 8) + i % 8;
         to->terms[i] = load_once(FACTOR_AT(column, term), term < end_k);
@@ -89,7 +89,7 @@ typedef struct {
 LOADER
 {
     FOR_EACH_BLOCK UNROLL_ON_GPU for (int i = 0; i < 4; ++i) {
-        const index_t column = min(team * TEAM_COLUMNS + (index_t)COLUMN_OF(block, i / 2), (index_t)COLUMNS - 1);
+        const index_t column = min(panel * TILE_COLUMNS + (index_t)COLUMN_OF(block, i / 2), (index_t)COLUMNS - 1);
         const index_t term = k + CHUNK_TERM(MEMBER, i % 2);
         to->lines[block][i / 2][i % 2] = load_once(FACTOR_AT(column, term), term < end_k);
     }

@@ -1,5 +1,5 @@
 /* For a few rows. The weights go from memory straight into fragments, as the side of 16 lines, and the
- * rows are the side of 8. A team of WARPS warps shares the steps of 16 * BLOCKS columns. The terms of
+ * rows are the side of 8. The WARPS warps of a work-group share the steps of 16 * BLOCKS columns. The terms of
  * a sum may come in any order, so each lane takes whole chunks of both operands. */
 #include "layer_output.h"
 #include "slices.h"
@@ -7,8 +7,7 @@
 #define OFFSET_IN(target, group, row, column)                                                      \
     (target##_GROUP(group) + target##_ROW(row) + target##_COLUMN(column))
 #define OCTETS ((ROWS + 7) / 8)
-#define TEAM_COLUMNS (16 * BLOCKS)
-#define TILE_COLUMNS (TEAMS * TEAM_COLUMNS)
+#define TILE_COLUMNS (16 * BLOCKS)
 #define TILE_SUMS (ROWS * TILE_COLUMNS)
 #define PANELS ((COLUMNS + TILE_COLUMNS - 1) / TILE_COLUMNS)
 #define TILES (GROUPS * PANELS)
@@ -43,12 +42,12 @@ KERNEL(KERNEL_NAME)(BUFFERS)
 {
     DECLARE_EXCHANGE(STORING_ITEMS);
     __local float partial[WARPS][ROWS][TILE_COLUMNS + 4];
-    const uint warp = ITEM / 32 % WARPS, team = ITEM / 32 / WARPS;
+    const uint warp = ITEM / 32;
     const uint tile = get_group_id(0) % TILES, panel = tile % PANELS, group = tile / PANELS;
     const index_t first_column = (index_t)panel * TILE_COLUMNS;
 #ifdef BIAS_SIZE
-    if (ITEM < TILE_COLUMNS && first_column + ITEM < COLUMNS)
-        PREFETCH(bias + OFFSET_IN(BIAS, group, 0, first_column + ITEM));
+    if (ITEM < BLOCKS && first_column + 16 * ITEM < COLUMNS)
+        PREFETCH(bias + OFFSET_IN(BIAS, group, 0, first_column + 16 * ITEM));
 #endif
 
     FETCH_COUNTER(tile);
@@ -65,7 +64,7 @@ KERNEL(KERNEL_NAME)(BUFFERS)
         chunk_t inputs[BURST][OCTETS][2];
 #define LOAD_STEP(turn, n)                                                                         \
     const index_t k = ((index_t)slice * SLICE_STEPS + ((turn) * BURST + n) * WARPS + warp) * 64;   \
-    load_factors(factors + n, group, panel * TEAMS + team, k, end_k, PASS_BUFFERS);                \
+    load_factors(factors + n, group, panel, k, end_k, PASS_BUFFERS);                \
     FOR_EACH_OCTET UNROLL_ON_GPU for (int chunk = 0; chunk < 2; ++chunk)                           \
         inputs[n][octet][chunk] = load_inputs(group, min(8 * octet + QUAD, (uint)ROWS - 1),        \
                                               k + CHUNK_TERM(MEMBER, chunk), end_k, PASS_BUFFERS)
@@ -92,7 +91,7 @@ KERNEL(KERNEL_NAME)(BUFFERS)
         FOR_EACH_BLOCK FOR_EACH_OCTET UNROLL for (int i = 0; i < 4; ++i) {
             const uint row = 8 * octet + 2 * MEMBER + i % 2;
             if (row < ROWS)
-                partial[warp][row][team * TEAM_COLUMNS + COLUMN_OF(block, i / 2)] = sums[block][octet][i];
+                partial[warp][row][COLUMN_OF(block, i / 2)] = sums[block][octet][i];
         }
         barrier(CLK_LOCAL_MEM_FENCE);
 

@@ -24,33 +24,35 @@ from .fragments import (
 _MOST_ROWS = 32
 _TUNED_STREAMS = 16
 _BLOCK = 16
-_REGISTERS = 65536  # of one compute unit
+_WARP_COUNTS = (1, 2, 3, 4, 6, 8, 12, 16)
+_SLICE_COUNTS = (1, 2, 3, 4, 6, 8, 16)
+# Of one compute unit.
+_REGISTERS, _MOST_WARPS = 65536, 64
 
 # A least-squares fit to times on an NVIDIA H200, which serves every device.
-_LAUNCH_US = 2.9
-_JOB_US = 0.69
-_WARP_US = 0.03
-_LATENCY_US = 0.69
+_LAUNCH_US = 3.1
+_JOB_US = 1.1
+_WARP_US = 9.8e-3
+_LATENCY_US = 0.53
 _MEMORY_BYTES_PER_US = 3.8e6
-_UNIT_BYTES_PER_US = 5.1e4
+_UNIT_BYTES_PER_US = 7.3e4
 # For one step on a busy compute unit. A lone warp takes that many times as long.
-_DECODING_US = 0.02
-_OCTET_US = 3.2e-3
-_ROW_US = 6.2e-4
-_LONE_WARP_FACTOR = 3.5
+_DECODING_US = 5.1e-3
+_OCTET_US = 0.014
+_ROW_US = 4.4e-4
+_LONE_WARP_FACTOR = 5.6
 # For a warp's share of one sum.
-_SUM_US = 1.7e-5
-_JOIN_US = 1.4
-_COUNTING_US = 0.02
-_SLICED_US = 0.35
+_SUM_US = 1.1e-5
+_JOIN_US = 0.89
+_COUNTING_US = 9.7e-3
+_SLICED_US = 0.27
 
 
 @dataclass(frozen=True)
 class Stream:
-    # Of 16 columns, in each team.
+    # Of 16 columns.
     blocks: int
-    teams: int
-    # Those of a team, which share its sums, as its slices do.
+    # Those of a work-group, which share its sums, as its slices do.
     warps: int
     slices: int
     # The steps whose weights a warp loads at once.
@@ -58,11 +60,11 @@ class Stream:
 
     @property
     def items(self) -> int:
-        return WARP * self.teams * self.warps
+        return WARP * self.warps
 
     @property
     def columns(self) -> int:
-        return _BLOCK * self.blocks * self.teams
+        return _BLOCK * self.blocks
 
     def tiles(self, product: Contraction) -> int:
         return product.groups.size * ceil_div(product.columns.size, self.columns)
@@ -114,17 +116,20 @@ class TensorStreams(StreamingKernel[OpT], TunableKernel[OpT, Stream]):
         product, block_bytes = self.contraction(op), self.block_bytes(op)
         steps, most_items = ceil_div(product.depth.size, STEP), device.group_size(512)
         widths = (4,) if self.runs_along_columns(op) else (1, 2, 4)
-        for blocks, teams, warps in combinations(widths, (1, 2, 4), (1, 2, 4, 8, 16)):
-            for slices, burst in combinations((1, 2, 3, 4, 6, 8, 16), (1, 2, 4)):
-                each = Stream(blocks, teams, warps, slices, burst)
-                if (
-                    each.items <= most_items
-                    and each.registers(product, block_bytes) <= min(220, _REGISTERS // each.items)
-                    and warps * (burst - 1) * slices < steps
-                    and warps * slices <= steps
-                    and (slices - 1) * each.slice_steps(product) < steps
-                    and each.local_bytes(product, device) < device.local_bytes
-                ):
+        for blocks, warps, burst in combinations(widths, _WARP_COUNTS, (1, 2, 3, 4)):
+            whole = Stream(blocks, warps, 1, burst)
+            if (
+                whole.items > most_items
+                or whole.registers(product, block_bytes) > min(220, _REGISTERS // whole.items)
+                or whole.local_bytes(product, device) >= device.local_bytes
+            ):
+                continue
+            # Slices are there to fill the device.
+            most = max(1, _MOST_WARPS * device.compute_units // (whole.tiles(product) * warps))
+            for slices in (n for n in _SLICE_COUNTS if n <= most):
+                each = Stream(blocks, warps, slices, burst)
+                has_work = warps * slices <= steps and warps * slices * (burst - 1) < steps
+                if has_work and (slices - 1) * each.slice_steps(product) < steps:
                     yield each
 
     def variants(self, op: OpT, device: Capabilities) -> Iterable[Stream]:
@@ -133,7 +138,7 @@ class TensorStreams(StreamingKernel[OpT], TunableKernel[OpT, Stream]):
             self.streams(op, device),
             key=lambda each: _estimated_us(each, product, block_bytes, device.compute_units),
         )
-        return ranked[:_TUNED_STREAMS] or [Stream(4, 1, 1, 1, 1)]
+        return ranked[:_TUNED_STREAMS] or [Stream(4, 1, 1, 1)]
 
     def dispatch_variant(self, op: OpT, device: Capabilities, variant: Stream) -> Dispatch:
         product, slices = self.contraction(op), variant.slices
@@ -142,7 +147,6 @@ class TensorStreams(StreamingKernel[OpT], TunableKernel[OpT, Stream]):
             **self.stream_constants(op),
             **fragment_constants(op.dtype, device),
             "BLOCKS": variant.blocks,
-            "TEAMS": variant.teams,
             "WARPS": variant.warps,
             "BURST": variant.burst,
             "TURNS": variant.turns(product),
@@ -163,17 +167,17 @@ def _estimated_us(each: Stream, product: Contraction, block_bytes: int, units: i
     rows, tiles = product.rows.size, each.tiles(product)
     groups = ceil_div(tiles * each.slices, units)
     by_registers = _REGISTERS // each.registers(product, block_bytes) // each.items
-    waves = ceil_div(groups, max(1, min(32, 2048 // each.items, by_registers)))
+    waves = ceil_div(groups, max(1, min(32, _MOST_WARPS // each.warps, by_registers)))
     weights_bytes = each.blocks * block_bytes
     # Fewer bytes than f16 has are codes.
     decoding = _DECODING_US * (block_bytes < 2 * _BLOCK * STEP)
     computing = each.blocks * (decoding + ceil_div(rows, 8) * _OCTET_US)
     # A warp takes every step of its last turn, even those past the end.
     steps = each.turns(product) * each.burst
-    on_unit = groups * each.teams * each.warps * steps
+    on_unit = groups * each.warps * steps
     working = slowest(
-        tiles * each.teams * product.depth.size / STEP * weights_bytes / _MEMORY_BYTES_PER_US,
-        groups * each.teams * each.slice_steps(product) * weights_bytes / _UNIT_BYTES_PER_US,
+        tiles * product.depth.size / STEP * weights_bytes / _MEMORY_BYTES_PER_US,
+        groups * each.slice_steps(product) * weights_bytes / _UNIT_BYTES_PER_US,
         on_unit * (computing + rows * _ROW_US),
         waves * (each.turns(product) * _LATENCY_US + steps * computing * _LONE_WARP_FACTOR),
     )
