@@ -14,9 +14,9 @@ from pathlib import Path
 from secrets import randbelow
 from statistics import geometric_mean
 
-import pytorch_side
 from drawn_shapes import FEW_ROWS, drawn_cases
 from opencl_side import OpenCLSide
+from pytorch_side import PyTorchSide
 from speed_plot import plot
 
 from clverify.harness.api import parse_case
@@ -129,10 +129,11 @@ def main():
     options = arguments()
     device, chosen = find_device(options.device), chosen_workloads(options)
     cases = [each for layers in chosen.values() for op in layers for each in in_each_layout(op)]
-    plans = verified_plans(cases := list(dict.fromkeys(cases)), device)
-    print(f"seed {options.seed}: {len(plans)} cases pass on {device}", flush=True)
-
-    facts, peers = pytorch_side.measured(cases)
+    cases = list(dict.fromkeys(cases))
+    with PyTorchSide(cases) as peer:
+        plans = verified_plans(cases, device)
+        print(f"seed {options.seed}: {len(plans)} cases pass on {device}", flush=True)
+        peers, facts = peer.times(), peer.facts()
     if facts["device"] != device.capabilities.name:
         sys.exit(f"PyTorch is on {facts['device']}, and not on {device.capabilities.name}")
     with OpenCLSide(device) as side:

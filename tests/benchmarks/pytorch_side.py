@@ -90,13 +90,22 @@ def _facts():
     }
 
 
-def measured(cases):
-    """Facts of the device, and for each case the least time and the name of the call that has it."""
-    with ExitStack() as stack:
-        start = partial(ProcessPoolExecutor, 1, get_context("spawn"))
-        processes = [stack.enter_context(start()) for _ in range(_PROCESSES)]
-        owners = list(zip(cases, cycle(processes)))
-        for compiling in [process.submit(_compile, op.id) for op, process in owners]:
-            compiling.result()
-        times = {op: process.submit(_fastest, op.id).result() for op, process in owners}
-        return processes[0].submit(_facts).result(), times
+class PyTorchSide(ExitStack):
+    """Compiles in the background from the start."""
+
+    def __init__(self, cases):
+        super().__init__()
+        self._processes = [ProcessPoolExecutor(1, get_context("spawn")) for _ in range(_PROCESSES)]
+        for process in self._processes:
+            self.callback(process.shutdown, cancel_futures=True)
+        self._owners = dict(zip(cases, cycle(self._processes)))
+        self._compiling = [owner.submit(_compile, op.id) for op, owner in self._owners.items()]
+
+    def times(self):
+        """For each case, the least time and the name of the call that has it."""
+        for each in self._compiling:
+            each.result()
+        return {op: owner.submit(_fastest, op.id).result() for op, owner in self._owners.items()}
+
+    def facts(self):
+        return self._processes[0].submit(_facts).result()

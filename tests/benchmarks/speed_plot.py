@@ -5,7 +5,10 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import NullLocator
 
 # By whether a workload is drawn: its label, colour and marker, and its place within a line.
-_STYLES = {True: ("drawn shape", "#0072b2", "o", -0.12), False: ("fixed suite", "#d55e00", "s", 0.2)}
+_STYLES = {
+    True: ("drawn shape", "#0072b2", "o", -0.12),
+    False: ("fixed suite", "#d55e00", "s", 0.2),
+}
 _TICKS = (0.5, 0.7, 1, 1.5, 2, 3, 5)
 
 

@@ -5,13 +5,15 @@ The mutants here change values only. None moves an access or a barrier, so none 
 
 import pytest
 from built_in import gather, parse_case, selector_of
-from running import edited, not_passing, outcomes_of, plan_of, rows_of, with_capabilities
+from running import edited, not_passing, outcomes_of, rows_of, with_capabilities
 
 from clverify.device.kernels.catalogue import KERNELS
+from clverify.device.key import Machine
+from clverify.device.select.selector import Selector
 from clverify.harness.cases.overrides import Overrides
 from clverify.harness.workers.discovery import find_device
 
-TENSOR_KERNELS = [kernel for kernel in KERNELS if kernel.name.endswith("_tensor_tiles")]
+TENSOR_KERNELS = [kernel for kernel in KERNELS if Machine.MATRIX_UNIT in kernel.key.machine]
 HALVES = "fully_connected_tensor_tiles", "fully_connected:input=70x256:outputs=64:dtype=f16"
 BRAIN = "fully_connected_tensor_tiles", "fully_connected:input=70x256:outputs=64:dtype=bf16"
 BYTES = "fully_connected_tensor_tiles", "fully_connected:input=70x256:outputs=64:dtype=u8"
@@ -20,6 +22,14 @@ IN_ONE_WARP = "softmax_cooperative", "softmax:input=6x256"
 BATCH_NORM = "batch_norm_cooperative", "batch_norm:input=8x4x16x16"
 DOTS = "fully_connected_mmad", "fully_connected:input=5x64:outputs=16:dtype=u8:layout=byxf_af32"
 LANES = "softmax_items_class_optimized", "softmax:input=3x37"
+WORDS = "activation_vectors", "activation:input=6x256:activation=gelu:dtype=bf16"
+BULK = "gemm_bulk_tiles", "gemm:input=70x256+256x64:dtype=f16"
+STREAMS = "gemm_tensor_streams", "gemm:input=5x256+256x64:dtype=f16"
+CODES = (
+    "fully_connected_coded_streams",
+    "fully_connected:input=5x256:outputs=64:weights=q4_1:dtype=f16",
+)
+ATTENTION = "attention_tensor_tiles", "attention:input=1x2x70x64+1x1x200x64+1x1x200x64:dtype=f16"
 
 # The compute capability to plan for, the kernel and its case, and the edit.
 MUTANTS = [
@@ -50,6 +60,18 @@ MUTANTS = [
     (80, BATCH_NORM, "reach < WARP_LANES;", "reach < WARP_LANES / 2;"),
     (80, DOTS, "dp4a.u32.s32", "dp4a.s32.s32"),
     (80, LANES, "NATIVE_LANE ^ reach", "NATIVE_LANE | reach"),
+    (80, WORDS, "cvt.rn.bf16x2", "cvt.rz.bf16x2"),
+    (90, BULK, "p, 1, 1, 0, 1;", "p, 1, -1, 0, 1;"),
+    (90, BULK, "n || !is_first", "!is_first"),
+    (90, BULK, '"cvt.rn." PTX_TYPE', '"cvt.rz." PTX_TYPE'),
+    (80, BULK, 'LOAD_QUARTERS(".trans")', 'LOAD_QUARTERS("")'),
+    (80, STREAMS, '"r"(b.x), "r"(b.y)', '"r"(b.y), "r"(b.x)'),
+    (80, STREAMS, "mov.b32 {c, a}, %1;", "mov.b32 {a, c}, %1;"),
+    (80, CODES, "0xEA", "0xFA"),
+    (80, CODES, '"r"(a), "r"(b), "r"(c)', '"r"(a), "r"(c), "r"(b)'),
+    (90, ATTENTION, "ex2.approx.ftz.f32", "tanh.approx.f32"),
+    (90, ATTENTION, "shfl.sync.bfly.b32", "shfl.sync.down.b32"),
+    (90, ATTENTION, '"r"((a).y), "r"((a).z)', '"r"((a).z), "r"((a).y)'),
 ]
 
 
@@ -69,8 +91,9 @@ def planning_for(capability, nvidia):
 def test_a_mutant_is_caught_where_the_intact_kernel_passes(capability, target, old, new, nvidia):
     (kernel, case), device = target, planning_for(capability, nvidia)
     op = parse_case(case)
-    plan = plan_of(op, kernel, device)
-    intact, mutant = outcomes_of(op, [plan, edited(plan, old, new)], device)
+    taking = next(Selector().variants(op, device.capabilities, kernel))
+    plans = [taking.plan, edited(taking.plan, old, new)]
+    intact, mutant = outcomes_of(op.declaring(taking.arithmetic), plans, device)
     assert intact.verdicts
     assert not intact.failures
     assert mutant.failures

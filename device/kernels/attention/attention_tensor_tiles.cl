@@ -258,9 +258,9 @@ KERNEL(attention_tensor_tiles)(BUFFERS)
     END_PRODUCTS()
 #define WEIGH_SCORES(at, n)                                                                        \
     PIN("+f", scores, SCORES);                                                                     \
-    release(signals, at);                                                                          \
+    free_stage(signals, at);                                                                          \
     if (n + 1 == job.count)                                                                        \
-        release(of_queries, query_at);                                                             \
+        free_stage(of_queries, query_at);                                                             \
     float2 largest = masked(scores, job, job.first_key + n * TILE_KEYS, line, PASS_BUFFERS);       \
     COMBINE_IN_QUAD(fmax, largest);                                                                \
     factor = weighed(scores, largest, &top, &total)
@@ -279,7 +279,7 @@ KERNEL(attention_tensor_tiles)(BUFFERS)
 #define END_SUMS(at)                                                                               \
     AWAIT_PRODUCTS(0);                                                                             \
     PIN("+f", sums, SUMS);                                                                         \
-    release(signals, at)
+    free_stage(signals, at)
 
         int n = 0;
         /* PoCL 5.0 miscompiles a barrier in a loop that might not run. */

@@ -153,7 +153,7 @@ KERNEL(KERNEL_NAME)(BUFFERS)
             END_PRODUCTS();
             /* The products read the fragments to the end. Meanwhile, another crew decodes. */
             AWAIT_PRODUCTS(0);
-            release(signals, at);
+            free_stage(signals, at);
 #else
             BEGIN_PRODUCTS();
             FOR_EACH_FRAGMENT {
@@ -163,14 +163,14 @@ KERNEL(KERNEL_NAME)(BUFFERS)
             END_PRODUCTS();
             AWAIT_PRODUCTS(1);
             if (!is_first)
-                release(signals, last);
+                free_stage(signals, last);
 #endif
             last = at;
             at = next_stage(at, STAGES);
         } while (++step < job.end_step);
 #ifndef CODE_BITS
         AWAIT_PRODUCTS(0);
-        release(signals, last);
+        free_stage(signals, last);
 #endif
         FOR_EACH_BLOCK PIN("+f", sums[block], SUMS);
 

@@ -52,7 +52,9 @@ class Crews:
 
     def hold(self, of_one_product: int, in_all: int) -> bool:
         """Whether an item has that many registers. The assembler fits each instruction at entry."""
-        return of_one_product + _BESIDE_PRODUCT <= self._entry_registers and in_all <= self.registers
+        return (
+            of_one_product + _BESIDE_PRODUCT <= self._entry_registers and in_all <= self.registers
+        )
 
     @property
     def own_bytes(self) -> int:

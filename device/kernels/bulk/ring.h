@@ -79,7 +79,7 @@ INLINE void await_phase(__local ulong* signal, uint phase)
 #define RECEIVE(signals, at, filling) await_phase(&(signals)[at.stage].full, at.phase)
 
 /* The stage is empty once each warp has done this. */
-INLINE void release(__local signals_t* signals, cursor_t at)
+INLINE void free_stage(__local signals_t* signals, cursor_t at)
 {
     __asm__ volatile("{.reg .pred p; setp.eq.u32 p, %1, 0; @p mbarrier.arrive.shared.b64 _, [%0];}"
                      ::"r"(SHARED_ADDRESS(&signals[at.stage].empty)), "r"(ITEM % 32) : "memory");
@@ -91,7 +91,7 @@ INLINE void release(__local signals_t* signals, cursor_t at)
 #define own_crew() (ITEM / 128)
 #define open_ring(signals, count, buffers) DIRECTIVE(".minnctapersm", 1)
 #define TAKE_REGISTERS()
-#define release(signals, at)
+#define free_stage(signals, at)
 #if HAS_MMA
 #define AWAIT_OWN_COPIES() __asm__ volatile("cp.async.wait_all;" ::: "memory")
 #else

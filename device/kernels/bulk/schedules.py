@@ -23,23 +23,23 @@ _SLICE_COUNTS = (2, 3, 4, 6, 8, 12, 16)
 _REGISTERS_BESIDE_SUMS = 44
 
 # A least-squares fit to times on an NVIDIA H200, which serves every device.
-_LAUNCH_US = 5.3
-_JOB_US = 0.61
-_STEP_US = 0.044
-_LATENCY_US = 0.28
+_LAUNCH_US = 4.9
+_JOB_US = 0.17
+_STEP_US = 0.049
+_LATENCY_US = 0.14
 # For a block in one step.
-_COLUMN_US = 9.1e-4
-_DECODING_US = 0.14
+_COLUMN_US = 9.9e-4
+_DECODING_US = 0.17
 # What decoding takes from the other crews.
-_DECODING_SHARE = 0.27
-_LOCAL_BYTES_PER_US = 7.1e5
-_CACHE_BYTES_PER_US = 1.2e7
-_MEMORY_BYTES_PER_US = 4.5e6
+_DECODING_SHARE = 0.19
+_LOCAL_BYTES_PER_US = 3.4e5
+_CACHE_BYTES_PER_US = 2.1e7
+_MEMORY_BYTES_PER_US = 4.6e6
 # For one result.
-_STAGED_US = 6.5e-5
-_UNSTAGED_US = 2.7e-5
-_SLICED_US = 4.7e-5
-_JOIN_US = 1.5
+_STAGED_US = 5.9e-5
+_UNSTAGED_US = 1.5e-4
+_SLICED_US = 7.2e-5
+_JOIN_US = 0.91
 
 
 @dataclass(frozen=True)
@@ -202,6 +202,8 @@ def schedules(task: Task) -> Iterator[Schedule]:
     sizes = prod(product.rows.values()), next(iter(product.columns.values()))
     left, right = sizes[::-1] if task.code_bytes else sizes
     for (crews, blocks), lines in combinations(_LEFT_SIDES, _RIGHT_SIDES):
+        if blocks * lines > _RIGHT_SIDES[-1]:
+            continue
         is_needed = CREW_LINES * (crews - 1) * blocks < left and lines - _RIGHT_SIDES.step < right
         whole = Schedule(task, Shape(crews, blocks, lines))
         if is_needed and whole.is_possible:

@@ -14,7 +14,8 @@ from ..tiles.contraction import bias_distance
 from ..warps.fragments import HALVES, STEP
 
 _CASE = "input=1x{depth}x1x{rows}:filters={columns}:window=1"
-# With less of each step filled by features, gathering several taps into one step is faster.
+# With less of each step filled by features, gathering several taps into one step is faster. With
+# few filters, the loads alone decide, and any gap is too much.
 _LEAST_FILL = 0.7
 
 
@@ -34,8 +35,9 @@ class ConvolutionBulkTiles(BulkTiles[Convolution]):
     }
 
     def priority(self, op: Convolution, device: Capabilities) -> Priority:
-        features = op.input[1] // op.parts
-        is_full = op.layout == "byxf" and features >= _LEAST_FILL * round_up(features, STEP)
+        features, filters = op.input[1] // op.parts, op.filters // op.parts
+        least = _LEAST_FILL if filters > STEP else 1
+        is_full = op.layout == "byxf" and features >= least * round_up(features, STEP)
         return max(super().priority(op, device), Priority.P1 if is_full else Priority.P3)
 
     def boxed(self, op: Convolution) -> Boxed:

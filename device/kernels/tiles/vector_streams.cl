@@ -52,18 +52,21 @@ KERNEL(KERNEL_NAME)(BUFFERS)
     float4 sums[(ROWS + 3) / 4 * 4];
     UNROLL_ON_GPU for (int row = 0; row < (ROWS + 3) / 4 * 4; ++row)
         sums[row] = 0.0f;
-    /* The next step's weights are always on their way. */
-    float16 next = 4 * lane < DEPTH ? load_weights(group, column, 4 * lane, PASS_BUFFERS) : 0.0f;
+    /* The next step is always on its way. The last one loads itself again. */
+    const index_t first_k = min((index_t)(4 * lane), (index_t)(DEPTH - 1) / 4 * 4);
+    float16 next = load_weights(group, column, first_k, PASS_BUFFERS);
+    float4 terms[ROWS];
+    FOR_EACH_ROW terms[row] = load_inputs(group, row, first_k, PASS_BUFFERS);
     NO_UNROLL for (index_t k = 4 * lane; k < DEPTH; k += 4 * DEPTH_LANES) {
+        const index_t next_k = k + 4 * DEPTH_LANES < DEPTH ? k + 4 * DEPTH_LANES : k;
         const float16 factors = next;
-        if (k + 4 * DEPTH_LANES < DEPTH)
-            next = load_weights(group, column, k + 4 * DEPTH_LANES, PASS_BUFFERS);
+        next = load_weights(group, column, next_k, PASS_BUFFERS);
         FOR_EACH_ROW {
-            const float4 terms = load_inputs(group, row, k, PASS_BUFFERS);
-            sums[row] += terms.x * factors.s0123;
-            sums[row] += terms.y * factors.s4567;
-            sums[row] += terms.z * factors.s89ab;
-            sums[row] += terms.w * factors.scdef;
+            sums[row] += terms[row].x * factors.s0123;
+            sums[row] += terms[row].y * factors.s4567;
+            sums[row] += terms[row].z * factors.s89ab;
+            sums[row] += terms[row].w * factors.scdef;
+            terms[row] = load_inputs(group, row, next_k, PASS_BUFFERS);
         }
     }
 

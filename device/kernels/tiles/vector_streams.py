@@ -40,14 +40,12 @@ class VectorStreams(StreamingKernel[OpT], TunableKernel[OpT, Lanes]):
         product = self.contraction(op)
         quads = product.groups.size * ceil_div(product.columns.size, 4)
         depth = min(_WANTED_ITEMS * device.compute_units / quads, product.depth.size / 12)
-        columns = 8 if self.runs_along_columns(op) else 4
+        columns = 4 if self.runs_along_columns(op) else 2
 
         def distance(each: Lanes) -> float:
             return 2 * abs(log2(each.depth / depth)) + abs(log2(each.columns / columns))
 
-        # The sums of many rows take the registers that a large group would need.
-        largest = device.group_size(256 if product.rows.size > 8 else 512)
-        most = min(largest, device.local_bytes // _ITEM_BYTES)
+        most = min(device.group_size(256), device.local_bytes // _ITEM_BYTES)
         choices = combinations((1, 2, 4, 8, 16), (2**n for n in range(9)))
         fitting = (Lanes(*each) for each in choices if min(32, most) <= each[0] * each[1] <= most)
         return sorted(fitting, key=distance)[:12] or [Lanes(1, 1)]

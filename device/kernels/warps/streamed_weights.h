@@ -20,7 +20,6 @@ INLINE chunk_t load_once(__global const void* at, bool exists)
     return chunk;
 }
 
-#define LOADER INLINE void load_factors(weights_t* to, index_t group, index_t panel, index_t k, index_t end_k, BUFFERS)
 #define FACTOR_AT(column, k)                                                                       \
     (FACTOR_BUFFER + FACTOR_ORIGIN + WEIGHTS_GROUP(group) + WEIGHTS_COLUMN(column) + WEIGHTS_DEPTH(k))
 
@@ -36,7 +35,8 @@ typedef struct {
     scales_t scales[BLOCKS];
 } weights_t;
 
-LOADER
+INLINE void load_factors(weights_t* to, index_t group, index_t panel, index_t k, index_t end_k,
+                         BUFFERS)
 {
     FOR_EACH_BLOCK {
         __global const chunk_t* chunks =
@@ -62,7 +62,8 @@ typedef struct {
     chunk_t terms[16];
 } weights_t;
 
-LOADER
+INLINE void load_factors(weights_t* to, index_t group, index_t panel, index_t k, index_t end_k,
+                         BUFFERS)
 {
     const index_t column = min(panel * TILE_COLUMNS + (index_t)(8 * QUAD), (index_t)COLUMNS - 8);
     UNROLL_ON_GPU for (int i = 0; i < 16; ++i) {
@@ -86,7 +87,8 @@ typedef struct {
     chunk_t lines[BLOCKS][2][2];
 } weights_t;
 
-LOADER
+INLINE void load_factors(weights_t* to, index_t group, index_t panel, index_t k, index_t end_k,
+                         BUFFERS)
 {
     FOR_EACH_BLOCK UNROLL_ON_GPU for (int i = 0; i < 4; ++i) {
         const index_t column = min(panel * TILE_COLUMNS + (index_t)COLUMN_OF(block, i / 2), (index_t)COLUMNS - 1);

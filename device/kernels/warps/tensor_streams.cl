@@ -17,7 +17,8 @@
 /* Whether no step of any warp lies past the end of its slice or of the sum. */
 #define IS_WHOLE (SLICES * TURNS * WARPS * BURST * 64 == DEPTH)
 
-/* Unless a loop lies between them, the compiler moves each load down to its use. */
+/* The compiler must not see that there is one turn. It would move each load down to its use, or
+ * decode all the weights at once. */
 #define OPAQUE_TURNS (TURNS + (index_t)get_group_id(1))
 
 #include "streamed_weights.h"
@@ -82,7 +83,7 @@ KERNEL(KERNEL_NAME)(BUFFERS)
                             MULTIPLY_FRAGMENTS(sums[block][octet], fragment, part % 2 ? terms.hi : terms.lo);
                         }
                     }
-                if (turn < TURNS) {
+                if (turn < OPAQUE_TURNS) {
                     LOAD_STEP(turn, n);
                 }
             }

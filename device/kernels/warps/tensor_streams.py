@@ -30,22 +30,22 @@ _SLICE_COUNTS = (1, 2, 3, 4, 6, 8, 16)
 _REGISTERS, _MOST_WARPS = 65536, 64
 
 # A least-squares fit to times on an NVIDIA H200, which serves every device.
-_LAUNCH_US = 3.1
-_JOB_US = 1.1
-_WARP_US = 9.8e-3
-_LATENCY_US = 0.53
-_MEMORY_BYTES_PER_US = 3.8e6
-_UNIT_BYTES_PER_US = 7.3e4
+_LAUNCH_US = 3.6
+_JOB_US = 0.64
+_WARP_US = 4.3e-3
+_LATENCY_US = 0.56
+_MEMORY_BYTES_PER_US = 4.0e6
+_UNIT_BYTES_PER_US = 4.6e4
 # For one step on a busy compute unit. A lone warp takes that many times as long.
-_DECODING_US = 5.1e-3
-_OCTET_US = 0.014
-_ROW_US = 4.4e-4
-_LONE_WARP_FACTOR = 5.6
+_DECODING_US = 0.015
+_OCTET_US = 5.4e-3
+_ROW_US = 4.3e-4
+_LONE_WARP_FACTOR = 4.7
 # For a warp's share of one sum.
-_SUM_US = 1.1e-5
-_JOIN_US = 0.89
-_COUNTING_US = 9.7e-3
-_SLICED_US = 0.27
+_SUM_US = 6.2e-6
+_JOIN_US = 0.71
+_COUNTING_US = 0.018
+_SLICED_US = 0.28
 
 
 @dataclass(frozen=True)
