@@ -18,7 +18,7 @@ FEW_ROWS = 16
 
 class Dice(Random):
     def size(self, least, most):
-        """Even on a logarithmic scale. Half are powers of two, and the others as odd as they come."""
+        """Even on a logarithmic scale. Half are powers of two, and the rest any number."""
         drawn = round(least * (most / least) ** self.random())
         return max(least, 1 << drawn.bit_length() - 1) if self.random() < 0.5 else drawn
 

@@ -77,7 +77,7 @@ def verified_plans(cases, device):
 
 
 def chosen_workloads(options):
-    """By name and by whether it is drawn: the cases whose times add up, and how often each counts."""
+    """By name and by whether it is drawn: the cases whose times add up, each with its count."""
     drawn = {(op.id, True): Counter([op]) for op in drawn_cases(options.seed)}
     fixed = {
         (f"speed suite: {name}, {dtype}", False): {parse_case(c): n for c, n in cases.items()}
@@ -138,10 +138,9 @@ def main():
         sys.exit(f"PyTorch is on {facts['device']}, and not on {device.capabilities.name}")
     with OpenCLSide(device) as side:
         ours = {op: (side.time_us(op, plan), plan.kernel) for op, plan in plans.items()}
-        print(
-            f"{facts['version']}; a copy moves {facts['bytes_per_us'] / 1e6:.2f} TB/s; an empty "
-            f"launch takes {facts['empty_launch_us']:.1f} us there and {side.empty_launch_us():.1f} here"
-        )
+        empty = f"{facts['empty_launch_us']:.1f} us there and {side.empty_launch_us():.1f} here"
+    print(f"{facts['version']}; a copy moves {facts['bytes_per_us'] / 1e6:.2f} TB/s")
+    print(f"an empty launch takes {empty}")
     print("ratio  peer us  ours us  workload  peer's call  our kernel")
     figures = [figure_of(*key, layers, peers, ours) for key, layers in chosen.items()]
     if options.plot:

@@ -6,6 +6,7 @@ The mutants here change values only. None moves an access or a barrier, so none 
 import pytest
 from built_in import gather, parse_case, selector_of
 from running import edited, not_passing, outcomes_of, rows_of, with_capabilities
+from tile_variants import VARIANTS, assert_variants_right
 
 from clverify.device.kernels.catalogue import KERNELS
 from clverify.device.key import Machine
@@ -23,7 +24,8 @@ BATCH_NORM = "batch_norm_cooperative", "batch_norm:input=8x4x16x16"
 DOTS = "fully_connected_mmad", "fully_connected:input=5x64:outputs=16:dtype=u8:layout=byxf_af32"
 LANES = "softmax_items_class_optimized", "softmax:input=3x37"
 WORDS = "activation_vectors", "activation:input=6x256:activation=gelu:dtype=bf16"
-BULK = "gemm_bulk_tiles", "gemm:input=70x256+256x64:dtype=f16"
+# Large enough for tiles whose results leave by bulk copies.
+BULK = "gemm_bulk_tiles", "gemm:input=1100x128+128x1024:dtype=f16"
 STREAMS = "gemm_tensor_streams", "gemm:input=5x256+256x64:dtype=f16"
 CODES = (
     "fully_connected_coded_streams",
@@ -97,6 +99,11 @@ def test_a_mutant_is_caught_where_the_intact_kernel_passes(capability, target, o
     assert intact.verdicts
     assert not intact.failures
     assert mutant.failures
+
+
+@pytest.mark.parametrize(("name", "case", "variants"), VARIANTS, ids=[row[0] for row in VARIANTS])
+def test_large_and_odd_variants(name, case, variants, nvidia):
+    assert_variants_right(name, case, variants, planning_for(90, nvidia))
 
 
 def test_mma_passes_full(nvidia):

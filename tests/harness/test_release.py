@@ -12,6 +12,7 @@ from built_in import gather
 from recorded import RECORDED
 from running import clverify
 
+from clverify.device.kernels.catalogue import KERNELS
 from clverify.device.select.selector import Selector
 from clverify.harness import api
 from clverify.harness.cases.overrides import Overrides
@@ -31,13 +32,15 @@ def test_a_suite_has_its_cases(suite):
 @pytest.mark.parametrize("suite", ["smoke", pytest.param("full", marks=pytest.mark.long)])
 def test_each_kernel_makes_its_plans(suite, recorded):
     """Tuning files and baselines know a plan by its digest."""
-    digests = defaultdict(sha256)
+    digests, released = defaultdict(sha256), RECORD["plans"][suite][recorded]
+    # A later kernel may rank before them.
+    selector = Selector(deny=[each.name for each in KERNELS if each.name not in released])
     for op in gather([RELEASE / f"{suite}.suite"], Overrides()).cases:
-        for each in Selector().select(op, RECORDED[recorded]):
+        for each in selector.select(op, RECORDED[recorded]):
             if each.plan:
                 digests[each.kernel].update(f"{op.id} {each.rank} {each.plan.digest}".encode())
     found = {kernel: digest.hexdigest()[:12] for kernel, digest in digests.items()}
-    assert found.items() >= RECORD["plans"][suite][recorded].items()
+    assert found.items() >= released.items()
 
 
 def test_the_api_has_its_names_and_their_arguments():

@@ -1,63 +1,12 @@
-/* A job takes a tile of queries, TILE_HEADS x TILE_QUERIES with the heads fastest, through one slice of
- * the tiles of keys that it sees. Its scores never leave the registers: as fragments they are one side
- * of the product with the values. Keys and values take turns in one ring. */
-#include "../bulk/results.h"
-#include "logits.h"
+/* A job's scores never leave the registers: as fragments they are one side of the product with the
+ * values. Keys and values take turns in one ring. */
+#include "tile_weights.h"
 
-#define HEAD_TILES (GROUP / TILE_HEADS)
-#define BLOCKS ((QUERIES + TILE_QUERIES - 1) / TILE_QUERIES * HEAD_TILES)
-#define TILES (CACHES * BLOCKS)
-#define JOBS (TILES * SLICES)
 #define KEY_SLABS ((HEAD_SIZE + 63) / 64)
 #define VALUE_SLABS ((VALUE_SIZE + 63) / 64)
-#define SCORES (TILE_KEYS / 2)
+#define STAGE_SLABS (KEY_SLABS > VALUE_SLABS ? KEY_SLABS : VALUE_SLABS)
 #define SUMS (RESULT_COLUMNS / 2)
-/* Each item has a share of two rows, and a float2 holds a number for each. */
-#define OF_ROW(pair, i) ((i) / 2 % 2 ? (pair).y : (pair).x)
-#define KEY_OF_SCORE(i) ((i) / 4 * 8 + (i) % 2)
-#define HAS_EARLY_KEYS (WINDOW + HAS_LENGTHS + SLICES > 1)
-#define FOR_EACH_SCORE UNROLL_ON_GPU for (int i = 0; i < SCORES; ++i)
 #define FOR_EACH_SUM UNROLL_ON_GPU for (int i = 0; i < SUMS; ++i)
-
-typedef struct {
-    uint tile, slice;
-    row_t first;
-    int first_key, count;
-    /* The keys that all of its rows see. */
-    band_t common;
-} job_t;
-
-/* A surplus line has the last query. */
-INLINE row_t row_in(row_t first, uint line)
-{
-    const row_t row = {first.b, first.head + line % TILE_HEADS,
-                       min(first.query + (index_t)min(line / TILE_HEADS, (uint)TILE_QUERIES - 1), (index_t)QUERIES - 1)};
-    return row;
-}
-
-INLINE job_t job_of(uint number, BUFFERS)
-{
-    job_t job = {number % TILES, SLICES > 1 ? number / TILES : 0};
-    const uint2 place = in_bands(job.tile, CACHES, BLOCKS, BAND);
-    /* Under a causal mask the last blocks take longest, so they start first. */
-    const uint block = BLOCKS - 1 - place.y;
-    job.first.b = place.x / CACHE_HEADS;
-    job.first.head = place.x % CACHE_HEADS * GROUP + block % HEAD_TILES * TILE_HEADS;
-    job.first.query = block / HEAD_TILES * TILE_QUERIES;
-
-    const band_t early = band_of(job.first, PASS_BUFFERS);
-    const band_t late = band_of(row_in(job.first, RESULT_LINES - 1), PASS_BUFFERS);
-    job.common.first = late.first;
-    job.common.stop = early.stop;
-    const uint tiles = (uint)(late.stop - early.first + TILE_KEYS - 1) / TILE_KEYS;
-    const uint skipped = job.slice * tiles / SLICES, count = (job.slice + 1) * tiles / SLICES - skipped;
-    /* Values past a length may be NaN, so the tiles end there. Before the first key lie zeros, and a
-     * job that sees nothing takes one tile of those. */
-    const int start = HAS_LENGTHS ? late.stop - (int)tiles * TILE_KEYS : early.first;
-    job.first_key = count ? start + (int)skipped * TILE_KEYS : -TILE_KEYS;
-    job.count = max(count, 1u);
-    return job;
-}
 
 INLINE place_t corner_at(int line, int head, int b)
 {
@@ -72,7 +21,8 @@ INLINE place_t corner_at(int line, int head, int b)
 #define FILL_QUERIES LOAD_SLABS(queries, KEY_SLABS, RESULT_LINES, QUERY, OWN_CORNER, of_queries)
 #define FILL(name, at, n)                                                                          \
     LOAD_SLABS(ring[at.stage], name##_SLABS, TILE_KEYS, name,                                      \
-               corner_at(job.first_key + (n) * TILE_KEYS, (uint)job.first.head / GROUP, job.first.b), signals + at.stage)
+               corner_at(job.first_key + (n) * TILE_KEYS, (uint)job.first.head / GROUP,            \
+                         job.first.b), signals + at.stage)
 
 #if OVERLAPS && CREWS > 1
 /* Crews take turns to start their products, so that one weighs while the others multiply. */
@@ -84,81 +34,16 @@ INLINE place_t corner_at(int line, int head, int b)
 #define PASS_TURN()
 #endif
 
-#if HAS_MMA
-INLINE float power_of_two(float exponent)
-{
-    __asm__("ex2.approx.ftz.f32 %0, %0;" : "+f"(exponent));
-    return exponent;
-}
-#else
-#define power_of_two exp2
-#endif
-
-/* Without a cap or an added mask, one fma takes a score to its exponent, and `top` is an exponent too. */
-#if defined(SOFTCAP) || ADDED_MASK
-#define LOGIT(score) SCORE(score)
-#define AS_TOP(logit) (logit)
-#define EXPONENT(logit, top) (((logit) - (top)) * M_LOG2E_F)
-#define FALL(old, top) EXPONENT(old, top)
-#define NATURAL(top) (top)
-#else
-#define LOGIT(score) (score)
-#define AS_TOP(logit) ((logit) * (SCALE * M_LOG2E_F))
-#define EXPONENT(logit, top) fma(logit, SCALE * M_LOG2E_F, -(top))
-#define FALL(old, top) ((old) - (top))
-#define NATURAL(top) ((top) * M_LN2_F)
-#endif
-
-/* Turns scores into logits, and gives the largest of each row. */
-INLINE float2 masked(float* scores, job_t job, int first_key, uint line, BUFFERS)
-{
-    const int own_key = first_key + 2 * MEMBER;
-    FOR_EACH_SCORE scores[i] = LOGIT(scores[i]);
-#if BOOL_MASK || ADDED_MASK
-    FOR_EACH_SCORE {
-        const int key = clamp(own_key + KEY_OF_SCORE(i), 0, (int)KEYS - 1);
-        scores[i] += bias_of(row_in(job.first, line + i / 2 % 2 * 8), key, PASS_BUFFERS);
-    }
-#endif
-    if (first_key < job.common.first || first_key + TILE_KEYS > job.common.stop)
-        UNROLL_ON_GPU for (int second = 0; second < 2; ++second) {
-            const band_t band = band_of(row_in(job.first, line + 8 * second), PASS_BUFFERS);
-            const int first = band.first - own_key, stop = band.stop - own_key;
-            FOR_EACH_SCORE {
-                const bool is_early = HAS_EARLY_KEYS ? KEY_OF_SCORE(i) < first : false;
-                if (i / 2 % 2 == second && (is_early || KEY_OF_SCORE(i) >= stop))
-                    scores[i] = -INFINITY;
-            }
-        }
-    float4 largest = vload4(0, scores);
-    UNROLL_ON_GPU for (int four = 1; four < SCORES / 4; ++four)
-        largest = fmax(largest, vload4(four, scores));
-    return fmax(largest.xz, largest.yw);
-}
-
-/* Turns logits into weights, and gives the factor of the earlier sums. */
-INLINE float2 weighed(float* scores, float2 largest, float2* top, float2* total)
-{
-    const float2 raised = fmax(*top, AS_TOP(largest)), fall = FALL(*top, raised);
-    const float2 factor = (float2)(power_of_two(fall.x), power_of_two(fall.y));
-    FOR_EACH_SCORE scores[i] = power_of_two(EXPONENT(scores[i], OF_ROW(raised, i)));
-    float4 added = vload4(0, scores);
-    UNROLL_ON_GPU for (int four = 1; four < SCORES / 4; ++four)
-        added += vload4(four, scores);
-    *top = raised;
-    *total = *total * factor + (added.xz + added.yw);
-    return factor;
-}
-
 #if SLICES > 1
 #define TILE_ROWS (TILE_HEADS * TILE_QUERIES)
 /* A row's sums, then its largest logit and its total. */
 #define KEPT (VALUE_SIZE + 4)
-#define KEPT_ROW(slice, line) (slice_sums + (((index_t)job.tile * TILE_ROWS + (line)) * SLICES + (slice)) * KEPT)
+#define KEPT_ROW(slice, line)                                                                      \
+    (slice_sums + (((index_t)job.tile * TILE_ROWS + (line)) * SLICES + (slice)) * KEPT)
 
 INLINE void join_slices(job_t job, BUFFERS)
 {
-    NO_UNROLL for (uint place = ITEM; place < TILE_ROWS * (VALUE_SIZE / 4); place += STORING_ITEMS) {
+    NO_UNROLL for (uint place = ITEM; place < TILE_ROWS * VALUE_SIZE / 4; place += STORING_ITEMS) {
         const uint line = place / (VALUE_SIZE / 4), column = place % (VALUE_SIZE / 4) * 4;
         if (job.first.query + line / TILE_HEADS >= QUERIES)
             break;
@@ -186,7 +71,7 @@ INLINE void join_slices(job_t job, BUFFERS)
 GROUP_OF(GROUP_SIZE) VECTORISED(int4)
 KERNEL(attention_tensor_tiles)(BUFFERS)
 {
-    __local chunk_t ring[STAGES][(KEY_SLABS > VALUE_SLABS ? KEY_SLABS : VALUE_SLABS) * TILE_KEYS * LINE_CHUNKS] SLABS_ALIGNED;
+    __local chunk_t ring[STAGES][STAGE_SLABS * TILE_KEYS * LINE_CHUNKS] SLABS_ALIGNED;
     __local chunk_t queries[KEY_SLABS * RESULT_LINES * LINE_CHUNKS] SLABS_ALIGNED;
     DECLARE_STAGING;
     __local signals_t signals[STAGES + 1];
@@ -209,7 +94,8 @@ KERNEL(attention_tensor_tiles)(BUFFERS)
                 const job_t job = job_of(min(number, (uint)JOBS - 1), PASS_BUFFERS);
                 AWAIT_EMPTY(of_queries, query_at);
                 dealt = number;
-                EXPECT(of_queries, query_at, number < JOBS ? 128 * KEY_SLABS * lines_of(QUERY_VIEW) : 0);
+                const uint query_bytes = 128 * KEY_SLABS * lines_of(QUERY_VIEW);
+                EXPECT(of_queries, query_at, number < JOBS ? query_bytes : 0);
                 if (number >= JOBS)
                     break;
                 FILL_QUERIES;
@@ -230,7 +116,8 @@ KERNEL(attention_tensor_tiles)(BUFFERS)
             }
         return;
     }
-#define TAKE_NEXT_JOB (JOBS > WORKERS && (await_phase(&of_queries->full, query_at.phase), number = dealt) < JOBS)
+#define TAKE_NEXT_JOB                                                                              \
+    (JOBS > WORKERS && (await_phase(&of_queries->full, query_at.phase), number = dealt) < JOBS)
 #else
 #define TAKE_NEXT_JOB ((number += WORKERS) < JOBS)
 #endif
@@ -254,13 +141,14 @@ KERNEL(attention_tensor_tiles)(BUFFERS)
     RECEIVE(signals, at, FILL(KEY, at, n));                                                        \
     BEGIN_PRODUCTS();                                                                              \
     UNROLL_ON_GPU for (int part = 0; part < (HEAD_SIZE + 15) / 16; ++part)                         \
-        MULTIPLY(WITH_KEYS, scores, TILE_KEYS, own_queries, operand(ring[at.stage], TILE_KEYS, false), part, part > 0); \
+        MULTIPLY(WITH_KEYS, scores, TILE_KEYS, own_queries,                                        \
+                 operand(ring[at.stage], TILE_KEYS, false), part, part > 0);                       \
     END_PRODUCTS()
 #define WEIGH_SCORES(at, n)                                                                        \
     PIN("+f", scores, SCORES);                                                                     \
-    free_stage(signals, at);                                                                          \
+    free_stage(signals, at);                                                                       \
     if (n + 1 == job.count)                                                                        \
-        free_stage(of_queries, query_at);                                                             \
+        free_stage(of_queries, query_at);                                                          \
     float2 largest = masked(scores, job, job.first_key + n * TILE_KEYS, line, PASS_BUFFERS);       \
     COMBINE_IN_QUAD(fmax, largest);                                                                \
     factor = weighed(scores, largest, &top, &total)
@@ -274,7 +162,8 @@ KERNEL(attention_tensor_tiles)(BUFFERS)
     PIN("+r", (uint*)weights, SCORES / 2);                                                         \
     BEGIN_PRODUCTS();                                                                              \
     UNROLL_ON_GPU for (int part = 0; part < TILE_KEYS / 16; ++part)                                \
-        MULTIPLY_HELD(WITH_VALUES, sums, RESULT_COLUMNS, weights[part], operand(ring[at.stage], TILE_KEYS, true), part, true); \
+        MULTIPLY_HELD(WITH_VALUES, sums, RESULT_COLUMNS, weights[part],                            \
+                      operand(ring[at.stage], TILE_KEYS, true), part, true);                       \
     END_PRODUCTS()
 #define END_SUMS(at)                                                                               \
     AWAIT_PRODUCTS(0);                                                                             \
@@ -290,7 +179,7 @@ KERNEL(attention_tensor_tiles)(BUFFERS)
             ROUND_WEIGHTS;
             at = next_stage(at, STAGES);
 #if OVERLAPS
-            /* The tensor cores add up one tile's values while the next tile's scores are weighed. */
+            /* The tensor cores add up one tile's values while the next one's scores are weighed. */
             NO_UNROLL while (++n < job.count) {
                 const cursor_t ahead = next_stage(at, STAGES);
                 AWAIT_TURN();
@@ -321,7 +210,8 @@ KERNEL(attention_tensor_tiles)(BUFFERS)
                 __global float* kept = KEPT_ROW(job.slice, line + pair % 2 * 8);
                 WRITE(float, 2, kept + pair / 2 * 8 + 2 * MEMBER) = vload2(pair, sums);
                 if (pair < 2 && MEMBER == 0)
-                    WRITE(float, 2, kept + VALUE_SIZE) = (float2)(OF_ROW(top, 2 * pair), OF_ROW(total, 2 * pair));
+                    WRITE(float, 2, kept + VALUE_SIZE) =
+                        (float2)(OF_ROW(top, 2 * pair), OF_ROW(total, 2 * pair));
             }
         if (is_last_slice(job.tile, job.slice, PASS_BUFFERS))
             join_slices(job, PASS_BUFFERS);
@@ -332,7 +222,8 @@ KERNEL(attention_tensor_tiles)(BUFFERS)
             const place_t start = moved(OWN_CORNER, 0, SLAB_START(slab));
             BEGIN_SLAB();
             UNROLL_ON_GPU for (int pair = 0; pair < SLAB_COLUMNS / 4; ++pair) {
-                const float2 results = vload2(SLAB_START(slab) / 4 + pair, sums) * OF_ROW(factor, 2 * pair);
+                const float2 results =
+                    vload2(SLAB_START(slab) / 4 + pair, sums) * OF_ROW(factor, 2 * pair);
                 PUT_PAIR(start, line + pair % 2 * 8, pair / 2 * 8 + 2 * MEMBER, results);
             }
             END_SLAB(start);

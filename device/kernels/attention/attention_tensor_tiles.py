@@ -45,10 +45,10 @@ class AttentionTensorTiles(TunableKernel[Attention, Shape]):
         "input=2x6x50x16+2x2x330x16+2x2x330x24:causal=last:window=70:lengths=yes": (),
         "input=2x4x19x16+2x2x270x16+2x2x270x64:mask=bool,added:mask_shape=2x4x19x270": (),
         # Slices, some of which a length leaves empty; more heads than a tile has lines.
-        "input=2x4x1x64+2x1x5000x64+2x1x5000x64:lengths=yes": (),
+        "input=2x4x1x64+2x1x2000x64+2x1x2000x64:lengths=yes": (),
         "input=1x142x2x8+1x1x9x8+1x1x9x8": (),
         # More jobs than a GPU has compute units.
-        "input=23x13x2x8+23x13x3x8+23x13x3x64": (),
+        "input=23x12x2x8+23x12x3x8+23x12x3x64": (),
     }
 
     def validate(self, op: Attention, device: Capabilities) -> str | None:

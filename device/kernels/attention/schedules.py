@@ -22,23 +22,23 @@ _SLICE_COUNTS = (1, 2, 3, 4, 5, 6, 8, 11, 16, 22, 32)
 _REGISTERS_BESIDE_TILES = 28
 
 # A least-squares fit to times on an NVIDIA H200, which serves every device.
-_LAUNCH_US = 4.5
-_RESIDENT_US = 0.023
-_JOB_US = 0.47
+_LAUNCH_US = 4.4
+_RESIDENT_US = 9.5e-3
+_JOB_US = 0.59
 _STEP_US = 0.16
-_LATENCY_US = 0.86
+_LATENCY_US = 0.92
 # For one crew: a key's term in a product, its weight, and scaling a column of the sums.
-_TERM_US = 1.6e-5
-_KEY_US = 3.1e-3
-_RESCALING_US = 6.2e-4
+_TERM_US = 1.7e-5
+_KEY_US = 2.9e-3
+_RESCALING_US = 6.1e-4
 # What is left of a crew's step if it overlaps, and what weighing takes from the other crews.
 _OVERLAPPED_SHARE = 0.82
-_WEIGHING_SHARE = 1.3
+_WEIGHING_SHARE = 1.4
 # Of a mean job, for which units idle at the end when the jobs differ.
-_UNEVEN_SHARE = 0.41
+_UNEVEN_SHARE = 0.42
 _CACHE_BYTES_PER_US = 1.4e7
 _MEMORY_BYTES_PER_US = 4.5e6
-_RESULT_US = 1.2e-4
+_RESULT_US = 1.1e-4
 _SLICED_US = 1.2e-4
 _JOIN_US = 1.1
 

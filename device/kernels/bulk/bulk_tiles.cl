@@ -1,6 +1,6 @@
-/* A job multiplies LEFT_LINES lines by RIGHT_LINES, over one slice of the steps, and each work-group
- * takes job after job. The left lines are rows of the source and the right ones columns of the weights,
- * but codes are on the left, since that side may come from registers. */
+/* A job multiplies LEFT_LINES lines by RIGHT_LINES, over one slice of the steps, and each
+ * work-group takes job after job. The left lines are rows of the source and the right ones columns
+ * of the weights, but codes are on the left, since that side may come from registers. */
 #include "layer_output.h"
 #include "results.h"
 
@@ -40,16 +40,19 @@ INLINE job_t job_of(uint number)
 #define LEFT_BYTES (128 * LEFT_PIECES * lines_of(LEFT_VIEW))
 #endif
 
-INLINE void fill(__local chunk_t* left, __local chunk_t* right, __local signals_t* signals, job_t job, uint step, BUFFERS)
+INLINE void fill(__local chunk_t* left, __local chunk_t* right, __local signals_t* signals,
+                 job_t job, uint step, BUFFERS)
 {
 #ifdef CODE_BITS
-    LOAD_CHUNKS(left, (__global const chunk_t*)packed + FIRST_CHUNK(job.left, step), LEFT_CHUNKS, signals);
+    LOAD_CHUNKS(left, (__global const chunk_t*)packed + FIRST_CHUNK(job.left, step), LEFT_CHUNKS,
+                signals);
 #else
     LOAD_TILE(LEFT, left);
 #endif
     LOAD_TILE(RIGHT, right);
 }
-#define FILL(at) fill(lefts[at.stage], rights[at.stage], signals + at.stage, job, step, PASS_BUFFERS)
+#define FILL(at)                                                                                   \
+    fill(lefts[at.stage], rights[at.stage], signals + at.stage, job, step, PASS_BUFFERS)
 
 #ifdef BIAS_SIZE
 /* A place outside the output takes the bias of one inside. */
@@ -69,7 +72,8 @@ INLINE float2 finished_pair(float2 sums, place_t corner, uint line, uint column,
 #if BIAS_WIDTH == 2
     values += BIAS_FACTOR * LOAD_VECTOR(2, bias, bias_offset(place));
 #else
-    values += BIAS_FACTOR * (float2)(LOAD(bias, bias_offset(place)), LOAD(bias, bias_offset(moved(place, 0, 1))));
+    values += BIAS_FACTOR * (float2)(LOAD(bias, bias_offset(place)),
+                                     LOAD(bias, bias_offset(moved(place, 0, 1))));
 #endif
 #endif
     return ACTIVATE_VECTOR(2, values);
@@ -94,7 +98,8 @@ INLINE float2 finished_pair(float2 sums, place_t corner, uint line, uint column,
 GROUP_OF(GROUP_SIZE) VECTORISED(int4)
 KERNEL(KERNEL_NAME)(BUFFERS)
 {
-    __local chunk_t rights[STAGES][RIGHT_CHUNKS] SLABS_ALIGNED, lefts[STAGES][LEFT_CHUNKS] SLABS_ALIGNED;
+    __local chunk_t rights[STAGES][RIGHT_CHUNKS] SLABS_ALIGNED;
+    __local chunk_t lefts[STAGES][LEFT_CHUNKS] SLABS_ALIGNED;
     DECLARE_STAGING;
     __local signals_t signals[STAGES];
     DECLARE_EXCHANGE(STORING_ITEMS);
@@ -141,15 +146,19 @@ KERNEL(KERNEL_NAME)(BUFFERS)
 #ifdef CODE_BITS
             uint4 held[BLOCKS][4];
             FOR_EACH_BLOCK {
-                __local const chunk_t* chunks = lefts[at.stage] + ((crew * BLOCKS + block) * 4 + ITEM / 32 % 4) * BLOCK_CHUNKS;
-                __local const scales_t* scales = (__local const scales_t*)(chunks + 32 * CODE_CHUNKS);
-                const chunk_t codes[2] = {chunks[ITEM % 32], chunks[32 * (CODE_CHUNKS - 1) + ITEM % 32]};
+                const uint first = (FIRST_LEFT_LINE + WARP_LINE) / 16 * BLOCK_CHUNKS;
+                __local const chunk_t* chunks = lefts[at.stage] + first;
+                __local const scales_t* scales =
+                    (__local const scales_t*)(chunks + 32 * CODE_CHUNKS);
+                const chunk_t codes[2] =
+                    {chunks[ITEM % 32], chunks[32 * (CODE_CHUNKS - 1) + ITEM % 32]};
                 UNROLL_ON_GPU for (int n = 0; n < 4; ++n)
                     held[block][n] = decoded_fragment(codes, scales[SCALES_PLACE(QUAD, 16 * n)], n);
             }
             FOR_EACH_BLOCK PIN("+r", (uint*)held[block], 16);
             BEGIN_PRODUCTS();
-            FOR_EACH_FRAGMENT MULTIPLY_HELD(PRODUCT, sums[block], RIGHT_LINES, held[block][n], right, n, n || !is_first);
+            FOR_EACH_FRAGMENT MULTIPLY_HELD(PRODUCT, sums[block], RIGHT_LINES, held[block][n],
+                                            right, n, n || !is_first);
             END_PRODUCTS();
             /* The products read the fragments to the end. Meanwhile, another crew decodes. */
             AWAIT_PRODUCTS(0);
@@ -157,7 +166,8 @@ KERNEL(KERNEL_NAME)(BUFFERS)
 #else
             BEGIN_PRODUCTS();
             FOR_EACH_FRAGMENT {
-                const operand_t left = operand(lefts[at.stage] + (crew * BLOCKS + block) * 64 * LINE_CHUNKS, 64, LEFT_ACROSS);
+                const operand_t left =
+                    operand(lefts[at.stage] + FIRST_LEFT_LINE * LINE_CHUNKS, 64, LEFT_ACROSS);
                 MULTIPLY(PRODUCT, sums[block], RIGHT_LINES, left, right, n, n || !is_first);
             }
             END_PRODUCTS();
@@ -176,9 +186,9 @@ KERNEL(KERNEL_NAME)(BUFFERS)
 
 #if SLICES > 1
 #define FOR_MY_FOURS FOR_EACH_BLOCK UNROLL_ON_GPU for (int four = 0; four < SUMS / 4; ++four)
-#define SLICED(slice)                                                                              \
-    ((__global float4*)slice_sums + ((index_t)job.tile * SLICES + (slice)) * (BLOCKS * SUMS / 4 * STORING_ITEMS) + ITEM) \
-        [(block * (SUMS / 4) + four) * STORING_ITEMS]
+#define SLICED(slice) kept[(((slice) * BLOCKS + block) * (SUMS / 4) + four) * STORING_ITEMS]
+        __global float4* kept = (__global float4*)slice_sums + ITEM +
+                                (index_t)job.tile * (SLICES * LEFT_LINES * RIGHT_LINES / 4);
         FOR_MY_FOURS SLICED(job.slice) = vload4(four, sums[block]);
         if (!is_last_slice(job.tile, job.slice, PASS_BUFFERS))
             continue;

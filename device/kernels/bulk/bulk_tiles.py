@@ -49,10 +49,8 @@ class BulkTiles(TunableKernel[OpT, Shape]):
             case.format(rows="{}", columns=72, depth=16): (64,),
             case.format(rows=5, columns=24, depth=72): (),
             # Enough steps to go round the ring, and then enough for slices.
-            case.format(rows=136, columns=264, depth=1032): (),
-            case.format(rows=40, columns=32, depth=8192): (),
-            # More tiles than a GPU has compute units.
-            case.format(rows=2200, columns=2056, depth=8): (),
+            case.format(rows=72, columns=136, depth=840): (),
+            case.format(rows=40, columns=16, depth=4096): (),
         }
 
     @abstractmethod

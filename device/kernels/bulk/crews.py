@@ -90,9 +90,11 @@ class Crews:
         *names, b, adds = (f"%{number}" for number in range(sums + len(inputs)))
         left = "{" + ", ".join(names[sums:]) + "}" if a_across is None else names[-1]
         ways = ", ".join(str(int(way)) for way in (a_across, b_across) if way is not None)
+        operands = f"{{{', '.join(names[:sums])}}}, {left}, {b}, p, 1, 1, {ways}"
+        name_start = f"wgmma.mma_async.sync.aligned.m64n{columns}k16.f32."
         text = (
-            f'"{{.reg .pred p; setp.ne.u32 p, {adds}, 0; wgmma.mma_async.sync.aligned.m64n{columns}k16'
-            f'.f32." PTX_TYPE "." PTX_TYPE " {{{", ".join(names[:sums])}}}, {left}, {b}, p, 1, 1, {ways};}}"'
+            f'"{{.reg .pred p; setp.ne.u32 p, {adds}, 0; {name_start}"'
+            f' PTX_TYPE "." PTX_TYPE " {operands};}}"'
         )
         outputs = ", ".join(f'"+f"((s)[{number}])' for number in range(sums))
         statement = f'__asm__ volatile(LATE {text} : {outputs} : {", ".join(inputs)} : "memory")'

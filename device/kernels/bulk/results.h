@@ -1,12 +1,13 @@
-/* A tile of RESULT_LINES x RESULT_COLUMNS leaves a slab at a time, as pairs of neighbours in a line.
- * With STAGED slabs to put them in, it is stored while the next job runs. Without, each item stores
- * its own results, which suits any type and layout. */
+/* A tile of RESULT_LINES x RESULT_COLUMNS leaves a slab at a time, as pairs of neighbours in a
+ * line. With STAGED slabs to put them in, it is stored while the next job runs. Without, each item
+ * stores its own results, which suits any type and layout. */
 #include "crews.h"
 
 #define RESULT_SLABS ((RESULT_COLUMNS + 63) / 64)
 #define SLAB_COLUMNS (RESULT_COLUMNS < 64 ? RESULT_COLUMNS : 64)
 /* A last slab that would be partial starts earlier instead. */
-#define SLAB_START(slab) ((slab) * 64 < RESULT_COLUMNS - SLAB_COLUMNS ? (slab) * 64 : RESULT_COLUMNS - SLAB_COLUMNS)
+#define SLAB_START(slab)                                                                           \
+    ((slab) * 64 < RESULT_COLUMNS - SLAB_COLUMNS ? (slab) * 64 : RESULT_COLUMNS - SLAB_COLUMNS)
 #define FOR_EACH_SLAB UNROLL_ON_GPU for (int slab = 0; slab < RESULT_SLABS; ++slab)
 
 #if STAGED
@@ -17,7 +18,8 @@
     AWAIT_STORES(STAGED - 1);                                                                      \
     WAIT_FOR_ITEMS(STORING_ITEMS)
 #define PUT_PAIR(corner, line, column, pair)                                                       \
-    ((__local uint*)&staging[staged][CHUNK_AT(line, (column) / 8)])[(column) % 8 / 2] = rounded_pair(pair)
+    ((__local uint*)&staging[staged][CHUNK_AT(line, (column) / 8)])[(column) % 8 / 2] =            \
+        rounded_pair(pair)
 #define END_SLAB(corner)                                                                           \
     FENCE_COPIES();                                                                                \
     WAIT_FOR_ITEMS(STORING_ITEMS);                                                                 \

@@ -1,8 +1,8 @@
 /* Tiles pass through a ring of stages in local memory, to CREWS warpgroups of 128 items.
  *
  * With HAS_BULK, an item of one more warpgroup runs ahead and fills the stages, even with the next
- * job's tiles. Each stage has two signals, whose phases flip at every round. Without, the crews fill a
- * stage themselves when they come to need it. */
+ * job's tiles. Each stage has two signals, whose phases flip at every round. Without, the crews
+ * fill a stage themselves when they come to need it. */
 #include "views.h"
 
 typedef struct {
@@ -62,12 +62,15 @@ INLINE void open_ring(__local signals_t* signals, uint count, BUFFERS)
 }
 
 /* The filling warpgroup leaves most of its registers to the crews. */
-#define YIELD_REGISTERS() __asm__ volatile(LATE "setmaxnreg.dec.sync.aligned.u32 %0;" ::"n"(FILLER_REGISTERS))
-#define TAKE_REGISTERS() __asm__ volatile(LATE "setmaxnreg.inc.sync.aligned.u32 %0;" ::"n"(CREW_REGISTERS))
+#define YIELD_REGISTERS()                                                                          \
+    __asm__ volatile(LATE "setmaxnreg.dec.sync.aligned.u32 %0;" ::"n"(FILLER_REGISTERS))
+#define TAKE_REGISTERS()                                                                           \
+    __asm__ volatile(LATE "setmaxnreg.inc.sync.aligned.u32 %0;" ::"n"(CREW_REGISTERS))
 
 INLINE void await_phase(__local ulong* signal, uint phase)
 {
-    __asm__ volatile("{.reg .pred p; WAIT: mbarrier.try_wait.parity.shared.b64 p, [%0], %1; @!p bra WAIT;}"
+    __asm__ volatile("{.reg .pred p; WAIT: mbarrier.try_wait.parity.shared.b64 p, [%0], %1;"
+                     " @!p bra WAIT;}"
                      ::"r"(SHARED_ADDRESS(signal)), "r"(phase) : "memory");
 }
 
@@ -75,7 +78,8 @@ INLINE void await_phase(__local ulong* signal, uint phase)
 /* The stage is full once that many bytes have come. */
 #define EXPECT(signals, at, bytes)                                                                 \
     __asm__ volatile("mbarrier.arrive.expect_tx.shared.b64 _, [%0], %1;"                           \
-                     ::"r"(SHARED_ADDRESS(&(signals)[at.stage].full)), "r"((uint)(bytes)) : "memory")
+                     ::"r"(SHARED_ADDRESS(&(signals)[at.stage].full)),                             \
+                         "r"((uint)(bytes)) : "memory")
 #define RECEIVE(signals, at, filling) await_phase(&(signals)[at.stage].full, at.phase)
 
 /* The stage is empty once each warp has done this. */

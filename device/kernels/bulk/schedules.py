@@ -24,9 +24,9 @@ _REGISTERS_BESIDE_SUMS = 44
 
 # A least-squares fit to times on an NVIDIA H200, which serves every device.
 _LAUNCH_US = 4.9
-_JOB_US = 0.17
+_JOB_US = 0.12
 _STEP_US = 0.049
-_LATENCY_US = 0.14
+_LATENCY_US = 0.11
 # For a block in one step.
 _COLUMN_US = 9.9e-4
 _DECODING_US = 0.17
@@ -36,10 +36,10 @@ _LOCAL_BYTES_PER_US = 3.4e5
 _CACHE_BYTES_PER_US = 2.1e7
 _MEMORY_BYTES_PER_US = 4.6e6
 # For one result.
-_STAGED_US = 5.9e-5
-_UNSTAGED_US = 1.5e-4
+_STAGED_US = 6.0e-5
+_UNSTAGED_US = 1.6e-4
 _SLICED_US = 7.2e-5
-_JOIN_US = 0.91
+_JOIN_US = 0.89
 
 
 @dataclass(frozen=True)

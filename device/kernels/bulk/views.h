@@ -1,8 +1,10 @@
-/* A view is a tensor of 16-bit terms on five axes, and the box of it that one copy moves; see views.py.
+/* A view is a tensor of 16-bit terms on five axes, and the box of it that one copy moves; see
+ * views.py.
  *
- * In local memory a box is a slab of lines of 64 terms. Its first axis runs along each line, and the
- * others count the lines. What lies outside the view loads as zeros, and is not stored. With HAS_BULK,
- * one item starts a copy, by a tensor map that a set-up launch wrote. Without, all make it at once. */
+ * In local memory a box is a slab of lines of 64 terms. Its first axis runs along each line, and
+ * the others count the lines. What lies outside the view loads as zeros, and is not stored. With
+ * HAS_BULK, one item starts a copy, by a tensor map that a set-up launch wrote. Without, all make
+ * it at once. */
 #include "../warps/slices.h"
 
 typedef struct {
@@ -124,14 +126,15 @@ INLINE void load_box(__local chunk_t* slab, __global uint* map, place_t corner, 
 
 INLINE void store_box(__local const chunk_t* slab, __global const uint* map, place_t corner)
 {
-    __asm__ volatile(LATE "cp.async.bulk.tensor.5d.global.shared::cta.bulk_group [%1, {%2, %3, %4, %5, %6}], [%0];"
-                     " cp.async.bulk.commit_group;"
+    __asm__ volatile(LATE "cp.async.bulk.tensor.5d.global.shared::cta.bulk_group"
+                     " [%1, {%2, %3, %4, %5, %6}], [%0]; cp.async.bulk.commit_group;"
                      ::"r"(SHARED_ADDRESS(slab)), "l"(map), CORNER_OPERANDS(corner) : "memory");
 }
 #define STORE_BOX(slab, name, corner) if (ITEM == 0) store_box(slab, MAP_OF(name), corner)
 /* Until no more than that many stores still read their slabs. */
 #define AWAIT_STORES(unfinished)                                                                   \
-    if (ITEM == 0) __asm__ volatile(LATE "cp.async.bulk.wait_group.read %0;" ::"n"(unfinished) : "memory")
+    if (ITEM == 0)                                                                                 \
+        __asm__ volatile(LATE "cp.async.bulk.wait_group.read %0;" ::"n"(unfinished) : "memory")
 /* The copies reach local memory by a path of their own. */
 #define FENCE_COPIES() __asm__ volatile("fence.proxy.async.shared::cta;" ::: "memory")
 
@@ -141,13 +144,15 @@ INLINE void store_box(__local const chunk_t* slab, __global const uint* map, pla
 #define FOR_MY_CHUNKS(count) for (uint chunk = ITEM; chunk < (count); chunk += STORING_ITEMS)
 
 /* Lines beyond the box, up to `lines`, become zeros too. */
-INLINE void load_box(__local chunk_t* slab, uint lines, __global const void* buffer, view_t view, place_t corner)
+INLINE void load_box(__local chunk_t* slab, uint lines, __global const void* buffer, view_t view,
+                     place_t corner)
 {
     UNROLL_ON_GPU FOR_MY_CHUNKS(lines * LINE_CHUNKS) {
         const uint line = chunk / LINE_CHUNKS;
         const place_t place = place_in(view, corner, line, chunk % LINE_CHUNKS * 8);
         const bool exists = line < lines_of(view) && lies_in(view, place);
-        __global const ushort* from = (__global const ushort*)buffer + (exists ? offset_of(view, place) : 0);
+        __global const ushort* from =
+            (__global const ushort*)buffer + (exists ? offset_of(view, place) : 0);
         __local chunk_t* to = slab + CHUNK_AT(line, chunk % LINE_CHUNKS);
 #if HAS_MMA
         __asm__ volatile("cp.async.cg.shared.global [%0], [%1], 16, %2;"
@@ -157,10 +162,12 @@ INLINE void load_box(__local chunk_t* slab, uint lines, __global const void* buf
 #endif
     }
 }
-#define LOAD_BOX(slab, lines, name, corner, signals) load_box(slab, lines, name##_BUFFER, name##_VIEW, corner)
+#define LOAD_BOX(slab, lines, name, corner, signals)                                               \
+    load_box(slab, lines, name##_BUFFER, name##_VIEW, corner)
 #define LOAD_CHUNKS(to, from, count, signals) FOR_MY_CHUNKS(count) (to)[chunk] = (from)[chunk]
 
-INLINE void store_box(__local const chunk_t* slab, __global void* buffer, view_t view, place_t corner)
+INLINE void store_box(__local const chunk_t* slab, __global void* buffer, view_t view,
+                      place_t corner)
 {
     FOR_MY_CHUNKS(lines_of(view) * LINE_CHUNKS) {
         const place_t place = place_in(view, corner, chunk / LINE_CHUNKS, chunk % LINE_CHUNKS * 8);

@@ -23,7 +23,7 @@ _MOST_RESIDENT = 32
 
 
 class Dimension(NamedTuple):
-    """Its coordinate is start + stride * (the index of that name) + dilation * (the index `tap`)."""
+    """Its coordinate is start + stride * (the index `name`) + dilation * (the index `tap`)."""
 
     name: str
     extent: int

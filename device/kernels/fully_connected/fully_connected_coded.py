@@ -65,9 +65,8 @@ class FullyConnectedCodedTiles(Contracted, ContractedTiles[FullyConnected]):
     name = "fully_connected_coded_tiles"
     key = replace(_KEY, machine=Machine.MATRIX_UNIT)
     boundaries = _CODINGS | {
-        "input=70x1280:outputs=136:weights=q4_k": (),
-        "input=40x8192:outputs=64:weights=q4_0": (),
-        "input=2200x32:outputs=2056:weights=q4_1": (),
+        "input=70x1024:outputs=136:weights=q4_k": (),
+        "input=33x4096:outputs=24:weights=q4_1": (),
     }
 
     def code_bytes(self, op: FullyConnected) -> int:

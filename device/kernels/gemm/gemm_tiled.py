@@ -97,6 +97,8 @@ class GemmBulkTiles(_Tiled, ContractedTiles[Gemm]):
     key = in_halves(GEMM_KEY, Machine.MATRIX_UNIT)
     boundaries = {
         "input=2x72x136+2x80x72:transpose=ab": (),
+        # More tiles than a GPU has compute units.
+        "input=270x3x8+270x8x64": (),
         **_IN_RUNS,
         **ContractedTiles.boundaries_of(_CASE),
     }

@@ -15,7 +15,8 @@ DEFINE_GROUP_SUM(float16, DEPTH_LANES, COLUMN_LANES)
 /* Terms past the end are zeros. */
 INLINE float4 load_inputs(index_t group, index_t row, index_t k, BUFFERS)
 {
-    __global const float* terms = SOURCE_BUFFER + SOURCE_ORIGIN + SOURCE_GROUP(group) + SOURCE_ROW(row);
+    __global const float* terms =
+        SOURCE_BUFFER + SOURCE_ORIGIN + SOURCE_GROUP(group) + SOURCE_ROW(row);
 #if SOURCE_RUNS
     return READ(float, 4, terms + SOURCE_DEPTH(k));
 #else
@@ -32,11 +33,13 @@ INLINE float16 load_weights(index_t group, index_t column, index_t k, BUFFERS)
     float4 runs[4];
 #if ALONG_COLUMNS
     matrix += WEIGHTS_COLUMN(min(column, (index_t)COLUMNS - 4));
-    FOR_FOUR runs[i] = DEPTH % 4 == 0 || k + i < DEPTH ? READ(float, 4, matrix + WEIGHTS_DEPTH(k + i)) : 0.0f;
+    FOR_FOUR runs[i] =
+        DEPTH % 4 == 0 || k + i < DEPTH ? READ(float, 4, matrix + WEIGHTS_DEPTH(k + i)) : 0.0f;
     return (float16)(runs[0], runs[1], runs[2], runs[3]);
 #else
     matrix += WEIGHTS_DEPTH(k);
-    FOR_FOUR runs[i] = READ(float, 4, matrix + WEIGHTS_COLUMN(min(column + i, (index_t)COLUMNS - 1)));
+    FOR_FOUR runs[i] =
+        READ(float, 4, matrix + WEIGHTS_COLUMN(min(column + i, (index_t)COLUMNS - 1)));
     return ((float16)(runs[0], runs[1], runs[2], runs[3])).s048c159d26ae37bf;
 #endif
 }
@@ -47,37 +50,37 @@ KERNEL(KERNEL_NAME)(BUFFERS)
     __local float16 shared[GROUP_SIZE];
     const uint item = get_local_id(0), lane = item / COLUMN_LANES;
     const index_t group = (uindex_t)get_group_id(0) / PANELS;
-    const index_t column = 4 * ((uindex_t)get_group_id(0) % PANELS * COLUMN_LANES + item % COLUMN_LANES);
+    const index_t column =
+        4 * ((uindex_t)get_group_id(0) % PANELS * COLUMN_LANES + item % COLUMN_LANES);
 
     float4 sums[(ROWS + 3) / 4 * 4];
     UNROLL_ON_GPU for (int row = 0; row < (ROWS + 3) / 4 * 4; ++row)
         sums[row] = 0.0f;
-    /* The next step is always on its way. The last one loads itself again. */
-    const index_t first_k = min((index_t)(4 * lane), (index_t)(DEPTH - 1) / 4 * 4);
-    float16 next = load_weights(group, column, first_k, PASS_BUFFERS);
-    float4 terms[ROWS];
-    FOR_EACH_ROW terms[row] = load_inputs(group, row, first_k, PASS_BUFFERS);
+    /* The next step's weights are always on their way. */
+    float16 next = 4 * lane < DEPTH ? load_weights(group, column, 4 * lane, PASS_BUFFERS) : 0.0f;
     NO_UNROLL for (index_t k = 4 * lane; k < DEPTH; k += 4 * DEPTH_LANES) {
-        const index_t next_k = k + 4 * DEPTH_LANES < DEPTH ? k + 4 * DEPTH_LANES : k;
         const float16 factors = next;
-        next = load_weights(group, column, next_k, PASS_BUFFERS);
+        if (k + 4 * DEPTH_LANES < DEPTH)
+            next = load_weights(group, column, k + 4 * DEPTH_LANES, PASS_BUFFERS);
         FOR_EACH_ROW {
-            sums[row] += terms[row].x * factors.s0123;
-            sums[row] += terms[row].y * factors.s4567;
-            sums[row] += terms[row].z * factors.s89ab;
-            sums[row] += terms[row].w * factors.scdef;
-            terms[row] = load_inputs(group, row, next_k, PASS_BUFFERS);
+            const float4 terms = load_inputs(group, row, k, PASS_BUFFERS);
+            sums[row] += terms.x * factors.s0123;
+            sums[row] += terms.y * factors.s4567;
+            sums[row] += terms.z * factors.s89ab;
+            sums[row] += terms.w * factors.scdef;
         }
     }
 
     UNROLL_ON_GPU for (int first = 0; first < ROWS; first += 4) {
-        const float16 own = (float16)(sums[first], sums[first + 1], sums[first + 2], sums[first + 3]);
+        const float16 own =
+            (float16)(sums[first], sums[first + 1], sums[first + 2], sums[first + 3]);
         const float16 totals = group_sum(own, shared);
         UNROLL_ON_GPU for (int i = 0; i < 16; ++i) {
             const index_t row = first + i / 4, at = column + i % 4;
             if (lane == i % DEPTH_LANES && row < ROWS && at < COLUMNS) {
                 const index_t of_bias = OFFSET_IN(BIAS, group, row, at);
-                const float result = layer_output(((const float*)&totals)[i], of_bias, 0, PASS_BUFFERS);
+                const float result =
+                    layer_output(((const float*)&totals)[i], of_bias, 0, PASS_BUFFERS);
                 STORE(output, OUTPUT_OFFSET + OFFSET_IN(OUTPUT, group, row, at), result);
             }
         }

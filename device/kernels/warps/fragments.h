@@ -1,9 +1,9 @@
-/* A warp multiplies 16 lines by 8, over 16 terms. Its lanes are eight quads. Of the 16 lines, quad q
- * holds q and q + 8; of the 8, it holds q. Member m of a quad has the terms 2m, 2m + 1, 2m + 8 and
- * 2m + 9, two in a word, and gets the sums of its quad's two lines with the lines 2m and 2m + 1.
+/* A warp multiplies 16 lines by 8, over 16 terms. Its lanes are eight quads. Of the 16 lines, quad
+ * q holds q and q + 8; of the 8, it holds q. Member m of a quad has the terms 2m, 2m + 1, 2m + 8
+ * and 2m + 9, two in a word, and gets the sums of its quad's lines with the lines 2m and 2m + 1.
  *
- * With HAS_MMA that is NVIDIA's instruction. Without, lanes meet in `exchange`, so every item of the
- * work-group must take part. */
+ * With HAS_MMA that is NVIDIA's instruction. Without, lanes meet in `exchange`, so every item of
+ * the work-group must take part. */
 #include "memory.h"
 
 #define ITEM ((uint)get_local_id(0))
@@ -93,7 +93,8 @@ INLINE void publish(__local uint4* exchange, uint4 words)
 /* The 16 terms of the first or the second line that a quad of this warp has published. */
 INLINE void read_line(float* terms, __local const uint4* exchange, uint quad, uint second)
 {
-    __local const uint* words = (__local const uint*)(exchange + ITEM / 32 * 32 + 4 * quad) + second;
+    __local const uint* words =
+        (__local const uint*)(exchange + ITEM / 32 * 32 + 4 * quad) + second;
     for (uint pair = 0; pair < 8; ++pair)
         vstore2(widened_pair(words[pair % 4 * 4 + pair / 4 * 2]), pair, terms);
 }

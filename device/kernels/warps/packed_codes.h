@@ -1,8 +1,9 @@
 /* Weights of any built-in format, repacked so that a lane turns its own bytes into fragments.
  *
- * A block is 16 columns by 64 terms. It holds each lane's codes, in 4 or 8 bits, and then each quad's
- * scales. A quad has two neighbouring columns, whose scales share a word. Blocks lie in the order
- * [panel][step][block of the panel]. The kernel gives TERM_OF(member, fragment, i), for i below 4. */
+ * A block is 16 columns by 64 terms. It holds each lane's codes, in 4 or 8 bits, and then each
+ * quad's scales. A quad has two neighbouring columns, whose scales share a word. Blocks lie in the
+ * order [panel][step][block of the panel]. The kernel gives TERM_OF(member, fragment, i), for i
+ * below 4. */
 #include "fragments.h"
 
 #define CODE_CHUNKS (CODE_BITS > 4 ? 2 : 1)
@@ -13,7 +14,8 @@
 #define GROUP_WORDS 1
 #endif
 #define BLOCK_CHUNKS (32 * CODE_CHUNKS + 2 * STEP_GROUPS * GROUP_WORDS)
-#define FIRST_CHUNK(panel, step) (((index_t)(panel) * STEPS + (step)) * (PANEL_BLOCKS * BLOCK_CHUNKS))
+#define FIRST_CHUNK(panel, step)                                                                   \
+    (((index_t)(panel) * STEPS + (step)) * (PANEL_BLOCKS * BLOCK_CHUNKS))
 /* Among the scales_t that follow a block's codes. */
 #define SCALES_PLACE(quad, term) ((quad) * STEP_GROUPS + (uint)(term) / CODE_GROUP)
 
@@ -54,8 +56,10 @@ KERNEL(pack_codes)(BUFFERS)
     }
     if (member < STEP_GROUPS) {
         const index_t k = first_k + member * (64 / STEP_GROUPS);
-        const coded_t even = piece_at(column, k, PASS_BUFFERS), odd = piece_at(column + 1, k, PASS_BUFFERS);
-        __global uint* scales = words + 128 * CODE_CHUNKS + (quad * STEP_GROUPS + member) * GROUP_WORDS;
+        const coded_t even = piece_at(column, k, PASS_BUFFERS);
+        const coded_t odd = piece_at(column + 1, k, PASS_BUFFERS);
+        __global uint* scales =
+            words + 128 * CODE_CHUNKS + (quad * STEP_GROUPS + member) * GROUP_WORDS;
         scales[0] = rounded_pair((float2)(even.scale, odd.scale));
         if (GROUP_WORDS > 1)
             scales[1] = rounded_pair((float2)(even.shift, odd.shift));
@@ -77,7 +81,8 @@ INLINE uint raised_pair(uint codes, uint mask)
 {
 #if HAS_MMA
     /* The compiler would take two instructions, as one has room for a single constant. */
-    __asm__("lop3.b32 %0, %1, %2, %3, 0xEA;" : "=r"(codes) : "r"(codes), "r"(mask), "r"(TWICE(RAISE)));
+    __asm__("lop3.b32 %0, %1, %2, %3, 0xEA;"
+            : "=r"(codes) : "r"(codes), "r"(mask), "r"(TWICE(RAISE)));
     return codes;
 #else
     return (codes & mask) | TWICE(RAISE);
@@ -92,7 +97,8 @@ INLINE uint centred_pair(const uint* codes, int word)
     const float16 values = centred((uint4)(codes[word / 2]), CODE_ZERO);
     return rounded_pair(word % 2 ? values.s13 : values.s02);
 #elif CODE_BITS > 4
-    return fma_pairs(raised_pair(codes[word / 2] >> word % 2 * 8, TWICE(255)), TWICE(ONE), lowering);
+    return fma_pairs(raised_pair(codes[word / 2] >> word % 2 * 8, TWICE(255)), TWICE(ONE),
+                     lowering);
 #else
     /* f16 has room for a code that is 16 times too large: (1024 + 16q) / 16 - 64. */
     if (!IS_BF16 && word % 2)

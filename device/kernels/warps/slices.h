@@ -1,5 +1,5 @@
-/* A long sum may be cut into SLICES, each a job of its own. Whichever work-group ends its slice last
- * adds them all up, in a fixed order, which saves a second launch.
+/* A long sum may be cut into SLICES, each a job of its own. Whichever work-group ends its slice
+ * last adds them all up, in a fixed order, which saves a second launch.
  *
  * OpenCL C promises nothing of what another work-group has written. So without PTX, one work-group
  * takes all the slices of a tile in turn. */
@@ -45,7 +45,8 @@ INLINE bool is_last_slice(index_t tile, uint slice, BUFFERS)
     WAIT_FOR_ITEMS(STORING_ITEMS);
 #if HAS_MMA
     uint is_last = ITEM == 0 && counted(counters + tile, SLICES) == SLICES - 1;
-    __asm__ volatile("{.reg .pred p; setp.ne.u32 p, %0, 0; bar.red.or.pred p, 1, %1, p; selp.u32 %0, 1, 0, p;}"
+    __asm__ volatile("{.reg .pred p; setp.ne.u32 p, %0, 0; bar.red.or.pred p, 1, %1, p;"
+                     " selp.u32 %0, 1, 0, p;}"
                      : "+r"(is_last) : "n"(STORING_ITEMS) : "memory");
     return is_last;
 #else

@@ -1,6 +1,7 @@
-/* For a few rows. The weights go from memory straight into fragments, as the side of 16 lines, and the
- * rows are the side of 8. The WARPS warps of a work-group share the steps of 16 * BLOCKS columns. The terms of
- * a sum may come in any order, so each lane takes whole chunks of both operands. */
+/* For a few rows. The weights go from memory straight into fragments, as the side of 16 lines, and
+ * the rows are the side of 8. The WARPS warps of a work-group share the steps of 16 * BLOCKS
+ * columns. The terms of a sum may come in any order, so each lane takes whole chunks of both
+ * operands. */
 #include "layer_output.h"
 #include "slices.h"
 
@@ -26,7 +27,8 @@
 INLINE chunk_t load_inputs(index_t group, index_t row, index_t k, index_t end_k, BUFFERS)
 {
     __global const ushort* terms =
-        (__global const ushort*)SOURCE_BUFFER + SOURCE_ORIGIN + SOURCE_GROUP(group) + SOURCE_ROW(row);
+        (__global const ushort*)SOURCE_BUFFER + SOURCE_ORIGIN + SOURCE_GROUP(group) +
+            SOURCE_ROW(row);
 #if SOURCE_RUNS
     return IS_WHOLE || k < end_k ? READ(uint, 4, terms + SOURCE_DEPTH(k)) : (chunk_t)0;
 #else
@@ -60,12 +62,13 @@ KERNEL(KERNEL_NAME)(BUFFERS)
         FOR_EACH_BLOCK FOR_EACH_OCTET UNROLL for (int i = 0; i < 4; ++i)
             sums[block][octet][i] = 0.0f;
 
-        /* BURST steps are always on their way. Rows past the end repeat the last, and are not stored. */
+        /* BURST steps are always on their way. Rows past the end repeat the last, and are not
+         * stored. */
         weights_t factors[BURST];
         chunk_t inputs[BURST][OCTETS][2];
 #define LOAD_STEP(turn, n)                                                                         \
     const index_t k = ((index_t)slice * SLICE_STEPS + ((turn) * BURST + n) * WARPS + warp) * 64;   \
-    load_factors(factors + n, group, panel, k, end_k, PASS_BUFFERS);                \
+    load_factors(factors + n, group, panel, k, end_k, PASS_BUFFERS);                               \
     FOR_EACH_OCTET UNROLL_ON_GPU for (int chunk = 0; chunk < 2; ++chunk)                           \
         inputs[n][octet][chunk] = load_inputs(group, min(8 * octet + QUAD, (uint)ROWS - 1),        \
                                               k + CHUNK_TERM(MEMBER, chunk), end_k, PASS_BUFFERS)
@@ -79,8 +82,9 @@ KERNEL(KERNEL_NAME)(BUFFERS)
                     FOR_EACH_BLOCK {
                         const uint4 fragment = fragment_of(factors + n, block, part);
                         FOR_EACH_OCTET {
-                            const chunk_t terms = inputs[n][octet][part / 2];
-                            MULTIPLY_FRAGMENTS(sums[block][octet], fragment, part % 2 ? terms.hi : terms.lo);
+                            const chunk_t both = inputs[n][octet][part / 2];
+                            const uint2 terms = part % 2 ? both.hi : both.lo;
+                            MULTIPLY_FRAGMENTS(sums[block][octet], fragment, terms);
                         }
                     }
                 if (turn < OPAQUE_TURNS) {
@@ -117,7 +121,8 @@ KERNEL(KERNEL_NAME)(BUFFERS)
 #endif
             const index_t column = first_column + within;
             if (column < COLUMNS) {
-                const float result = layer_output(sum, OFFSET_IN(BIAS, group, row, column), 0, PASS_BUFFERS);
+                const float result =
+                    layer_output(sum, OFFSET_IN(BIAS, group, row, column), 0, PASS_BUFFERS);
                 STORE(output, OUTPUT_OFFSET + OFFSET_IN(OUTPUT, group, row, column), result);
             }
         }

@@ -30,22 +30,22 @@ _SLICE_COUNTS = (1, 2, 3, 4, 6, 8, 16)
 _REGISTERS, _MOST_WARPS = 65536, 64
 
 # A least-squares fit to times on an NVIDIA H200, which serves every device.
-_LAUNCH_US = 3.6
-_JOB_US = 0.64
-_WARP_US = 4.3e-3
-_LATENCY_US = 0.56
+_LAUNCH_US = 4.2
+_JOB_US = 0.083
+_WARP_US = 0.013
+_LATENCY_US = 0.43
 _MEMORY_BYTES_PER_US = 4.0e6
-_UNIT_BYTES_PER_US = 4.6e4
+_UNIT_BYTES_PER_US = 5.3e4
 # For one step on a busy compute unit. A lone warp takes that many times as long.
-_DECODING_US = 0.015
-_OCTET_US = 5.4e-3
-_ROW_US = 4.3e-4
-_LONE_WARP_FACTOR = 4.7
+_DECODING_US = 7.9e-3
+_OCTET_US = 0.012
+_ROW_US = 4.5e-4
+_LONE_WARP_FACTOR = 7.3
 # For a warp's share of one sum.
-_SUM_US = 6.2e-6
-_JOIN_US = 0.71
-_COUNTING_US = 0.018
-_SLICED_US = 0.28
+_SUM_US = 3.8e-6
+_JOIN_US = 0.82
+_COUNTING_US = 0.033
+_SLICED_US = 0.27
 
 
 @dataclass(frozen=True)
