@@ -39,7 +39,8 @@ def test_prompts_are_tiled_and_decoding_is_split(size, recorded):
 def test_a_small_gpu_keeps_both_fast_kernels():
     small = replace(H200, local_bytes=16 << 10, max_group_size=64, compute_capability=0)
     op = parse_case("attention:input=1x32x4x128+1x4x1024x128+1x4x1024x128:dtype=f16")
-    assert all(candidate.eligible for candidate in Selector().select(op, small))
+    eligible = {candidate.kernel for candidate in Selector().select(op, small) if candidate.plan}
+    assert eligible >= {"attention_tiled", "attention_split"}
 
 
 @pytest.mark.long

@@ -1,5 +1,6 @@
 """Every kernel against the references, on a real driver."""
 
+from collections import defaultdict
 from math import inf
 
 import pytest
@@ -126,8 +127,13 @@ def test_activations(case, device):
 @pytest.mark.parametrize("name", OPS)
 def test_wide_indices(name, device):
     op = random_case(name, 1)
-    plans = [c.plan for c in Selector().select(op, device.capabilities) if c.plan]
-    assert_plans_right(op, [edited(p, "WIDE_INDEX 0", "WIDE_INDEX 1") for p in plans], device)
+    plans = defaultdict(list)
+    for each in Selector().select(op, device.capabilities):
+        if each.plan:
+            plans[each.arithmetic].append(edited(each.plan, "WIDE_INDEX 0", "WIDE_INDEX 1"))
+    assert plans
+    for arithmetic, alike in plans.items():
+        assert_plans_right(op.declaring(arithmetic), alike, device)
 
 
 @pytest.mark.parametrize(

@@ -20,7 +20,8 @@ def selected(case, capabilities):
 
 @pytest.mark.parametrize("dtype", ["f16", "i8", "u8"])
 def test_the_matrix_unit_is_chosen_by_capability(dtype):
-    case = f"fully_connected:input=512x1024:outputs=512:dtype={dtype}"
+    """The rows lie in no runs of 16 bytes, which bulk copies would need."""
+    case = f"fully_connected:input=512x1028:outputs=512:dtype={dtype}"
     hopper, ampere = (selected(case, each) for each in (H200, AMPERE))
     assert hopper.kernel == ampere.kernel == "fully_connected_tensor_tiles"
     assert [c.dispatch.constants["MATRIX_UNIT"] for c in (hopper, ampere)] == ["WGMMA", "MMA"]
@@ -36,7 +37,7 @@ def test_the_matrix_unit_is_chosen_by_capability(dtype):
     ("case", "kernel"),
     [
         ("fully_connected:input=512x1024:outputs=512", "fully_connected_local_tiles"),
-        ("fully_connected:input=1x1024:outputs=512:dtype=f16", "fully_connected_batch_1"),
+        ("fully_connected:input=1x1028:outputs=512:dtype=f16", "fully_connected_batch_1"),
         (
             "convolution:input=8x64x9x9:filters=128:window=3:groups=64:dtype=f16",
             "convolution_depthwise",
@@ -48,7 +49,7 @@ def test_f32_and_nearly_empty_tiles_stay_off_the_matrix_unit(case, kernel):
 
 
 def test_a_thin_product_is_split_along_its_sum():
-    chosen = selected("fully_connected:input=64x65536:outputs=64:dtype=f16", H200)
+    chosen = selected("fully_connected:input=64x65540:outputs=64:dtype=f16", H200)
     assert chosen.dispatch.constants["SLICES"] > 8
 
 

@@ -85,7 +85,7 @@ class AttentionTensorTiles(TunableKernel[Attention, Shape]):
             "TILE_QUERIES": queries,
             "TILE_KEYS": variant.keys,
             "SLICES": variant.slices,
-            "OVERLAPS": variant.overlaps,
+            "OVERLAPS": variant.overlaps and has_bulk_copies(device),
             "WORKERS": schedule.workers,
             "STAGES": stages,
             "STAGED": staged,

@@ -92,45 +92,48 @@ INLINE void multiply(float* sums, uint columns, uint4 a, operand_t b, uint n, bo
     multiply(sums, columns, a, b, n, adds)
 
 #else
-INLINE void load_line(float* terms, operand_t of, uint index, uint n)
+/* The terms of two neighbouring lines, the first of which is even. */
+INLINE void load_lines(float16* lines, operand_t of, uint index, uint n)
 {
-    if (of.across)
-        for (uint i = 0; i < 16; ++i) {
-            __local const ushort* run = (__local const ushort*)chunk_with(of, index, 16 * n + i);
-            terms[i] = widened_pair((uint)run[index % 8]).x;
-        }
-    else
-        for (uint i = 0; i < 8; ++i) {
-            __local const uint* pairs = (__local const uint*)chunk_with(of, index, 16 * n + 2 * i);
-            vstore2(widened_pair(pairs[i % 4]), i, terms);
-        }
+    if (of.across) {
+        uint pairs[16];
+        UNROLL for (uint i = 0; i < 16; ++i)
+            pairs[i] = ((__local const uint*)chunk_with(of, index, 16 * n + i))[index % 8 / 2];
+        const float16 early = widened_pairs(vload8(0, pairs)), late =
+            widened_pairs(vload8(1, pairs));
+        lines[0] = (float16)(early.even, late.even);
+        lines[1] = (float16)(early.odd, late.odd);
+    } else
+        UNROLL for (uint i = 0; i < 2; ++i)
+            lines[i] = widened_pairs(
+                (uint8)(*chunk_with(of, index + i, 16 * n),
+                        *chunk_with(of, index + i, 16 * n + 8)));
 }
 
-INLINE void multiply(float* sums, uint columns, const float* own, operand_t b, uint n, bool adds)
+INLINE float16 load_line(operand_t of, uint index, uint n)
 {
-    NO_UNROLL for (uint pair = 0; pair < columns / 4; ++pair) {
-        float other[16];
-        load_line(other, b, pair / 2 * 8 + 2 * MEMBER + pair % 2, n);
-        for (uint second = 0; second < 2; ++second) {
-            float* sum = sums + pair / 2 * 4 + 2 * second + pair % 2;
-            *sum = sum_of_products(own + 16 * second, other) + (adds ? *sum : 0.0f);
-        }
+    float16 lines[2];
+    load_lines(lines, of, index / 2 * 2, n);
+    return index % 2 ? lines[1] : lines[0];
+}
+
+INLINE void multiply(float* sums, uint columns, float16 first, float16 second, operand_t b, uint n,
+                     bool adds)
+{
+    NO_UNROLL for (uint eight = 0; eight < columns / 8; ++eight) {
+        float16 others[2];
+        load_lines(others, b, 8 * eight + 2 * MEMBER, n);
+        const float4 products = sums_of_products(first, second, others[0], others[1]);
+        vstore4(adds ? vload4(eight, sums) + products : products, eight, sums);
     }
 }
-#define WITH_OWN_LINES(reading, sums, columns, b, n, adds)                                         \
-    do {                                                                                           \
-        float own[32];                                                                             \
-        for (uint second = 0; second < 2; ++second)                                                \
-            reading;                                                                               \
-        multiply(sums, columns, own, b, n, adds);                                                  \
-    } while (0)
 #define MULTIPLY(instruction, sums, columns, a, b, n, adds)                                        \
-    WITH_OWN_LINES(load_line(own + 16 * second, a, OWN_LINE(second), n), sums, columns, b, n, adds)
+    multiply(sums, columns, load_line(a, OWN_LINE(0), n), load_line(a, OWN_LINE(1), n), b, n, adds)
 #define MULTIPLY_HELD(instruction, sums, columns, a, b, n, adds)                                   \
     do {                                                                                           \
         publish(exchange, a);                                                                      \
-        WITH_OWN_LINES(read_line(own + 16 * second, exchange, QUAD, second), sums, columns, b, n,  \
-                       adds);                                                                      \
+        multiply(sums, columns, read_line(exchange, QUAD, 0), read_line(exchange, QUAD, 1), b, n,  \
+                 adds);                                                                            \
     } while (0)
 #endif
 #endif

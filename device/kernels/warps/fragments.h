@@ -64,6 +64,7 @@ INLINE float of_other_lane(float value, int bit)
 #if IS_BF16
 #define rounded_pair(values) as_uint(narrowed_bf16_2(values))
 #define widened_pair(pair) widened_bf16_2(as_ushort2(pair))
+#define widened_pairs(pairs) widened_bf16_16(as_ushort16(pairs))
 #else
 INLINE uint rounded_pair(float2 values)
 {
@@ -75,6 +76,11 @@ INLINE uint rounded_pair(float2 values)
 INLINE float2 widened_pair(uint pair)
 {
     return vload_half2(0, (__private const half*)&pair);
+}
+
+INLINE float16 widened_pairs(uint8 pairs)
+{
+    return vload_half16(0, (__private const half*)&pairs);
 }
 #endif
 
@@ -91,32 +97,32 @@ INLINE void publish(__local uint4* exchange, uint4 words)
 }
 
 /* The 16 terms of the first or the second line that a quad of this warp has published. */
-INLINE void read_line(float* terms, __local const uint4* exchange, uint quad, uint second)
+INLINE float16 read_line(__local const uint4* exchange, uint quad, uint second)
 {
-    __local const uint* words =
-        (__local const uint*)(exchange + ITEM / 32 * 32 + 4 * quad) + second;
-    for (uint pair = 0; pair < 8; ++pair)
-        vstore2(widened_pair(words[pair % 4 * 4 + pair / 4 * 2]), pair, terms);
+    __local const uint4* of_quad = exchange + ITEM / 32 * 32 + 4 * quad;
+    const uint16 words = (uint16)(of_quad[0], of_quad[1], of_quad[2], of_quad[3]);
+    return widened_pairs(second ? words.s159d37bf : words.s048c26ae);
 }
 
-INLINE float sum_of_products(const float* a, const float* b)
+/* Of a and b, each with c and then with d. */
+INLINE float4 sums_of_products(float16 a, float16 b, float16 c, float16 d)
 {
-    const float8 products = vload8(0, a) * vload8(0, b) + vload8(1, a) * vload8(1, b);
-    return FOLD(8, ADD, products);
+    const float16 ac = a * c, ad = a * d, bc = b * c, bd = b * d;
+    const float16 of_a = (float16)(ac.lo + ac.hi, ad.lo + ad.hi);
+    const float16 of_b = (float16)(bc.lo + bc.hi, bd.lo + bd.hi);
+    const float16 fours = (float16)(of_a.even + of_a.odd, of_b.even + of_b.odd);
+    const float8 twos = fours.even + fours.odd;
+    return twos.even + twos.odd;
 }
 
 INLINE void multiply_fragments(float* sums, uint4 a, uint2 b, __local uint4* exchange)
 {
-    float own[2][16], other[16];
     publish(exchange, a);
-    for (uint line = 0; line < 2; ++line)
-        read_line(own[line], exchange, QUAD, line);
+    const float16 first = read_line(exchange, QUAD, 0), second = read_line(exchange, QUAD, 1);
     publish(exchange, b.xxyy);
-    for (uint i = 0; i < 2; ++i) {
-        read_line(other, exchange, 2 * MEMBER + i, 0);
-        for (uint line = 0; line < 2; ++line)
-            sums[2 * line + i] += sum_of_products(own[line], other);
-    }
+    const float4 products = sums_of_products(first, second, read_line(exchange, 2 * MEMBER, 0),
+                                             read_line(exchange, 2 * MEMBER + 1, 0));
+    vstore4(vload4(0, sums) + products, 0, sums);
 }
 #define MULTIPLY_FRAGMENTS(sums, a, b) multiply_fragments(sums, a, b, exchange)
 
