@@ -2,7 +2,7 @@
 
 import warnings
 from concurrent.futures import ProcessPoolExecutor
-from contextlib import ExitStack, suppress
+from contextlib import ExitStack
 from functools import cache, partial
 from importlib import import_module
 from itertools import cycle
@@ -26,7 +26,8 @@ def _torch():
     torch.backends.cuda.matmul.allow_tf32 = torch.backends.cudnn.allow_tf32 = False
     torch.backends.cudnn.benchmark = True
     import_module("torch._dynamo.config").recompile_limit = 1000
-    import_module("torch._inductor.config").compile_threads = 1
+    inductor = import_module("torch._inductor.config")
+    inductor.compile_threads, inductor.autotune_local_cache = 1, False
     torch.set_grad_enabled(False)
     return torch
 
@@ -52,30 +53,36 @@ def _call_us(call):
 
 
 @cache
-def _ways(case):
+def _tensors(case):
     _torch()
-    op, ways = parse_case(case), import_module("pytorch_calls")
-    return ways.calls(op, ways.random_tensors(op, "cuda"))
+    return import_module("pytorch_calls").random_tensors(parse_case(case), "cuda")
 
 
-@cache
 def _working_ways(case):
     """Each has run once. Only a back end of attention may refuse."""
-    working = {}
-    for name, call in _ways(case).items():
-        with suppress(*[RuntimeError] if case.startswith("attention") else []):
+    tensors, working = _tensors(case), {}
+    for name, call in import_module("pytorch_calls").calls(parse_case(case), tensors).items():
+        try:
             call()
             working[name] = call
+        except RuntimeError as error:
+            if not case.startswith("attention"):
+                raise
+            if "No available kernel" not in str(error):
+                print(f"{name} fails on {case}: {error}", flush=True)
     _torch().cuda.synchronize()
     return working
 
 
 def _compile(case):
-    # cuDNN tunes a convolution at its first call, which must have the GPU to itself.
-    (_ways if case.startswith("convolution") else _working_ways)(case)
+    # cuDNN would tune a convolution now, on a busy GPU, and keep its choice.
+    (_tensors if case.startswith("convolution") else _working_ways)(case)
 
 
 def _fastest(case):
+    # The compiled kernels stay on disk, but Inductor chooses among them again, on an idle GPU.
+    _torch().compiler.reset()
+    import_module("torch._inductor.utils").clear_caches()
     return min((_call_us(call), name) for name, call in _working_ways(case).items())
 
 

@@ -4,6 +4,7 @@ import re
 from dataclasses import replace
 from pathlib import Path
 
+import numpy as np
 import pytest
 from built_in import parse_case
 from recorded import H200, RECORDED
@@ -14,6 +15,7 @@ from clverify.device.codegen import ptx
 from clverify.device.kernels.bulk.schedules import schedules
 from clverify.device.kernels.gemm.gemm_tiled import GemmBulkTiles
 from clverify.device.select.selector import Selector
+from clverify.harness import api
 
 # Each case, and the end of its kernel's name on a Hopper GPU and on an Ampere one.
 CHOICES = {
@@ -97,3 +99,15 @@ def test_no_kernel_has_a_variadic_macro():
 @pytest.mark.parametrize(("name", "case", "variants"), VARIANTS, ids=[row[0] for row in VARIANTS])
 def test_large_and_odd_variants(name, case, variants, device):
     assert_variants_right(name, case, variants, device)
+
+
+def test_attention_of_huge_logits_is_a_row_of_the_values(device):
+    """No bound holds there, but the largest weight is still 1 and the others 0."""
+    case = "attention:input=1x1x64x64+1x1x64x64+1x1x64x64:dtype=f16"
+    random = np.random.default_rng(0)
+    queries, keys = random.uniform(-60000, 60000, (2, 1, 1, 64, 64)).astype(np.float16)
+    values = random.normal(size=(1, 1, 64, 64)).astype(np.float16)
+    given = {"input": queries, "input_1": keys, "input_2": values}
+    output = api.run(case, given, kernel="attention_tensor_tiles", device=device.id)["output"]
+    largest = (queries[0, 0].astype(float) @ keys[0, 0].astype(float).T).argmax(axis=1)
+    assert np.array_equal(output[0, 0], values[0, 0, largest])

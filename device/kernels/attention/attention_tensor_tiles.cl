@@ -202,7 +202,7 @@ KERNEL(attention_tensor_tiles)(BUFFERS)
         } while (!OVERLAPS && ++n < job.count);
         query_at = next_stage(query_at, 1);
         COMBINE_IN_QUAD(ADD, total);
-        top = NATURAL(top);
+        top = fmax(top * LOGIT_SCALE, LOWEST_TOP);
 
 #if SLICES > 1
         UNROLL_ON_GPU for (int pair = 0; pair < VALUE_SIZE / 4; ++pair)

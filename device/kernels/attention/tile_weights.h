@@ -18,21 +18,16 @@ INLINE float power_of_two(float exponent)
 #define power_of_two exp2
 #endif
 
-/* Without a cap or an added mask, one fma takes a score to its exponent, and `top` is an exponent
- * too. */
+/* Without a cap or an added mask, logits stay unscaled until they become exponents. */
 #if defined(SOFTCAP) || ADDED_MASK
 #define LOGIT(score) SCORE(score)
-#define AS_TOP(logit) (logit)
-#define EXPONENT(logit, top) (((logit) - (top)) * M_LOG2E_F)
-#define FALL(old, top) EXPONENT(old, top)
-#define NATURAL(top) (top)
+#define LOGIT_SCALE 1.0f
 #else
 #define LOGIT(score) (score)
-#define AS_TOP(logit) ((logit) * (SCALE * M_LOG2E_F))
-#define EXPONENT(logit, top) fma(logit, SCALE * M_LOG2E_F, -(top))
-#define FALL(old, top) ((old) - (top))
-#define NATURAL(top) ((top) * M_LN2_F)
+#define LOGIT_SCALE SCALE
 #endif
+/* One fma would do, but for huge logits its rounding makes the largest weight overflow. */
+#define EXPONENT(logit, top) (((logit) - (top)) * (LOGIT_SCALE * M_LOG2E_F))
 
 /* Turns scores into logits, and gives the largest of each row. */
 INLINE float2 masked(float* scores, job_t job, int first_key, uint line, BUFFERS)
@@ -64,7 +59,7 @@ INLINE float2 masked(float* scores, job_t job, int first_key, uint line, BUFFERS
 /* Turns logits into weights, and gives the factor of the earlier sums. */
 INLINE float2 weighed(float* scores, float2 largest, float2* top, float2* total)
 {
-    const float2 raised = fmax(*top, AS_TOP(largest)), fall = FALL(*top, raised);
+    const float2 raised = fmax(*top, largest), fall = EXPONENT(*top, raised);
     const float2 factor = (float2)(power_of_two(fall.x), power_of_two(fall.y));
     FOR_EACH_SCORE scores[i] = power_of_two(EXPONENT(scores[i], OF_ROW(raised, i)));
     float4 added = vload4(0, scores);
