@@ -49,8 +49,14 @@ class Boxed:
             names = (along, across, *sorted(others, key=lambda name: name[0] != "r"))
             return View(buffer, origin, [Dimension(n, axes[n].extent, pitch(n)) for n in names])
 
+        groups, rows, columns, depth = (
+            {name: axis.extent for name, axis in axes.items() if name[0] == kind} for kind in nests
+        )
         return cls(
-            *({n: axis.extent for n, axis in axes.items() if n[0] == kind} for kind in nests),
+            groups,
+            rows,
+            columns,
+            depth,
             source=view(product.source, product.source_origin, "SOURCE", "k0", "r0"),
             factor=view(product.factor, product.factor_origin, "WEIGHTS", "k0", "c0"),
             result=view("output", product.output_origin, "OUTPUT", "c0", "r0"),
