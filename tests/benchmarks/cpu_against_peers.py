@@ -18,10 +18,7 @@ To make a tuning file:
 
 import argparse
 import ctypes
-import os
 import sys
-import time
-import warnings
 from collections import Counter, defaultdict
 from collections.abc import Callable
 from contextlib import ExitStack
@@ -29,25 +26,25 @@ from ctypes.util import find_library
 from functools import partial
 from pathlib import Path
 from statistics import median
-from tempfile import TemporaryDirectory
 from typing import NamedTuple
 
 import numpy as np
 import pyopencl as cl
 import torch
-from in_process import InProcess
+from cpu_turns import (
+    in_this_process,
+    require_equal_threads,
+    verified_plans,
+    wait_until_idle,
+    wall_us,
+)
 
-from clverify.device.runtime.opencl.devices import visible_devices
 from clverify.device.runtime.timing import Timer, sample_times
-from clverify.device.select.selector import Selector
 from clverify.harness.api import parse_case
 from clverify.harness.cases.suites.resnet50 import resnet50
 from clverify.harness.common.columns import aligned
 from clverify.harness.common.host import usable_cores
 from clverify.harness.common.text import duration
-from clverify.harness.engine.pools import Pools
-from clverify.harness.engine.settings import Settings
-from clverify.harness.engine.sweep import sweep
 from clverify.harness.results.tuning_file import TuningFile
 from clverify.harness.workers.discovery import find_device
 from clverify.reference.tensors.packing import pack, unpack
@@ -57,7 +54,6 @@ TORCH_FORMATS = {"bfyx": torch.contiguous_format, "byxf": torch.channels_last}
 DEFAULT, TUNED = "clverify", "clverify, tuned"
 # The least ratio that the default selection should reach.
 TARGETS = {"NumPy": 0.7, "PyTorch": 0.5}
-THREAD_LIMITS = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS")
 
 
 class Entrant(NamedTuple):
@@ -73,20 +69,6 @@ def in_each_layout(case):
     if case == PRODUCT:
         return [parse_case(case)]
     return [parse_case(f"{case}:layout={layout}") for layout in TORCH_FORMATS]
-
-
-def verified_plans(ops, device, tuning=None, deny=()):
-    """The plan that a sweep selects for each case, once it has passed."""
-    settings, plans = Settings(selected_only=True, tuning=tuning, selector=Selector(deny=deny)), {}
-    for result in sweep(Pools(), {device: ops}, settings):
-        op, (row,) = result.op, result.rows
-        if row.status != "pass":
-            sys.exit(f"{row.kernel} has status {row.status} on {row.case}; its time means nothing")
-        if tuning and not result.tuned:
-            sys.exit(f"{tuning.path} has no usable choice for {row.case}; see --help")
-        variants = settings.selector.variants(op, device.capabilities, row.kernel)
-        plans[op.id] = next(each.plan for each in variants if each.plan.digest == row.plan)
-    return plans
 
 
 def ours(side, op, plan, data, runtime, stack):
@@ -180,23 +162,6 @@ def require_agreement(case, entrants):
             sys.exit(f"{entrant.side} in {entrant.layout} gives another result on {case}")
 
 
-def wait_until_idle():
-    """BLAS, OpenMP and TBB threads spin for a while after their work."""
-    pause = 0.01
-    for _ in range(500):
-        before = time.process_time()
-        time.sleep(pause)
-        if time.process_time() - before < pause / 10:
-            return
-    sys.exit("idle threads keep spinning, and would slow the next side; unset OMP_WAIT_POLICY")
-
-
-def wall_us(run):
-    start = time.perf_counter()
-    run()
-    return (time.perf_counter() - start) * 1e6
-
-
 def best_times(entrants, rounds):
     """For each side, its median time in its better layout, and that layout."""
     samples = defaultdict(list)
@@ -235,15 +200,6 @@ def print_totals(title, counts, times):
     return not any("MISSED" in line[-1] for line in table)
 
 
-def require_equal_threads(device):
-    cores, units = usable_cores(), device.capabilities.compute_units
-    if not device.capabilities.is_cpu or units != cores:
-        sys.exit(f"{device} is not a CPU with one compute unit for each of the {cores} cores")
-    if limits := [name for name in THREAD_LIMITS if name in os.environ]:
-        sys.exit(f"{limits[0]} would limit only the peers; unset it")
-    torch.set_num_threads(cores)
-
-
 def parse_options():
     parser = argparse.ArgumentParser(
         description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
@@ -263,7 +219,6 @@ def parse_options():
 
 def main():
     options = parse_options()
-    warnings.filterwarnings("ignore", module="pyopencl")
     device = find_device(options.device)
     require_equal_threads(device)
     torch.set_grad_enabled(False)
@@ -275,13 +230,8 @@ def main():
         tuning = TuningFile(options.tuning)
         plans[TUNED] = verified_plans(ops, device, tuning, options.deny.split(","))
 
-    # Like a worker, this process loads the one driver.
-    os.environ.pop("OCL_ICD_FILENAMES", None)
-    scratch = TemporaryDirectory()
-    os.environ.update(device.driver.environment(Path(scratch.name)))
-    cl_device = visible_devices()[device.index]
-    runtime = InProcess(device)
-    clblast_context = cl.Context([cl_device])
+    runtime = in_this_process(device)
+    clblast_context = cl.Context(runtime.context.devices)
     random = np.random.default_rng(0)
 
     def measure(case):

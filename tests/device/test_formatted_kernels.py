@@ -7,9 +7,10 @@ from built_in import cases_matching, parse_case
 from recorded import H200, RECORDED
 from running import assert_plans_right, edited, plan_of, with_capabilities
 
+from clverify.device.codegen.formats import coding_of
 from clverify.device.select.selector import Selector
 
-PLAIN = "fully_connected_formats_ref"
+PLAIN, PANELS = "fully_connected_formats_ref", "fully_connected_panels"
 # PTX's `prmt`, by its manual: each nibble picks one of eight bytes, or spreads that byte's sign.
 PERMUTING = """word = 0;
 for (int i = 0; i < 4; ++i) {
@@ -55,7 +56,9 @@ def test_only_kernels_that_decode_take_a_format(recorded):
     decoding = {PLAIN, "fully_connected_streams", "fully_connected_decoded_tiles"}
     for op in cases_matching("fully_connected:input=1x256:outputs=8:weights=each"):
         taking = {each.kernel for each in Selector().select(op, RECORDED[recorded]) if each.plan}
-        assert taking == decoding if op.weights else taking.isdisjoint(decoding)
+        has_panels = RECORDED[recorded].kind != "gpu" and coding_of(op)
+        expected = decoding | {PANELS} if has_panels else decoding
+        assert taking == expected if op.weights else taking.isdisjoint(expected)
 
 
 @pytest.mark.parametrize(
@@ -65,7 +68,8 @@ def test_only_kernels_that_decode_take_a_format(recorded):
         ("fully_connected:input=16x4096", H200, "fully_connected_streams"),
         ("fully_connected:input=64x4096", H200, "fully_connected_streams"),
         ("fully_connected:input=512x4096", H200, "fully_connected_decoded_tiles"),
-        ("fully_connected:input=512x4096", replace(H200, kind="cpu"), "fully_connected_streams"),
+        ("fully_connected:input=512x4096", replace(H200, kind="cpu"), PANELS),
+        ("experts:input=1x2048:experts=128:used=8", replace(H200, kind="cpu"), "experts_panels"),
         ("experts:input=1x2048:experts=128:used=8", H200, "experts_streams"),
         ("experts:input=512x2048:experts=128:used=8", H200, "experts_tiles"),
     ],

@@ -1,5 +1,5 @@
 """Kernels for `experts`."""
 
-from .experts_kernels import ExpertsRef, ExpertsStreams, ExpertsTiles
+from .experts_kernels import ExpertsPanels, ExpertsRef, ExpertsStreams, ExpertsTiles
 
-KERNELS = (ExpertsRef(), ExpertsStreams(), ExpertsTiles())
+KERNELS = (ExpertsRef(), ExpertsStreams(), ExpertsTiles(), ExpertsPanels())

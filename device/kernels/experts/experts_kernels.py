@@ -1,6 +1,7 @@
 from ....reference.ops.experts import Experts
 from ....reference.tensors.dtypes import FLOATS
 from ...key import ANY_FORMAT, Feature, Key
+from ..formats.panels import Panels
 from ..formats.plain import Plain
 from ..formats.streams import Streams
 from ..formats.tiles import Tiles
@@ -46,3 +47,10 @@ class ExpertsTiles(Tiles[Experts]):
         "input=150x3x96:outputs=140:experts=4": (),
         "input=9x40:outputs=3:experts=130:used=4": (),
     }
+
+
+class ExpertsPanels(Panels[Experts]):
+    name = "experts_panels"
+    op = Experts
+    key = _KEY
+    boundaries = {"input=2x256:outputs=37:experts=3:used=2:weights=q4_k": ()}

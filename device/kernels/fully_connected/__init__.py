@@ -5,6 +5,7 @@ from .fully_connected_coded import FullyConnectedCodedStreams, FullyConnectedCod
 from .fully_connected_formats import (
     FullyConnectedDecodedTiles,
     FullyConnectedFormatsRef,
+    FullyConnectedPanels,
     FullyConnectedStreams,
 )
 from .fully_connected_packed import FullyConnectedImad, FullyConnectedMmad
@@ -34,4 +35,5 @@ KERNELS = (
     FullyConnectedDecodedTiles(),
     FullyConnectedCodedStreams(),
     FullyConnectedCodedTiles(),
+    FullyConnectedPanels(),
 )

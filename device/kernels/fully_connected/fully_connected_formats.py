@@ -7,6 +7,7 @@ from ....reference.tensors.dtypes import FLOATS
 from ...capabilities import Capabilities
 from ...codegen.sizes import ITEM_GROUP_SIZE
 from ...key import ANY_FORMAT, Feature, Key
+from ..formats.panels import Panels
 from ..formats.plain import Plain
 from ..formats.products import DecodingKernel
 from ..formats.streams import Streams
@@ -55,4 +56,15 @@ class FullyConnectedDecodedTiles(_Formats, Tiles[FullyConnected]):
     boundaries = {
         "input={0}x64:outputs={0}:weights=q8_0": (32,),
         "input=300x70:outputs=270:weights=int4:group=16": (),
+    }
+
+
+class FullyConnectedPanels(_Formats, Panels[FullyConnected]):
+    name = "fully_connected_panels"
+    boundaries = {
+        # The streams' cases bring every format. Here a panel is partial, and so is a run.
+        "input=1x40:outputs={}:weights=int4:group=16:zero_points=float": (16,),
+        # The last block of rows, the last item's panels and the last chunk of terms are partial.
+        "input=11x1280:outputs=75:weights=q4_k": (),
+        "input=9x1100:outputs=75:weights=int8:group=128": (),
     }
