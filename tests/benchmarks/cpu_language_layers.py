@@ -35,6 +35,7 @@ from cpu_turns import (
     wall_us,
 )
 from ggml_side import Ggml, Products
+from model_families import ENCODERS, LANGUAGE
 
 from clverify.device.codegen.sizes import ceil_div
 from clverify.harness.api import parse_case
@@ -47,30 +48,8 @@ from clverify.reference.tensors.packing import pack, unpack
 TARGET = 0.7
 # Of all the copies of a layer's inputs. It must be several times the last cache.
 STREAMED_BYTES = 192 << 20
-
-
-class Model(NamedTuple):
-    width: int
-    hidden: int
-    heads: int
-    cache_heads: int
-    head_size: int
-
-
-MODELS = {
-    "Gemma 2 2B": Model(2304, 9216, 8, 4, 256),
-    "Gemma 3 1B": Model(1152, 6912, 4, 1, 256),
-    "Llama 2 7B": Model(4096, 11008, 32, 32, 128),
-    "Llama 3.1 8B": Model(4096, 14336, 32, 8, 128),
-    "Llama 3.2 1B": Model(2048, 8192, 32, 8, 64),
-    "Llama 3.2 3B": Model(3072, 8192, 24, 8, 128),
-    "Phi-3 mini": Model(3072, 8192, 32, 32, 96),
-    "Qwen2.5 0.5B": Model(896, 4864, 14, 2, 64),
-    "Qwen2.5 1.5B": Model(1536, 8960, 12, 2, 128),
-    "Qwen3 4B": Model(2560, 9728, 32, 8, 128),
-    "SmolLM2 360M": Model(960, 2560, 15, 5, 64),
-    "TinyLlama": Model(2048, 5632, 32, 4, 64),
-}
+# Those that people run on CPUs, of up to 8 billion weights.
+MODELS = [model for model in LANGUAGE.values() if model.width <= 4096]
 
 
 class Entrant(NamedTuple):
@@ -80,7 +59,7 @@ class Entrant(NamedTuple):
 
 
 def drawn_product(formats, rows, random):
-    width, hidden, heads, cache_heads, size = random.choice(list(MODELS.values()))
+    width, hidden, heads, cache_heads, size, _ = random.choice(MODELS)
     query, key, up = (width, heads * size), (width, cache_heads * size), (width, hidden)
     terms, outputs = random.choice([query, key, key, query[::-1], up, up, up[::-1]])
     weights = random.choice(formats)
@@ -89,11 +68,23 @@ def drawn_product(formats, rows, random):
     return f"fully_connected:input={rows}x{terms}:outputs={outputs}:weights={weights}:bias=none"
 
 
-def drawn_attention(is_prompt, causal, random):
-    _, _, heads, cache_heads, size = random.choice(list(MODELS.values()))
-    keys = round(2 ** (random.uniform(4, 10) if is_prompt else random.uniform(7, 13)))
-    cache = f"+1x{cache_heads}x{keys}x{size}" * 2
-    return f"attention:input=1x{heads}x{keys if is_prompt else 1}x{size}{cache}:causal={causal}"
+def attention(model, queries, keys, causal="no"):
+    cache = f"+1x{model.cache_heads}x{keys}x{model.head_size}" * 2
+    return f"attention:input=1x{model.heads}x{queries}x{model.head_size}{cache}:causal={causal}"
+
+
+def drawn_prompt(random):
+    tokens = round(2 ** random.uniform(4, 10))
+    return attention(random.choice(MODELS), tokens, tokens, "first")
+
+
+def drawn_encoder(random):
+    model = random.choice([each for each in ENCODERS.values() if each.count <= 1500])
+    return attention(model, model.count, model.count)
+
+
+def drawn_decoding(random):
+    return attention(random.choice(MODELS), 1, round(2 ** random.uniform(7, 13)))
 
 
 _MAIN_FORMATS, _OTHER_FORMATS = ("q4_0", "q8_0", "q4_k"), ("q5_0", "q5_k", "q6_k", "iq4_nl")
@@ -102,9 +93,9 @@ WORKLOADS = {
     **{f"{name}, 1 row": (partial(drawn_product, [name], 1), True) for name in _MAIN_FORMATS},
     "other formats, 1 row": (partial(drawn_product, _OTHER_FORMATS, 1), False),
     "all formats, 16 rows": (partial(drawn_product, _MAIN_FORMATS + _OTHER_FORMATS, 16), False),
-    "attention, causal prompts": (partial(drawn_attention, True, "first"), True),
-    "attention, other prompts": (partial(drawn_attention, True, "no"), True),
-    "attention, decoding": (partial(drawn_attention, False, "no"), True),
+    "attention, prompts": (drawn_prompt, True),
+    "attention, encoders": (drawn_encoder, True),
+    "attention, decoding": (drawn_decoding, True),
 }
 
 
@@ -175,6 +166,9 @@ def times_us(op, plan, runtime, ggml, rounds):
     """Of one layer: ours, and the peer's best."""
     data = random_data(op)
     copies = ceil_div(STREAMED_BYTES, sum(each.nbytes for each in data.values()))
+    if op.name == "attention" and op.queries > 1:
+        # The layer before has just made a prompt's keys and values.
+        copies = ceil_div(copies, 16)
     with ExitStack() as stack:
         own = ours(op, plan, data, copies, runtime, stack)
         if op.name == "attention":
