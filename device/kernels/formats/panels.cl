@@ -4,7 +4,7 @@
 
 #define FOR_EACH_ROW UNROLL for (int r = 0; r < ITEM_ROWS; ++r)
 /* Few rows keep several sums each, so that no multiply-add waits for the last. */
-#define CHAINS ((ITEM_ROWS + 3) / ITEM_ROWS)
+#define CHAINS (ITEM_ROWS > 1 ? 1 : 2)
 
 /* Some inputs of one row, as floats, and with zeros past its end. */
 typedef floats_t span_t[SPAN / 16];

@@ -77,7 +77,8 @@ LONE_KERNEL(pack_panels)(BUFFERS)
 #define WINDOW ((15 + CODE_BITS) / CODE_BITS)
 
 /* Code i of a run, less CODE_ZERO. The code stays where it lies in its window, under the exponent
- * that gives its lowest bit the value 1, so it needs no shift of its own and no conversion. */
+ * that gives its lowest bit the value 1, so it needs no shift of its own and no conversion. With
+ * all of the exponent's bits set once for the window, one mask cuts out both. */
 INLINE float16 centred_code(__global const uint16* words, uint i)
 {
     const uint start = (i - i % WINDOW) * CODE_BITS, place = i % WINDOW * CODE_BITS;
@@ -85,5 +86,6 @@ INLINE float16 centred_code(__global const uint16* words, uint i)
     if (start % 32 + place + CODE_BITS > 32)
         window |= words[start / 32 + 1] << (32 - start % 32);
     const uint mask = ((1u << CODE_BITS) - 1) << place, exponent = (127 + 23 - place) << 23;
-    return as_float16((window & mask) | exponent) - (as_float(exponent) + CODE_ZERO);
+    window |= as_uint(INFINITY);
+    return as_float16(window & (mask | exponent)) - (as_float(exponent) + CODE_ZERO);
 }
