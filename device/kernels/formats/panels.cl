@@ -4,10 +4,31 @@
 
 #define FOR_EACH_ROW UNROLL for (int r = 0; r < ITEM_ROWS; ++r)
 /* Few rows keep several sums each, so that no multiply-add waits for the last. */
-#define CHAINS (ITEM_ROWS > 1 ? 1 : 2)
+#define CHAINS (ITEM_ROWS > 2 ? 1 : 2)
+#define FOR_EACH_PIECE UNROLL for (int piece = 0; piece < SPAN / 16; ++piece)
 
 /* Some inputs of one row, as floats, and with zeros past its end. */
 typedef floats_t span_t[SPAN / 16];
+
+#if DENORMAL_CODES
+/* Scales a span to the top of f32's range, so that its products with denormal codes are normal.
+ * Gives the power of two by which 2^23 times their sum is to be multiplied. All this is exact, but
+ * for inputs below 2^-100 of the span's largest. An infinity makes the sum NaN. */
+INLINE float lift(__local floats_t* span)
+{
+    uint16 exponents = as_uint(FLT_MIN);
+    FOR_EACH_PIECE exponents = max(exponents, as_uint16(span[piece].all) & EXPONENT_BITS);
+    const uint unit = FOLD(16, max, exponents);
+    FOR_EACH_PIECE {
+        words_t powers;
+        UNROLL for (int i = 0; i < 16; ++i)
+            powers.of[i] = (127 + 125 - PLACE(16 * piece + i)) << 23;
+        /* The first factor is 2 / unit. */
+        span[piece].all = span[piece].all * as_float(EXPONENT_BITS - unit) * as_float16(powers.all);
+    }
+    return as_float(unit);
+}
+#endif
 
 /* A CPU's own prefetcher stops at each page, and OpenCL's `prefetch` gains nothing. These go to the
  * second cache, and do not fault past the end of a buffer. */
@@ -27,8 +48,9 @@ INLINE void fetch_ahead(index_t panel, index_t run, BUFFERS)
 LONE_KERNEL(KERNEL_NAME)(BUFFERS)
 {
     __local span_t staged[CHUNK_RUNS * 32 / SPAN][ITEM_ROWS];
-#if HAS_OFFSETS
     __local float totals[CHUNK_RUNS * 32 / SPAN][ITEM_ROWS];
+#if DENORMAL_CODES
+    __local float units[CHUNK_RUNS * 32 / SPAN][ITEM_ROWS];
 #endif
 
     const index_t first_row = get_group_id(0) / PANEL_BLOCKS * ITEM_ROWS;
@@ -44,15 +66,16 @@ LONE_KERNEL(KERNEL_NAME)(BUFFERS)
         NO_UNROLL for (int r = 0; r < ITEM_ROWS; ++r)
             NO_UNROLL for (int span = 0; span < runs * 32 / SPAN; ++span) {
                 float16 total = 0.0f;
-                UNROLL for (int piece = 0; piece < SPAN / 16; ++piece) {
+                FOR_EACH_PIECE {
                     const index_t k = 32 * first_run + SPAN * span + 16 * piece;
                     float16 values = 0.0f;
                     if (r < rows && k < WEIGHT_TERMS)
                         values = load_inputs(first_row + r, k, PASS_BUFFERS);
                     total += staged[span][r][piece].all = values;
                 }
-#if HAS_OFFSETS
                 totals[span][r] = FOLD(16, ADD, total);
+#if DENORMAL_CODES
+                units[span][r] = lift(staged[span][r]);
 #endif
             }
 
@@ -70,12 +93,13 @@ LONE_KERNEL(KERNEL_NAME)(BUFFERS)
 #endif
                     float16 parts[ITEM_ROWS][CHAINS];
                     UNROLL for (int i = 0; i < SPAN; ++i) {
-                        float16 code = centred_code(words, first + i);
-#if HAS_ZERO_POINTS
+                        float16 code = code_of(words, first + i);
+#if HAS_ZERO_POINTS && !DENORMAL_CODES
                         code -= shift;
 #endif
                         FOR_EACH_ROW {
-                            const float16 before = i < CHAINS ? -0.0f : parts[r][i % CHAINS];
+                            /* Adding 0 avoids a plain multiplication, which denormals slow. */
+                            const float16 before = i < CHAINS ? 0.0f : parts[r][i % CHAINS];
                             const float value = staged[span][r][i / 16].of[i % 16];
                             parts[r][i % CHAINS] = before + code * value;
                         }
@@ -84,6 +108,14 @@ LONE_KERNEL(KERNEL_NAME)(BUFFERS)
                     FOR_EACH_ROW {
                         UNROLL for (int chain = 1; chain < CHAINS; ++chain)
                             parts[r][0] += parts[r][chain];
+#if DENORMAL_CODES
+                        parts[r][0] = parts[r][0] * 0x1p23f * units[span][r];
+#if HAS_ZERO_POINTS
+                        parts[r][0] -= shift * totals[span][r];
+#elif CODE_ZERO
+                        parts[r][0] -= CODE_ZERO * totals[span][r];
+#endif
+#endif
                         sums[p][r].all += scale * parts[r][0];
 #if HAS_OFFSETS
                         sums[p][r].all += shift * totals[span][r];

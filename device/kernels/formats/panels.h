@@ -19,8 +19,8 @@ typedef union {
     uint of[16];
 } words_t;
 
-/* `kind` is `scale` or `shift`. The K formats keep theirs as the file does, which saves a quarter of
- * the bytes: as small whole multiples of a unit in f16, of which each block has one. */
+/* `kind` is `scale` or `shift`. The K formats keep theirs as the file does, which saves a quarter
+ * of the bytes: as small whole multiples of a unit in f16, of which each block has one. */
 #ifdef scale_UNIT_BYTE
 #define STORE_SHARED(kind, panel, row, k, c, value)                                                \
     do {                                                                                           \
@@ -73,19 +73,28 @@ LONE_KERNEL(pack_panels)(BUFFERS)
     }
 }
 
+#define EXPONENT_BITS 0x7F800000u
+
 /* One shift brings this many codes into the fraction of a float. */
 #define WINDOW ((15 + CODE_BITS) / CODE_BITS)
+#define PLACE(i) ((i) % WINDOW * CODE_BITS)
 
-/* Code i of a run, less CODE_ZERO. The code stays where it lies in its window, under the exponent
- * that gives its lowest bit the value 1, so it needs no shift of its own and no conversion. With
- * all of the exponent's bits set once for the window, one mask cuts out both. */
-INLINE float16 centred_code(__global const uint16* words, uint i)
+/* Code i of a run stays at its PLACE in its window, so it needs no shift of its own, and it becomes
+ * a float without a conversion. */
+INLINE float16 code_of(__global const uint16* words, uint i)
 {
-    const uint start = (i - i % WINDOW) * CODE_BITS, place = i % WINDOW * CODE_BITS;
+    const uint start = (i - i % WINDOW) * CODE_BITS, mask = ((1u << CODE_BITS) - 1) << PLACE(i);
     uint16 window = words[start / 32] >> start % 32;
-    if (start % 32 + place + CODE_BITS > 32)
+    if (start % 32 + PLACE(i) + CODE_BITS > 32)
         window |= words[start / 32 + 1] << (32 - start % 32);
-    const uint mask = ((1u << CODE_BITS) - 1) << place, exponent = (127 + 23 - place) << 23;
-    window |= as_uint(INFINITY);
+#if DENORMAL_CODES
+    /* Its bits alone are the denormal code * 2^(PLACE - 149). The inputs make up for that power. */
+    return as_float16(window & mask);
+#else
+    /* This is code - CODE_ZERO. The exponent gives the code's lowest bit the value 1, and with all
+     * its bits set once for the window, one mask cuts out both. */
+    const uint exponent = (127 + 23 - PLACE(i)) << 23;
+    window |= EXPONENT_BITS;
     return as_float16(window & (mask | exponent)) - (as_float(exponent) + CODE_ZERO);
+#endif
 }

@@ -19,6 +19,10 @@ _STAGED_BYTES = 32 << 10
 _ITEMS_PER_UNIT = 4
 # Their compilers are Clang, and make machine code themselves.
 _PREFETCHING_PLATFORMS = ("Intel(R) OpenCL", "Portable Computing Language")
+# AMD's Zen cores take a denormal into a multiply-add at full speed. Others may trap to microcode.
+_FAST_ON_DENORMALS = ("EPYC", "Ryzen")
+# Their codes' zero is not the format's own, so a sum that subtracted it last would cancel too much.
+_SIGNED_FORMATS = ("q8_0", "iq4_nl", "iq4_xs", "mxfp4")
 
 
 @dataclass(frozen=True)
@@ -27,6 +31,8 @@ class Share:
 
     rows: int
     panels: int
+    # Whether codes are multiplied as denormals, which takes two instructions and not three.
+    denormals: bool
 
 
 class Panels(DecodingKernel[FormattedT], TunableKernel[FormattedT, Share]):
@@ -43,18 +49,25 @@ class Panels(DecodingKernel[FormattedT], TunableKernel[FormattedT, Share]):
     def variants(self, op: FormattedT, device: Capabilities) -> Iterable[Share]:
         # Each row takes a vector of 16 sums, which is two registers or more on a narrower CPU.
         usual = 8 if device.float_vector_width >= _PANEL else 4
-        for most_rows, most_panels in ((usual, 16), (2 * usual, 16), (usual, 4)):
+        denormals = _suits_denormals(op, device)
+        for most_rows, most_panels, form in (
+            (usual, 16, denormals),
+            (2 * usual, 16, denormals),
+            (usual, 4, denormals),
+            (usual, 16, False),
+        ):
             # Rows can share the weights only if they all meet the same matrix.
             rows = evenly(rows_of(op), most_rows) if matrices_of(op) == 1 else 1
             items = ceil_div(_ITEMS_PER_UNIT * device.compute_units, ceil_div(rows_of(op), rows))
-            yield Share(rows, evenly(_panels(op), min(most_panels, ceil_div(_panels(op), items))))
+            panels = evenly(_panels(op), min(most_panels, ceil_div(_panels(op), items)))
+            yield Share(rows, panels, form)
 
     def dispatch_variant(self, op: FormattedT, device: Capabilities, variant: Share) -> Dispatch:
         coding = coding_of(op)
         assert coding
         scratch, layout = _packed(op, coding)
         span, runs = min(_RUN, coding.group), ceil_div(op.input[-1], _RUN)
-        run_bytes = 4 * variant.rows * (_RUN + _RUN // span)
+        run_bytes = 4 * variant.rows * (_RUN + 2 * _RUN // span)
         chunk = evenly(runs, min(_STAGED_BYTES, device.local_bytes) // run_bytes)
         panel_blocks = ceil_div(_panels(op), variant.panels)
         constants = {
@@ -65,6 +78,7 @@ class Panels(DecodingKernel[FormattedT], TunableKernel[FormattedT, Share]):
             "ITEM_ROWS": variant.rows,
             "ITEM_PANELS": variant.panels,
             "PANEL_BLOCKS": panel_blocks,
+            "DENORMAL_CODES": variant.denormals,
             "HAS_PREFETCH": device.is_cpu and device.platform in _PREFETCHING_PLATFORMS,
         }
         steps = [
@@ -76,6 +90,12 @@ class Panels(DecodingKernel[FormattedT], TunableKernel[FormattedT, Share]):
 
 def _panels(op: FormattedWeights) -> int:
     return ceil_div(op.output_shape[-1], _PANEL)
+
+
+def _suits_denormals(op: FormattedWeights, device: Capabilities) -> bool:
+    is_fast = any(brand in device.name for brand in _FAST_ON_DENORMALS)
+    is_signed = op.weight_format.name in _SIGNED_FORMATS
+    return is_fast and "denorm" in device.float_features and not is_signed
 
 
 def _packed(op: FormattedWeights, coding: Coding) -> tuple[dict[str, Tensor], Constants]:
