@@ -1,6 +1,6 @@
 """A language model's layers on a CPU driver, beside llama.cpp's products and PyTorch's attention.
 
-    python tests/benchmarks/cpu_language_layers.py --ggml build/bin/libggml-cpu.so [--seed N]
+    python tests/benchmarks/cpu_language_layers.py --ggml build/src/libggml-cpu.so [--seed N]
 
 The seed draws the shapes from real models, and our plans first pass a sweep. Each side then runs
 one layer after another, each with its own copy of the data, so that as in decoding no weights, keys
@@ -9,9 +9,10 @@ Sides take turns in this process, on all cores. A ratio is the peer's best time 
 
 ggml runs one graph, with plain weights and with repacked ones. It rounds the input to 8 bits, where
 we compute in f32. PyTorch runs with `enable_gqa`, and without a mask also with a group's heads as
-the queries of one head. To build ggml for this CPU, in llama.cpp's source:
+the queries of one head. Packaged builds of ggml may lack AVX2. To build it, in its source:
 
-    cmake -B build -DGGML_NATIVE=ON && cmake --build build --target ggml-cpu
+    cmake -B build -DCMAKE_BUILD_TYPE=Release -DGGML_NATIVE=ON -DGGML_LLAMAFILE=ON
+    cmake --build build --target ggml-cpu
 """
 
 import argparse
@@ -27,13 +28,7 @@ from typing import NamedTuple
 
 import numpy as np
 import torch
-from cpu_turns import (
-    in_this_process,
-    require_equal_threads,
-    verified_plans,
-    wait_until_idle,
-    wall_us,
-)
+from cpu_turns import in_this_process, require_equal_threads, undisturbed_us, verified_plans
 from ggml_side import Ggml, Products
 from model_families import ENCODERS, LANGUAGE
 
@@ -178,8 +173,7 @@ def times_us(op, plan, runtime, ggml, rounds):
         require_agreement(op, own, peers)
         samples = {entrant: [] for entrant in (own, *peers)}
         for entrant in [*samples] * rounds:
-            wait_until_idle()
-            samples[entrant].append(wall_us(entrant.run) / copies)
+            samples[entrant].append(undisturbed_us(entrant.run) / copies)
     own_us, *peers_us = map(median, samples.values())
     return own_us, min(peers_us)
 

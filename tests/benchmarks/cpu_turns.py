@@ -7,8 +7,10 @@ import time
 import warnings
 from pathlib import Path
 from shutil import rmtree
+from statistics import median
 from tempfile import mkdtemp
 
+import psutil
 import torch
 from in_process import InProcess
 
@@ -60,6 +62,25 @@ def wall_us(run):
     start = time.perf_counter()
     run()
     return (time.perf_counter() - start) * 1e6
+
+
+def _others_seconds():
+    """The CPU time that other processes have had."""
+    times = psutil.cpu_times()
+    return times.user + times.system + getattr(times, "nice", 0) - time.process_time()
+
+
+def undisturbed_us(run):
+    """Threads that wait for each other by spinning lose far more than their share to a stranger."""
+    for _ in range(1000):
+        wait_until_idle()
+        before, samples = _others_seconds(), []
+        # The system counts in hundredths of a second.
+        while sum(samples) < 100_000:
+            samples.append(wall_us(run))
+        if _others_seconds() - before < 0.2 * sum(samples) / 1e6:
+            return median(samples)
+    sys.exit("other processes keep the cores busy")
 
 
 def require_equal_threads(device):

@@ -33,7 +33,10 @@ def test_prompts_are_tiled_and_decoding_is_split(size, recorded):
     kernels = [
         selected(f"attention:input=1x32x{n}x{size}{cache}", RECORDED[recorded]) for n in (512, 1)
     ]
-    assert kernels == ["attention_tiled", "attention_split"]
+    # Where a strip and a tile of wide heads exceed local memory, a CPU falls back too.
+    has_strips = RECORDED[recorded].is_cpu and RECORDED[recorded].local_bytes > 264 * size
+    tiled = "attention_register_tiles" if has_strips else "attention_tiled"
+    assert kernels == [tiled, "attention_split"]
 
 
 def test_a_small_gpu_keeps_both_fast_kernels():
@@ -52,6 +55,16 @@ def test_every_variant(kernel, kind, device):
     plans = [each.plan for each in Selector().variants(op, described.capabilities, kernel)]
     assert len(plans) > 2
     assert_plans_right(op, plans, device)
+
+
+@pytest.mark.long
+@pytest.mark.one_driver
+@pytest.mark.parametrize("width", [8, 16])
+def test_register_tiles_for_both_widths_of_cpu(width, device):
+    op = parse_case(BUSY)
+    described = with_capabilities(device, float_vector_width=width, compute_units=1)
+    variants = Selector().variants(op, described.capabilities, "attention_register_tiles")
+    assert_plans_right(op, [each.plan for each in variants], device)
 
 
 @pytest.mark.long

@@ -2,15 +2,21 @@
 
 from dataclasses import replace
 
+import numpy as np
 import pytest
 from built_in import cases_matching, parse_case
 from recorded import H200, RECORDED
-from running import assert_plans_right, edited, plan_of, with_capabilities
+from running import assert_plans_right, assert_right, edited, plan_of, with_capabilities
 
 from clverify.device.codegen.formats import coding_of
 from clverify.device.select.selector import Selector
+from clverify.harness.workers.messages import GIVEN_INPUTS, Job
+from clverify.harness.workers.parent.blame import run_job
+from clverify.harness.workers.parent.pool import Pool
+from clverify.harness.workers.parent.work_queue import map_on
 
 PLAIN, PANELS = "fully_connected_formats_ref", "fully_connected_panels"
+SMALL_Q6_K = "fully_connected:input=3x256:outputs=17:weights=q6_k:bias=none"
 # PTX's `prmt`, by its manual: each nibble picks one of eight bytes, or spreads that byte's sign.
 PERMUTING = """word = 0;
 for (int i = 0; i < 4; ++i) {
@@ -51,13 +57,47 @@ def test_every_variant_for_a_gpu(case, device):
     assert_plans_right(op, plans, device)
 
 
+@pytest.mark.one_driver
+def test_both_forms_of_panels_on_any_cpu(device):
+    op, zen = parse_case(SMALL_Q6_K), with_capabilities(device, name="AMD EPYC")
+    first, *_, last = Selector().variants(op, zen.capabilities, PANELS)
+    assert "DENORMAL_CODES 1" in first.plan.programs[-1].source
+    assert "DENORMAL_CODES 0" in last.plan.programs[-1].source
+    assert_plans_right(op, [first.plan, last.plan], device)
+
+
+@pytest.mark.one_driver
+def test_denormal_codes_take_inputs_of_any_size(device):
+    op = parse_case(SMALL_Q6_K)
+    plan = plan_of(op, PANELS, with_capabilities(device, name="AMD EPYC"))
+    inputs = op.generate(op.patterns()[-1], 0)
+    inputs["input"] *= np.array([[2.0**-130], [2.0**-110], [2.0**108]], np.float32)
+    job = Job(op, (plan,), (GIVEN_INPUTS,), 0, inputs)
+    (outcomes,) = map_on(Pool(device, 1, 4 << 30, None), run_job, [job])
+    assert_right(outcomes)
+
+
+@pytest.mark.parametrize(
+    ("changes", "weights"),
+    [
+        ({"name": "Intel(R) Xeon(R)"}, "q4_0"),
+        ({"float_features": ("inf_nan", "round_to_nearest")}, "q4_0"),
+        ({}, "q8_0"),
+    ],
+)
+def test_codes_are_not_denormals_where_that_is_slow_or_wrong(changes, weights):
+    zen = replace(H200, kind="cpu", name="AMD EPYC", float_features=("denorm", "inf_nan"))
+    op = parse_case(f"fully_connected:input=1x256:outputs=8:weights={weights}")
+    for each in Selector().variants(op, replace(zen, **changes), PANELS):
+        assert "DENORMAL_CODES 0" in each.plan.programs[-1].source
+
+
 @pytest.mark.parametrize("recorded", RECORDED)
 def test_only_kernels_that_decode_take_a_format(recorded):
     decoding = {PLAIN, "fully_connected_streams", "fully_connected_decoded_tiles"}
     for op in cases_matching("fully_connected:input=1x256:outputs=8:weights=each"):
         taking = {each.kernel for each in Selector().select(op, RECORDED[recorded]) if each.plan}
-        has_panels = RECORDED[recorded].kind != "gpu" and coding_of(op)
-        expected = decoding | {PANELS} if has_panels else decoding
+        expected = decoding | {PANELS} if coding_of(op) else decoding
         assert taking == expected if op.weights else taking.isdisjoint(expected)
 
 

@@ -44,8 +44,6 @@ class AttentionRegisterTiles(TunableKernel[Attention, Strips]):
     }
 
     def validate(self, op: Attention, device: Capabilities) -> str | None:
-        if device.kind == "gpu":
-            return "its work-groups of one item suit only a CPU"
         return "there are over 2^30 keys" if op.cache_size > _MOST_KEYS else too_wide(op)
 
     def priority(self, op: Attention, device: Capabilities) -> Priority:

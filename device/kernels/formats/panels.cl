@@ -19,13 +19,11 @@ INLINE float lift(__local floats_t* span)
     uint16 exponents = as_uint(FLT_MIN);
     FOR_EACH_PIECE exponents = max(exponents, as_uint16(span[piece].all) & EXPONENT_BITS);
     const uint unit = FOLD(16, max, exponents);
-    FOR_EACH_PIECE {
-        words_t powers;
-        UNROLL for (int i = 0; i < 16; ++i)
-            powers.of[i] = (127 + 125 - PLACE(16 * piece + i)) << 23;
-        /* The first factor is 2 / unit. */
-        span[piece].all = span[piece].all * as_float(EXPONENT_BITS - unit) * as_float16(powers.all);
-    }
+    const float two_over_unit = as_float(EXPONENT_BITS - unit);
+    words_t powers;
+    UNROLL for (int i = 0; i < 16; ++i)
+        powers.of[i] = (127 + 125 - PLACE(i)) << 23;
+    FOR_EACH_PIECE span[piece].all = span[piece].all * two_over_unit * as_float16(powers.all);
     return as_float(unit);
 }
 #endif

@@ -77,13 +77,14 @@ LONE_KERNEL(pack_panels)(BUFFERS)
 
 /* One shift brings this many codes into the fraction of a float. */
 #define WINDOW ((15 + CODE_BITS) / CODE_BITS)
-#define PLACE(i) ((i) % WINDOW * CODE_BITS)
+/* Windows start anew with every 16 codes, so that all spans have the same places. */
+#define PLACE(i) ((i) % 16 % WINDOW * CODE_BITS)
 
 /* Code i of a run stays at its PLACE in its window, so it needs no shift of its own, and it becomes
  * a float without a conversion. */
 INLINE float16 code_of(__global const uint16* words, uint i)
 {
-    const uint start = (i - i % WINDOW) * CODE_BITS, mask = ((1u << CODE_BITS) - 1) << PLACE(i);
+    const uint start = i * CODE_BITS - PLACE(i), mask = ((1u << CODE_BITS) - 1) << PLACE(i);
     uint16 window = words[start / 32] >> start % 32;
     if (start % 32 + PLACE(i) + CODE_BITS > 32)
         window |= words[start / 32 + 1] << (32 - start % 32);

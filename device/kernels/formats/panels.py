@@ -39,8 +39,6 @@ class Panels(DecodingKernel[FormattedT], TunableKernel[FormattedT, Share]):
     """For CPUs: a set-up launch repacks the codes, so that a vector holds those of 16 outputs."""
 
     def validate(self, op: FormattedT, device: Capabilities) -> str | None:
-        if device.kind == "gpu":
-            return "its work-groups of one item suit only a CPU"
         return None if coding_of(op) else "the weights are not codes of a built-in format"
 
     def priority(self, op: FormattedT, device: Capabilities) -> Priority:

@@ -63,8 +63,9 @@ class FullyConnectedPanels(_Formats, Panels[FullyConnected]):
     name = "fully_connected_panels"
     boundaries = {
         # The streams' cases bring every format. Here a panel is partial, and so is a run.
-        "input=1x40:outputs={}:weights=int4:group=16:zero_points=float": (16,),
+        "input=1x40:outputs=17:weights=int4:group=16:zero_points=float": (),
         # The last block of rows, the last item's panels and the last chunk of terms are partial.
-        "input=11x1280:outputs=75:weights=q4_k": (),
-        "input=9x1100:outputs=75:weights=int8:group=128": (),
+        "input=11x1952:outputs=150:weights=q4_0": (),
+        # A group that spans several runs.
+        "input=1x300:outputs=20:weights=int8:group=128": (),
     }
