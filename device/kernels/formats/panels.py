@@ -66,7 +66,7 @@ class Panels(DecodingKernel[FormattedT], TunableKernel[FormattedT, Share]):
         scratch, layout = _packed(op, coding)
         span, runs = min(_RUN, coding.group), ceil_div(op.input[-1], _RUN)
         run_bytes = 4 * variant.rows * (_RUN + 2 * _RUN // span)
-        chunk = evenly(runs, min(_STAGED_BYTES, device.local_bytes) // run_bytes)
+        chunk = evenly(runs, max(1, min(_STAGED_BYTES, device.local_bytes) // run_bytes))
         panel_blocks = ceil_div(_panels(op), variant.panels)
         constants = {
             **input_constants(op),
