@@ -52,7 +52,9 @@ def test_nvidias_decoding_with_its_instruction_written_out(weights, device):
 )
 def test_every_variant_for_a_gpu(case, device):
     op = parse_case(case)
-    plans = [each.plan for each in Selector().variants(op, as_gpu(device).capabilities)]
+    # These have tests of their own.
+    others = ["fully_connected_coded_streams", "fully_connected_coded_tiles", f"{op.name}_panels"]
+    plans = [each.plan for each in Selector(deny=others).variants(op, as_gpu(device).capabilities)]
     assert len(plans) > 6
     assert_plans_right(op, plans, device)
 
