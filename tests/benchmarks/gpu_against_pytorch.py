@@ -1,14 +1,14 @@
 """Times the selected kernels beside PyTorch's fastest call, on one NVIDIA GPU and in one run.
 
 The workloads are shapes drawn by a seed, and the `speed` suite. Our results are verified first.
-docs/performance.md has the method. Exits 1 if the drawn shapes miss a target.
+docs/performance.md has the method. Exits 1 if a case does not pass or a target is missed.
 """
 
 import argparse
 import re
 import sys
 from collections import Counter
-from contextlib import closing
+from contextlib import ExitStack
 from dataclasses import dataclass, replace
 from pathlib import Path
 from secrets import randbelow
@@ -66,14 +66,19 @@ def kind_of(op):
 
 
 def verified_plans(cases, device):
-    plans, settings = {}, Settings(selected_only=True, timed=False)
-    with closing(sweep(Pools(), {device: cases}, settings)) as results:
-        for result in results:
-            (row,) = result.rows
-            if row.status != "pass":
-                sys.exit(f"{row.kernel} has status {row.status} on {row.case}\n{row.message}")
+    """Of the cases that pass. It prints the others."""
+    plans = {}
+    for result in sweep(Pools(), {device: cases}, Settings(selected_only=True, timed=False)):
+        (row,) = result.rows
+        if row.status == "pass":
             (plans[result.op],) = result.plans
+        else:
+            print(f"not timed: {row.kernel} has status {row.status} on {row.case}\n{row.message}")
     return plans
+
+
+def cases_of(layers):
+    return [each for op in layers for each in in_each_layout(op)]
 
 
 def chosen_workloads(options):
@@ -87,8 +92,8 @@ def chosen_workloads(options):
 
 
 def figure_of(name, is_drawn, layers, peers, ours):
-    """Prints it too. Each side has a time and a name for each case."""
-    best = [{op: min(map(side.get, in_each_layout(op))) for op in layers} for side in (peers, ours)]
+    """Prints it too. Each side gives a time and a name for a case."""
+    best = [{op: min(map(side, in_each_layout(op))) for op in layers} for side in (peers, ours)]
     peer_us, our_us = (sum(side[op][0] * n for op, n in layers.items()) for side in best)
     callees = (", ".join(sorted({callee for _, callee in side.values()})) for side in best)
     print(f"{peer_us / our_us:5.2f} {peer_us:8.1f} {our_us:8.1f}  {name}", *callees, sep="  ")
@@ -128,24 +133,30 @@ def arguments():
 def main():
     options = arguments()
     device, chosen = find_device(options.device), chosen_workloads(options)
-    cases = [each for layers in chosen.values() for op in layers for each in in_each_layout(op)]
-    cases = list(dict.fromkeys(cases))
-    with PyTorchSide(cases) as peer:
+    cases = list(dict.fromkeys(op for layers in chosen.values() for op in cases_of(layers)))
+    with ExitStack() as stack:
+        peer = stack.enter_context(PyTorchSide(cases))
         plans = verified_plans(cases, device)
-        print(f"seed {options.seed}: {len(plans)} cases pass on {device}", flush=True)
-        peers, facts = peer.times(), peer.facts()
-    if facts["device"] != device.capabilities.name:
-        sys.exit(f"PyTorch is on {facts['device']}, and not on {device.capabilities.name}")
-    with OpenCLSide(device) as side:
-        ours = {op: (side.time_us(op, plan), plan.kernel) for op, plan in plans.items()}
-        empty = f"{facts['empty_launch_us']:.1f} us there and {side.empty_launch_us():.1f} here"
-    print(f"{facts['version']}; a copy moves {facts['bytes_per_us'] / 1e6:.2f} TB/s")
-    print(f"an empty launch takes {empty}")
-    print("ratio  peer us  ours us  workload  peer's call  our kernel")
-    figures = [figure_of(*key, layers, peers, ours) for key, layers in chosen.items()]
+        print(f"seed {options.seed}: {len(plans)} of {len(cases)} cases pass on {device}")
+        facts, side = peer.facts_once_compiled(), stack.enter_context(OpenCLSide(device))
+        if facts["device"] != device.capabilities.name:
+            sys.exit(f"PyTorch is on {facts['device']}, and not on {device.capabilities.name}")
+        print(f"{facts['version']}; a copy moves {facts['bytes_per_us'] / 1e6:.2f} TB/s")
+        print(f"an empty launch: {facts['empty_us']:.1f} us, ours {side.empty_launch_us():.1f}")
+
+        def ours(op):
+            return side.time_us(op, plans[op]), plans[op].kernel
+
+        print("ratio  peer us  ours us  workload  peer's call  our kernel")
+        figures = [
+            figure_of(*key, layers, peer.fastest, ours)
+            for key, layers in chosen.items()
+            if plans.keys() >= set(cases_of(layers))
+        ]
+    all_met = meets_targets(figures)
     if options.plot:
         plot(figures, TARGETS, f"{device.capabilities.name}, seed {options.seed}", options.plot)
-    return not meets_targets(figures)
+    return not all_met or len(plans) < len(cases)
 
 
 if __name__ == "__main__":

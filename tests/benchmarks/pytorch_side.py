@@ -92,7 +92,7 @@ def _facts():
     return {
         "device": torch.cuda.get_device_name(),
         "version": f"PyTorch {torch.__version__}, cuDNN {torch.backends.cudnn.version()}",
-        "empty_launch_us": _call_us(torch.zeros(1, device="cuda").neg_),
+        "empty_us": _call_us(torch.zeros(1, device="cuda").neg_),
         "bytes_per_us": 2 * FLUSHED_BYTES / copy_us,
     }
 
@@ -108,11 +108,12 @@ class PyTorchSide(ExitStack):
         self._owners = dict(zip(cases, cycle(self._processes)))
         self._compiling = [owner.submit(_compile, op.id) for op, owner in self._owners.items()]
 
-    def times(self):
-        """For each case, the least time and the name of the call that has it."""
+    def facts_once_compiled(self):
+        """Nothing may be timed before this returns."""
         for each in self._compiling:
             each.result()
-        return {op: owner.submit(_fastest, op.id).result() for op, owner in self._owners.items()}
-
-    def facts(self):
         return self._processes[0].submit(_facts).result()
+
+    def fastest(self, op):
+        """The least time, and the name of the call that has it."""
+        return self._owners[op].submit(_fastest, op.id).result()
