@@ -99,15 +99,14 @@ INLINE void load_lines(float16* lines, operand_t of, uint index, uint n)
         uint pairs[16];
         UNROLL for (uint i = 0; i < 16; ++i)
             pairs[i] = ((__local const uint*)chunk_with(of, index, 16 * n + i))[index % 8 / 2];
-        const float16 early = widened_pairs(vload8(0, pairs)), late =
-            widened_pairs(vload8(1, pairs));
-        lines[0] = (float16)(early.even, late.even);
-        lines[1] = (float16)(early.odd, late.odd);
+        lines[0] = widened_line(convert_ushort16(vload16(0, pairs) & 0xFFFFu));
+        lines[1] = widened_line(convert_ushort16(vload16(0, pairs) >> 16));
     } else
-        UNROLL for (uint i = 0; i < 2; ++i)
-            lines[i] = widened_pairs(
-                (uint8)(*chunk_with(of, index + i, 16 * n),
-                        *chunk_with(of, index + i, 16 * n + 8)));
+        UNROLL for (uint i = 0; i < 2; ++i) {
+            const chunk_t both[2] = {*chunk_with(of, index + i, 16 * n),
+                                     *chunk_with(of, index + i, 16 * n + 8)};
+            lines[i] = widened_line(vload16(0, (const ushort*)both));
+        }
 }
 
 INLINE float16 load_line(operand_t of, uint index, uint n)

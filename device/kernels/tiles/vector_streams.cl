@@ -26,21 +26,24 @@ INLINE float4 load_inputs(index_t group, index_t row, index_t k, BUFFERS)
 #endif
 }
 
-/* Term after term. Columns past the end repeat earlier ones. */
-INLINE float16 load_weights(index_t group, index_t column, index_t k, BUFFERS)
+/* For each of four terms. Columns past the end repeat earlier ones. */
+INLINE void load_weights(float4* to, index_t group, index_t column, index_t k, BUFFERS)
 {
     __global const float* matrix = FACTOR_BUFFER + FACTOR_ORIGIN + WEIGHTS_GROUP(group);
-    float4 runs[4];
 #if ALONG_COLUMNS
     matrix += WEIGHTS_COLUMN(min(column, (index_t)COLUMNS - 4));
-    FOR_FOUR runs[i] =
+    FOR_FOUR to[i] =
         DEPTH % 4 == 0 || k + i < DEPTH ? READ(float, 4, matrix + WEIGHTS_DEPTH(k + i)) : 0.0f;
-    return (float16)(runs[0], runs[1], runs[2], runs[3]);
 #else
     matrix += WEIGHTS_DEPTH(k);
+    float4 runs[4];
     FOR_FOUR runs[i] =
         READ(float, 4, matrix + WEIGHTS_COLUMN(min(column + i, (index_t)COLUMNS - 1)));
-    return ((float16)(runs[0], runs[1], runs[2], runs[3])).s048c159d26ae37bf;
+#define ACROSS_RUNS(term) (float4)(runs[0].term, runs[1].term, runs[2].term, runs[3].term)
+    to[0] = ACROSS_RUNS(x);
+    to[1] = ACROSS_RUNS(y);
+    to[2] = ACROSS_RUNS(z);
+    to[3] = ACROSS_RUNS(w);
 #endif
 }
 
@@ -57,24 +60,24 @@ KERNEL(KERNEL_NAME)(BUFFERS)
     UNROLL_ON_GPU for (int row = 0; row < (ROWS + 3) / 4 * 4; ++row)
         sums[row] = 0.0f;
     /* The next step's weights are always on their way. */
-    float16 next = 4 * lane < DEPTH ? load_weights(group, column, 4 * lane, PASS_BUFFERS) : 0.0f;
+    float4 factors[4], next[4] = {(float4)0.0f, (float4)0.0f, (float4)0.0f, (float4)0.0f};
+    if (4 * lane < DEPTH)
+        load_weights(next, group, column, 4 * lane, PASS_BUFFERS);
     NO_UNROLL for (index_t k = 4 * lane; k < DEPTH; k += 4 * DEPTH_LANES) {
-        const float16 factors = next;
+        FOR_FOUR factors[i] = next[i];
         if (k + 4 * DEPTH_LANES < DEPTH)
-            next = load_weights(group, column, k + 4 * DEPTH_LANES, PASS_BUFFERS);
+            load_weights(next, group, column, k + 4 * DEPTH_LANES, PASS_BUFFERS);
         FOR_EACH_ROW {
             const float4 terms = load_inputs(group, row, k, PASS_BUFFERS);
-            sums[row] += terms.x * factors.s0123;
-            sums[row] += terms.y * factors.s4567;
-            sums[row] += terms.z * factors.s89ab;
-            sums[row] += terms.w * factors.scdef;
+            sums[row] += terms.x * factors[0];
+            sums[row] += terms.y * factors[1];
+            sums[row] += terms.z * factors[2];
+            sums[row] += terms.w * factors[3];
         }
     }
 
     UNROLL_ON_GPU for (int first = 0; first < ROWS; first += 4) {
-        const float16 own =
-            (float16)(sums[first], sums[first + 1], sums[first + 2], sums[first + 3]);
-        const float16 totals = group_sum(own, shared);
+        const float16 totals = group_sum(vload16(0, (const float*)(sums + first)), shared);
         UNROLL_ON_GPU for (int i = 0; i < 16; ++i) {
             const index_t row = first + i / 4, at = column + i % 4;
             if (lane == i % DEPTH_LANES && row < ROWS && at < COLUMNS) {

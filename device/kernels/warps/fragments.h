@@ -64,7 +64,7 @@ INLINE float of_other_lane(float value, int bit)
 #if IS_BF16
 #define rounded_pair(values) as_uint(narrowed_bf16_2(values))
 #define widened_pair(pair) widened_bf16_2(as_ushort2(pair))
-#define widened_pairs(pairs) widened_bf16_16(as_ushort16(pairs))
+#define widened_line widened_bf16_16
 #else
 INLINE uint rounded_pair(float2 values)
 {
@@ -78,9 +78,9 @@ INLINE float2 widened_pair(uint pair)
     return vload_half2(0, (__private const half*)&pair);
 }
 
-INLINE float16 widened_pairs(uint8 pairs)
+INLINE float16 widened_line(ushort16 terms)
 {
-    return vload_half16(0, (__private const half*)&pairs);
+    return vload_half16(0, (__private const half*)&terms);
 }
 #endif
 
@@ -99,20 +99,18 @@ INLINE void publish(__local uint4* exchange, uint4 words)
 /* The 16 terms of the first or the second line that a quad of this warp has published. */
 INLINE float16 read_line(__local const uint4* exchange, uint quad, uint second)
 {
-    __local const uint4* of_quad = exchange + ITEM / 32 * 32 + 4 * quad;
-    const uint16 words = (uint16)(of_quad[0], of_quad[1], of_quad[2], of_quad[3]);
-    return widened_pairs(second ? words.s159d37bf : words.s048c26ae);
+    __local const uint* words = (__local const uint*)(exchange + ITEM / 32 * 32 + 4 * quad);
+    uint pairs[8];
+    UNROLL for (uint pair = 0; pair < 8; ++pair)
+        pairs[pair] = words[pair % 4 * 4 + pair / 4 * 2 + second];
+    return widened_line(vload16(0, (const ushort*)pairs));
 }
 
 /* Of a and b, each with c and then with d. */
 INLINE float4 sums_of_products(float16 a, float16 b, float16 c, float16 d)
 {
     const float16 ac = a * c, ad = a * d, bc = b * c, bd = b * d;
-    const float16 of_a = (float16)(ac.lo + ac.hi, ad.lo + ad.hi);
-    const float16 of_b = (float16)(bc.lo + bc.hi, bd.lo + bd.hi);
-    const float16 fours = (float16)(of_a.even + of_a.odd, of_b.even + of_b.odd);
-    const float8 twos = fours.even + fours.odd;
-    return twos.even + twos.odd;
+    return (float4)(FOLD(16, ADD, ac), FOLD(16, ADD, ad), FOLD(16, ADD, bc), FOLD(16, ADD, bd));
 }
 
 INLINE void multiply_fragments(float* sums, uint4 a, uint2 b, __local uint4* exchange)
