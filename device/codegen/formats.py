@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from ...reference.ops.shared.formatted_weights import FormattedWeights
-from ...reference.tensors.dtypes import DType
+from ...reference.tensors.dtypes import FLOATS, DType
 from ...reference.tensors.formats.catalogue import BUILT_IN_FORMATS
 from ...reference.tensors.formats.format import BlockFormat, WeightFormat
 from ...reference.tensors.formats.grouped import GroupedFormat
@@ -62,6 +62,9 @@ _CODINGS = {
     "q5_k": Coding(5, 32, has_offsets=True, scale_dtype=DType.F32),
     "q6_k": Coding(6, 16, 32, scale_dtype=DType.F32),
 }
+
+
+CODED_FORMATS = tuple(name for name in BUILT_IN_FORMATS if name not in FLOATS)
 
 
 def coding_of(op: FormattedWeights) -> Coding | None:

@@ -35,7 +35,10 @@ class AttentionTensorTiles(TunableKernel[Attention, Shape]):
 
     name = "attention_tensor_tiles"
     op = Attention
-    key = in_halves(ATTENTION_KEY, Machine.MATRIX_UNIT)
+    key = replace(
+        in_halves(ATTENTION_KEY, Machine.MATRIX_UNIT),
+        features=[name for name in ATTENTION_KEY.feature_names if name != "cache_dtype"],
+    )
     boundaries = {
         # Around a tile of queries and of keys, and then heads that end inside a slab.
         "input=1x1x{0}x8+1x1x{0}x8+1x1x{0}x8:causal=first": (64,),
@@ -52,8 +55,6 @@ class AttentionTensorTiles(TunableKernel[Attention, Shape]):
     }
 
     def validate(self, op: Attention, device: Capabilities) -> str | None:
-        if op.cache_dtype is not op.dtype:
-            return "the cache has another type than the queries"
         if max(op.head_size, op.value_size) > _LARGEST_HEAD:
             return f"a head has over {_LARGEST_HEAD} elements"
         return next(filter(None, (_view(op, name).refusal() for name in _LOADED.values())), None)

@@ -26,7 +26,7 @@ class ConvolutionBulkTiles(BulkTiles[Convolution]):
         dtypes=HALVES,
         layouts=("byxf",),
         weights_layouts=("oyxi",),
-        features=Feature.FLOAT_LAYER | Feature.DILATION | Feature.GROUPS | Feature.SPLIT,
+        features=Feature.FLOAT_LAYER | Feature.DILATION | Feature.GROUPS,
         machine=Machine.MATRIX_UNIT,
     )
     boundaries = BulkTiles.boundaries_of(_CASE) | {

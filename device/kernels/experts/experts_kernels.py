@@ -1,5 +1,8 @@
+from dataclasses import replace
+
 from ....reference.ops.experts import Experts
 from ....reference.tensors.dtypes import FLOATS
+from ...codegen.formats import CODED_FORMATS
 from ...key import ANY_FORMAT, Feature, Key
 from ..formats.panels import Panels
 from ..formats.plain import Plain
@@ -52,5 +55,8 @@ class ExpertsTiles(Tiles[Experts]):
 class ExpertsPanels(Panels[Experts]):
     name = "experts_panels"
     op = Experts
-    key = _KEY
-    boundaries = {"input=2x256:outputs=37:experts=3:used=2:weights=q4_k": ()}
+    key = replace(_KEY, weight_formats=CODED_FORMATS)
+    boundaries = {
+        "input=2x256:outputs=37:experts=3:used=2:weights=q4_k": (),
+        "input=2x2x32:outputs=17:experts=3:weights=q4_0": (),
+    }

@@ -38,9 +38,6 @@ class Share:
 class Panels(DecodingKernel[FormattedT], TunableKernel[FormattedT, Share]):
     """For CPUs: a set-up launch repacks the codes, so that a vector holds those of 16 outputs."""
 
-    def validate(self, op: FormattedT, device: Capabilities) -> str | None:
-        return None if coding_of(op) else "the weights are not codes of a built-in format"
-
     def priority(self, op: FormattedT, device: Capabilities) -> Priority:
         return Priority.P2 if device.is_cpu else Priority.P9
 

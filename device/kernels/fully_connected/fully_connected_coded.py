@@ -5,8 +5,8 @@ from dataclasses import replace
 from ....reference.bounds.arithmetic import Arithmetic
 from ....reference.ops.fully_connected import FullyConnected
 from ....reference.tensors.dtypes import FLOATS
-from ....reference.tensors.formats.catalogue import BUILT_IN_FORMATS
 from ...capabilities import Capabilities
+from ...codegen.formats import CODED_FORMATS
 from ...codegen.intrinsics import matrix_unit
 from ...codegen.sizes import ceil_div
 from ...kernel import Dispatch, Priority
@@ -18,21 +18,20 @@ from ..warps.packed_codes import BLOCK_COLUMNS, block_bytes, of_decoding, with_p
 from ..warps.tensor_streams import Stream, TensorStreams
 from .fully_connected_tiled import Contracted
 
-_CODED = [name for name in BUILT_IN_FORMATS if name not in FLOATS]
 _KEY = Key(
     dtypes=HALVES,
     out_dtypes=FLOATS,
     layouts=("bf",),
     out_layouts=("bf", "fb"),
     weights_layouts=("oi",),
-    weight_formats=_CODED,
+    weight_formats=CODED_FORMATS,
     features=(Feature.FLOAT_LAYER, "packed_zero_points", "float_zero_points"),
 )
 # Each width of codes, size of a group and kind of shift, in a row that ends inside a step.
 _CODINGS: dict[str, tuple[int, ...]] = {
     "input=3x96:outputs=6:weights=q4_0,q5_1,q8_0": (),
-    "input=2x256:outputs=17:weights=q2_k,q6_k": (),
-    "input=1x200:outputs=9:weights=int4:group=128:zero_points=packed": (),
+    "input=2x256:outputs=17:weights=q2_k,q3_k,q5_k,q6_k": (),
+    "input=1x200:outputs=9:weights=int2,int4,int8:group=128:zero_points=packed": (),
 }
 
 

@@ -5,6 +5,7 @@ from dataclasses import replace
 from ....reference.ops.fully_connected import FullyConnected
 from ....reference.tensors.dtypes import FLOATS
 from ...capabilities import Capabilities
+from ...codegen.formats import CODED_FORMATS
 from ...codegen.sizes import ITEM_GROUP_SIZE
 from ...key import ANY_FORMAT, Feature, Key
 from ..formats.panels import Panels
@@ -61,6 +62,7 @@ class FullyConnectedDecodedTiles(_Formats, Tiles[FullyConnected]):
 
 class FullyConnectedPanels(_Formats, Panels[FullyConnected]):
     name = "fully_connected_panels"
+    key = replace(_Formats.key, weight_formats=CODED_FORMATS)
     boundaries = {
         # The streams' cases bring every format. Here a panel is partial, and so is a run.
         "input=1x40:outputs=17:weights=int4:group=16:zero_points=float": (),

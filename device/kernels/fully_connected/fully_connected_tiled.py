@@ -88,7 +88,7 @@ class FullyConnectedTensorTiles(Contracted, CorrectedTiles[FullyConnected]):
 class FullyConnectedVectorStreams(Contracted, VectorStreams[FullyConnected]):
     name = "fully_connected_vector_streams"
     key = VectorStreams.narrowed(_IN_RUNS)
-    boundaries = {"input=3x4x2x3:outputs=11": (), "input=16x2052:outputs=37": ()}
+    boundaries = {"input=3x4x2x3:outputs=11": (), "input=16x2052:outputs=36": ()}
 
 
 class FullyConnectedTensorStreams(Contracted, TensorStreams[FullyConnected]):

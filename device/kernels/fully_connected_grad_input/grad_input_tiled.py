@@ -1,5 +1,7 @@
 """The input gradient as a matrix product: rows are batch items, columns an item's elements."""
 
+from dataclasses import replace
+
 from ....reference.ops.fully_connected_grad_input import FullyConnectedGradInput
 from ....reference.tensors.dtypes import FLOATS
 from ....reference.tensors.layouts import PLAIN_WEIGHTS_LAYOUTS
@@ -54,5 +56,10 @@ class GradInputTensorTiles(_Tiled, TensorTiles[FullyConnectedGradInput]):
 
 class GradInputBulkTiles(_Tiled, ContractedTiles[FullyConnectedGradInput]):
     name = "fully_connected_grad_input_bulk_tiles"
-    key = in_halves(_Tiled.key, Machine.MATRIX_UNIT)
+    key = replace(
+        in_halves(_Tiled.key, Machine.MATRIX_UNIT),
+        layouts=("bf", "bfyx"),
+        out_layouts=("bf", "bfyx"),
+        weights_layouts=("oi", "io", "oiyx"),
+    )
     boundaries = {"input=4x8x2x3:outputs=16": (), "input=70x72:outputs=136": ()}

@@ -1,5 +1,7 @@
 """`gemm` on the tiles. A batch that shares one operand counts as more rows or columns."""
 
+from dataclasses import replace
+
 from ....reference.ops.gemm import Gemm
 from ...codegen.loop_nest import Axis, LoopNest
 from ...codegen.strides import Strides
@@ -18,6 +20,7 @@ from .gemm_ref import GEMM_EXAMPLES, GEMM_KEY
 _CASE = "input={rows}x{depth}+{depth}x{columns}"
 # A is shared by a batch of B, which then counts as more columns of the same channels.
 _AFFINE = affine_examples("input=2x1x5x12+2x3x12x8+1x3x1x8", exact="bias_dtype=i32")
+_IN_RUNS_KEY = replace(GEMM_KEY, layouts=("bf", "fb", "bfyx", "byxf"), out_layouts=None)
 _IN_RUNS: dict[str, tuple[int, ...]] = {
     "input=2x3x8x8+2x3x8x8:transpose=each": (),
     "input=2x1x5x16+1x3x16x72+1x3x1x72": (),
@@ -82,19 +85,19 @@ class GemmTensorTiles(_Tiled, CorrectedTiles[Gemm]):
 
 class GemmVectorStreams(_Tiled, VectorStreams[Gemm]):
     name = "gemm_vector_streams"
-    key = VectorStreams.narrowed(GEMM_KEY)
-    boundaries = {"input=2x5x1031+2x1031x36": (), **_IN_RUNS}
+    key = VectorStreams.narrowed(_IN_RUNS_KEY)
+    boundaries = {"input=2x5x1031+2x1031x36": (), "input=5x12+12x8": (), **_IN_RUNS}
 
 
 class GemmTensorStreams(_Tiled, TensorStreams[Gemm]):
     name = "gemm_tensor_streams"
-    key = in_halves(GEMM_KEY, Machine.WARP_PRODUCTS)
+    key = in_halves(_IN_RUNS_KEY, Machine.WARP_PRODUCTS)
     boundaries = {"input=2x3x13+2x13x16": (), **_IN_RUNS, **TensorStreams.boundaries_of(_CASE)}
 
 
 class GemmBulkTiles(_Tiled, ContractedTiles[Gemm]):
     name = "gemm_bulk_tiles"
-    key = in_halves(GEMM_KEY, Machine.MATRIX_UNIT)
+    key = in_halves(_IN_RUNS_KEY, Machine.MATRIX_UNIT)
     boundaries = {
         "input=2x72x136+2x80x72:transpose=ab": (),
         # More tiles than a GPU has compute units.
