@@ -32,12 +32,12 @@ import numpy as np
 import pyopencl as cl
 import torch
 from cpu_turns import (
-    in_this_process,
     require_equal_threads,
     verified_plans,
     wait_until_idle,
     wall_us,
 )
+from in_process import InProcess
 
 from clverify.device.runtime.timing import Timer, sample_times
 from clverify.harness.api import parse_case
@@ -230,7 +230,7 @@ def main():
         tuning = TuningFile(options.tuning)
         plans[TUNED] = verified_plans(ops, device, tuning, options.deny.split(","))
 
-    runtime = in_this_process(device)
+    runtime = InProcess(device)
     clblast_context = cl.Context(runtime.context.devices)
     random = np.random.default_rng(0)
 

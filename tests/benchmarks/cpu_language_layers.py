@@ -28,8 +28,9 @@ from typing import NamedTuple
 
 import numpy as np
 import torch
-from cpu_turns import in_this_process, require_equal_threads, undisturbed_us, verified_plans
+from cpu_turns import require_equal_threads, undisturbed_us, verified_plans
 from ggml_side import Ggml, Products
+from in_process import InProcess
 from model_families import ENCODERS, LANGUAGE
 
 from clverify.device.codegen.sizes import ceil_div
@@ -213,7 +214,7 @@ def main():
     plans = verified_plans(
         list({op.id: op for ops in drawn.values() for op in ops}.values()), device
     )
-    runtime = in_this_process(device)
+    runtime = InProcess(device)
 
     peers = f"PyTorch {torch.__version__}" + (f", ggml {ggml.version().decode()}" if ggml else "")
     print(f"{device}, {usable_cores()} threads; {peers}; seed {options.seed}")

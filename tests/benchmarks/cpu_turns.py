@@ -1,18 +1,12 @@
 """What the CPU benchmarks share: verified plans, and sides that take turns on equal terms."""
 
-import atexit
 import os
 import sys
 import time
-import warnings
-from pathlib import Path
-from shutil import rmtree
 from statistics import median
-from tempfile import mkdtemp
 
 import psutil
 import torch
-from in_process import InProcess
 
 from clverify.device.select.selector import Selector
 from clverify.harness.common.host import usable_cores
@@ -32,19 +26,8 @@ def verified_plans(ops, device, tuning=None, deny=()):
             sys.exit(f"{row.kernel} has status {row.status} on {row.case}; its time means nothing")
         if tuning and not result.tuned:
             sys.exit(f"{tuning.path} has no usable choice for {row.case}; see --help")
-        variants = settings.selector.variants(op, device.capabilities, row.kernel)
-        plans[op.id] = next(each.plan for each in variants if each.plan.digest == row.plan)
+        (plans[op.id],) = result.plans
     return plans
-
-
-def in_this_process(device):
-    """Like a worker, this process loads the one driver."""
-    warnings.filterwarnings("ignore", module="pyopencl")
-    scratch = Path(mkdtemp())
-    atexit.register(rmtree, scratch, ignore_errors=True)
-    os.environ.pop("OCL_ICD_FILENAMES", None)
-    os.environ.update(device.driver.environment(scratch))
-    return InProcess(device)
 
 
 def wait_until_idle():

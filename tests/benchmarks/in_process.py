@@ -1,5 +1,12 @@
 """Runs plans in the benchmark's own process, beside its peers."""
 
+import atexit
+import os
+import warnings
+from pathlib import Path
+from shutil import rmtree
+from tempfile import mkdtemp
+
 import pyopencl as cl
 
 from clverify.device.runtime.binary_cache import BinaryCache, cache_folder
@@ -10,7 +17,12 @@ from clverify.device.runtime.opencl.memory import DeviceMemory
 
 class InProcess:
     def __init__(self, device):
-        """The environment must name the device's driver."""
+        """Like a worker, this process loads the one driver."""
+        warnings.filterwarnings("ignore", module="pyopencl")
+        scratch = Path(mkdtemp())
+        atexit.register(rmtree, scratch, ignore_errors=True)
+        os.environ.pop("OCL_ICD_FILENAMES", None)
+        os.environ.update(device.driver.environment(scratch))
         self.context = cl.Context([visible_devices()[device.index]])
         profiling = cl.command_queue_properties.PROFILING_ENABLE
         queue = cl.CommandQueue(self.context, properties=profiling)

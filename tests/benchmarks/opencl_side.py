@@ -1,12 +1,9 @@
 """Our side of `gpu_against_pytorch.py`: times a plan on random data, with a cold cache."""
 
 import os
-import warnings
 from contextlib import ExitStack
 from functools import cache
-from pathlib import Path
 from statistics import median
-from tempfile import TemporaryDirectory
 
 import numpy as np
 from in_process import InProcess
@@ -51,9 +48,7 @@ def random_inputs(op):
 class OpenCLSide(ExitStack):
     def __init__(self, device):
         super().__init__()
-        scratch = Path(self.enter_context(TemporaryDirectory()))
-        os.environ.update(device.driver.environment(scratch), PYOPENCL_NO_CACHE="1")
-        warnings.filterwarnings("ignore", module="pyopencl")
+        os.environ["PYOPENCL_NO_CACHE"] = "1"
         self._capabilities = device.capabilities
         self._runtime = InProcess(device)
         reading = parse_case(f"fully_connected:input=1x32768:outputs={FLUSHED_BYTES >> 17}")

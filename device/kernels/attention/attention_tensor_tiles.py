@@ -12,7 +12,8 @@ from ...codegen.sizes import evenly
 from ...kernel import Dispatch, Priority, Step, TunableKernel
 from ...key import Machine
 from ..bulk.views import Dimension, View, with_views
-from ..warps.fragments import in_halves, of_tensor_cores, with_counters
+from ..tiles.contraction import of_tensor_cores
+from ..warps.fragments import in_halves, with_counters
 from .logits import ATTENTION_KEY, logit_constants
 from .rows import cache_count
 from .schedules import Schedule, Shape, schedules

@@ -91,7 +91,7 @@ def _best_sides(axes: Sequence[tuple[int, int]], lines: int) -> tuple[int, tuple
     if not others:
         return ceil_div(extent, most), (evenly(extent, most),)
     # Only the shortest side that gives each count is worth trying. A tie goes to the longer.
-    sides = dict.fromkeys(ceil_div(extent, ceil_div(extent, side)) for side in range(most, 0, -1))
+    sides = dict.fromkeys(evenly(extent, side) for side in range(most, 0, -1))
     rests = ((side, *_best_sides(others, lines // side)) for side in sides)
     choices = ((ceil_div(extent, side) * count, (side, *rest)) for side, count, rest in rests)
     return min(choices, key=lambda choice: choice[0])

@@ -10,8 +10,8 @@ from ...codegen.intrinsics import has_bulk_copies
 from ...codegen.loop_nest import Axis, LoopNest
 from ...codegen.sizes import ceil_div, evenly
 from ...kernel import Constants, Dispatch, OpT, Priority, Step, TunableKernel
-from ..tiles.contraction import GemmKernel
-from ..warps.fragments import STEP, of_tensor_cores, with_counters
+from ..tiles.contraction import GemmKernel, of_tensor_cores
+from ..warps.fragments import STEP, with_counters
 from .boxed import Boxed
 from .schedules import Schedule, Shape, Task, schedules
 from .views import View, with_views

@@ -4,29 +4,21 @@ from dataclasses import replace
 
 from ....reference.bounds.arithmetic import Arithmetic
 from ....reference.ops.fully_connected import FullyConnected
-from ....reference.tensors.dtypes import FLOATS
 from ...capabilities import Capabilities
 from ...codegen.formats import CODED_FORMATS
 from ...codegen.intrinsics import matrix_unit
 from ...codegen.sizes import ceil_div
 from ...kernel import Dispatch, Priority
-from ...key import Feature, Key, Machine
+from ...key import Machine
 from ..bulk.bulk_tiles import ContractedTiles
 from ..bulk.schedules import Schedule, Shape
-from ..warps.fragments import HALVES
-from ..warps.packed_codes import BLOCK_COLUMNS, block_bytes, of_decoding, with_packed_codes
+from ..warps.fragments import BLOCK_COLUMNS, in_halves
+from ..warps.packed_codes import block_bytes, of_decoding, with_packed_codes
 from ..warps.tensor_streams import Stream, TensorStreams
+from .fully_connected_formats import FORMATS_KEY
 from .fully_connected_tiled import Contracted
 
-_KEY = Key(
-    dtypes=HALVES,
-    out_dtypes=FLOATS,
-    layouts=("bf",),
-    out_layouts=("bf", "fb"),
-    weights_layouts=("oi",),
-    weight_formats=CODED_FORMATS,
-    features=(Feature.FLOAT_LAYER, "packed_zero_points", "float_zero_points"),
-)
+_KEY = replace(FORMATS_KEY, weight_formats=CODED_FORMATS)
 # Each width of codes, size of a group and kind of shift, in a row that ends inside a step.
 _CODINGS: dict[str, tuple[int, ...]] = {
     "input=3x96:outputs=6:weights=q4_0,q5_1,q8_0": (),
@@ -37,7 +29,7 @@ _CODINGS: dict[str, tuple[int, ...]] = {
 
 class FullyConnectedCodedStreams(Contracted, TensorStreams[FullyConnected]):
     name = "fully_connected_coded_streams"
-    key = replace(_KEY, machine=Machine.WARP_PRODUCTS)
+    key = in_halves(_KEY, Machine.WARP_PRODUCTS)
     boundaries = _CODINGS | {
         "input=19x9216:outputs=10:weights=q4_k": (),
         "input=9x33:outputs=70:weights=int4:group=16": (),
@@ -62,7 +54,7 @@ class FullyConnectedCodedStreams(Contracted, TensorStreams[FullyConnected]):
 
 class FullyConnectedCodedTiles(Contracted, ContractedTiles[FullyConnected]):
     name = "fully_connected_coded_tiles"
-    key = replace(_KEY, machine=Machine.MATRIX_UNIT)
+    key = in_halves(_KEY, Machine.MATRIX_UNIT)
     boundaries = _CODINGS | {
         "input=70x1024:outputs=136:weights=q4_k": (),
         "input=33x4096:outputs=24:weights=q4_1": (),

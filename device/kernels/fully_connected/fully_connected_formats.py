@@ -14,17 +14,19 @@ from ..formats.products import DecodingKernel
 from ..formats.streams import Streams
 from ..formats.tiles import Tiles
 
+FORMATS_KEY = Key(
+    dtypes=FLOATS,
+    layouts=("bf",),
+    out_layouts=("bf", "fb"),
+    weights_layouts=("oi",),
+    weight_formats=ANY_FORMAT,
+    features=(Feature.FLOAT_LAYER, "packed_zero_points", "float_zero_points"),
+)
+
 
 class _Formats(DecodingKernel[FullyConnected]):
     op = FullyConnected
-    key = Key(
-        dtypes=FLOATS,
-        layouts=("bf",),
-        out_layouts=("bf", "fb"),
-        weights_layouts=("oi",),
-        weight_formats=ANY_FORMAT,
-        features=(Feature.FLOAT_LAYER, "packed_zero_points", "float_zero_points"),
-    )
+    key = FORMATS_KEY
 
     def validate(self, op: FullyConnected, device: Capabilities) -> str | None:
         return super().validate(op, device) if op.weights else "the weights have the input's type"
@@ -32,7 +34,7 @@ class _Formats(DecodingKernel[FullyConnected]):
 
 class FullyConnectedFormatsRef(_Formats, Plain[FullyConnected]):
     name = "fully_connected_formats_ref"
-    key = replace(_Formats.key, layouts=("bf", "fb"))
+    key = replace(FORMATS_KEY, layouts=("bf", "fb"))
     boundaries = {"input=1x40:outputs={}:weights=int4": (ITEM_GROUP_SIZE,)}
 
 
@@ -62,7 +64,7 @@ class FullyConnectedDecodedTiles(_Formats, Tiles[FullyConnected]):
 
 class FullyConnectedPanels(_Formats, Panels[FullyConnected]):
     name = "fully_connected_panels"
-    key = replace(_Formats.key, weight_formats=CODED_FORMATS)
+    key = replace(FORMATS_KEY, weight_formats=CODED_FORMATS)
     boundaries = {
         # The streams' cases bring every format. Here a panel is partial, and so is a run.
         "input=1x40:outputs=17:weights=int4:group=16:zero_points=float": (),

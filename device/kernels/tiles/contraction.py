@@ -1,20 +1,33 @@
 """An op as a matrix product whose operands are gathered in place."""
 
 from abc import abstractmethod
-from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field
+from collections.abc import Callable, Collection, Mapping
+from dataclasses import dataclass, field, replace
 
+from ....reference.bounds.arithmetic import Arithmetic
 from ....reference.op import Op
 from ....reference.tensors.dtypes import DType
 from ....reference.tensors.tensor import Tensor
 from ...capabilities import Capabilities
+from ...codegen.intrinsics import matrix_unit
 from ...codegen.loop_nest import LoopNest
 from ...codegen.placement import Placement
 from ...codegen.sizes import one_item_each, round_up
 from ...kernel import Constants, Kernel, OpT, Step
+from ...key import Key
 from ..affine.centring import Centring
 
 _TARGETS = ("SOURCE", "WEIGHTS", "OUTPUT", "BIAS", "FEATURE", "TERM")
+
+
+def in_floats(key: Key, dtypes: Collection[DType]) -> Key:
+    """The key for inputs of those types alone, with its float outputs."""
+    outputs = key.dtypes if key.out_dtypes is None else key.out_dtypes
+    return replace(key, dtypes=dtypes, out_dtypes=[each for each in outputs if each.is_float])
+
+
+def of_tensor_cores(device: Capabilities) -> Arithmetic:
+    return Arithmetic.TENSOR_CORES if matrix_unit(device) else Arithmetic.STANDARD
 
 
 def bias_distance(op: Op) -> Callable[[str, int], int]:

@@ -7,7 +7,7 @@ from ...capabilities import Capabilities
 from ...codegen.intrinsics import matrix_unit
 from ...kernel import Dispatch, OpT, Priority, TunableKernel
 from ...key import Key, Machine
-from .contraction import GemmKernel, PackedWeights
+from .contraction import GemmKernel, PackedWeights, of_tensor_cores
 from .pipelines import CHUNK_BYTES, Pipeline, ranked_pipelines
 
 _TUNED_PIPELINES = 16
@@ -43,8 +43,7 @@ class TensorTiles(GemmKernel[OpT], TunableKernel[OpT, Pipeline]):
         return Priority.P1 if op.layout in self.key.layouts else Priority.P2
 
     def declared(self, op: OpT, device: Capabilities) -> Arithmetic:
-        on_unit = op.dtype.is_float and matrix_unit(device)
-        return Arithmetic.TENSOR_CORES if on_unit else Arithmetic.STANDARD
+        return of_tensor_cores(device) if op.dtype.is_float else Arithmetic.STANDARD
 
     def variants(self, op: OpT, device: Capabilities) -> Iterable[Pipeline]:
         return ranked_pipelines(self.contraction(op), op.dtype, device)[:_TUNED_PIPELINES]

@@ -1,5 +1,5 @@
 from collections.abc import Iterable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from itertools import product as combinations
 from math import log2
 
@@ -8,6 +8,7 @@ from ...capabilities import Capabilities
 from ...codegen.sizes import ceil_div
 from ...kernel import Dispatch, OpT, Priority, Step, TunableKernel
 from ...key import Key
+from .contraction import in_floats
 from .streams import StreamingKernel
 
 _ITEM_BYTES = 64
@@ -30,8 +31,7 @@ class VectorStreams(StreamingKernel[OpT], TunableKernel[OpT, Lanes]):
 
     @staticmethod
     def narrowed(key: Key) -> Key:
-        outputs = key.dtypes if key.out_dtypes is None else key.out_dtypes
-        return replace(key, dtypes=(DType.F32,), out_dtypes=[t for t in outputs if t.is_float])
+        return in_floats(key, (DType.F32,))
 
     def priority(self, op: OpT, device: Capabilities) -> Priority:
         return Priority.P9 if device.is_cpu else Priority.P2

@@ -2,7 +2,6 @@
 
 from dataclasses import replace
 
-from ....reference.bounds.arithmetic import Arithmetic
 from ....reference.tensors.dtypes import DType
 from ....reference.tensors.tensor import Tensor
 from ...capabilities import Capabilities
@@ -10,20 +9,17 @@ from ...codegen.intrinsics import matrix_unit
 from ...codegen.sizes import one_item_each
 from ...kernel import Constants, Dispatch
 from ...key import Key, Machine
+from ..tiles.contraction import in_floats
 
 HALVES = (DType.F16, DType.BF16)
 # The terms in 16 bytes, and in one step of a product.
 CHUNK, STEP = 8, 64
+# Of the weights, in one fragment.
+BLOCK_COLUMNS = 16
 
 
 def in_halves(key: Key, machine: Machine) -> Key:
-    outputs = key.dtypes if key.out_dtypes is None else key.out_dtypes
-    floats = [dtype for dtype in outputs if dtype.is_float]
-    return replace(key, dtypes=HALVES, out_dtypes=floats, machine=machine)
-
-
-def of_tensor_cores(device: Capabilities) -> Arithmetic:
-    return Arithmetic.TENSOR_CORES if matrix_unit(device) else Arithmetic.STANDARD
+    return replace(in_floats(key, HALVES), machine=machine)
 
 
 def fragment_constants(dtype: DType, device: Capabilities) -> Constants:

@@ -12,9 +12,8 @@ from ...codegen.formats import Coding, coding_of, with_decoder
 from ...codegen.intrinsics import WARP
 from ...codegen.sizes import ceil_div, one_item_each
 from ...kernel import Dispatch
-from .fragments import STEP, of_tensor_cores
-
-BLOCK_COLUMNS = 16
+from ..tiles.contraction import of_tensor_cores
+from .fragments import BLOCK_COLUMNS, STEP
 
 
 def of_decoding(op: FullyConnected, device: Capabilities) -> Arithmetic:

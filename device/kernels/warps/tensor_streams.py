@@ -9,13 +9,13 @@ from ...capabilities import Capabilities
 from ...codegen.intrinsics import WARP, matrix_unit
 from ...codegen.sizes import ceil_div
 from ...kernel import Dispatch, OpT, Priority, Step, TunableKernel
-from ..tiles.contraction import Contraction
+from ..tiles.contraction import Contraction, of_tensor_cores
 from ..tiles.streams import StreamingKernel
 from .fragments import (
+    BLOCK_COLUMNS,
     STEP,
     exchange_bytes,
     fragment_constants,
-    of_tensor_cores,
     slowest,
     with_counters,
     workers_for,
@@ -23,7 +23,6 @@ from .fragments import (
 
 _MOST_ROWS = 32
 _TUNED_STREAMS = 16
-_BLOCK = 16
 _WARP_COUNTS = (1, 2, 3, 4, 6, 8, 12, 16)
 _SLICE_COUNTS = (1, 2, 3, 4, 6, 8, 16)
 # Of one compute unit.
@@ -64,7 +63,7 @@ class Stream:
 
     @property
     def columns(self) -> int:
-        return _BLOCK * self.blocks
+        return BLOCK_COLUMNS * self.blocks
 
     def tiles(self, product: Contraction) -> int:
         return product.groups.size * ceil_div(product.columns.size, self.columns)
@@ -109,7 +108,7 @@ class TensorStreams(StreamingKernel[OpT], TunableKernel[OpT, Stream]):
 
     def block_bytes(self, op: OpT) -> int:
         """Of 16 columns of the weights, in one step."""
-        return 2 * _BLOCK * STEP
+        return 2 * BLOCK_COLUMNS * STEP
 
     def streams(self, op: OpT, device: Capabilities) -> Iterator[Stream]:
         """Every choice that the device can launch, and in which each warp has work."""
@@ -170,7 +169,7 @@ def _estimated_us(each: Stream, product: Contraction, block_bytes: int, units: i
     waves = ceil_div(groups, max(1, min(32, _MOST_WARPS // each.warps, by_registers)))
     weights_bytes = each.blocks * block_bytes
     # Fewer bytes than f16 has are codes.
-    decoding = _DECODING_US * (block_bytes < 2 * _BLOCK * STEP)
+    decoding = _DECODING_US * (block_bytes < 2 * BLOCK_COLUMNS * STEP)
     computing = each.blocks * (decoding + ceil_div(rows, 8) * _OCTET_US)
     # A warp takes every step of its last turn, even those past the end.
     steps = each.turns(product) * each.burst
