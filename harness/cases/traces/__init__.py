@@ -1,0 +1,1 @@
+"""Traces: the launches that `capture` recorded from a running program, as cases."""
