@@ -35,6 +35,11 @@ class Capabilities:
     constant_bytes: int = 1 << 10
     # A digest of the driver's libraries, where they are known. A rebuild may keep its version.
     driver_build: str = ""
+    # The largest width and height of a 2-D image. It is empty on a device without images.
+    max_image_extents: tuple[int, ...] = ()
+    max_image_buffer_pixels: int = 0
+    # A sub-buffer starts at a multiple of this many bytes.
+    buffer_alignment: int = 128
 
     @property
     def is_cpu(self) -> bool:

@@ -6,16 +6,14 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from enum import IntEnum
 from pathlib import Path
-from typing import Any, ClassVar, Generic, TypeAlias, TypeVar
-
-import numpy as np
+from typing import ClassVar, Generic, TypeAlias, TypeVar
 
 from ..reference.bounds.arithmetic import Arithmetic
 from ..reference.op import Op
 from ..reference.tensors.tensor import Shape, Tensor
 from .capabilities import Capabilities
 from .key import Key
-from .plan import Argument
+from .storage import Stored
 
 OpT = TypeVar("OpT", bound=Op)
 VariantT = TypeVar("VariantT")
@@ -39,8 +37,11 @@ class Step:
     # Left empty, it is the driver's choice.
     local_size: Shape = ()
     setup: bool = False
-    # Buffers' names, NumPy scalars and local memory. By default every buffer, as in BUFFERS.
-    arguments: Sequence[Argument | np.number[Any]] | None = None
+    # In order, or by the parameters' names. By default every buffer, as in BUFFERS.
+    arguments: Sequence[object] | Mapping[str, object] | None = None
+    # For the parameters that `arguments` does not name. The function need not have them all.
+    defaults: Mapping[str, object] = field(default_factory=dict)
+    global_offset: Shape = ()
 
 
 @dataclass(frozen=True)
@@ -51,6 +52,8 @@ class Dispatch:
     local_bytes: int = 0
     # Files put before the kernel's source, for a case that needs more than the others do.
     headers: Sequence[Path] = ()
+    # By buffer, where it does not hold a tensor as the case lays that out.
+    stored: Stored = field(default_factory=dict)
 
 
 class Kernel(ABC, Generic[OpT]):

@@ -4,16 +4,29 @@ import json
 from dataclasses import asdict, dataclass
 from functools import cached_property
 from hashlib import sha256
+from math import inf
 from typing import Any, Literal, Self, TypeAlias
 
 from ..reference.errors import InputError
 from ..reference.tensors.dtypes import DType
 from ..reference.tensors.tensor import Padding, Shape, Tensor
+from .arguments import (
+    Argument,
+    Image,
+    LocalMemory,
+    Scalar,
+    SubBuffer,
+    buffer_of,
+    from_record,
+    offset_of,
+)
 
-PLAN_FORMAT = 1
+# A plan that needs nothing of format 2 is written as format 1, and so keeps its digest.
+PLAN_FORMAT = 2
 # The runtime allocates this much more at each end of a buffer.
 GUARD_BYTES = 4096
 
+# An output that is given data starts with it, as one that is written in place does.
 Role: TypeAlias = Literal["input", "output", "scratch"]
 
 
@@ -22,21 +35,6 @@ class Buffer:
     name: str
     role: Role
     tensor: Tensor
-
-
-@dataclass(frozen=True)
-class Scalar:
-    dtype: DType
-    value: float
-
-
-@dataclass(frozen=True)
-class LocalMemory:
-    size: int
-
-
-# A string names a buffer.
-Argument: TypeAlias = str | Scalar | LocalMemory
 
 
 @dataclass(frozen=True)
@@ -54,6 +52,29 @@ class Launch:
     arguments: tuple[Argument, ...]
     # Set-up launches, such as packing weights, run once and are not timed.
     setup: bool
+    global_offset: Shape = ()
+
+    @property
+    def images(self) -> list[Image]:
+        return [each for each in dict.fromkeys(self.arguments) if isinstance(each, Image)]
+
+    @property
+    def written_in_two_forms(self) -> str | None:
+        """A buffer for which reading an image back could undo what another argument wrote."""
+        written = [a for a in self.arguments if not (isinstance(a, Image) and a.is_read_only)]
+        for image in (each for each in self.images if not each.is_read_only):
+            start = offset_of(image)
+            for other in written:
+                size = other.size if isinstance(other, Image | SubBuffer) else None
+                overlaps = start - (size or inf) < offset_of(other) < start + image.size
+                if other != image and buffer_of(other) == buffer_of(image) and overlaps:
+                    return buffer_of(image)
+        return None
+
+    @property
+    def fits_format_1(self) -> bool:
+        first_kinds = (str, Scalar, LocalMemory)
+        return not self.global_offset and all(isinstance(a, first_kinds) for a in self.arguments)
 
 
 @dataclass(frozen=True)
@@ -72,7 +93,12 @@ class Plan:
         return sha256(self.to_json().encode()).hexdigest()
 
     def to_json(self) -> str:
-        return json.dumps({"format": PLAN_FORMAT, **asdict(self)})
+        record = asdict(self)
+        for launch in record["launches"]:
+            if not launch["global_offset"]:
+                del launch["global_offset"]
+        is_plain = all(launch.fits_format_1 for launch in self.launches)
+        return json.dumps({"format": 1 if is_plain else PLAN_FORMAT, **record})
 
     @classmethod
     def from_json(cls, text: str) -> Self:
@@ -98,20 +124,13 @@ def _buffer(name: str, role: Role, tensor: dict[str, Any]) -> Buffer:
     )
 
 
-def _argument(record: str | dict[str, Any]) -> Argument:
-    if isinstance(record, str):
-        return record
-    if "size" in record:
-        return LocalMemory(record["size"])
-    return Scalar(DType(record["dtype"]), record["value"])
-
-
 def _launch(record: dict[str, Any]) -> Launch:
     return Launch(
         record["program"],
         record["entry_point"],
         tuple(record["global_size"]),
         tuple(record["local_size"]),
-        tuple(map(_argument, record["arguments"])),
+        tuple(map(from_record, record["arguments"])),
         record["setup"],
+        tuple(record.get("global_offset", ())),
     )

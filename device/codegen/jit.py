@@ -10,17 +10,19 @@ from typing import Any
 import numpy as np
 
 from ...reference.bounds.activation import Activation
-from ...reference.errors import choose
 from ...reference.op import Op
-from ...reference.tensors.dtypes import DType
 from ...reference.tensors.tensor import Tensor
+from ..arguments import buffer_of, moved_to
 from ..capabilities import Capabilities
 from ..kernel import Constants, Dispatch, Kernel, Step
-from ..plan import Argument, Buffer, Launch, LocalMemory, Plan, Program, Scalar
+from ..plan import Buffer, Launch, Plan, Program
+from ..storage import InPlace, Stored, stored_tensors
+from .binding import bound_arguments
 from .includes import HEADERS, expanded_source, named_headers, wrapped_source
 from .intrinsics import build_options
 from .joining import WRAPPED_MARK
 from .placement import ALL_AXES, Placement
+from .signatures import entry_of
 from .sizes import one_item_each
 
 # Half of int's range, so that rounding up to whole tiles and adding two offsets stay inside it.
@@ -28,7 +30,7 @@ _LARGEST_NARROW_INDEX = 2**30
 
 
 def make_plan(kernel: Kernel[Any], op: Op, device: Capabilities, dispatch: Dispatch) -> Plan:
-    buffers = buffers_of(op, dispatch.scratch)
+    buffers = buffers_of(op, dispatch.scratch, dispatch.stored)
     if kernel.wraps:
         text = wrapped_source(kernel.source_files, kernel.header_folders)
         source, suffix = WRAPPED_MARK + _definitions(dispatch.constants) + text, ""
@@ -42,7 +44,9 @@ def make_plan(kernel: Kernel[Any], op: Op, device: Capabilities, dispatch: Dispa
     if any(option.startswith("-cl-std=") for option in kernel.build_options):
         options = options[1:]
     program = Program(source, (*options, *kernel.build_options))
-    launches = tuple(_launch(step, suffix, [each.name for each in buffers]) for step in steps)
+    launches = tuple(
+        _launch(kernel, step, program, suffix, buffers, dispatch.stored, device) for step in steps
+    )
     return Plan(kernel.name, (program,), buffers, launches)
 
 
@@ -62,7 +66,7 @@ def _specialised(
         **_common_constants(op, buffers, dispatch),
         **dispatch.constants,
     }
-    if output.alignment_slots:
+    if output.alignment_slots and "output" not in dispatch.stored:
         files = (*files, HEADERS / "clear_alignment.cl")
         steps = (one_item_each("clear_alignment", output.stored_size, device, setup=True), *steps)
         constants["OUTPUT_STORED_SIZE"] = output.stored_size
@@ -80,31 +84,55 @@ def _named_headers(sources: Sequence[Path], op: Op, buffers: Sequence[Buffer]) -
     return [file for word, file in headers if word in words]
 
 
-def _launch(step: Step, suffix: str, buffers: Sequence[str]) -> Launch:
-    whole, local = (tuple(map(index, sizes or ())) for sizes in (step.global_size, step.local_size))
-    if local and (len(local) != len(whole) or any(map(mod, whole, local))):
-        raise ValueError(f"the global size {whole} is no multiple of the local size {local}")
-    given = buffers if step.arguments is None else step.arguments
-    arguments = tuple(_argument(each, buffers) for each in given)
-    return Launch(0, step.function + suffix, whole, local, arguments, step.setup)
-
-
-def _argument(given: object, buffers: Sequence[str]) -> Argument:
-    if isinstance(given, str):
-        return choose(given, buffers, "buffer")
-    if isinstance(given, Scalar | LocalMemory):
-        return given
-    if isinstance(given, np.generic) and (dtype := DType.of(given)):
-        return Scalar(dtype, given.item())
-    raise TypeError(
-        f"the argument {given!r} needs a C type; write np.int32(...) or np.float32(...)"
+def _launch(
+    kernel: Kernel[Any],
+    step: Step,
+    program: Program,
+    suffix: str,
+    buffers: Sequence[Buffer],
+    stored: Stored,
+    device: Capabilities,
+) -> Launch:
+    whole, local, offset = (
+        tuple(map(index, sizes or ()))
+        for sizes in (step.global_size, step.local_size, step.global_offset)
     )
+    # From OpenCL C 2.0 on, the last work-group may be smaller than the others.
+    is_uniform = not any(
+        each.startswith(("-cl-std=CL2", "-cl-std=CL3")) for each in program.options
+    )
+    if local and (len(local) != len(whole) or (is_uniform and any(map(mod, whole, local)))):
+        raise ValueError(f"the global size {whole} is no multiple of the local size {local}")
+    if offset and len(offset) != len(whole):
+        raise ValueError(f"the global offset {offset} does not have the rank of the size {whole}")
+    # Reading a source takes longer than all the rest, and tests hold the built-in kernels.
+    is_read = step.arguments is not None and not type(kernel).__module__.startswith("clverify.")
+    entry = entry_of(program, step.function + suffix, device) if is_read else None
+    tensors = {buffer.name: buffer.tensor for buffer in buffers}
+    shared = {each.input: name for name, each in stored.items() if isinstance(each, InPlace)}
+    known = tensors | {name: tensors[output] for name, output in shared.items()}
+    arguments = (
+        moved_to(each, shared[name]) if (name := buffer_of(each)) in shared else each
+        for each in bound_arguments(step, entry, known, list(tensors))
+    )
+    launch = Launch(0, step.function + suffix, whole, local, tuple(arguments), step.setup, offset)
+    if name := launch.written_in_two_forms:
+        raise ValueError(
+            f"{step.function} may write {name} as an image, and also takes it in another form"
+        )
+    return launch
 
 
-def buffers_of(op: Op, scratch: Mapping[str, Tensor]) -> tuple[Buffer, ...]:
+def buffers_of(op: Op, scratch: Mapping[str, Tensor], stored: Stored) -> tuple[Buffer, ...]:
+    """An input that is written over has no buffer of its own."""
+    tensors = {**op.tensors, **stored_tensors(op, stored)}
+    if taken := [name for name in scratch if name in stored]:
+        raise ValueError(f"{taken[0]} is both scratch and stored; give each a name of its own")
+    overwritten = [each.input for each in stored.values() if isinstance(each, InPlace)]
+    inputs = (name for name in tensors if name not in (*op.output_tensors, *overwritten))
     return (
-        *(Buffer(name, "input", tensor) for name, tensor in op.input_tensors.items()),
-        *(Buffer(name, "output", tensor) for name, tensor in op.output_tensors.items()),
+        *(Buffer(name, "input", tensors[name]) for name in inputs),
+        *(Buffer(name, "output", tensors[name]) for name in op.output_tensors),
         *(Buffer(name, "scratch", tensor) for name, tensor in scratch.items()),
     )
 

@@ -6,20 +6,11 @@ edit there would change nothing.
 
 from bisect import bisect_right
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
 from itertools import accumulate
-from typing import NamedTuple
-
-import pcpp
 
 from ..plan import Plan
 from .source_lines import source_lines, without_comments
-
-
-class _Token(NamedTuple):
-    text: str
-    # Where it was written, which for a token from a macro is in the macro's definition.
-    offset: int
+from .tokens import Preprocessor, outline
 
 
 def live_columns(plan: Plan) -> dict[tuple[str, int], set[int]]:
@@ -31,15 +22,12 @@ def live_columns(plan: Plan) -> dict[tuple[str, int], set[int]]:
     starts = [0, *accumulate(len(line) + 1 for line in lines)]
     origins = {line.position: (line.file, line.number) for line in source_lines(source)}
 
-    bodies = _function_bodies(_preprocessed("\n".join(lines)))
-    called = [launch.entry_point for launch in plan.launches]
+    whole = outline(Preprocessor().tokens("\n".join(lines)))
     columns = defaultdict(set)
-    while called:
-        for token in bodies.pop(called.pop(), []):
-            called += [token.text] * (token.text in bodies)
-            position = bisect_right(starts, token.offset) - 1
-            if position in origins:
-                columns[origins[position]].add(token.offset - starts[position])
+    for token in whole.reached_from(*(launch.entry_point for launch in plan.launches)):
+        position = bisect_right(starts, token.offset) - 1
+        if position in origins:
+            columns[origins[position]].add(token.offset - starts[position])
     return dict(columns)
 
 
@@ -47,30 +35,4 @@ def compiled_words(source: str) -> set[str]:
     """Those that are left after preprocessing."""
     lines = without_comments(source).split("\n")
     text = "\n".join(line for line in lines if not line.startswith("#line"))
-    return {token.text for token in _preprocessed(text)}
-
-
-def _preprocessed(source: str) -> Iterator[_Token]:
-    preprocessor = pcpp.Preprocessor()
-    preprocessor.parse(source)
-    for token in iter(preprocessor.token, None):
-        if token.value.strip():
-            yield _Token(token.value, token.lexpos)
-
-
-def _function_bodies(tokens: Iterable[_Token]) -> dict[str, list[_Token]]:
-    bodies = defaultdict(list)
-    name = last = ""
-    braces = brackets = 0
-    for token in tokens:
-        # Attributes come first, so the last bracket before a body follows the function's name.
-        if token.text == "(" and not braces and not brackets:
-            name = last
-        elif token.text == ";" and not braces:
-            name = ""
-        brackets += (token.text == "(") - (token.text == ")")
-        braces += (token.text == "{") - (token.text == "}")
-        if braces:
-            bodies[name].append(token)
-        last = token.text
-    return dict(bodies)
+    return {token.text for token in Preprocessor().tokens(text)}

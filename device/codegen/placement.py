@@ -5,6 +5,7 @@ from math import gcd, prod
 from typing import NamedTuple
 
 from ...reference.tensors.tensor import Tensor
+from ..storage import View
 
 ALL_AXES = "bfzyx"
 
@@ -20,6 +21,7 @@ _DIGITS = {
     "byxf_af32": "f:32 f x y z b",
     "fs_bs_yx_bsv4_fsv32": "f:32 b:4 x y z b f",
     "b_fs_yx_fsv4": "f:4 x y z f b",
+    "fs_b_yx_fsv4": "f:4 x y z b f",
     "bfyx_f16": "f:16 x y z f b",
     "fs_b_yx_fsv32": "f:32 x y z b f",
     **dict.fromkeys(("bs_f_bsv8_af8", "os_i_osv8__ai8"), "b:8 fzyx:8 fzyx b"),
@@ -149,6 +151,14 @@ def element_at(prefix: str, tensor: Tensor, coordinates: Sequence[str]) -> str:
     named = zip(tensor.axes, coordinates, tensor.shape, strict=True)
     given = {axis: variable for axis, variable, extent in named if extent > 1}
     return f"{prefix}_AT({', '.join(given.get(axis, '0') for axis in ALL_AXES)})"
+
+
+def view_of(tensor: Tensor) -> View:
+    """The byte strides and the byte offset that a tensor has by its layout and padding."""
+    if tensor.is_blocked:
+        raise ValueError(f"{tensor.layout} is a blocked layout, which has no strides")
+    at, size = Placement(tensor), tensor.dtype.itemsize
+    return View(tuple(at.pitches[axis] * size for axis in tensor.axes), at.offset * size)
 
 
 def same_memory(first: Tensor, second: Tensor) -> bool:

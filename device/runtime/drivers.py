@@ -59,11 +59,14 @@ class Driver:
             environment[variable] = self.path
         return environment
 
+    def checking_environment(self, scratch: Path) -> dict[str, str]:
+        return checking_environment(scratch / "oclgrind.log", self.unchecked)
+
     def worker_environment(self, scratch: Path) -> dict[str, str]:
         """With what the executors need."""
         return {
             **self.environment(scratch),
-            **checking_environment(scratch / "oclgrind.log", self.unchecked),
+            **self.checking_environment(scratch),
             # pyopencl's cache takes locks that a killed process leaves behind.
             "PYOPENCL_NO_CACHE": "1",
         }

@@ -9,6 +9,7 @@ from ...reference.ops.reorder import Reorder
 from ...reference.ops.shared.formatted_weights import FormattedWeights
 from ...reference.tensors.layouts import WEIGHTS_LAYOUTS
 from ...reference.tensors.tensor import Tensor
+from ..arguments import buffer_of, moved_to
 from ..capabilities import Capabilities
 from ..codegen.jit import buffers_of, make_plan
 from ..codegen.placement import same_memory
@@ -17,6 +18,7 @@ from ..kernels.reorder.reorder_exact import ReorderExact
 from ..kernels.reorder.reorder_ref import ReorderRef
 from ..key import Key
 from ..plan import Launch, Plan
+from ..storage import Stored
 
 _REORDER, _EXACT_REORDER = ReorderRef(), ReorderExact()
 
@@ -51,8 +53,8 @@ def with_other_inputs(op: Op, key: Key) -> Iterator[Op]:
         yield replace(op, **changes)
 
 
-def reorders(op: Op, seen: Op) -> dict[str, Reorder]:
-    """By input, what must run for a kernel to see `op` as `seen`."""
+def reorders(op: Op, seen: Op, stored: Stored) -> dict[str, Reorder]:
+    """By input, what must run for a kernel to see `op` as `seen`. The host makes the `stored`."""
     wanted = seen.input_tensors
     return {
         name: Reorder(
@@ -63,14 +65,14 @@ def reorders(op: Op, seen: Op) -> dict[str, Reorder]:
             out_layout=wanted[name].layout,
         )
         for name, given in op.input_tensors.items()
-        if given != wanted[name] and not same_memory(given, wanted[name])
+        if name not in stored and given != wanted[name] and not same_memory(given, wanted[name])
     }
 
 
 def plan_with_reorders(
     kernel: Kernel[Any], op: Op, seen: Op, device: Capabilities, dispatch: Dispatch
 ) -> Plan:
-    needed = reorders(op, seen)
+    needed = reorders(op, seen, dispatch.stored)
     copies = {name: f"{name}_reordered" for name in needed}
     plans, launches = [], list[Launch]()
     for name, reorder in needed.items():
@@ -85,12 +87,15 @@ def plan_with_reorders(
     return Plan(
         kernel.name,
         tuple(plan.programs[0] for plan in plans),
-        buffers_of(op, {**dispatch.scratch, **scratch}),
+        buffers_of(op, {**dispatch.scratch, **scratch}, dispatch.stored),
         tuple(launches),
     )
 
 
 def _moved(plan: Plan, program: int, renamed: Mapping[Any, str], *, once: bool) -> Iterator[Launch]:
     for launch in plan.launches:
-        arguments = tuple(renamed.get(argument, argument) for argument in launch.arguments)
+        arguments = tuple(
+            moved_to(each, renamed[name]) if (name := buffer_of(each)) in renamed else each
+            for each in launch.arguments
+        )
         yield replace(launch, program=program, arguments=arguments, setup=launch.setup or once)

@@ -13,9 +13,10 @@ from ...reference.op import Op
 from ...reference.ops.fully_connected import FullyConnected
 from ...reference.ops.reorder import Reorder
 from ..capabilities import Capabilities
+from ..codegen.limits import exceeded_limit
 from ..kernel import Dispatch, Kernel, Priority
 from ..plan import Plan
-from .limits import exceeded_limit
+from ..storage import Stored
 from .registry import BUILT_IN, Registry
 from .reorders import adapted, plan_with_reorders, reorders, with_other_inputs
 
@@ -42,6 +43,10 @@ class Candidate:
     @property
     def eligible(self) -> bool:
         return self.plan is not None
+
+    @property
+    def stored(self) -> Stored:
+        return self.dispatch.stored if self.dispatch else {}
 
     @property
     def selected(self) -> bool:
@@ -161,8 +166,7 @@ class Selector:
             if isinstance(seen, str):
                 yield Candidate(kernel.name, seen)
                 return
-            needed = reorders(op, seen)
-            if refusal := self._forbidden(needed):
+            if refusal := self._forbidden(reorders(op, seen, {})):
                 yield Candidate(kernel.name, refusal)
                 return
             priority = Priority(kernel.priority(op, device))
@@ -177,7 +181,7 @@ class Selector:
                         kernel.name,
                         priority=priority,
                         variant=variant,
-                        reorders=needed,
+                        reorders=reorders(op, seen, dispatch.stored),
                         dispatch=dispatch,
                         plan=plan,
                         arithmetic=self._declared(kernel, seen, device),

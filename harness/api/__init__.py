@@ -9,13 +9,15 @@ from typing import TYPE_CHECKING, Any
 
 from numpy.typing import ArrayLike
 
+from ...device.arguments import Image, LocalMemory, Sampler, SubBuffer
 from ...device.capabilities import Capabilities
 from ...device.codegen.formats import with_decoder
+from ...device.codegen.placement import view_of
 from ...device.codegen.sizes import ceil_div, one_item_each, round_up
 from ...device.kernel import Constants, Dispatch, Kernel, Priority, Step, TunableKernel
 from ...device.key import ANY_FORMAT, Feature, Key, TensorKey
-from ...device.plan import LocalMemory
 from ...device.select.selector import Selector
+from ...device.storage import InPlace, Repacked, View
 from ...reference.bounds.arithmetic import Arithmetic
 from ...reference.bounds.interval import Expected, Interval
 from ...reference.data.patterns import Arrays, Pattern
@@ -100,6 +102,8 @@ __all__ = [  # noqa: RUF022 (by purpose)
     "Arithmetic", "Capabilities", "Constants", "DType", "Dispatch", "Feature", "Kernel", "Key",
     "LocalMemory", "Priority", "Step", "Tensor", "TensorKey", "TunableKernel", "ceil_div",
     "one_item_each", "round_up",
+    # Its arguments, and how it holds its tensors
+    "Image", "InPlace", "Repacked", "Sampler", "SubBuffer", "View", "view_of",
     # Writing an op
     "Arrays", "Count", "Expected", "Flag", "Interval", "Op", "Pattern", "Real", "Word", "blocks",
     "key",

@@ -74,7 +74,13 @@ class Operation:
             raise InputError("the queue must run in order, in a context with one device")
         stamp = _DRIVER_STAMPS.get(queue.context, "")
         executor = OpenClExecutor(queue, BinaryCache(cache_folder()), stamp)
-        for candidate, plan in ranking(op, capabilities_of(queue.device), kernel):
+        ranked = ranking(op, capabilities_of(queue.device), kernel)
+        if not (usable := [each for each in ranked if not each[0].stored]):
+            raise InputError(
+                f"{ranked[0][0].kernel} stores its tensors in its own way, "
+                "so it cannot work on your device arrays; use api.run"
+            )
+        for candidate, plan in usable:
             try:
                 with warnings.catch_warnings(action="ignore", category=cl.CompilerWarning):
                     built = executor.build(plan, alone=True)

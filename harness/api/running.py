@@ -1,6 +1,6 @@
 """Selects a kernel for its result, and runs it in a worker without judging it."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from ...device.capabilities import Capabilities
 from ...device.plan import Plan
@@ -13,6 +13,7 @@ from ..engine.pools import Pools
 from ..engine.settings import Settings
 from ..plugins.loaded import current_registry
 from ..results.diagnosis import Diagnosis
+from ..verdict.holding import holdings_of
 from ..workers.messages import GIVEN_INPUTS, Job
 from ..workers.parent.blame import run_job
 from ..workers.parent.device import Device
@@ -44,6 +45,7 @@ def outputs_of(op: Op, inputs: Arrays, device: Device, kernel: str | None) -> Ar
     with Pools().supervisor(device, settings) as supervisor:
         for candidate, plan in ranking(op, device.capabilities, kernel):
             job = Job(op, (plan,), (GIVEN_INPUTS,), 0, inputs, timing_rounds=0, judged=False)
+            job = replace(job, holdings=holdings_of(candidate))
             if isinstance(result := run_job(supervisor, job)[0], Diagnosis):
                 raise NotEstablishedError(f"{candidate.kernel}: {result.status}: {result.message}")
             if not (limit := result.exceeded_limit):

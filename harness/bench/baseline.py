@@ -47,7 +47,8 @@ class Baseline:
 
 
 def _inputs(plan: Plan) -> dict[str, int]:
-    return {b.name: b.tensor.stored_bytes for b in plan.buffers if b.role == "input"}
+    """With the outputs, which may be given data too."""
+    return {b.name: b.tensor.stored_bytes for b in plan.buffers if b.role != "scratch"}
 
 
 def repeating(old: Run, request: Request, listener: Listener) -> Request:

@@ -18,6 +18,7 @@ from ..gate.speed import MOST_LOOKS, Pace, Speed, Timed, judge_speed
 from ..results.diagnosis import fields_of
 from ..results.statuses import FAILURES, Status
 from ..results.timings import Calibration
+from ..verdict.holding import Holding
 from ..workers.parent.device import Device
 from .baseline import Baseline
 from .calibration import calibrated
@@ -84,7 +85,8 @@ class Bench:
             return None
         plan, new = check.candidate.plan, Timed(check.row, (), result.device.capabilities)
         replays = self.baseline.replays(new, plan) if self.baseline else {}
-        return Subject(result.op.declaring(check.candidate.arithmetic), plan, replays)
+        op = result.op.declaring(check.candidate.arithmetic)
+        return Subject(op, plan, replays, Holding(check.candidate.stored))
 
     def _time(self, sampler: Sampler, checks: dict[Subject, Checked], parts: float) -> None:
         if not checks:

@@ -18,6 +18,7 @@ from ..engine.settings import Settings
 from ..results.diagnosis import Diagnosis
 from ..results.statuses import Status
 from ..results.timings import Timing
+from ..verdict.holding import Holding
 from ..workers.messages import Measure, Measured, Yardstick
 from ..workers.parent.device import Device
 from ..workers.parent.supervisor import Supervisor, generous_seconds
@@ -35,6 +36,7 @@ class Subject:
     op: Op
     plan: Plan
     replays: dict[str, Plan]
+    holding: Holding
     timings: list[Timing] = field(default_factory=list)
     build_ms: float | None = None
     lost: Diagnosis | None = None
@@ -100,7 +102,7 @@ class Sampler:
     def _measured(self, supervisor: Supervisor, subject: Subject, again: bool) -> Measured | None:
         """After a fault, the plans run apart in fresh workers, to find whose it was."""
         measure = partial(
-            self._measure, supervisor, subject.op, _PATIENCE_WITH_SUSPECTS if again else 1
+            self._measure, supervisor, subject, _PATIENCE_WITH_SUSPECTS if again else 1
         )
         first = measure([subject.plan, *subject.replays.values()])
         if not isinstance(first, Diagnosis):
@@ -133,11 +135,18 @@ class Sampler:
         return alone
 
     def _measure(
-        self, supervisor: Supervisor, op: Op, patience: int, plans: Sequence[Plan]
+        self, supervisor: Supervisor, subject: Subject, patience: int, plans: Sequence[Plan]
     ) -> Measured | Diagnosis:
-        settings, order_seed = self._settings, self._shuffler.getrandbits(32)
+        op, settings, order_seed = subject.op, self._settings, self._shuffler.getrandbits(32)
         request = Measure(
-            op, tuple(plans), settings.seed, order_seed, self._timer, self._cache, patience
+            op,
+            tuple(plans),
+            settings.seed,
+            order_seed,
+            self._timer,
+            self._cache,
+            patience,
+            subject.holding,
         )
         # The limit is for one build or run, and a slow plan gets a build and up to five runs.
         seconds = (settings.timeout or generous_seconds(op)) * 6 * len(plans)

@@ -17,6 +17,7 @@ from ..results.diagnosis import Diagnosis, fields_of
 from ..results.rows import Row
 from ..results.statuses import FAILURES, MemoryCheck, Status
 from ..results.timings import Calibration, Timing
+from ..verdict.holding import holdings_of
 from ..workers.messages import GIVEN_INPUTS, Job, Outcome
 from ..workers.parent.blame import run_job
 from ..workers.parent.device import Device
@@ -158,7 +159,7 @@ class CaseCheck:
         if not other or not other.plan:
             return None
         job = Job(op, (other.plan,), (op.typical.name,), 0, judged=False, timer=Timer.CLOCK)
-        result = run_job(self.supervisor, job)[0]
+        result = run_job(self.supervisor, replace(job, holdings=holdings_of(other)))[0]
         samples = result.samples_us if isinstance(result, Outcome) else ()
         return samples[0] / 1e6 if samples else None
 
@@ -168,7 +169,12 @@ class CaseCheck:
         while other and other.plan:
             declared = op.declaring(other.arithmetic)
             job = Job(
-                declared, (other.plan,), (op.typical.name,), self.settings.seed, timer=Timer.CLOCK
+                declared,
+                (other.plan,),
+                (op.typical.name,),
+                self.settings.seed,
+                timer=Timer.CLOCK,
+                holdings=holdings_of(other),
             )
             if isinstance(result := run_job(self.supervisor, job)[0], Diagnosis):
                 break
@@ -253,7 +259,8 @@ def run_together(
     first = cases[0][0]
     for members in alike.values():
         ops, plans = zip(*members.values(), strict=True)
-        job = first.job(ops, plans, timing_rounds)
+        holdings = holdings_of(*(cases[number][1][index] for number, index in members))
+        job = replace(first.job(ops, plans, timing_rounds), holdings=holdings)
         results.update(zip(members, run_job(first.supervisor, job), strict=True))
     return [
         [case.row_of(each, results[number, index]) for index, each in enumerate(candidates)]

@@ -12,6 +12,8 @@ from traceback import extract_tb
 from types import ModuleType
 from typing import Any, TypeVar
 
+import cloudpickle
+
 from ...device.codegen.formats import decoder_file
 from ...device.codegen.includes import forget_sources, named_headers, wrapped_source
 from ...device.kernel import Kernel
@@ -48,6 +50,8 @@ def with_file(registry: Registry, path: Path) -> Registry:
     # Workers find an op's class by this name.
     module = ModuleType(f"clverify_plugin_{sha256(bytes(file)).hexdigest()[:12]}")
     module.__file__, sys.modules[module.__name__] = str(file), module
+    # A worker that is sent one of its functions need not have loaded it.
+    cloudpickle.register_pickle_by_value(module)
     if str(file.parent) not in sys.path:
         sys.path.append(str(file.parent))
     forget_sources()

@@ -5,8 +5,8 @@ from dataclasses import replace
 
 import numpy as np
 
+from ...device.arguments import LocalMemory
 from ...device.capabilities import Capabilities
-from ...device.plan import LocalMemory
 from ...reference.data.patterns import Arrays
 from ...reference.tensors.dtypes import DType
 from ...reference.tensors.tensor import Tensor

@@ -8,8 +8,9 @@ from pathlib import Path
 
 import numpy as np
 
+from ...device.arguments import Argument
 from ...device.capabilities import Capabilities
-from ...device.plan import Argument, Buffer, Launch, Plan, Program
+from ...device.plan import Buffer, Launch, Plan, Program
 from ...reference.data.patterns import Arrays
 from ...reference.tensors.dtypes import DType
 from ...reference.tensors.tensor import Array, Shape, Tensor

@@ -1,15 +1,18 @@
 """The usual way to test a kernel, to set the score beside: `allclose` on uniform random data."""
 
+from dataclasses import replace
 from functools import lru_cache
 
 import numpy as np
 
 from ...device.plan import Plan
+from ...device.storage import Stored
 from ...reference.bounds.interval import round_to
 from ...reference.data.patterns import TYPICAL, Arrays, fill, uniform
 from ...reference.op import Op
 from ...reference.tensors.dtypes import DType
 from ..results.diagnosis import Diagnosis
+from ..verdict.holding import Holding
 from ..workers.messages import GIVEN_INPUTS, Job
 from ..workers.parent.blame import run_job
 from ..workers.parent.supervisor import Supervisor
@@ -36,11 +39,11 @@ def _problem(op: Op, seed: int) -> tuple[Arrays, Arrays]:
         }
 
 
-def passes_allclose(op: Op, plan: Plan, supervisor: Supervisor, seed: int) -> bool:
+def passes_allclose(op: Op, plan: Plan, stored: Stored, supervisor: Supervisor, seed: int) -> bool:
     """One run on zeroed memory. A crash, a hang or an error does not pass."""
     inputs, wanted = _problem(op, seed)
     job = Job(op, (plan,), (GIVEN_INPUTS,), seed, inputs, timing_rounds=0, judged=False)
-    (result,) = run_job(supervisor, job)
+    (result,) = run_job(supervisor, replace(job, holdings={plan: Holding(stored)}))
     if isinstance(result, Diagnosis) or not (got := result.arrays):
         return False
     tolerance = 1e-2 if {DType.F16, DType.BF16} & {op.dtype, op.out_dtype} else 1e-3

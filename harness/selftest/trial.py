@@ -140,11 +140,13 @@ class MutantTester:
         seed = self._settings.seed
         for target in self._real_targets(mutant):
             op, supervisor = target.op, supervisors[target.device.id]
-            if not passes_allclose(op, mutant.planted_in(target.plan), supervisor, seed):
+            if not passes_allclose(
+                op, mutant.planted_in(target.plan), target.candidate.stored, supervisor, seed
+            ):
                 supervisor.end_worker()  # a wrong kernel may have damaged it
                 if target not in self._intact_allclose:
                     self._intact_allclose[target] = passes_allclose(
-                        op, target.plan, supervisor, seed
+                        op, target.plan, target.candidate.stored, supervisor, seed
                     )
                 if self._intact_allclose[target]:
                     return True

@@ -1,19 +1,19 @@
 """Turns a kernel's plan on one pattern of a case into an experiment."""
 
-from dataclasses import replace
-
 import numpy as np
 
 from ...device.codegen.intrinsics import PTX_EXTENSION
 from ...device.codegen.liveness import compiled_words
 from ...device.plan import Plan
+from ...device.storage import Stored
 from ...reference.bounds.arithmetic import Arithmetic
 from ...reference.data.patterns import Arrays
 from ...reference.op import Op
-from ...reference.tensors.dtypes import DType
-from ...reference.tensors.packing import pack
+from ...reference.tensors.packing import filled, pack
+from ...reference.tensors.tensor import Array
 from ..verdict.elements import Rounded
-from ..verdict.experiment import MAY_BE_NAN, Allowed, Experiment
+from ..verdict.experiment import Allowed, Experiment
+from ..verdict.holding import Holding
 
 # The start of a word, and the extension that declares it.
 _EXTENSIONS = {
@@ -32,37 +32,47 @@ def _needs(plan: Plan) -> tuple[str, ...]:
     return tuple(sorted(found - {"cl_khr_subgroups"} if "cl_intel_subgroups" in found else found))
 
 
-def _allowed(op: Op, inputs: Arrays, fill: int) -> dict[str, Allowed]:
+def _allowed(op: Op, inputs: Arrays, fill: int, holding: Holding) -> dict[str, Allowed]:
     """Padding must keep the fill. What a huge case's reference passes over may be anything."""
-    ends = {}
-    for name, tensor in op.output_tensors.items():
-        dtype = tensor.dtype.numpy
-        widest = (-np.inf, np.inf) if tensor.dtype.is_float else tensor.dtype.limits
-        flags = np.full(tensor.shape, MAY_BE_NAN, np.uint8)
-        ends[name] = (*(np.full(tensor.shape, end, dtype) for end in widest), flags)
+    anything = {name: Allowed.anything(each.dtype) for name, each in op.output_tensors.items()}
+    ends = {
+        name: [np.full(op.tensors[name].shape, each) for each in (free.low, free.high, free.flags)]
+        for name, free in anything.items()
+    }
     for name, region, interval in op.expected(inputs):
         with np.errstate(all="ignore"):
             rounded = Rounded(interval, op.tensors[name].dtype, op)
         low, high, flags = ends[name]
         low[region], high[region], flags[region] = rounded.low, rounded.high, interval.may_be_nan
+
+    def in_memory(name: str, values: Array, byte: int, free: Array) -> Array:
+        tensor, gap = op.tensors[name], filled(1, values.dtype, byte)
+        if (placed := holding.placed(op, name, values, gap, free)) is not None:
+            return placed
+        packed = pack(values, tensor, byte)
+        if tensor.has_free_slots:
+            packed[pack(np.ones(tensor.shape, np.uint8), tensor, 1) == 0] = free
+        return packed
+
     allowed = {}
     for name, (low, high, flags) in ends.items():
-        tensor = op.tensors[name]
-        low, high = pack(low, tensor, fill), pack(high, tensor, fill)
-        allowed[name] = Allowed(
-            low,
-            high,
-            pack(flags, replace(tensor, dtype=DType.U8), 0) | (np.isnan(low) & np.isnan(high)),
-        )
+        free = anything[name]
+        low, high = in_memory(name, low, fill, free.low), in_memory(name, high, fill, free.high)
+        flags = in_memory(name, flags, 0, free.flags)
+        allowed[name] = Allowed(low, high, flags | (np.isnan(low) & np.isnan(high)))
     return allowed
 
 
-def as_experiment(op: Op, plan: Plan, inputs: Arrays, fill: int, rounds: int) -> Experiment:
+def as_experiment(
+    op: Op, plan: Plan, inputs: Arrays, fill: int, rounds: int, stored: Stored | None = None
+) -> Experiment:
     """`op` has the kernel's declared arithmetic."""
+    packed = {name: pack(inputs[name], tensor, fill) for name, tensor in op.input_tensors.items()}
+    holding = Holding(stored)
     return Experiment(
         plan,
-        {name: pack(inputs[name], tensor, fill) for name, tensor in op.input_tensors.items()},
-        _allowed(op, inputs, fill),
+        holding.buffers(op, packed, fill),
+        _allowed(op, inputs, fill, holding),
         fill=fill,
         rounds=rounds,
         steady=Arithmetic.UNORDERED not in op.arithmetic,

@@ -46,7 +46,11 @@ def file_report(
     folder.mkdir(parents=True, exist_ok=True)
     for stale in (folder / DATA_FOLDER).glob("*_*.bin"):
         stale.unlink()
-    write_program(experiment, device.capabilities, evidence.title, evidence.seconds, folder)
+    finds_more = device.traits.finds_undefined_behaviour
+    simulator = device.driver.checking_environment(Path()) if finds_more else None
+    write_program(
+        experiment, device.capabilities, evidence.title, evidence.seconds, folder, simulator
+    )
     sources = (program.source for program in experiment.plan.programs)
     replace_text(folder / _KERNEL, "\n/* ---- The next program ---- */\n".join(sources))
     # A build that failed or died has its log in the failure.

@@ -4,25 +4,26 @@ import os
 import shutil
 import subprocess
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
-from math import ceil, isinf, isnan
+from math import ceil
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any, NamedTuple
 
 import jinja2
-import numpy as np
 
 from ...device.capabilities import Capabilities
 from ...device.codegen import ptx
-from ...device.plan import Argument, Buffer, LocalMemory, Plan, Scalar
+from ...device.plan import Buffer
 from ...device.runtime.timing import LEAST_SHARE, MOST_SHARE
 from ...reference.tensors.dtypes import DType, holds_floats
 from ...reference.tensors.tensor import Array
 from ..common.files import replace_text, replacing
 from ..verdict.experiment import MAY_BE_NAN, MOST_BUSY_ITEMS, Allowed, Experiment
 from ..workers.parent.device import Device
+from .c_arguments import Objects, place_of
+from .c_text import c_comment, c_string, c_type, literals
 from .privacy import anonymous
 
 PROGRAM, DATA_FOLDER = "repro.c", "data"
@@ -30,30 +31,7 @@ PROGRAM, DATA_FOLDER = "repro.c", "data"
 _MOST_EMBEDDED_ELEMENTS = 1 << 13
 # Wider than a sweep's, since it also stands for the arena around those.
 _GUARD_BYTES = 1 << 16
-_ESCAPES = {ord("\n"): "\\n", ord('"'): '\\"', ord("\\"): "\\\\"}
 _COMPILE_SECONDS = 120
-
-
-def c_string(text: str) -> str:
-    """Octal escapes end by themselves, and `??` could start a trigraph."""
-    parts = (_ESCAPES.get(b) or (chr(b) if 32 <= b < 127 else f"\\{b:03o}") for b in text.encode())
-    return '"' + "".join(parts).replace("??", "?\\?").replace("??", "?\\?") + '"'
-
-
-def c_comment(text: str) -> str:
-    return " ".join(text.split()).replace("*/", "* /").replace("/*", "/ *").replace("??", "? ?")
-
-
-def _literal(value: float) -> str:
-    if isnan(value):
-        return "NAN"
-    if isinf(value):
-        return "-" * (value < 0) + "INFINITY"
-    return (
-        f"{np.float32(value)!s}f"
-        if isinstance(value, float)
-        else f"{value}{'u' if value >= 2**63 else ''}"
-    )
 
 
 @dataclass(frozen=True)
@@ -68,17 +46,11 @@ class _CArray:
 
     @property
     def c_type(self) -> str:
-        dtype = DType.of(self.values)
-        assert dtype
-        return f"cl_{dtype.c_type}"
+        return c_type(self.values)
 
     @property
     def literals(self) -> Iterator[str]:
-        if holds_floats(self.values) and self.values.itemsize == 2:
-            return (f"0x{bits:04x}" for bits in self.values.view(np.uint16).tolist())
-        # The fill in a boolean tensor's padding is neither true nor false.
-        is_boolean = self.values.dtype == np.bool_
-        return map(_literal, (self.values.view(np.uint8) if is_boolean else self.values).tolist())
+        return literals(self.values)
 
 
 class _CBuffer(NamedTuple):
@@ -91,18 +63,14 @@ class _CBuffer(NamedTuple):
     twin: int | None
 
 
-def _place(plan: Plan, name: str) -> int:
-    return [buffer.name for buffer in plan.buffers].index(name)
-
-
 def _c_buffer(experiment: Experiment, buffer: Buffer) -> _CBuffer:
     name, rule = buffer.name, experiment.allowed.get(buffer.name)
     # A buffer's name may be no C identifier.
-    stem = name if name.isidentifier() and name.isascii() else f"b{_place(experiment.plan, name)}"
+    stem = name if name.isidentifier() and name.isascii() else f"b{place_of(experiment.plan, name)}"
     arrays = {}
-    if buffer.role == "input":
-        arrays["low"] = _CArray(f"{stem}_values", experiment.inputs[name])
-    elif isinstance(rule, Allowed):
+    if name in experiment.inputs:
+        arrays["start"] = _CArray(f"{stem}_values", experiment.inputs[name])
+    if isinstance(rule, Allowed):
         is_exact = rule.low.tobytes() == rule.high.tobytes()
         arrays["low"] = _CArray(f"{stem}_{'expected' if is_exact else 'lowest'}", rule.low)
         if not is_exact:
@@ -110,18 +78,8 @@ def _c_buffer(experiment: Experiment, buffer: Buffer) -> _CBuffer:
         signs_count = holds_floats(rule.low) and (rule.low == 0).any()
         if (rule.flags & (0xFF if signs_count else MAY_BE_NAN)).any():
             arrays["flags"] = _CArray(f"{stem}_flags", rule.flags)
-    twin = _place(experiment.plan, rule) if isinstance(rule, str) else None
+    twin = place_of(experiment.plan, rule) if isinstance(rule, str) else None
     return _CBuffer(name, buffer.role, buffer.tensor.dtype, buffer.tensor.stored_size, arrays, twin)
-
-
-def _c_argument(plan: Plan, argument: Argument) -> str:
-    """The size and the address that clSetKernelArg takes."""
-    if isinstance(argument, LocalMemory):
-        return f"{argument.size}, NULL"
-    if isinstance(argument, Scalar):
-        value = _CArray("", np.array([argument.value], argument.dtype.numpy))
-        return f"sizeof({value.c_type}), &({value.c_type}){{{next(value.literals)}}}"
-    return f"sizeof(cl_mem), &buffers[{_place(plan, argument)}].memory"
 
 
 def _added_options(device: Capabilities) -> list[str]:
@@ -131,8 +89,14 @@ def _added_options(device: Capabilities) -> list[str]:
 
 
 def write_program(
-    experiment: Experiment, device: Capabilities, title: str, seconds: float, folder: Path
+    experiment: Experiment,
+    device: Capabilities,
+    title: str,
+    seconds: float,
+    folder: Path,
+    simulator: Mapping[str, str] | None = None,
 ) -> None:
+    """`simulator` has Oclgrind's settings, if the program is to read what that finds."""
     plan = experiment.plan
     buffers = [_c_buffer(experiment, buffer) for buffer in plan.buffers]
     arrays = [array for buffer in buffers for array in buffer.arrays.values()]
@@ -140,8 +104,13 @@ def write_program(
         if array.file:
             with replacing(folder / array.file) as draft:
                 draft.write_bytes(array.values.data)
+    objects = Objects(plan)
     launches: list[dict[str, Any]] = [
-        vars(launch) | {"arguments": [_c_argument(plan, each) for each in launch.arguments]}
+        vars(launch)
+        | {
+            "arguments": list(map(objects.argument, launch.arguments)),
+            "copies": objects.copies(launch),
+        }
         for launch in sorted(plan.launches, key=lambda launch: not launch.setup)
     ]
     environment = jinja2.Environment(
@@ -160,6 +129,8 @@ def write_program(
         dtypes=list(DType),
         arrays=arrays,
         launches=launches,
+        objects=objects.definitions,
+        simulator=simulator,
         seconds=ceil(seconds),
         guard_bytes=_GUARD_BYTES,
         retargeted=[i for i, each in enumerate(plan.programs) if ptx.HOPPER_OPTION in each.options],

@@ -65,6 +65,9 @@ def row_evidence(row: Row, plan: Plan, testbed: Testbed) -> Evidence:
     op = parse_case(row.case, testbed.settings.registry)
     arithmetic = Arithmetic.parse(row.arithmetic)
     candidate = Candidate(plan.kernel, variant=row.variant, plan=plan, arithmetic=arithmetic)
+    # A run file does not have the functions with which a plugin stores its tensors.
+    if today := testbed.settings.selector.alike(candidate, op, testbed.device.capabilities):
+        candidate = replace(candidate, dispatch=today.dispatch)
     with testbed.supervisor_on(testbed.device) as supervisor:
         return _Inquiry(testbed, supervisor, op, Checked(row, candidate)).evidence()
 
@@ -181,7 +184,12 @@ class _Inquiry:
             _LARGE_CASE_ROUNDS if is_large(op) else _FLAKY_ROUNDS if self._is_flaky else _ROUNDS
         )
         made = partial(
-            as_experiment, op, plan, op.generate(pattern, self._settings.seed), rounds=rounds
+            as_experiment,
+            op,
+            plan,
+            op.generate(pattern, self._settings.seed),
+            rounds=rounds,
+            stored=self._candidate.stored,
         )
         # Neither would give a log, and a hang would be waited for once more.
         is_lost = self._failed.row.status in (Status.CRASH, Status.TIMEOUT)

@@ -12,7 +12,7 @@ import numpy as np
 from ...device.plan import Plan
 from ...device.runtime.faults import Fault, FaultKind, Location
 from ...reference.data.patterns import Arrays
-from ...reference.tensors.dtypes import holds_floats
+from ...reference.tensors.dtypes import DType, holds_floats
 from ...reference.tensors.tensor import Array
 from .elements import number_text
 
@@ -37,6 +37,13 @@ class Allowed:
         flat = values.ravel()
         return cls(flat, flat, np.where(np.isnan(flat), MAY_BE_NAN, KEEPS_SIGN).astype(np.uint8))
 
+    @classmethod
+    def anything(cls, dtype: DType) -> Self:
+        """For one element."""
+        low, high = (-np.inf, np.inf) if dtype.is_float else dtype.limits
+        ends = np.array([[low], [high]], dtype.numpy)
+        return cls(ends[0], ends[1], np.array([MAY_BE_NAN], np.uint8))
+
     def admits(self, got: Array) -> Array:
         if got.dtype == np.bool_:  # a byte that was never written would count as true
             ends = (self.low.view(np.uint8), self.high.view(np.uint8))
@@ -53,7 +60,7 @@ class Allowed:
 @dataclass(frozen=True)
 class Experiment:
     plan: Plan
-    # Packed.
+    # Packed. An output that is among them is written in place.
     inputs: Arrays
     # By output: its values, or the name of another output that it must equal.
     allowed: Mapping[str, Allowed | str]

@@ -1,6 +1,6 @@
 """What the parent and a worker say to each other."""
 
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
@@ -15,6 +15,7 @@ from ..results.diagnosis import Diagnosis
 from ..results.statuses import Status
 from ..verdict.by_pattern import PatternVerdicts
 from ..verdict.experiment import Experiment
+from ..verdict.holding import Holding
 
 # The name under which the user's own inputs stand among the patterns.
 GIVEN_INPUTS = "given"
@@ -80,6 +81,8 @@ class Job:
     likely: Arithmetic = Arithmetic.STANDARD
     # The patterns that advice must hold on, whether or not they are among `patterns`.
     advised_for: tuple[str, ...] = ()
+    # Of the plans that store tensors in their own way.
+    holdings: Mapping[Plan, Holding] = field(default_factory=dict)
 
     def op_of(self, plan: int) -> Op:
         return self.laid_out[plan] if self.laid_out else self.op
@@ -176,6 +179,8 @@ class Measure:
     cache: Cache
     # Multiplies the time that unsteady samples are given.
     patience: int
+    # Of the first plan. The others have the same buffers.
+    holding: Holding = field(default_factory=Holding)
 
 
 @dataclass(frozen=True)

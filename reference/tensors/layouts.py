@@ -19,6 +19,8 @@ class Blocking:
     # Axes, flattened into one where there are several, and the multiple they are rounded up to.
     alignment: Mapping[str, int]
     padded_axes: str = ""
+    # Whether a kernel must leave zero in the slots that fill out the last blocks of its output.
+    is_zeroed: bool = True
 
 
 _BLOCKED_SPATIAL_DATA = {
@@ -28,6 +30,8 @@ _BLOCKED_SPATIAL_DATA = {
     "b_fs_yx_fsv4": Blocking({"f": 4}, "yx"),
     "bfyx_f16": Blocking({"f": 16}, "fyx"),
     "fs_b_yx_fsv32": Blocking({"f": 32}, "fyx"),
+    # MNN's NC4HW4, whose kernels compute on whole blocks.
+    "fs_b_yx_fsv4": Blocking({"f": 4}, "yx", is_zeroed=False),
 }
 _BLOCKED_MATRIX_DATA = {
     "bs_f_bsv8_af8": Blocking({"b": 8, "fzyx": 8}),
@@ -54,7 +58,7 @@ ALL_WEIGHTS_LAYOUTS = (*PLAIN_WEIGHTS_LAYOUTS, *_BLOCKED_SPATIAL_WEIGHTS, *_BLOC
 # Attention's alone, whose f counts heads and y tokens. In the second, tokens are outermost.
 ATTENTION_LAYOUTS = ("bfyx", "byfx")
 REORDERED_LAYOUTS = (*ALL_LAYOUTS, *ATTENTION_LAYOUTS[1:])
-ALIASES = {"b_fs_yx_fsv16": "bfyx_f16"}
+ALIASES = {"b_fs_yx_fsv16": "bfyx_f16", "nc4hw4": "fs_b_yx_fsv4"}
 
 _OWN_LAYOUTS = {
     2: ("bf", "fb", *_BLOCKED_MATRIX_DATA),

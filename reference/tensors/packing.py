@@ -5,7 +5,7 @@ so a mistake in either shows as a wrong result.
 """
 
 from math import prod
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -26,6 +26,7 @@ _TILINGS = {
     "byxf_af32": _Tiling({"b": (), "f": (32,), "yx": ()}, (0, 3, 1, 2)),
     "fs_bs_yx_bsv4_fsv32": _Tiling({"b": (4,), "f": (32,), "yx": ()}, (2, 0, 4, 1, 3)),
     "b_fs_yx_fsv4": _Tiling({"b": (), "f": (4,), "yx": ()}, (0, 1, 3, 2)),
+    "fs_b_yx_fsv4": _Tiling({"b": (), "f": (4,), "yx": ()}, (1, 0, 3, 2)),
     "bfyx_f16": _Tiling({"b": (), "f": (16,), "yx": ()}, (0, 1, 3, 2)),
     "fs_b_yx_fsv32": _Tiling({"b": (), "f": (32,), "yx": ()}, (1, 0, 3, 2)),
     "bs_f_bsv8_af8": _Tiling({"b": (8,), "fzyx": (8,)}, (0, 2, 3, 1)),
@@ -101,24 +102,25 @@ def is_packed_in_place(tensor: Tensor) -> bool:
     return _memory_order(tensor) == list(range(len(tensor.shape)))
 
 
+def filled(count: int, dtype: np.dtype[Any], byte: int) -> Array:
+    return np.full(count * dtype.itemsize, byte, np.uint8).view(dtype)
+
+
 def pack(values: Array, tensor: Tensor, padding_byte: int) -> Array:
     """The flat buffer that holds `values`. It shares their memory where nothing has to move.
 
     Padding holds `padding_byte`, and a blocked layout's alignment slots hold zero.
     """
-
-    def filled(count: int) -> Array:
-        return np.full(count * values.itemsize, padding_byte, np.uint8).view(values.dtype)
-
     if tensor.is_blocked:
         padded = values
         if tensor.padding:
-            padded = filled(prod(tensor.padded_shape)).reshape(tensor.padded_shape)
+            padded = filled(prod(tensor.padded_shape), values.dtype, padding_byte)
+            padded = padded.reshape(tensor.padded_shape)
             padded[_inside(tensor)] = values
         return _Blocks(tensor).to_memory(padded)
     if not tensor.padding:
         return values.transpose(_memory_order(tensor)).ravel()
-    stored = filled(tensor.stored_size)
+    stored = filled(tensor.stored_size, values.dtype, padding_byte)
     unpack(stored, tensor)[...] = values
     return stored
 

@@ -86,8 +86,13 @@ class Tensor:
 
     @property
     def alignment_slots(self) -> int:
-        """Elements that only fill out a blocked layout's last blocks. They must hold zero."""
+        """Elements that only fill out a blocked layout's last blocks."""
         return self.stored_size - prod(self.padded_shape)
+
+    @property
+    def has_free_slots(self) -> bool:
+        """Whether an output may have anything in those. Otherwise they hold zero."""
+        return self.is_blocked and not BLOCKINGS[self.layout].is_zeroed
 
     @property
     def stored_bytes(self) -> int:

@@ -17,10 +17,11 @@ from running import (
     with_capabilities,
 )
 
+from clverify.device.arguments import LocalMemory, Scalar
 from clverify.device.codegen.jit import make_plan
 from clverify.device.kernels.convolution.convolution_tiled import ConvolutionLocalTiles
 from clverify.device.kernels.tiles.tiling import SHAPES, tilings
-from clverify.device.plan import Launch, LocalMemory, Plan, Program, Scalar
+from clverify.device.plan import Launch, Plan, Program
 from clverify.device.select.selector import Selector
 from clverify.harness.workers.messages import GIVEN_INPUTS, Job
 from clverify.harness.workers.parent.blame import run_job

@@ -136,7 +136,7 @@ def test_a_build_error_names_the_users_line_and_an_edit_is_taken_in(device):
 @pytest.mark.parametrize(
     ("old", "new", "advice"),
     [
-        ("np.float32(1)", "1.0", "needs a C type"),
+        ("np.float32(1)", "np.int32(1)", "`const real factor`: it takes np.float32"),
         ('"input_1")', '"inputs")', "unknown buffer 'inputs'"),
         ("api.round_up(count, 64)", "count", "no multiple of the local size"),
         ("return None if is_plain_sum", "return True if is_plain_sum", "a reason or None"),

@@ -17,7 +17,8 @@ from clverify.harness.probes.catalogue import probes_of
 from clverify.harness.results.diagnosis import Diagnosis
 from clverify.harness.results.statuses import Status
 from clverify.harness.triage.as_experiment import as_experiment
-from clverify.harness.triage.c_program import c_comment, c_string, run_program, write_program
+from clverify.harness.triage.c_program import run_program, write_program
+from clverify.harness.triage.c_text import c_comment, c_string
 from clverify.harness.triage.evidence import Evidence, Trial
 from clverify.harness.triage.privacy import anonymous
 from clverify.harness.workers.parent.health import pulse

@@ -1,8 +1,8 @@
 """Kernels that misbehave. They are for CPU drivers only: on a GPU a hang can take the machine."""
 
+from clverify.device.arguments import LocalMemory
 from clverify.device.kernel import Dispatch, Kernel, Step
 from clverify.device.key import Feature, Key
-from clverify.device.plan import LocalMemory
 from clverify.reference.ops.reorder import Reorder
 from clverify.reference.tensors.dtypes import FLOATS
 

@@ -2,12 +2,12 @@ from math import prod
 
 from ....reference.ops.convolution import Convolution
 from ....reference.tensors.dtypes import FLOATS, DType
+from ...arguments import Scalar
 from ...capabilities import Capabilities
 from ...codegen.intrinsics import LANES, sub_group_constants
 from ...codegen.sizes import ceil_div, round_up
 from ...kernel import Dispatch, Kernel, Priority, Step
 from ...key import Feature, Key, Machine
-from ...plan import Scalar
 
 _FEATURES_PER_STEP = 8
 

@@ -75,4 +75,9 @@ def capabilities_of(device: cl.Device) -> Capabilities:
             if device.single_fp_config & getattr(cl.device_fp_config, name.upper())
         ),
         constant_bytes=device.max_constant_buffer_size,
+        max_image_extents=(
+            (device.image2d_max_width, device.image2d_max_height) if device.image_support else ()
+        ),
+        max_image_buffer_pixels=device.image_max_buffer_size if device.image_support else 0,
+        buffer_alignment=device.mem_base_addr_align // 8,
     )

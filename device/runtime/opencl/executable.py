@@ -12,11 +12,13 @@ from typing import Self
 import pyopencl as cl
 
 from ....reference.tensors.tensor import Array
+from ...arguments import LocalMemory
 from ...codegen import ptx
-from ...plan import Buffer, LocalMemory, Plan, Role
+from ...plan import Buffer, Plan, Role
 from ..executor import Announce, BuiltLimit, DriverError, Executable, Finished, Start, TimedRun
 from ..faults import Fault
 from ..timing import Reading
+from .arguments import has_format
 from .buffers import GuardedBuffer
 from .devices import compute_capability
 from .execution import Launches, reading_of
@@ -40,10 +42,15 @@ def _kernel(program: cl.Program, entry_point: str) -> cl.Kernel:
         ) from None
 
 
-def _exceeded_limit(plan: Plan, kernels: list[cl.Kernel], device: cl.Device) -> BuiltLimit | None:
+def _exceeded_limit(
+    plan: Plan, kernels: list[cl.Kernel], queue: cl.CommandQueue
+) -> BuiltLimit | None:
     """A built kernel's limits may be below the device's."""
-    info = cl.kernel_work_group_info
+    info, device = cl.kernel_work_group_info, queue.device
     for launch, kernel in zip(plan.launches, kernels, strict=True):
+        if lacking := [each for each in launch.images if not has_format(queue.context, each)]:
+            form = f"{lacking[0].order} {lacking[0].pixels}"
+            return BuiltLimit(f"needs images of {form}, which the device lacks")
         size = prod(launch.local_size)
         most = kernel.get_work_group_info(info.WORK_GROUP_SIZE, device)
         if size > most and compute_capability(device):
@@ -77,7 +84,7 @@ class OpenClExecutable(Executable):
         self._memory = memory
         self.plan = plan
         self.kernels = [_kernel(programs[each.program], each.entry_point) for each in plan.launches]
-        self.exceeded_limit = _exceeded_limit(plan, self.kernels, queue.device)
+        self.exceeded_limit = _exceeded_limit(plan, self.kernels, queue)
         self.from_batch, self.build_log = from_batch, build_log
         # The first run goes alone, and shows how long one takes.
         self._together = 1
@@ -163,7 +170,7 @@ class OpenClExecutable(Executable):
             for index, buffer in shuffler.sample(list(wanted), len(wanted)):
                 made = GuardedBuffer(self._queue, buffer.tensor.stored_bytes, 0)
                 allocated.callback(made.release)
-                if buffer.role == "input":
+                if buffer.name in inputs:
                     made.write(inputs[buffer.name])
                 else:
                     made.poison()
@@ -171,7 +178,7 @@ class OpenClExecutable(Executable):
             runs: list[TimedRun] = []
             for index, each in enumerate(built):
                 own = {buffer.name: memory[owner(index, buffer)] for buffer in each.plan.buffers}
-                launches = Launches(self._queue, each.plan, each.kernels, own)
+                launches = Launches(self._queue, each.plan, each.kernels, own, inputs)
                 launches.set_up()
                 runs.append(launches.timed_run)
             yield runs

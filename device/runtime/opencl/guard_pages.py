@@ -69,7 +69,7 @@ def _run(
         buffer.host[:] = inputs[name].view(np.uint8) if name in inputs else poison
     flags = cl.mem_flags.READ_WRITE | cl.mem_flags.USE_HOST_PTR
     memory = {name: cl.Buffer(queue.context, flags, hostbuf=b.host) for name, b in buffers.items()}
-    launches = Launches(queue, plan, kernels, memory)
+    launches = Launches(queue, plan, kernels, memory, inputs)
     is_small = plan.device_bytes <= _MOST_BYTES_TO_NAME
     for names in [[name] for name in buffers] if is_small else [list(buffers)]:
         for name in names:
@@ -78,9 +78,10 @@ def _run(
         announce(Fault(FaultKind.INVALID_ACCESS, text, tuple(map(Location, names))))
         for name in buffers.keys() - inputs.keys():
             cl.enqueue_copy(queue, memory[name], np.full_like(buffers[name].host, poison))
+        launches.restore()
         launches.set_up()
         launches.execute()
-    output = next(buffer.name for buffer in plan.buffers if buffer.role == "output")
+    output = max(plan.buffers, key=lambda buffer: buffer.role == "output").name
     seen, stored = buffers[output].host.copy(), np.empty_like(buffers[output].host)
     cl.enqueue_copy(queue, stored, memory[output])
     return bool(np.array_equal(seen, stored))

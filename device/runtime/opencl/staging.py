@@ -8,7 +8,7 @@ copies the arena back. The host then reads all the images, and compares them wit
 rest of the arena, where a write that jumps a guard zone would land, is checked once at the end.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
 from functools import partial
 from typing import NamedTuple
@@ -100,7 +100,7 @@ class Staging:
         """Leave the plan in the arena with its set-up done, ready to be timed."""
         slots = self._slots(plan)
         cl.enqueue_copy(self._queue, self._arena, _images(slots, [start]), dst_offset=_MARGIN_BYTES)
-        with self._bound(plan, kernels, slots) as launches:
+        with self._bound(plan, kernels, slots, start[0]) as launches:
             launches.set_up()
             yield launches
 
@@ -116,7 +116,11 @@ class Staging:
 
     @contextmanager
     def _bound(
-        self, plan: Plan, kernels: list[cl.Kernel], slots: Sequence[_Slot]
+        self,
+        plan: Plan,
+        kernels: list[cl.Kernel],
+        slots: Sequence[_Slot],
+        inputs: Mapping[str, Array] | None = None,
     ) -> Iterator[Launches]:
         with ExitStack() as regions:
             memory = {}
@@ -124,7 +128,7 @@ class Staging:
                 start, size = _MARGIN_BYTES + data.start, data.stop - data.start
                 memory[buffer.name] = self._arena.get_sub_region(start, size)
                 regions.callback(memory[buffer.name].release)
-            yield Launches(self._queue, plan, kernels, memory)
+            yield Launches(self._queue, plan, kernels, memory, inputs)
 
 
 def _images(slots: Sequence[_Slot], starts: Sequence[Start]) -> Array:
@@ -132,7 +136,7 @@ def _images(slots: Sequence[_Slot], starts: Sequence[Start]) -> Array:
     for image, (inputs, poison) in zip(images, starts, strict=True):
         image.fill(poison)
         for slot in slots:
-            if slot.buffer.role == "input":
+            if slot.buffer.name in inputs:
                 image[slot.data] = inputs[slot.buffer.name].view(np.uint8)
     return images
 

@@ -6,10 +6,10 @@ from functools import partial
 from math import prod
 from typing import Any
 
+from ....device.arguments import LocalMemory
 from ....device.capabilities import Capabilities
 from ....device.codegen.includes import own_source
 from ....device.kernel import Dispatch, Kernel
-from ....device.plan import LocalMemory
 from ....device.select.reorders import adapted
 from ....reference.op import Op
 from ....reference.ops.shared.formatted_weights import SAME
@@ -63,7 +63,8 @@ def _over_limit(dispatch: Dispatch, device: Capabilities) -> str | None:
     for step in dispatch.steps:
         if prod(step.local_size) > device.max_group_size:
             return "its work-groups are too large for the device"
-        given = sum(each.size for each in step.arguments or () if isinstance(each, LocalMemory))
+        listed = step.arguments.values() if isinstance(step.arguments, Mapping) else step.arguments
+        given = sum(each.size for each in listed or () if isinstance(each, LocalMemory))
         if dispatch.local_bytes + given > device.local_bytes:
             return "it needs more local memory than the device has"
     return None

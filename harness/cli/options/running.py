@@ -31,12 +31,10 @@ def _checked_launch_limit(milliseconds: float | None) -> float | None:
     return milliseconds
 
 
-def _memory_bytes(text: str | None) -> int | None:
-    if text is None:
-        return None
+def size_bytes(option: str, text: str) -> int:
     size = re.fullmatch(r"([0-9]{1,9}(?:\.[0-9]+)?) ?([kmgt])(?:i?b)?", text.strip().lower())
     if not size or not float(size[1]):
-        raise InputError(f"--memory {quoted(text)} is not a size; write one like 512M or 8G")
+        raise InputError(f"{option} {quoted(text)} is not a size; write one like 512M or 8G")
     return max(1, int(float(size[1]) * 1024 ** (1 + "kmgt".index(size[2]))))
 
 
@@ -160,7 +158,7 @@ class Running:
             repeats=self.repeats,
             timeout=self.timeout,
             max_launch_ms=self.max_launch_ms,
-            memory=_memory_bytes(self.memory),
+            memory=None if self.memory is None else size_bytes("--memory", self.memory),
             selector=selector or Selector(registry=current_registry()),
             **more,
         )

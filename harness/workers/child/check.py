@@ -6,7 +6,7 @@ from dataclasses import replace
 from functools import partial
 from typing import TypeAlias
 
-from ....device.runtime.executor import Executor, Finished
+from ....device.runtime.executor import Executable, Executor, Finished
 from ....device.runtime.faults import Fault, FaultKind, Stage
 from ....device.runtime.timing import Timer, sample_times
 from ....reference.data.patterns import TYPICAL, Arrays
@@ -15,6 +15,7 @@ from ....reference.tensors.packing import pack, unpack
 from ...results.statuses import Severity
 from ...verdict.elements import UNBOUNDED_RATIO, UNWRITTEN, Verdict, judge
 from ..messages import POISONS, Announcement, Job, Outcome
+from .held import Held
 from .observing import Observed, Observer
 
 # One pattern's packed inputs, by the byte that poisons their padding and everything else.
@@ -36,14 +37,15 @@ class Check:
         self._between_blocks = partial(enter, Announcement(Stage.REFERENCE))
         self._outcomes = []
         # By the index of each plan that can be launched.
-        self._built = {}
+        self._built: dict[int, Executable | Held] = {}
         for index, plan in enumerate(job.plans):
             enter(Announcement(Stage.BUILD, index))
             built = executor.build(plan, alone=job.built_alone)
             limit = built.exceeded_limit
             self._outcomes.append(Outcome(exceeded_limit=limit, from_batch=built.from_batch))
             if not limit:
-                self._built[index] = built
+                holding = job.holdings.get(plan)
+                self._built[index] = Held(built, job.op_of(index), holding) if holding else built
 
     def outcomes(self) -> list[Outcome]:
         job = self._job

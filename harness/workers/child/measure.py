@@ -58,7 +58,8 @@ def measure(
     first, *others = (executor.build(plan, alone=True) for plan in request.plans)
     build_ms = 1000 * executor.seconds_to_build(request.plans[0])
     flush = executor.instruments.flush_caches if request.cache is Cache.COLD else None
-    inputs, shuffler = _typical_inputs(request.op, request.seed), Random(request.order_seed)
+    inputs = request.holding.buffers(request.op, _typical_inputs(request.op, request.seed), 0)
+    shuffler = Random(request.order_seed)
     with first.loaded_with(others, inputs, shuffler) as runs:
         executions = [partial(run, request.timer) for run in runs]
         return Measured(sample_in_turns(executions, shuffler, flush, request.patience), build_ms)

@@ -133,5 +133,7 @@ def _padding_faults(op: Op, stored: Arrays, poison: int) -> Iterator[Fault]:
         fill = np.full(bits.itemsize, poison, np.uint8).view(bits.dtype)[0]
         if written := sum(np.count_nonzero(slab != fill) for slab in padding_slabs(bits, tensor)):
             yield spoilt(f"wrote to {written} of the padding elements around {name}")
+        if tensor.has_free_slots:
+            continue
         if left := sum(map(np.count_nonzero, alignment_slabs(stored[name], tensor))):
             yield spoilt(f"{left} of the slots that fill out the blocks of {name} do not hold zero")
