@@ -17,6 +17,7 @@ from ..common.files import errors_naming
 from ..plugins.loaded import blaming_plugins
 from ..results.conclusion import ExitCode
 from .commands.bench import bench_command
+from .commands.capture import capture_command
 from .commands.compare import compare_command
 from .commands.devices import devices_command
 from .commands.expect import expect_command
@@ -81,6 +82,7 @@ _add("compare", compare_command)
 _add("run", run_command)
 _add("inputs", inputs_command)
 _add("judge", judge_command)
+_add("capture", capture_command)
 _add("tune", tune_command)
 _add("qualify", qualify_command)
 _add("triage", triage_command)
