@@ -1,4 +1,4 @@
-/* An entry on disk is a checksum, the options, a zero and the source. Any may vanish or be damaged. */
+/* An entry on disk is a checksum, the options, a zero and the source. It may be damaged. */
 #include "binaries.h"
 
 #include <fcntl.h>

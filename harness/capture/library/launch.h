@@ -57,7 +57,7 @@ typedef struct {
     const Launch* launch;
     cl_context context;
     cl_device_id device;
-    /* Not the program's, where a read could get behind another thread's commands. */
+    /* If possible not the program's, where a read could get behind another thread's commands. */
     cl_command_queue reading_queue;
     /* Both have room for each of the kernel's parameters. */
     Argument* arguments;

@@ -5,6 +5,7 @@
 
 #define OPENCL_CONSTANTS(X) \
     X(CL_SUCCESS, 0) \
+    X(CL_INVALID_OPERATION, -59) \
     X(CL_PLATFORM_NOT_FOUND_KHR, -1001) \
     X(CL_TRUE, 1) \
     X(CL_COMPLETE, 0) \

@@ -92,7 +92,7 @@ static cl_program create_built_in(cl_context context, cl_uint count, const cl_de
                   (Program){.origin = unknown_origin("it is built into the driver")});
 }
 
-/* The origin is set before a build, whose callback may make kernels. This undoes that if need be. */
+/* The origin is set before a build, whose callback may make kernels. A failure undoes that. */
 static cl_int end_build(Program* program, Origin* earlier, cl_int status)
 {
     release_origin(status == CL_SUCCESS ? earlier : swap_origin(program, earlier));

@@ -16,8 +16,12 @@ static const char* hidden_state(const Recording* recording)
     const char* options = text_string(&kernel->origin->options);
     if (!strstr(options, "-cl-std=") || strstr(options, "-cl-std=CL1"))
         return NULL;
-    if (strstr(text_string(&kernel->origin->source), "get_default_queue"))
+    const char* source = text_string(&kernel->origin->source);
+    if (strstr(source, "get_default_queue"))
         return "its program launches kernels from the device";
+    /* Intel's runtime counts constants and strings among the variables. */
+    if (strstr(source, "const") || strchr(source, '"'))
+        return NULL;
     size_t bytes = 0;
     CALL(clGetProgramBuildInfo, kernel->program, recording->device,
          CL_PROGRAM_BUILD_GLOBAL_VARIABLE_TOTAL_SIZE, sizeof bytes, &bytes, NULL);
@@ -57,10 +61,11 @@ static const char* copy_inputs(Recording* recording)
         problem = await_event(launch->waits[index]);
     if (problem || (problem = await_queue(launch->queue)))
         return problem;
-    recording->reading_queue =
+    const cl_command_queue own =
         CALL(clCreateCommandQueue, recording->context, recording->device, 0, NULL);
-    return recording->reading_queue ? read_regions(recording, false)
-                                    : "the driver gave no queue on which to read its memory";
+    /* Intel's runtime makes none once the program has released its context. */
+    recording->reading_queue = own ? own : launch->queue;
+    return read_regions(recording, false);
 }
 
 static uint64_t digest_inputs(const Recording* recording, const Text* description)
@@ -99,7 +104,7 @@ static const char* run(const Launch* launch, cl_int* status)
 
 static void free_recording(Recording* recording)
 {
-    if (recording->reading_queue)
+    if (recording->reading_queue && recording->reading_queue != recording->launch->queue)
         REAL(clReleaseCommandQueue, recording->reading_queue)(recording->reading_queue);
     for (size_t index = 0; index < recording->region_count; index++) {
         free(recording->regions[index].before);

@@ -2,6 +2,7 @@
 #include <stdlib.h>
 
 #include "dispatch.h"
+#include "events.h"
 #include "launch.h"
 
 /* Any other image is in a layout of the driver's own. */
@@ -89,8 +90,9 @@ static cl_int read_through_copy(const Recording* recording, const Argument* argu
     else
         status =
             CALL(clEnqueueCopyBuffer, queue, argument->memory, copy, 0, 0, size, 0, NULL, NULL);
+    /* The queue may be out of order. */
     if (status == CL_SUCCESS)
-        status = read_buffer(queue, copy, size, into);
+        status = await_queue(queue) ? CL_INVALID_OPERATION : read_buffer(queue, copy, size, into);
     REAL(clReleaseMemObject, copy)(copy);
     return status;
 }
