@@ -1,7 +1,7 @@
 """A Plan: everything needed to run one kernel on one case, as plain data."""
 
 import json
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from functools import cached_property
 from hashlib import sha256
 from math import inf
@@ -91,6 +91,13 @@ class Plan:
     @cached_property
     def digest(self) -> str:
         return sha256(self.to_json().encode()).hexdigest()
+
+    def unoptimised(self) -> Self:
+        programs = (
+            Program(each.source, tuple(dict.fromkeys((*each.options, "-cl-opt-disable"))))
+            for each in self.programs
+        )
+        return replace(self, programs=tuple(programs))
 
     def to_json(self) -> str:
         record = asdict(self)

@@ -14,7 +14,7 @@ from ..capabilities import Capabilities
 from ..plan import Program
 from .sizes import round_up
 from .source_lines import without_comments
-from .tokens import Outline, Preprocessor, outline
+from .tokens import Outline, Preprocessor, is_attribute, outline
 
 NUMBER_TYPES: dict[str, np.dtype[Any]] = {
     name: np.dtype(code)
@@ -27,7 +27,7 @@ NUMBER_TYPES: dict[str, np.dtype[Any]] = {
 _NUMBER = re.compile(rf"({'|'.join(NUMBER_TYPES)})(2|3|4|8|16|)")
 _QUALIFIERS = {
     *("const", "volatile", "restrict", "global", "local", "constant", "private", "struct"),
-    *("read_only", "write_only", "read_write", "aligned", "*"),
+    *("read_only", "write_only", "read_write", "*"),
 }
 _DEFINITION = re.compile(r"""(?:^|\s)-D\s*(\w+(?:\([^)]*\))?)(?:=("[^"]*"|'[^']*'|\S*))?""")
 
@@ -81,7 +81,8 @@ def _entry(program: Program, name: str, macros: tuple[str, ...]) -> Entry | None
     types = _Types(whole.declarations)
     listed = _split([token.text for token in function.parameters], ",")
     parameters = tuple(types.parameter(each) for each in listed if each != ["void"])
-    words = (types.aliases.get(t.text, [t.text]) for t in whole.reached_from(name))
+    words = [function.attributes]
+    words += (types.aliases.get(t.text, [t.text]) for t in whole.reached_from(name))
     return Entry(parameters, " ".join(word for each in words for word in each), is_certain)
 
 
@@ -140,7 +141,12 @@ class _Types:
                 self.aliases[words[-1]] = self._resolved(words[1:-1])
 
     def _resolved(self, words: Sequence[str]) -> list[str]:
-        return [_bare(part) for word in words for part in self.aliases.get(word, [word])]
+        return [
+            _bare(part)
+            for word in words
+            if not is_attribute(word)
+            for part in self.aliases.get(word, [word])
+        ]
 
     def _name(self, words: Sequence[str]) -> str:
         own = [word for word in self._resolved(words) if word not in _QUALIFIERS]
@@ -152,7 +158,7 @@ class _Types:
     def _add_struct(self, words: list[str]) -> None:
         start, end = words.index("{"), len(words) - 1 - words[::-1].index("}")
         size, widest = 0, 1
-        if any(word in ("__aligned__", "__attribute__", ":") for word in words):
+        if any(is_attribute(word) or word == ":" for word in words):
             return
         for member in _split(words[start + 1 : end], ";"):
             first, *others = _split(member, ",")

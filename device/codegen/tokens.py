@@ -13,6 +13,7 @@ class Token(NamedTuple):
 
 
 class Function(NamedTuple):
+    attributes: list[str]
     # Between its brackets, and from its first brace on.
     parameters: list[Token]
     body: list[Token]
@@ -75,12 +76,13 @@ def outline(tokens: Iterable[Token]) -> Outline:
     held: list[Token] = []
     body: list[Token] | None = None
     braces = 0
-    for token in _without_attributes(tokens):
-        if token.text == "{" and not braces and held and held[-1].text == ")":
-            opening = _opening(held)
-            name = held[opening - 1].text
+    for token in _folded(tokens):
+        head = [] if token.text != "{" or braces else [t for t in held if not is_attribute(t.text)]
+        if head and head[-1].text == ")":
+            opening, attributes = _opening(head), [t.text for t in held if is_attribute(t.text)]
+            function = Function(attributes, head[opening + 1 : -1], [])
             # Overloads count as one.
-            body = found.functions.setdefault(name, Function(held[opening + 1 : -1], [])).body
+            body = found.functions.setdefault(head[opening - 1].text, function).body
             held = []
         braces += (token.text == "{") - (token.text == "}")
         if body is not None:
@@ -104,15 +106,20 @@ def _opening(tokens: list[Token]) -> int:
     return 0
 
 
-def _without_attributes(tokens: Iterable[Token]) -> Iterator[Token]:
-    """Those at file scope. Of one that changes how a struct lies, its name stays."""
-    depth, braces, is_inside = 0, 0, False
+def _folded(tokens: Iterable[Token]) -> Iterator[Token]:
+    """Each attribute becomes one token, so that its brackets are not taken for a function's."""
+    attribute: list[Token] = []
+    depth = 0
     for token in tokens:
-        if is_inside:
-            depth += (token.text == "(") - (token.text == ")")
-            is_inside = depth > 0
-            if token.text.strip("_") in ("packed", "aligned"):
-                yield token._replace(text="__aligned__")
-        elif not (is_inside := token.text in ("__attribute__", "__attribute") and not braces):
-            braces += (token.text == "{") - (token.text == "}")
+        if not attribute and token.text not in ("__attribute__", "__attribute"):
             yield token
+            continue
+        attribute.append(token)
+        depth += (token.text == "(") - (token.text == ")")
+        if attribute[1:] and depth <= 0:
+            yield attribute[0]._replace(text="".join(each.text for each in attribute))
+            attribute = []
+
+
+def is_attribute(word: str) -> bool:
+    return word.startswith("__attribute")

@@ -7,7 +7,9 @@ from importlib import metadata
 from importlib.util import find_spec
 from pathlib import Path
 
+from ..plan import Plan
 from .executor import OptionalCheck
+from .oclgrind.images import settings_for
 from .oclgrind.log import checking_environment
 
 _SYSTEM_VENDORS = Path("/etc/OpenCL/vendors")
@@ -59,8 +61,9 @@ class Driver:
             environment[variable] = self.path
         return environment
 
-    def checking_environment(self, scratch: Path) -> dict[str, str]:
-        return checking_environment(scratch / "oclgrind.log", self.unchecked)
+    def checking_environment(self, scratch: Path, plan: Plan | None = None) -> dict[str, str]:
+        common = checking_environment(scratch / "oclgrind.log", self.unchecked)
+        return common | settings_for(plan) if plan else common
 
     def worker_environment(self, scratch: Path) -> dict[str, str]:
         """With what the executors need."""

@@ -51,6 +51,8 @@ class OptionalCheck(Enum):
     # Two items that store the same value in one place race too.
     EQUAL_WRITES = auto()
     UNINITIALISED = auto()
+    # Without it, only the first and the last work-group run.
+    MIDDLE_GROUPS = auto()
 
 
 class DriverError(Exception):

@@ -214,7 +214,7 @@ def sweep(
     settings = Settings(
         seed=seed,
         jobs=jobs,
-        kernels=kernel_list("kernels", kernels),
+        kernels=kernel_list("kernels", kernels, source_list(sources)),
         selected_only=selected_only,
         selector=Selector(
             registry=registry,

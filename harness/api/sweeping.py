@@ -43,9 +43,11 @@ def overrides_of(dtype: str | None, batch: int | None, dims: Mapping[str, int] |
     return Overrides.parse(dtype, None, None if batch is None else str(batch), sizes)
 
 
-def kernel_list(argument: str, names: str | Iterable[str]) -> list[str]:
+def kernel_list(
+    argument: str, names: str | Iterable[str], sources: Iterable[str | Path] = ()
+) -> list[str]:
     texts = [names] if isinstance(names, str) else map(str, names)
-    return named_kernels(argument, texts, current_registry())
+    return named_kernels(argument, texts, current_registry(), sources)
 
 
 def swept_rows(request: Request) -> list[Row]:

@@ -7,6 +7,7 @@ from statistics import median
 
 from ...device.runtime.timing import Cache, Timer
 from ...reference.op import Op
+from ..cases.traces.captured import Captured
 from ..common.errors import DeviceLostError
 from ..common.text import counted
 from ..engine.checking import CaseResult, Checked
@@ -142,6 +143,11 @@ def _completed(
         samples_us=tuple(each for timing in subject.timings for each in timing.samples_us),
         process_times_us=by_process,
         build_ms=subject.build_ms,
+    )
+    if isinstance(op, Captured):  # nothing tells how much work it does
+        return replace(check, row=row, timings=subject.timings)
+    row = replace(
+        row,
         gflop_per_s=op.flops / time_us / 1000,
         gbyte_per_s=op.bytes_moved / time_us / 1000,
         ceiling_share=calibration.shortest_us(op) / time_us,

@@ -11,6 +11,7 @@ from ...device.select.registry import Registry
 from ...reference.errors import InputError, choose, quoted
 from ...reference.op import Op
 from ...reference.ops.shared.formatted_weights import FormatName
+from .traces.file import SUFFIX as TRACE_SUFFIX
 
 MAX_CASES = 100_000
 EACH = "each"
@@ -45,6 +46,8 @@ class CasePattern:
     @classmethod
     def parse(cls, text: str, registry: Registry) -> Self:
         name, *settings = (part.strip() for part in text.lower().split(":"))
+        if name.endswith(TRACE_SUFFIX):
+            raise InputError("a trace is a source only for sweep, bench, qualify and triage")
         op = registry.ops[choose(name, registry.ops, "op")]
         values: dict[str, Sequence[str]] = {}
         for setting in filter(None, settings):

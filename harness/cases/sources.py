@@ -21,6 +21,7 @@ from .language import EACH, CasePattern, parse_case, require_few
 from .overrides import Overrides
 from .suites import NETWORKS, SUITES
 from .suites.llm import llm_networks
+from .traces.listing import captured_cases, trace_notes, trace_source
 
 _OTHER_MODELS = (".safetensors", ".pt", ".pth", ".ckpt", ".ort", ".tflite", ".h5", ".keras")
 
@@ -91,8 +92,9 @@ class _Part:
 
 
 def gather(sources: Sequence[str | Path], overrides: Overrides, registry: Registry) -> CaseList:
-    """The distinct cases of the sources, in order. A Path is always a file."""
-    resolved = [_resolved(source, registry) for source in sources]
+    """The distinct cases of the sources, in order, with those of traces last. A Path is a file."""
+    traces = {each: trace_source(each) for each in sources if not _is_named(each, registry)}
+    resolved = [_resolved(source, registry) for source in sources if not traces.get(source)]
     parts = [part for source in resolved for part in _parts(source, overrides, registry)]
     networks = [part.network for part in parts if part.network]
     open_sizes = dict.fromkeys(name for network in networks for name in network.dims)
@@ -111,8 +113,23 @@ def gather(sources: Sequence[str | Path], overrides: Overrides, registry: Regist
     files = [source for source in resolved if isinstance(source, Path)]
     files += (file for network in networks for file in network.files)
     notes = [text for network in networks for text in network.notes]
+    for trace in filter(None, traces.values()):
+        cases |= dict.fromkeys(captured_cases(trace))
+        files.append(trace.path)
+        notes += trace_notes(trace)
     notes += _notes(resolved, overrides, cases, [text for part in parts for text in part.refusals])
-    return CaseList(list(cases), files, list(dict.fromkeys(notes)), breakdowns)
+    return CaseList(list(cases), list(dict.fromkeys(files)), list(dict.fromkeys(notes)), breakdowns)
+
+
+def stored_case(case: str, registry: Registry) -> Op:
+    """The case with that id, which may be a captured launch."""
+    return captured_cases(trace)[0] if (trace := trace_source(case)) else parse_case(case, registry)
+
+
+def _is_named(source: str | Path, registry: Registry) -> bool:
+    """Whether it is a suite or a case, whatever files there are."""
+    word = source.strip().lower() if isinstance(source, str) else ""
+    return word in SUITES or word.partition(":")[0] in registry.ops
 
 
 def _notes(

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
+from pathlib import Path
 
 from ...device.capabilities import Capabilities
 from ...device.select.registry import Registry
@@ -9,6 +10,8 @@ from ...device.select.selector import Candidate
 from ...reference.errors import InputError, choose
 from ...reference.op import Op
 from ..cases.language import alternatives
+from ..cases.traces.captured import Captured
+from ..cases.traces.listing import captured_kernels
 from ..results.tuning_file import Lookup
 from .settings import Settings
 
@@ -29,6 +32,10 @@ class KernelChoice:
 
 
 def choose_kernels(op: Op, device: Capabilities, settings: Settings) -> KernelChoice:
+    if isinstance(op, Captured):
+        is_wanted = op.kernel in (settings.kernels or [op.kernel])
+        given = [Candidate(op.kernel, "was captured", rank=0, plan=op.plan)] if is_wanted else []
+        return KernelChoice(op, Lookup(), given, given, given, given, is_batched=False)
     tuning, selector = settings.tuning, settings.selector
     own = {kernel.name for kernel in settings.registry.kernels_of(type(op))}
     if settings.kernels and own.isdisjoint(settings.kernels):
@@ -58,7 +65,12 @@ def _as_variant(
     return candidate if chosen.plan == candidate.plan else replace(chosen, rank=None)
 
 
-def named_kernels(option: str, texts: Iterable[str], registry: Registry) -> list[str]:
-    """Each text is one name, or several with commas."""
-    known = [kernel.name for kernel in registry.kernels]
-    return [choose(name, known, "kernel") for t in texts for name in alternatives(option, t)]
+def named_kernels(
+    option: str, texts: Iterable[str], registry: Registry, sources: Iterable[str | Path] = ()
+) -> list[str]:
+    """Each text is one name, or several with commas. Traces among the sources add their own."""
+    if not (typed := [name for text in texts for name in alternatives(option, text)]):
+        return []
+    names = [*(kernel.name for kernel in registry.kernels), *captured_kernels(sources)]
+    chosen = [choose(name, dict.fromkeys(map(str.lower, names)), "kernel") for name in typed]
+    return [name for each in chosen for name in dict.fromkeys(names) if name.lower() == each]

@@ -1,11 +1,13 @@
 """The one builder of the command lines that run a failure again."""
 
 import shlex
+from collections.abc import Iterator
 from typing import NamedTuple
 
 from ...device.runtime.timing import Cache, Timer
 from ...device.select.selector import Candidate
 from ...reference.op import Op
+from ..cases.traces.captured import Captured
 from ..workers.parent.device import Device
 from .settings import Settings
 
@@ -15,6 +17,10 @@ _TRIAGE_OUT = ("--out", "triage")
 def _line(
     command: str, op: Op, candidate: Candidate, device: Device, settings: Settings, *more: str
 ) -> str:
+    if isinstance(op, Captured):
+        # It has its own kernel and data.
+        words = ["clverify", "sweep" if command == "run" else command, op.id, *device.options]
+        return shlex.join([*words, *more, *_limits(settings)])
     words = ["clverify", command, op.id, "--kernel", candidate.kernel]
     # `bench` can name a variant only through the file that chose it.
     if command != "bench" and candidate.variant:
@@ -32,12 +38,14 @@ def _line(
         words += ["--inputs", str(settings.given.path)]
     else:
         words += ["--seed", str(settings.seed)]
-    words += more
+    return shlex.join([*words, *more, *_limits(settings)])
+
+
+def _limits(settings: Settings) -> Iterator[str]:
     if settings.repeats is not None:
-        words += ["--repeats", str(settings.repeats)]
+        yield from ("--repeats", str(settings.repeats))
     if settings.timeout:
-        words += ["--timeout", f"{settings.timeout:g}"]
-    return shlex.join(words)
+        yield from ("--timeout", f"{settings.timeout:g}")
 
 
 class Replay(NamedTuple):
@@ -49,7 +57,11 @@ class Replay(NamedTuple):
 def replay_of_check(
     op: Op, candidate: Candidate, device: Device, settings: Settings, pattern: str | None
 ) -> Replay:
-    data = ("--pattern", pattern) if pattern and not settings.given else ()
+    data = (
+        ("--pattern", pattern)
+        if pattern and not settings.given and not isinstance(op, Captured)
+        else ()
+    )
     run, triage = (
         _line(name, op, candidate, device, settings, *data) for name in ("run", "triage")
     )

@@ -15,6 +15,8 @@ from ..cases.overrides import Overrides
 from ..cases.shards import Shard
 from ..cases.sources import CaseList, gather
 from ..cases.suites.of_plugins import NoPluginCaseError
+from ..cases.traces.captured import Captured
+from ..cases.traces.listing import require_no_captured
 from ..common.errors import NotEstablishedError
 from ..common.text import counted
 from ..gate.expectations import Expectations, known_failures_of
@@ -174,15 +176,19 @@ def cases_of(request: Request, listener: Listener) -> CaseList:
     return replace(listed, cases=list(_own(request, cases, listener)))
 
 
-def _devices(request: Request) -> tuple[list[Device], Device | None]:
-    """Those that were asked for, and the simulator for the plugins' kernels."""
+def _devices(request: Request, cases: Sequence[Op]) -> tuple[list[Device], Settings]:
+    """Those that were asked for. The settings get those that check plugins and traces."""
+    settings = request.settings
     if request.on_cluster:
-        return [], None
+        return [], settings
     inventory = discover(request.driver)
     devices = inventory.listed(request.devices, request.driver)
-    if request.command != "sweep" or not request.settings.registry.plugin_kernels:
-        return devices, None
-    return devices, (discover() if request.driver else inventory).simulator
+    simulates = request.command == "sweep" and settings.registry.plugin_kernels
+    if not simulates and not any(isinstance(op, Captured) for op in cases):
+        return devices, settings
+    installed = discover() if request.driver else inventory
+    simulator = installed.simulator if simulates else None
+    return devices, replace(settings, simulator=simulator, witnesses=installed.devices)
 
 
 def scheduled(request: Request, listener: Listener) -> Schedule:
@@ -197,7 +203,11 @@ def scheduled(request: Request, listener: Listener) -> Schedule:
         require_run_path(out, [*listed.files, tuning, *request.reading])
         if not request.overwrite and not stopped:
             require_vacant(out)
-    devices, simulator = _devices(request)
+    if request.on_cluster:
+        require_no_captured(listed.cases, "--scheduler")
+    if request.command == "tune":
+        require_no_captured(listed.cases, "tuning")
+    devices, settings = _devices(request, listed.cases)
     explored = _explored(request, listed, devices, listener)
     cases = [*listed.cases, *explored]
     if stopped:
@@ -209,7 +219,7 @@ def scheduled(request: Request, listener: Listener) -> Schedule:
         cases=_own(request, cases, listener),
         whole_list=cases if request.shard else None,
         devices=devices,
-        settings=replace(settings, simulator=simulator),
+        settings=settings,
         facts=replace(
             request.facts,
             networks=tuple(listed.breakdowns),

@@ -1,6 +1,6 @@
 """How a sweep chooses, feeds and runs its kernels."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -51,6 +51,8 @@ class Settings:
     exploring: bool = False
     # The device on which small cases of the plugins' kernels are run again.
     simulator: Device | None = None
+    # Those that may give their results on captured launches.
+    witnesses: Sequence[Device] = ()
 
     @property
     def registry(self) -> Registry:

@@ -122,7 +122,7 @@ def _unchecked(kernel: Kernel[Any]) -> tuple[OptionalCheck, ...]:
     a vector for uninitialised once they have been shuffled.
     """
     has_vectors = bool(vector_widths(own_source(kernel)))
-    return tuple(OptionalCheck) if has_vectors else (OptionalCheck.EQUAL_WRITES,)
+    return OptionalCheck.EQUAL_WRITES, *([OptionalCheck.UNINITIALISED] if has_vectors else [])
 
 
 def _is_worth_simulating(check: Checked) -> bool:

@@ -6,6 +6,7 @@ from functools import partial
 
 from ...device.select.selector import Candidate
 from ...reference.op import Op
+from ..cases.traces.captured import Captured
 from ..results.diagnosis import was_not_run
 from ..workers.parent.device import Device
 from ..workers.parent.pool import Pool
@@ -16,6 +17,8 @@ from .choosing import KernelChoice, choose_kernels
 from .chunks import Chunk, chunks
 from .methods import Results, Work, on_devices
 from .pools import Pools
+from .replaying.panel import Panel
+from .replaying.replayer import Replayer
 from .settings import Settings
 from .simulation import Simulation
 
@@ -42,10 +45,16 @@ class Sweep:
         choose = partial(self.choice, device=pool.device, settings=settings)
         # In a round, each worker waits for the longest build.
         dealt = chunks(cases, choose, pool.size, pool.size if pool.builds_in_rounds else 1)
-        return WorkQueue(pool, partial(self._check_chunk, settings, simulation), dealt)
+        panel = Panel(self._pools, pool.device, settings)
+        return WorkQueue(pool, partial(self._check_chunk, settings, simulation, panel), dealt)
 
     def _check_chunk(
-        self, settings: Settings, simulation: Simulation, supervisor: Supervisor, chunk: Chunk
+        self,
+        settings: Settings,
+        simulation: Simulation,
+        panel: Panel,
+        supervisor: Supervisor,
+        chunk: Chunk,
     ) -> Iterator[CaseResult]:
         device = supervisor.pool.device
         if settings.timed and device.traits.keeps_time and chunk.batched_plans:
@@ -53,9 +62,14 @@ class Sweep:
         with supervisor.built_together(chunk.batched_plans) as warning:
             for family in chunk.families:
                 cases = [(CaseCheck(c.op, device, settings, supervisor), c.first) for c in family]
-                for choice, (case, _), checks in zip(
-                    family, cases, self.checks(cases), strict=True
-                ):
+                if isinstance(family[0].op, Captured):
+                    found = [
+                        [Replayer(c, each, panel).replayed().check for each in own]
+                        for c, own in cases
+                    ]
+                else:
+                    found = self.checks(cases)
+                for choice, (case, _), checks in zip(family, cases, found, strict=True):
                     result = simulation.applied(case, case_result(case, choice, checks))
                     if checks and all(was_not_run(check.row) for check in checks):
                         continue

@@ -1,5 +1,6 @@
 """Case patterns with wildcards, which pick out stored cases and never make any."""
 
+import re
 from collections.abc import Callable, Collection
 from contextlib import suppress
 from fnmatch import fnmatchcase
@@ -13,6 +14,7 @@ from ...reference.ops.shared.several_inputs import parse_shapes, shapes_text
 from ..cases.language import EACH, CasePattern, parse_case
 
 ANY = "*"
+_OF_A_TRACE = re.compile(r"\.trace(:|$)|:[0-9a-f]{10}$", re.IGNORECASE)
 
 
 class CaseFilter(NamedTuple):
@@ -34,6 +36,8 @@ def case_filter(text: str, registry: Registry) -> CaseFilter:
     parts = [part.strip() for part in text.split(":")]
     if parts == [ANY]:
         return CaseFilter(lambda _: True, [ANY])
+    if _OF_A_TRACE.search(text := text.strip()):
+        return CaseFilter(partial(_is_within, text), [ANY])
     pattern = CasePattern.parse(":".join([parts[0], *(p for p in parts[1:] if p != ANY)]), registry)
     is_open = ANY in parts or "input" not in pattern.values
     if not is_open and not any(ANY in part for part in parts):
@@ -53,6 +57,12 @@ def case_filter(text: str, registry: Registry) -> CaseFilter:
     if not any(ANY in text for text in shapes):
         heads = {f"{pattern.op.name}:input={shapes_text(parse_shapes(t))}" for t in shapes}
     return CaseFilter(partial(_matches, pattern, is_open), heads)
+
+
+def _is_within(text: str, case: str) -> bool:
+    """For a trace, one of its kernels, or one launch. The file is not needed."""
+    pattern = text.replace("[", "[[]").replace("?", "[?]")
+    return fnmatchcase(case, pattern) or fnmatchcase(case, f"{pattern}:*")
 
 
 @lru_cache(maxsize=16)

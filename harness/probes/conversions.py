@@ -17,7 +17,7 @@ from .rounding import MODES, as_taken, flushable, rounded
 
 # Whole work-groups of the widest vectors.
 _BLOCK = 512
-_EVERY_HALF = np.arange(1 << 16, dtype=np.uint16).view(np.float16)
+EVERY_HALF = np.arange(1 << 16, dtype=np.uint16).view(np.float16)
 _INTEGERS: dict[str, type[np.integer[Any]]] = {"char": np.int8, "uchar": np.uint8, "int": np.int32}
 _TO_WHOLE = {"rte": np.rint, "rtz": np.trunc, "rtp": np.ceil, "rtn": np.floor}
 
@@ -55,24 +55,28 @@ def _halves(values: Array, device: Capabilities) -> Allowed:
 
 
 def _load(width: int, device: Capabilities) -> Experiment:
-    allowed = _halves(_EVERY_HALF.astype(np.float32), device)
+    allowed = _halves(EVERY_HALF.astype(np.float32), device)
     macros = {"TYPE": vector("float", width), "LOAD": vector("vload_half", width)}
-    return elementwise(device, "load_half", {"x": _EVERY_HALF}, allowed, width, **macros)
+    return elementwise(device, "load_half", {"x": EVERY_HALF}, allowed, width, **macros)
+
+
+def around_halves() -> Array:
+    """Every half, every tie between two, and the floats on both sides of those."""
+    steps = np.append(EVERY_HALF[:0x7C00].astype(np.float64), 65536)
+    sizes = np.concatenate([steps, (steps[1:] + steps[:-1]) / 2, [1e-30, 1e30, np.inf, np.nan]])
+    return _with_neighbours(np.concatenate([sizes, -sizes]))
 
 
 def _store(mode: str, width: int, device: Capabilities) -> Experiment:
-    """Every half, every tie between two, and the floats on both sides of those."""
-    steps = np.append(_EVERY_HALF[:0x7C00].astype(np.float64), 65536)
-    sizes = np.concatenate([steps, (steps[1:] + steps[:-1]) / 2, [1e-30, 1e30, np.inf, np.nan]])
-    values = as_taken(_in_blocks(_with_neighbours(np.concatenate([sizes, -sizes]))), device)
+    values = as_taken(_in_blocks(around_halves()), device)
     allowed = _halves(rounded(values, np.float16, mode), device)
     macros = {"TYPE": vector("float", width), "STORE": f"{vector('vstore_half', width)}_{mode}"}
     return elementwise(device, "store_half", {"x": values}, allowed, width, **macros)
 
 
 def _through_private(device: Capabilities) -> Experiment:
-    allowed = _halves(_EVERY_HALF, device)
-    return elementwise(device, "halves_through_private", {"x": _EVERY_HALF}, allowed, 8)
+    allowed = _halves(EVERY_HALF, device)
+    return elementwise(device, "halves_through_private", {"x": EVERY_HALF}, allowed, 8)
 
 
 def _in_each_mode(

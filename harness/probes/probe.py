@@ -2,13 +2,13 @@
 
 import re
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
 from pathlib import Path
 
 import numpy as np
 
-from ...device.arguments import Argument
+from ...device.arguments import Argument, Image
 from ...device.capabilities import Capabilities
 from ...device.plan import Buffer, Launch, Plan, Program
 from ...reference.data.patterns import Arrays
@@ -63,10 +63,12 @@ def experiment(
     language: str = "1.2",
     scratch: Tensor | None = None,
     more_arguments: Sequence[Argument] = (),
+    images: Sequence[Image] = (),
 ) -> Experiment:
     """Launches the kernels in turn, on the inputs, `out`, and then any scratch.
 
     Without `allowed`, the kernel also writes `wanted`, an int an item, which `out` must equal.
+    Each of `images` is passed in place of its buffer.
     """
     global_size, local_size = (
         (each,) if isinstance(each, int) else each for each in (items, group)
@@ -84,7 +86,8 @@ def experiment(
         *(Buffer(name, "output", _tensor(values)) for name, values in outputs.items()),
         *([Buffer("scratch", "scratch", scratch)] if scratch else []),
     )
-    arguments = (*(buffer.name for buffer in buffers), *more_arguments)
+    forms = {each.tensor: _typed(each, buffers) for each in images}
+    arguments = (*(forms.get(each.name, each.name) for each in buffers), *more_arguments)
     launches = (Launch(0, n, global_size, local_size, arguments, False) for n in kernels.split())
     program = Program("\n".join(source).lstrip() + "\n", (f"-cl-std=CL{language}",))
     return Experiment(
@@ -93,6 +96,12 @@ def experiment(
         {"out": rule} if rule else {"out": "wanted", "wanted": _not_negative(wanted.size)},
         needs=tuple(enables),
     )
+
+
+def _typed(image: Image, buffers: Sequence[Buffer]) -> Image:
+    (buffer,) = (each for each in buffers if each.name == image.tensor)
+    pixels = image.pixels or buffer.tensor.dtype
+    return replace(image, pixels=pixels, is_read_only=buffer.role == "input")
 
 
 def _not_negative(count: int) -> Allowed:

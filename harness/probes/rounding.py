@@ -23,7 +23,7 @@ def ulp(exact: Array) -> Array:
     return np.asarray(np.ldexp(1.0, exponent - 24))
 
 
-def within(exact: Array, ulps: float) -> Allowed:
+def within(exact: Array, ulps: Array | float) -> Allowed:
     """An infinity counts as the step after the largest float."""
     margin = np.where(np.isfinite(exact), ulps * ulp(exact), 0)
     low = np.where(exact - margin <= -(2.0**128), -np.inf, exact - margin)

@@ -9,6 +9,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ..cases.traces.captured import Captured
+from ..cases.traces.listing import captured_cases, trace_source
 from ..common.errors import NotEstablishedError
 from ..probes.catalogue import probes_of
 from ..results.findings import Finding
@@ -17,6 +19,7 @@ from ..results.run_files.reading import read_plan
 from ..triage.bug_report import Filed, file_report
 from ..triage.evidence import Evidence
 from ..triage.of_cases import row_evidence
+from ..triage.of_launches import launch_evidence
 from ..triage.of_probes import probe_evidence, result_evidence
 from ..triage.testbed import Testbed
 
@@ -35,6 +38,8 @@ class Reproducer(NamedTuple):
 def _evidence(finding: Finding, run: Run, testbed: Testbed) -> Evidence | None:
     if finding.rows:
         row = finding.rows[0]
+        if row.op == Captured.name and (trace := trace_source(row.case)):
+            return launch_evidence(captured_cases(trace)[0], testbed, row)
         return row_evidence(row, read_plan(run.path, row.plan), testbed) if row.plan else None
     result, device = finding.probes[0], testbed.device.capabilities
     probe = probes_of(device)[result.name]

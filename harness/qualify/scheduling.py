@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from ...reference.errors import InputError
 from ...reference.op import Op
-from ..cases.language import parse_case
+from ..cases.sources import stored_case
 from ..common.errors import NotEstablishedError
 from ..engine.assessment import PROBES
 from ..engine.listener import Listener
@@ -36,7 +36,7 @@ def qualification_schedule(
     facts = replace(request.facts, same_code=False)
     if stopped:
         require_same_devices(stopped, [device])
-        cases = [parse_case(case, settings.registry) for case in stopped.unfinished_cases]
+        cases = [stored_case(case, settings.registry) for case in stopped.unfinished_cases]
     else:
         capabilities, registry = device.capabilities, settings.registry
         phases = {} if probes_only else phase_cases(capabilities, settings.seed, own, registry)
@@ -50,7 +50,7 @@ def qualification_schedule(
     return Schedule(
         cases=cases,
         devices=[device],
-        settings=settings,
+        settings=replace(settings, witnesses=installed.devices),
         facts=facts,
         out=request.out,
         overwrite=request.overwrite,

@@ -94,7 +94,9 @@ class Finding:
             return f"{counted(len(self.probes), 'probe')} ({_listed(p.name for p in self.probes)})"
         dtypes = ", ".join(sorted({row.dtype for row in self.rows}))
         layouts = _listed(sorted({row.layout for row in self.rows}))
-        return f"{counted(len(self.rows), 'row')} on {self.rows[0].device} ({dtypes}; {layouts})"
+        # A captured launch has neither.
+        kinds = f" ({dtypes}; {layouts})" if dtypes else ""
+        return f"{counted(len(self.rows), 'row')} on {self.rows[0].device}{kinds}"
 
     def __str__(self) -> str:
         return "; ".join(filter(None, (f"{self.title}, in {self.extent}", self.advice)))

@@ -62,3 +62,5 @@ class Row:
     memory_checks: tuple[MemoryCheck, ...] = ()
     # The failing case of which this is the smallest form.
     shrunk_from: str | None = None
+    # For a captured launch, which has no reference: the other results that this one agrees with.
+    agrees_with: tuple[str, ...] = ()

@@ -47,7 +47,7 @@ def file_report(
     for stale in (folder / DATA_FOLDER).glob("*_*.bin"):
         stale.unlink()
     finds_more = device.traits.finds_undefined_behaviour
-    simulator = device.driver.checking_environment(Path()) if finds_more else None
+    simulator = device.driver.checking_environment(Path(), experiment.plan) if finds_more else None
     write_program(
         experiment, device.capabilities, evidence.title, evidence.seconds, folder, simulator
     )

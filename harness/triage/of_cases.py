@@ -26,7 +26,7 @@ from ..workers.parent.device import Device
 from ..workers.parent.supervisor import Supervisor, generous_seconds
 from .as_experiment import as_experiment
 from .evidence import Evidence, Trial
-from .testbed import Testbed, unoptimised
+from .testbed import Testbed
 
 _ROUNDS, _LARGE_CASE_ROUNDS, _FLAKY_ROUNDS = 20, 3, 200
 
@@ -108,7 +108,7 @@ class _Inquiry:
         if testbed.has_time:
             testbed.say("trying it unoptimised, and with the other kernels")
             evidence.unoptimised = _trial(
-                self._here(replace(candidate, plan=unoptimised(candidate.plan)), op)
+                self._here(replace(candidate, plan=candidate.plan.unoptimised()), op)
             )
         for other in self._settings.selector.select(op, testbed.device.capabilities):
             if other.eligible and other.kernel != candidate.kernel and testbed.has_time:

@@ -13,7 +13,7 @@ from ..workers.messages import Performed, diagnosis_of
 from ..workers.parent.device import Device
 from ..workers.parent.supervisor import BASE_TIMEOUT_SECONDS, Supervisor
 from .evidence import Evidence, Trial
-from .testbed import Testbed, unoptimised
+from .testbed import Testbed
 
 _ROUNDS = 20
 
@@ -34,7 +34,7 @@ def probe_evidence(probe: Probe, testbed: Testbed) -> Evidence | Trial:
             evidence.build_log = probed.performed.build_log
             _narrow(evidence, probed.performed, supervisor)
         if testbed.has_time:
-            plain = replace(evidence.experiment, plan=unoptimised(evidence.experiment.plan))
+            plain = replace(evidence.experiment, plan=evidence.experiment.plan.unoptimised())
             evidence.unoptimised = Trial("unoptimised", diagnosis_of(supervisor.perform(plain)))
     testbed.try_elsewhere(evidence, partial(_elsewhere, probe, evidence.experiment))
     return evidence
@@ -75,7 +75,7 @@ def _elsewhere(
         if experiment.checks_timer or not experiment.fills_scratch:
             return Diagnosis.remarking(Status.SKIPPED, "this is too much work for a simulator")
         return diagnosis_of(
-            supervisor.perform(replace(experiment, plan=unoptimised(experiment.plan), rounds=1))
+            supervisor.perform(replace(experiment, plan=experiment.plan.unoptimised(), rounds=1))
         )
     # What is allowed depends on what a device claims, so each gets the probe as made for it.
     return run_probe(device, supervisor, probe).result

@@ -1,13 +1,12 @@
-"""The devices that a failure is tried on, and how a plan is changed for a trial."""
+"""The devices that a failure is tried on."""
 
 from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from threading import TIMEOUT_MAX, Timer
 from time import monotonic
 from typing import TypeAlias
 
-from ...device.plan import Plan, Program
 from ..common.errors import NotEstablishedError
 from ..engine.pools import Pools
 from ..engine.settings import Settings
@@ -21,7 +20,6 @@ from .evidence import Evidence, Trial
 SHRINKING_SECONDS = 45
 _MOST_SIMULATED_SECONDS = 30
 _Trying: TypeAlias = Callable[[Device, Supervisor], Diagnosed]
-_UNOPTIMISED = "-cl-opt-disable"
 # A GPU that hangs can take the machine with it, so another is not put at risk.
 _DANGEROUS = (Status.CRASH, Status.TIMEOUT)
 
@@ -77,9 +75,3 @@ class Testbed:
         if supervisor.cancelled:
             return Diagnosis.remarking(Status.SKIPPED, f"it took over {seconds:.0f} s")
         return result
-
-
-def unoptimised(plan: Plan) -> Plan:
-    options = (tuple(dict.fromkeys((*each.options, _UNOPTIMISED))) for each in plan.programs)
-    programs = (Program(each.source, own) for each, own in zip(plan.programs, options, strict=True))
-    return replace(plan, programs=tuple(programs))

@@ -130,3 +130,17 @@ class Experiment:
                 for name, rule in self.allowed.items()
             },
         )
+
+
+def difference(first: Arrays, second: Arrays) -> str | None:
+    """Where two runs' outputs have other bits, if they do."""
+    for name, values in first.items():
+        bits = f"u{values.itemsize}"
+        if len(changed := np.flatnonzero(values.view(bits) != second[name].view(bits))):
+            extent = f"{len(changed)} of {values.size} {'bytes' if bits == 'u1' else 'elements'}"
+            return f"{name} changes at {extent}, the first at offset {changed[0]}"
+    return None
+
+
+def unsteadiness(where: str) -> Fault:
+    return Fault(FaultKind.UNSTEADY, f"two runs on the same data differ: {where}")

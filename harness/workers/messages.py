@@ -117,6 +117,8 @@ class Perform:
     experiment: Experiment
     # Whether a binary from the cache will do.
     cached: bool = False
+    # It only runs between guard pages, where the device allows that.
+    fenced: bool = False
 
 
 @dataclass
@@ -131,6 +133,7 @@ class Performed:
     flaky: bool = False
     # If the timer was checked, the quickest round by the clock.
     shortest_us: float = 0
+    was_fenced: bool = False
 
     @property
     def diagnosis(self) -> Diagnosis:
@@ -181,6 +184,8 @@ class Measure:
     patience: int
     # Of the first plan. The others have the same buffers.
     holding: Holding = field(default_factory=Holding)
+    # The first plan alone is timed, and only as long as a sweep times one.
+    is_brief: bool = False
 
 
 @dataclass(frozen=True)

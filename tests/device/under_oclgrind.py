@@ -7,7 +7,7 @@ from itertools import islice
 import pytest
 from built_in import gather, parse_case, selector_of
 from planted import Planted
-from running import clverify, not_passing, outcomes_of, plan_of, rows_of, with_capabilities
+from running import clverify, edited, not_passing, outcomes_of, plan_of, rows_of, with_capabilities
 
 from clverify.device.kernels.catalogue import KERNELS
 from clverify.device.plan import Program
@@ -72,6 +72,15 @@ def test_a_finding_is_a_failure_with_its_source_line(fault, finding, line, oclgr
     assert faulty.fault in UNDEFINED
     assert {each.name for each in faulty.locations if each.line} == {"planted.cl"}
     assert (clean.patterns, clean.time_us) == (("small",), None)
+
+
+def test_an_image_is_never_uninitialised_but_is_held_to_its_bounds(oclgrind):
+    op = parse_case("convolution:input=2x5x3x5:filters=6:window=3:padding=1")
+    plan = plan_of(op, "convolution_image", oclgrind)
+    stray = edited(plan, "f < INPUT_F ? LOAD(input", "true ? LOAD(input")
+    clean, faulty = outcomes_of(op, [plan, stray], oclgrind)
+    assert not clean.failures
+    assert "Invalid read of size 4" in faulty.failure.message
 
 
 def test_what_oclgrind_cannot_run_is_not_blamed_on_the_kernel(oclgrind):

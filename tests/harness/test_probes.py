@@ -113,3 +113,39 @@ def test_an_extension_is_advertised_builds_and_computes_apart():
         ("wrong", True, True, False),
         ("other", True, None, None),
     ]
+
+
+def test_only_a_device_with_images_gets_their_probes():
+    def names(**changes):
+        return set(probes_of(replace(FULL, **changes)))
+
+    of_images = names() - names(max_image_extents=())
+    assert of_images == {name for name in names() if name.startswith(("images/", "samplers/"))}
+    assert of_images - names(extensions=()) == {"images/read/half", "images/write/half"}
+
+
+def test_a_half_pixel_may_be_cut_or_flushed_only_as_it_is_written():
+    def flushed(values):
+        return np.where(np.abs(values) < 2.0**-14, 0, values).astype(values.dtype)
+
+    write, read = made("images/write/f16"), made("images/read/f16")
+    for mode, is_allowed in (("rte", True), ("rtz", True), ("rtp", False), ("rtn", False)):
+        written = flushed(rounded(write.inputs["x"], np.float16, mode))
+        assert write.allowed["out"].admits(written).all() == is_allowed, mode
+    assert not read.allowed["out"].admits(flushed(read.inputs["x"].astype(np.float32))).all()
+
+
+def test_a_normalised_pixel_is_written_within_six_tenths_of_a_step():
+    experiment = made("images/write/unorm_int16")
+    steps = experiment.inputs["x"].astype(np.float64).clip(0, 1) * 65535
+    for shift, is_allowed in ((0.41, True), (0.59, True), (0.35, False), (0.65, False)):
+        codes = (steps + shift).astype(np.uint16).view(np.int16)
+        assert experiment.allowed["out"].admits(codes).all() == is_allowed, shift
+
+
+def test_a_sampler_binds_only_where_the_specification_gives_a_precision():
+    samplers = [each for name, each in probes_of(FULL).items() if name.startswith("samplers/")]
+    assert {each.name.split("/")[-1] for each in samplers if not each.binds(FULL)} == {
+        "normalised",
+        "linear",
+    }

@@ -3,18 +3,22 @@
 import os
 from collections.abc import Callable, Collection, Iterator
 from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
 
 import pyopencl as cl
 
 from ...capabilities import Capabilities
 from ...plan import Buffer, Plan, Role
+from ..binary_cache import BinaryCache
 from ..executor import DriverError, Start, Traits
 from ..faults import Fault
 from ..opencl.buffers import BareBuffer
+from ..opencl.executable import OpenClExecutable
 from ..opencl.execution import Execution
 from ..opencl.executor import OpenClExecutor
 from ..opencl.memory import DeviceMemory
+from .images import settings_for
 from .log import LOG_VARIABLE, faults_in, own_failure
 
 
@@ -65,8 +69,41 @@ class _BareMemory(DeviceMemory):
         yield execution
 
 
-class OclgrindExecutor(OpenClExecutor):
+class _Simulation(OpenClExecutor):
+    """One context. Oclgrind reads its settings when that is made."""
+
     memory_type = _BareMemory
+
+
+class OclgrindExecutor(_Simulation):
+    def __init__(
+        self,
+        queue: cl.CommandQueue,
+        cache: BinaryCache,
+        driver_stamp: str = "",
+        *,
+        uses_batches: bool = False,
+    ) -> None:
+        super().__init__(queue, cache, driver_stamp, uses_batches=uses_batches)
+        self._open = partial(_Simulation, cache=cache, driver_stamp=driver_stamp)
+        self._other: _Simulation | None = None
+
+    def build(self, plan: Plan, *, alone: bool = False, cached: bool = True) -> OpenClExecutable:
+        if not (settings := settings_for(plan)):
+            return super().build(plan, alone=alone, cached=cached)
+        self._other = self._other or self._opened_with(settings)
+        return self._other.build(plan, alone=alone, cached=cached)
+
+    def _opened_with(self, settings: dict[str, str]) -> _Simulation:
+        # A new context empties its log.
+        settings = settings | {LOG_VARIABLE: f"{os.environ[LOG_VARIABLE]}.2"}
+        before = {name: os.environ[name] for name in settings}
+        os.environ.update(settings)
+        try:
+            context = cl.Context([self._queue.device])
+            return self._open(cl.CommandQueue(context, properties=self._queue.properties))
+        finally:
+            os.environ.update(before)
 
     @staticmethod
     def traits(device: Capabilities) -> Traits:

@@ -24,6 +24,7 @@ def checking_environment(log: Path, without: Collection[OptionalCheck]) -> dict[
     return {
         "OCLGRIND_DATA_RACES": "1",
         **{name: "0" if check in without else "1" for check, name in _VARIABLES.items()},
+        "OCLGRIND_QUICK": "1" if OptionalCheck.MIDDLE_GROUPS in without else "0",
         # With its own 32 KiB, it could not launch kernels that real devices do.
         "OCLGRIND_LOCAL_MEM_SIZE": str(256 << 10),
         # It is silent after this many in one process, so a worker is replaced after any.

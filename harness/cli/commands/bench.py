@@ -69,7 +69,7 @@ def bench_command(
     settings = running.settings(selecting.selector(), jobs=jobs, tuning=Tuning(tuning).file())
     request = Request(
         command="bench",
-        settings=kernels.applied(settings),
+        settings=kernels.applied(settings, sources),
         sources=sources or (),
         overrides=overriding.overrides(),
         devices=devices.device or (),

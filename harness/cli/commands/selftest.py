@@ -10,6 +10,7 @@ import typer
 from ....reference.errors import InputError, choose
 from ...cases.overrides import Overrides
 from ...cases.sources import gather
+from ...cases.traces.listing import require_no_captured
 from ...common.text import counted
 from ...plugins.loaded import current_registry
 from ...selftest.campaign import Campaign, Scope
@@ -73,13 +74,12 @@ def selftest_command(
     registry = current_registry()
     own = [name for names in registry.given_plugins.values() for name in names]
     names = kernel_names("--kernel", kernel or []) or own
+    usual = ["plugins"] if own and set(names) <= set(own) else ["smoke", "full"]
+    cases = gather(sources or usual, Overrides(), registry).cases
+    require_no_captured(cases, "selftest")
     scope = Scope(
         kernels=[each for each in registry.kernels if each.name in names or not names],
-        cases=gather(
-            sources or (["plugins"] if own and set(names) <= set(own) else ["smoke", "full"]),
-            Overrides(),
-            registry,
-        ).cases,
+        cases=cases,
         settings=replace(running, timeout=running.timeout or _TIMEOUT_SECONDS).settings(
             jobs=jobs, retried=False
         ),

@@ -7,6 +7,7 @@ from typing import Annotated
 import typer
 
 from ....reference.errors import InputError
+from ...cases.traces.listing import require_no_captured
 from ...common.text import counted
 from ...engine.assessment import assess
 from ...engine.engine import started
@@ -61,7 +62,7 @@ def sweep_command(
         selecting.selector(), jobs=jobs, batch_builds=batch_builds, tuning=tuning.file()
     )
     request = Request(
-        settings=kernels.applied(settings),
+        settings=kernels.applied(settings, sources),
         sources=sources or (),
         overrides=overriding.overrides(),
         devices=devices.device or (),
@@ -82,6 +83,8 @@ def sweep_command(
             }
         )
     schedule = schedule_or_list(storing.applied(request), list_only=list_only)
+    if tuning.mode == "tune":
+        require_no_captured(schedule.cases, "tuning")
     start, targets, settings = monotonic(), schedule.devices, schedule.settings
     with (
         nullcontext(tuning.method)

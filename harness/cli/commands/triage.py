@@ -7,6 +7,8 @@ import typer
 
 from ....reference.errors import InputError, choose
 from ...cases.language import parse_case
+from ...cases.traces.captured import Captured
+from ...cases.traces.listing import TraceSource, captured_cases, trace_source
 from ...engine.pools import Pools
 from ...plugins.loaded import current_registry
 from ...probes.catalogue import probes_of
@@ -16,6 +18,7 @@ from ...results.run_files.paths import require_folder
 from ...triage.bug_report import FILES, REPORT, file_report, trials
 from ...triage.evidence import Trial
 from ...triage.of_cases import case_evidence
+from ...triage.of_launches import trace_evidence
 from ...triage.of_probes import probe_evidence
 from ...triage.testbed import SHRINKING_SECONDS, Testbed
 from ...workers.discovery import chosen_device, discover
@@ -36,7 +39,7 @@ from ..terminal import TERMINAL, exit_with
 def triage_command(
     *,
     case: Annotated[
-        str, typer.Argument(metavar="CASE", help=f"A case that fails, or {PREFIX}NAME.")
+        str, typer.Argument(metavar="CASE", help=f"A case that fails, a trace, or {PREFIX}NAME.")
     ],
     out: Annotated[Path, typer.Option(metavar="DIR", help="Write the bug report here.")],
     overwrite: Annotated[
@@ -54,8 +57,10 @@ def triage_command(
 ) -> None:
     """Shrink a failure, find what it points to, and write a C program and a bug report."""
     word = case.strip().lower()
-    op = None if word.startswith(PREFIX) else parse_case(case, current_registry())
-    if not op and one_kernel != OneKernel():
+    trace = trace_source(case)
+    launches = _launches(trace, one_kernel) if trace else []
+    op = None if trace or word.startswith(PREFIX) else parse_case(case, current_registry())
+    if not op and not trace and one_kernel != OneKernel():
         raise InputError("a probe has its own kernel and data; leave --kernel and --pattern out")
     settings = running.settings(Selecting(input_reorder=input_reorder).selector())
     settings = one_kernel.applied(settings, op) if op else settings
@@ -74,6 +79,8 @@ def triage_command(
     start = monotonic()
     if op:
         found = case_evidence(op, testbed)
+    elif trace:
+        found = trace_evidence(launches, testbed)
     else:
         probes = probes_of(target.capabilities)
         found = probe_evidence(probes[choose(word.removeprefix(PREFIX), probes, "probe")], testbed)
@@ -87,3 +94,9 @@ def triage_command(
     print(*trials(found).plain(), "", f"It points to {filed.conclusion}", sep="\n")
     print(f"{filed.confirmation}\nwrote {out / REPORT}, in {monotonic() - start:.1f} s")
     exit_with(Conclusion(failures=(found.title,)))
+
+
+def _launches(trace: TraceSource, wanted: OneKernel) -> list[Captured]:
+    if wanted.variant is not None or wanted.pattern is not None:
+        raise InputError("a trace has its own kernels and data; leave --variant and --pattern out")
+    return captured_cases(trace._replace(kernel=wanted.kernel or trace.kernel))

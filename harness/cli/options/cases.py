@@ -22,8 +22,8 @@ SourcesArgument = Annotated[
     _Texts,
     typer.Argument(
         metavar="[SOURCE]...",
-        help="Case patterns, suite files, .onnx and .gguf models, benchdnn:OP:FILE, or the suites "
-        f"{', '.join(SUITES)}. [default: smoke; with --plugin, plugins]",
+        help="Case patterns, suite files, traces, .onnx and .gguf models, benchdnn:OP:FILE, or "
+        f"the suites {', '.join(SUITES)}. [default: smoke; with --plugin, plugins]",
     ),
 ]
 DTypeOption = Annotated[

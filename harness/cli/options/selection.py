@@ -106,8 +106,8 @@ class Kernels:
     kernel: KernelOption = None
     selected_only: SelectedOnlyOption = False
 
-    def applied(self, settings: Settings) -> Settings:
-        kernels = kernel_names("--kernel", self.kernel)
+    def applied(self, settings: Settings, sources: Sequence[str] | None) -> Settings:
+        kernels = named_kernels("--kernel", self.kernel or (), current_registry(), sources or ())
         return replace(settings, kernels=kernels, selected_only=self.selected_only)
 
 

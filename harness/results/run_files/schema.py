@@ -4,7 +4,7 @@ from dataclasses import fields
 
 from ..rows import Row
 
-RUN_FORMAT = 6
+RUN_FORMAT = 7
 APPLICATION_ID = int.from_bytes(b"clvr")
 
 SCHEMA = f"""
@@ -60,12 +60,20 @@ CREATE TABLE results (
     uninformative TEXT NOT NULL,
     memory_checks TEXT NOT NULL,
     shrunk_from TEXT,
+    agrees_with TEXT NOT NULL,
     timings TEXT NOT NULL
 );
 """
 ROW_FIELDS = [field.name for field in fields(Row)]
 _LISTS_SINCE_6 = ("locations", "passes_with", "wrong_patterns", "uninformative", "memory_checks")
-JSON_FIELDS = ("patterns", "samples_us", "arithmetic", "process_times_us", *_LISTS_SINCE_6)
+JSON_FIELDS = (
+    "patterns",
+    "samples_us",
+    "arithmetic",
+    "process_times_us",
+    *_LISTS_SINCE_6,
+    "agrees_with",
+)
 BOOLEAN_FIELDS = ("selected", "tuned", "fatal")
 
 # By the format that added it: each column, and what stands for it in earlier files.
@@ -84,6 +92,7 @@ _ADDED_COLUMNS = {
         **dict.fromkeys(_LISTS_SINCE_6, "'[]'"),
         "fatal": "0",
     },
+    7: {"agrees_with": "'[]'"},
 }
 
 

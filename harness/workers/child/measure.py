@@ -10,7 +10,7 @@ import numpy as np
 
 from ....device.runtime.executor import Executor
 from ....device.runtime.faults import Stage
-from ....device.runtime.timing import Cache, sample_in_turns, timer_fault
+from ....device.runtime.timing import Cache, sample_in_turns, sample_times, timer_fault
 from ....reference.data.patterns import Arrays
 from ....reference.op import Op
 from ....reference.tensors.packing import pack
@@ -56,10 +56,13 @@ def measure(
 ) -> Measured:
     enter(Announcement(Stage.TIMING, 0))
     first, *others = (executor.build(plan, alone=True) for plan in request.plans)
-    build_ms = 1000 * executor.seconds_to_build(request.plans[0])
     flush = executor.instruments.flush_caches if request.cache is Cache.COLD else None
     inputs = request.holding.buffers(request.op, _typical_inputs(request.op, request.seed), 0)
     shuffler = Random(request.order_seed)
+    if request.is_brief:
+        with first.loaded((inputs, 0)) as run:
+            return Measured([sample_times(partial(run, request.timer))], 0)
+    build_ms = 1000 * executor.seconds_to_build(request.plans[0])
     with first.loaded_with(others, inputs, shuffler) as runs:
         executions = [partial(run, request.timer) for run in runs]
         return Measured(sample_in_turns(executions, shuffler, flush, request.patience), build_ms)

@@ -7,7 +7,7 @@ from ....device.plan import Role
 from ....device.runtime.executor import DriverError, Executor, Finished
 from ....device.runtime.faults import Fault, FaultKind, Stage
 from ....device.runtime.timing import Reading, timer_fault
-from ...verdict.experiment import Experiment
+from ...verdict.experiment import Experiment, difference, unsteadiness
 from ..messages import Announcement, Perform, Performed
 
 _MOST_LOG_CHARACTERS = 8000
@@ -29,6 +29,11 @@ def perform(
     stage = Announcement(Stage.TIMING if experiment.checks_timer else Stage.RUN, 0)
     filled: list[Role] = ["output", "scratch"] if experiment.fills_scratch else ["output"]
     start = experiment.inputs, experiment.fill
+    if request.fenced:
+        done.was_fenced = built.run_fenced(
+            start, lambda suspected: enter(Announcement(Stage.RUN, 0, suspected))
+        )
+        return done
     _judge(experiment, built.rounds(start, experiment.rounds, filled, partial(enter, stage)), done)
     for query, least in experiment.claims.items():
         if (answer := executor.instruments.answer(query)) < least:
@@ -40,22 +45,23 @@ def perform(
 def _judge(
     experiment: Experiment, rounds: Iterable[tuple[Finished, Reading]], done: Performed
 ) -> None:
-    readings, wrong_rounds, results = [], 0, set()
+    readings, wrong_rounds, changed = [], 0, None
     for (outputs, accesses), reading in rounds:
         readings.append(reading)
-        results.add(hash(tuple(values.tobytes() for values in outputs.values())))
+        changed = changed or difference(done.outputs, outputs)
         faults = [*experiment.wrong_values(outputs), *accesses]
         wrong_rounds += bool(faults)
-        if not done.outputs or (faults and not done.faults):
+        if len(readings) == 1 or (faults and not done.faults):
             done.outputs, done.faults = outputs, faults
     unsteady = None
     if 0 < wrong_rounds < experiment.rounds:
-        unsteady = f"wrong in {wrong_rounds} of {experiment.rounds} rounds"
-    elif experiment.steady and len(results) > 1 and not wrong_rounds:
-        unsteady = "two runs on the same data differ"
+        text = f"wrong in {wrong_rounds} of {experiment.rounds} rounds"
+        unsteady = Fault(FaultKind.UNSTEADY, text)
+    elif experiment.steady and changed and not wrong_rounds:
+        unsteady = unsteadiness(changed)
     if unsteady:
         done.flaky = True
-        done.faults.append(Fault(FaultKind.UNSTEADY, unsteady))
+        done.faults.append(unsteady)
     if experiment.checks_timer:
         done.shortest_us = min(reading.clock_us for reading in readings)
         if text := timer_fault(readings):

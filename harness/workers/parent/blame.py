@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
-from math import inf
 from typing import TypeAlias
 
 from ....device.runtime.faults import FaultKind, Stage
@@ -35,8 +34,7 @@ def run_job(supervisor: Supervisor, job: Job) -> list[Result]:
     traits = pool.device.traits
     if traits.isolates_plans and count > 1:
         return [each for index in range(count) for each in run_job(supervisor, job.only([index]))]
-    if supervisor.jobs_of_worker >= (traits.most_jobs_of_a_worker or inf):
-        supervisor.end_worker()
+    supervisor.retire_worn_worker()
     if shortage := pool.shortage(job):
         return (
             _in_parts(supervisor, job)

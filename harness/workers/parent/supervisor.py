@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
+from math import inf
 from threading import Event
 from typing import Any
 
@@ -133,14 +134,22 @@ class Supervisor:
             return outcomes
 
     def perform(
-        self, experiment: Experiment, seconds: float = BASE_TIMEOUT_SECONDS
+        self,
+        experiment: Experiment,
+        seconds: float = BASE_TIMEOUT_SECONDS,
+        *,
+        cached: bool = False,
+        fenced: bool = False,
     ) -> Performed | Diagnosis:
         if barred := self.barring(experiment.plan):
             return barred
-        if self.pool.device.traits.isolates_plans:
-            self.end_worker()
+        if self.pool.health.death:
+            return self.pool.health.fate_of(experiment.plan)
+        self.retire_worn_worker()
         try:
-            done: Performed = self._exchange(Perform(experiment), [experiment.plan], seconds)
+            done: Performed = self._exchange(
+                Perform(experiment, cached, fenced), [experiment.plan], seconds
+            )
         except WorkerLostError as error:
             return self.loss(error)
         except DeviceLostError:
@@ -322,6 +331,10 @@ class Supervisor:
         while isinstance(reply, Announcement):
             reply = worker.ask(None, BASE_TIMEOUT_SECONDS)
         return str(reply.diagnosis.message)
+
+    def retire_worn_worker(self) -> None:
+        if self.jobs_of_worker >= (self.pool.device.traits.most_jobs_of_a_worker or inf):
+            self.end_worker()
 
     def end_worker(self) -> None:
         if worker := self._worker:

@@ -1,0 +1,1 @@
+"""Replays captured launches, and judges them with no reference."""
