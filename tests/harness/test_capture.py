@@ -24,6 +24,7 @@ from clverify.harness.cases.traces.records import (
     SamplerArgument,
     ValueArgument,
 )
+from clverify.harness.workers.discovery import discover
 
 pytestmark = pytest.mark.usefixtures("device")
 
@@ -295,6 +296,31 @@ def test_the_loader_of_khronos_is_served_too(device, arguments):
         pytest.skip("needs the loader that comes with the `cpu` extra")
     trace, _ = captured(device, OUT, arguments, "plain", LD_LIBRARY_PATH=str(loaders[0].parent))
     assert before_and_after(trace, *trace.launches) == (count(8), count(13, 5))
+
+
+REOPENING = """
+import ctypes, _ctypes
+for _ in range(2):
+    loader, count = ctypes.CDLL("libOpenCL.so.1"), ctypes.c_uint()
+    loader.clGetPlatformIDs(0, None, ctypes.byref(count))
+    print(count.value)
+    _ctypes.dlclose(loader._handle)
+"""
+
+
+@needs_compiler
+def test_a_loader_that_is_closed_and_opened_again_still_finds_the_driver(device):
+    assert captured(device, OUT, sys.executable, "-c", REOPENING)[1] == "1\n1\n"
+
+
+@needs_compiler
+@pytest.mark.every_driver
+@pytest.mark.long
+def test_a_gated_launch_does_not_hang_oclgrind(habits):
+    if not (simulator := discover().simulator):
+        pytest.skip("needs Oclgrind")
+    trace, output = captured(simulator, OUT, "timeout", 60, habits, "gated")
+    assert (len(trace.launches), len(trace.misses), output) == (1, 1, "3\n")
 
 
 @needs_compiler

@@ -1,8 +1,10 @@
 /* A loader takes this library for a driver. It loads the real one, and hands out its platforms. */
 #include <dlfcn.h>
+#include <link.h>
 #include <stdatomic.h>
 #include <string.h>
 
+#include "digest.h"
 #include "dispatch.h"
 #include "extensions.h"
 #include "locks.h"
@@ -39,20 +41,36 @@ static cl_int platforms(cl_uint most, cl_platform_id* found, cl_uint* count)
     return status;
 }
 
+static int count_unloads(struct dl_phdr_info* library, size_t size, void* count)
+{
+    (void)size;
+    *(uint64_t*)count = library->dlpi_subs;
+    return 1;
+}
+
+/* A loader that is closed and opened again counts as another, even at the same address. */
+static uint64_t loader_at(const void* address)
+{
+    Dl_info library = {0};
+    uint64_t unloads = 0;
+    dladdr(address, &library);
+    dl_iterate_phdr(count_unloads, &unloads);
+    return digest_number(digest_number(0, unloads), (uintptr_t)library.dli_fbase);
+}
+
 /* Two variables name this library, as no one variable suits all loaders. A loader that reads both
    would list each platform twice, so it gets none the second time. */
 static cl_int platforms_for_loader(cl_uint most, cl_platform_id* found, cl_uint* count)
 {
-    static _Atomic(void*) served;
-    Dl_info loader = {0};
-    dladdr(__builtin_return_address(0), &loader);
-    if (!found && count && loader.dli_fbase && loader.dli_fbase == served) {
+    static _Atomic uint64_t served;
+    if (!found && count && loader_at(__builtin_return_address(0)) == served) {
         *count = 0;
         return CL_PLATFORM_NOT_FOUND_KHR;
     }
+    const cl_int status = platforms(most, found, count);
     if (found)
-        served = loader.dli_fbase;
-    return platforms(most, found, count);
+        served = loader_at(__builtin_return_address(0));
+    return status;
 }
 
 static cl_int platform_info(cl_platform_id platform, cl_uint name, size_t size, void* value,

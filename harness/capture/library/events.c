@@ -2,6 +2,7 @@
 
 #include <stdatomic.h>
 #include <stdlib.h>
+#include <string.h>
 #include <time.h>
 
 #include "dispatch.h"
@@ -28,6 +29,15 @@ static const char* obstacle(void)
     return running_callbacks ? "it was waiting while an event's callback ran" : NULL;
 }
 
+/* Oclgrind runs a queue's commands within clFlush, which so would wait for the user event. */
+static bool flush_may_hang(cl_command_queue queue)
+{
+    cl_device_id device;
+    char name[1024];
+    return unset_user_events > 0 && QUERY(clGetCommandQueueInfo, queue, CL_QUEUE_DEVICE, device)
+        && QUERY(clGetDeviceInfo, device, CL_DEVICE_NAME, name) && strstr(name, "Oclgrind");
+}
+
 const char* await_event(cl_event event)
 {
     cl_command_queue queue = NULL;
@@ -39,7 +49,7 @@ const char* await_event(cl_event event)
             return FAILED;
         if (status == CL_COMPLETE)
             return NULL;
-        if (queue)
+        if (queue && !flush_may_hang(queue))
             REAL(clFlush, queue)(queue);
         queue = NULL;
         const char* held = status == CL_RUNNING ? NULL : obstacle();

@@ -61,7 +61,8 @@ static void fill_blobs(Blob* blobs, const Recording* recording)
         const Region* region = &recording->regions[index];
         const size_t size = region->end - region->start;
         pair[0] = blob_of(region->before, size);
-        pair[1] = memcmp(region->before, region->after, size) ? blob_of(region->after, size) : *pair;
+        const bool changed = memcmp(region->before, region->after, size);
+        pair[1] = changed ? blob_of(region->after, size) : pair[0];
     }
 }
 
