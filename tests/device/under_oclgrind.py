@@ -19,7 +19,6 @@ from clverify.harness.probes.catalogue import probes_of
 from clverify.harness.probes.probing import run_probes
 from clverify.harness.selftest.mutants import mutants_of
 from clverify.harness.selftest.targets import Targets
-from clverify.harness.triage.testbed import unoptimised
 from clverify.harness.workers.discovery import discover, find_device
 
 # Of the cases whose work is small, each kernel gets those whose JIT constants differ most.
@@ -118,7 +117,7 @@ def test_the_probes_of_barriers_loops_and_atomics_are_sound(oclgrind):
 
 def one_round(probe, facts):
     experiment = probe.experiment(facts)
-    return replace(experiment, plan=unoptimised(experiment.plan), rounds=1)
+    return replace(experiment, plan=experiment.plan.unoptimised(), rounds=1)
 
 
 def test_no_other_drivers_worker_loads_it_too(oclgrind):
