@@ -4,6 +4,7 @@ from .convolution_bfyx_1x1 import ConvolutionBfyx1x1
 from .convolution_bfyx_f16 import ConvolutionBfyxF16
 from .convolution_bulk_tiles import ConvolutionBulkTiles
 from .convolution_depthwise import ConvolutionDepthwise
+from .convolution_image import ConvolutionImage
 from .convolution_packed import ConvolutionImad, ConvolutionMmad
 from .convolution_ref import ConvolutionRef
 from .convolution_tiled import (
@@ -23,4 +24,5 @@ KERNELS = (
     ConvolutionDepthwise(),
     ConvolutionMmad(),
     ConvolutionImad(),
+    ConvolutionImage(),
 )

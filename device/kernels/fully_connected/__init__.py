@@ -8,6 +8,7 @@ from .fully_connected_formats import (
     FullyConnectedPanels,
     FullyConnectedStreams,
 )
+from .fully_connected_image import FullyConnectedImage
 from .fully_connected_packed import FullyConnectedImad, FullyConnectedMmad
 from .fully_connected_ref import FullyConnectedRef
 from .fully_connected_tiled import (
@@ -36,4 +37,5 @@ KERNELS = (
     FullyConnectedCodedStreams(),
     FullyConnectedCodedTiles(),
     FullyConnectedPanels(),
+    FullyConnectedImage(),
 )

@@ -1,0 +1,1 @@
+"""What the kernels share that hold their tensors in images."""
