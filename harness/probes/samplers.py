@@ -39,7 +39,7 @@ def _addressed(indices: Array, size: int, addressing: str) -> Array:
     if addressing == "repeat":
         return indices % size
     if addressing == "mirrored_repeat":
-        return np.minimum(indices % (2 * size), ~indices % (2 * size))
+        return np.asarray(np.minimum(indices % (2 * size), ~indices % (2 * size)))
     return indices.clip(-1, size) if addressing == "clamp" else indices.clip(0, size - 1)
 
 
@@ -52,14 +52,12 @@ def _nearest(pixels: Array, places: Array, addressing: str) -> Array:
 def _linear(pixels: Array, places: Array, addressing: str) -> Array:
     first = np.floor(places - 0.5)
     corners = (first + step for step in np.ndindex(2, 2))
-    return np.sum(
-        [
-            (1 - np.abs(places - 0.5 - corner)).prod(1, keepdims=True)
-            * _nearest(pixels, corner, addressing)
-            for corner in corners
-        ],
-        0,
-    )
+    terms = [
+        (1 - np.abs(places - 0.5 - corner)).prod(1, keepdims=True)
+        * _nearest(pixels, corner, addressing)
+        for corner in corners
+    ]
+    return np.asarray(np.sum(terms, 0))
 
 
 def _sampled(
