@@ -1,0 +1,1 @@
+/* Stands in for a file that the checkout lacks. Its wrappers refuse every case. */
