@@ -1,6 +1,6 @@
 """The ops, kernels and weight formats that there are: the built-in ones, and some plugins'."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
@@ -62,6 +62,16 @@ class Registry:
         """The kernels of each plugin that was named as a file."""
         given = (plugin for plugin in self.plugins if not plugin.is_installed)
         return {plugin.name: [kernel.name for kernel in plugin.kernels] for plugin in given}
+
+    def narrowed_to(self, names: Collection[str]) -> Self:
+        """Without the plugins' other kernels. If none of theirs is named, all stay."""
+        if not any(kernel.name in names for kernel in self.plugin_kernels):
+            return self
+        narrowed = (
+            replace(plugin, kernels=tuple(each for each in plugin.kernels if each.name in names))
+            for plugin in self.plugins
+        )
+        return replace(self, plugins=tuple(narrowed))
 
     def with_plugin(self, plugin: Plugin) -> Self:
         return replace(self, plugins=(*self.plugins, plugin))

@@ -114,6 +114,8 @@ def _listed(request: Request, listener: Listener) -> CaseList:
         raise InputError(
             "a budget is for exploring a plugin; name the suite `plugins`, or no cases"
         )
+    # A plugin may have hundreds of kernels, and finding each one's cases takes a while.
+    registry = registry.narrowed_to(request.settings.kernels)
     try:
         listed = gather(request.sources or [usual], request.overrides, registry)
     except NoPluginCaseError:

@@ -191,3 +191,8 @@ def test_oclgrinds_false_reports_on_shuffled_vectors_are_not_passed_on():
     twin = Path(__file__).parents[1] / "campaigns/held_out/kernels/fc_pair_saturation.py"
     done = clverify("sweep", "--plugin", twin, "--device", "cpu", "--budget", 2, FAULTY="")
     assert (done.returncode, "; Oclgrind on " in done.stdout) == (0, True)
+
+
+def test_only_the_named_kernels_of_a_plugin_give_cases(cpu):
+    listed = swept("their_relu", "", "--list", budget=1).stdout.split()
+    assert {case.partition(":")[0] for case in listed} == {"activation"}

@@ -1,7 +1,7 @@
 """The `plugins` suite: the cases that put users' kernels and formats to the test."""
 
 from collections.abc import Iterable, Iterator
-from functools import partial
+from functools import cache, partial
 from itertools import islice
 
 from ....device.select.registry import Registry
@@ -40,16 +40,17 @@ def of_plugins(registry: Registry, smoke: Iterable[str]) -> list[str]:
     texts = filter(None, (line.partition("#")[0].strip() for line in smoke))
     known = [case for text in texts for case in CasePattern.parse(text, registry).cases()]
 
+    @cache
+    def drawn_case(op: str, seed: int) -> Op:
+        return random_case(op, seed, registry, activations=False)
+
     def cases() -> Iterator[Op]:
         yield from (case for form in decoded for case in _of_format(form, registry))
         yield from generate(kernels, registry)
         for kernel in kernels:
             is_taken = partial(takes, kernel)
             yield from filter(is_taken, known)
-            name = kernel.op.name
-            drawn = (
-                random_case(name, seed, registry, activations=False) for seed in range(_MOST_DRAWS)
-            )
+            drawn = (drawn_case(kernel.op.name, seed) for seed in range(_MOST_DRAWS))
             yield from islice(filter(is_taken, drawn), _RANDOM_CASES)
 
     if not (ids := list(dict.fromkeys(case.id for case in cases()))):
