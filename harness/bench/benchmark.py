@@ -53,7 +53,7 @@ class Bench:
         self.say(f"{device.id}: {calibration}")
         sampler = Sampler(pools, device, settings, calibration.timer, self.cache)
         # Built alone, so that the binary that was verified is the one that is timed.
-        untimed = replace(settings, batch_builds=False, timed=False)
+        untimed = replace(settings, batch_builds=False, timed=False, judges_driver=True)
         for first in range(0, len(cases), self.cases_at_a_time):
             part = cases[first : first + self.cases_at_a_time]
             self.say(f"verifying cases {first + 1} to {first + len(part)} of {len(cases)}")

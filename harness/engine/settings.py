@@ -53,6 +53,9 @@ class Settings:
     simulator: Device | None = None
     # Those that may give their results on captured launches.
     witnesses: Sequence[Device] = ()
+    # Whether it is the driver that is on trial. Then a captured kernel does not fail for a stray
+    # read or a race that leaves its result alone.
+    judges_driver: bool = False
 
     @property
     def registry(self) -> Registry:

@@ -50,7 +50,7 @@ def qualification_schedule(
     return Schedule(
         cases=cases,
         devices=[device],
-        settings=replace(settings, witnesses=installed.devices),
+        settings=replace(settings, witnesses=installed.devices, judges_driver=True),
         facts=facts,
         out=request.out,
         overwrite=request.overwrite,

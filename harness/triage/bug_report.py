@@ -119,6 +119,10 @@ def _launches(evidence: Evidence) -> Table:
 def _bounds(evidence: Evidence) -> str:
     if evidence.simulated and evidence.simulated.shows_undefined_behaviour:
         return f"Oclgrind reports:\n\n{block(anonymous(evidence.simulated.message))}"
+    if evidence.experiment.fenced:
+        return (
+            "The C program puts each buffer beside a page that cannot be read, which needs a CPU."
+        )
     if evidence.simulated and evidence.simulated.status in (Status.PASS, Status.FAIL):
         return "Oclgrind finds no access out of bounds, no race and no uninitialised value."
     return (

@@ -81,6 +81,8 @@ class Evidence:
             return "the driver's compiler, which must build a program or refuse it."
         if self.experiment.checks_timer or self.experiment.claims:
             return "the driver, which breaks a rule that does not depend on the kernel."
+        if self.experiment.fenced and not (simulated and simulated.shows_undefined_behaviour):
+            return "the kernel: it reads outside its buffers."
         if any(each and each.shows_undefined_behaviour for each in (self.failure, simulated)):
             return "the kernel: Oclgrind finds undefined behaviour in it."
         is_clean = bool(simulated and simulated.passed)

@@ -199,6 +199,10 @@ class _Inquiry:
             performed = self._supervisor.perform(experiment := made(fill), generous_seconds(op))
             if diagnosis_of(performed).status in FAILURES:
                 break
+        else:
+            # Only guard pages show a stray read that leaves the result alone.
+            is_stray = self._failed.row.fault is FaultKind.INVALID_ACCESS
+            experiment = replace(experiment, fenced=is_stray)
         return experiment, performed.build_log if isinstance(performed, Performed) else ""
 
     def _elsewhere(self, device: Device, supervisor: Supervisor) -> Diagnosed:

@@ -71,6 +71,8 @@ class Experiment:
     rounds: int = 1
     # Whether every round must give the same bits.
     steady: bool = True
+    # It is only run between guard pages, where the device allows that, to find stray reads.
+    fenced: bool = False
     # The extensions without which it cannot run.
     needs: tuple[str, ...] = ()
     # Whether its allowed values hold only on a device that claims CL_FP_DENORM.

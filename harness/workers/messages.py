@@ -117,8 +117,6 @@ class Perform:
     experiment: Experiment
     # Whether a binary from the cache will do.
     cached: bool = False
-    # It only runs between guard pages, where the device allows that.
-    fenced: bool = False
 
 
 @dataclass

@@ -111,9 +111,9 @@ class Replayer:
         then, now = self._op.device, self._device.capabilities
         return (then.platform.strip(), then.name.strip()) == (now.platform, now.name)
 
-    def _perform(self, experiment: Experiment, *, fenced: bool = False) -> Performed | Diagnosis:
+    def _perform(self, experiment: Experiment) -> Performed | Diagnosis:
         seconds = max(_LEAST_SECONDS, generous_seconds(self._op))
-        return self._supervisor.perform(experiment, seconds, cached=True, fenced=fenced)
+        return self._supervisor.perform(experiment, seconds, cached=True)
 
     def _outputs(self, experiment: Experiment) -> Arrays | None:
         done = self._perform(replace(experiment, rounds=1))
@@ -194,22 +194,25 @@ class Replayer:
         if not simulated:
             return None
         self._memory_checks.append(MemoryCheck.OCLGRIND)
-        faults = tuple(simulated.faults)
-        if self._freedom.is_unordered and faults and faults[0].kind is not FaultKind.INVALID_ACCESS:
-            faults = tuple(each for each in faults if each.kind is FaultKind.INVALID_ACCESS)
-            self._remark = (
-                "its items work together through atomics, so it may mean to have this: "
-                f"{simulated.faults[0]}"
-            )
-        return Diagnosis(Status.FAIL, faults, Stage.RUN, RECORDED) if faults else None
+        if not (faults := tuple(simulated.faults)):
+            return None
+        is_race = all(each.kind is not FaultKind.INVALID_ACCESS for each in faults)
+        if self._case.settings.judges_driver:
+            self._remark = f"the kernel has a fault of its own: {faults[0]}"
+        elif is_race and self._freedom.is_unordered:
+            self._remark = f"its items work together by atomics, so this may be meant: {faults[0]}"
+        return None if self._remark else Diagnosis(Status.FAIL, faults, Stage.RUN, RECORDED)
 
     def _between_guard_pages(self) -> Diagnosis | None:
-        if not self._device.capabilities.is_cpu:
+        if not self._device.capabilities.is_cpu or self._case.settings.judges_driver:
             return None
-        done = self._perform(replace(self._experiment, rounds=1), fenced=True)
+        done = self._perform(fenced := replace(self._experiment, rounds=1, fenced=True))
         if isinstance(done, Diagnosis) or done.was_fenced:
             self._memory_checks.insert(0, MemoryCheck.GUARD_PAGES)
-        return None if diagnosis_of(done).status is Status.PASS else diagnosis_of(done)
+        if diagnosis_of(done).status is Status.PASS:
+            return None
+        self._shown = fenced
+        return diagnosis_of(done)
 
     def _by_agreement(self, outputs: Arrays) -> Diagnosis:
         op, once = self._op, replace(self._experiment, rounds=1)

@@ -33,6 +33,7 @@ class Freedom:
     is_unordered: bool
     # The size of its sub-groups or work-groups is the driver's choice, and that may show.
     has_chosen_sizes: bool
+    has_sub_groups: bool
 
     @classmethod
     def of(cls, plan: Plan, device: Capabilities) -> Self:
@@ -56,4 +57,5 @@ class Freedom:
             is_unordered=len(_ATOMICS.findall(code)) > len(_UNORDERED.findall(code)),
             has_chosen_sizes=bool(_SUB_GROUPS.search(code) and not _FIXED_SUB_GROUPS.search(code))
             or bool(_GROUPS.search(code) and not launch.local_size),
+            has_sub_groups=bool(_SUB_GROUPS.search(code)),
         )

@@ -59,6 +59,9 @@ def vote(
     elif freedom.has_chosen_sizes:
         dissenting = [each for each in dissenting if each.origin is Origin.SAME_DEVICE]
         excuse = "a driver chooses the size of its work-groups or sub-groups"
+    elif freedom.has_sub_groups:
+        dissenting = [each for each in dissenting if each.origin is not Origin.UNOPTIMISED]
+        excuse = "a driver may only emulate sub-groups when it does not optimise"
     if not dissenting:
         has_support = any(each.origin is not Origin.UNOPTIMISED for each in agreeing)
         status = Status.PASS if has_support else Status.INCONCLUSIVE

@@ -29,7 +29,7 @@ def perform(
     stage = Announcement(Stage.TIMING if experiment.checks_timer else Stage.RUN, 0)
     filled: list[Role] = ["output", "scratch"] if experiment.fills_scratch else ["output"]
     start = experiment.inputs, experiment.fill
-    if request.fenced:
+    if experiment.fenced:
         done.was_fenced = built.run_fenced(
             start, lambda suspected: enter(Announcement(Stage.RUN, 0, suspected))
         )

@@ -139,7 +139,6 @@ class Supervisor:
         seconds: float = BASE_TIMEOUT_SECONDS,
         *,
         cached: bool = False,
-        fenced: bool = False,
     ) -> Performed | Diagnosis:
         if barred := self.barring(experiment.plan):
             return barred
@@ -148,7 +147,7 @@ class Supervisor:
         self.retire_worn_worker()
         try:
             done: Performed = self._exchange(
-                Perform(experiment, cached, fenced), [experiment.plan], seconds
+                Perform(experiment, cached), [experiment.plan], seconds
             )
         except WorkerLostError as error:
             return self.loss(error)
