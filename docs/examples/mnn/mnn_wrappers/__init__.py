@@ -1,0 +1,1 @@
+"""A wrapper for each of MNN's kernels, which sends what its host would."""
