@@ -10,6 +10,8 @@ from hashlib import sha256
 from pathlib import Path
 from typing import NamedTuple
 
+import msgspec
+
 from ....device import arguments as passed
 from ....device.plan import Launch, Program
 from ....reference.errors import InputError, choose, quoted
@@ -128,8 +130,9 @@ def _read(shown: Path, whole: Path, _version: object) -> _Contents:
         except (LookupError, ValueError) as error:
             raise damaged(shown, f"a launch of {record.kernel} does not fit its data") from error
         given = (trace.blobs[record.source], trace.blobs[record.options], *(m[0] for m in memory))
-        identity = repr((launch, [(each.size, each.checksum) for each in given]))
-        digest = sha256(identity.encode()).hexdigest()[:10]
+        sizes = record.global_size, record.local_size, record.global_offset
+        identity = sizes, record.arguments, [(each.size, each.checksum) for each in given]
+        digest = sha256(msgspec.json.encode(identity)).hexdigest()[:10]
         case = Captured(
             label=f"{shown}:{record.kernel}:{digest}",
             path=whole,

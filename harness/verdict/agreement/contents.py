@@ -64,7 +64,7 @@ def float_blocks(blocks: Array, declared: Type | None) -> dict[Type, Array]:
     says = (words + np.uint32(1 << 20)) >> 21 != 0
     low, high = ((words >> shift & 31).astype(np.int8) for shift in (10, 26))
     # The low half of an f32 is random or zero, and not of the size of its high half.
-    is_pair = (abs(low - high) <= 4) & (low > 0) & (high < 31)
+    is_pair = (abs(low - high) <= 6) & (high < 31)
     is_constant = (words == words[:, :1]).all(1) & (words[:, 0] >> 16 != words[:, 0] & 0xFFFF)
     is_single = abs((words >> 23 & 255).astype(np.int16) - 127) <= 48
     is_double = abs((words[:, 1::2] >> 20 & 2047).astype(np.int16) - 1023) <= 48
@@ -73,14 +73,15 @@ def float_blocks(blocks: Array, declared: Type | None) -> dict[Type, Array]:
         found: Array = (fits & counted).sum(1) >= np.maximum(1, _LEAST_SHARE * counted.sum(1))
         return found
 
-    # Sparse halves have a zero on either side.
     has_both = (words & 0x7FFF != 0) & (words & 0x7FFF0000 != 0)
-    is_sparse = ((words & 0x7FFF0000 == 0) & (low > 4)).any(1) & ~has_both.any(1)
-    return {
-        F16: (mostly(is_pair, has_both) & ~is_constant) | is_sparse,
-        F32: mostly(is_single, says),
-        F64: mostly(is_double, says[:, 1::2]),
-    }
+    halves = mostly(is_pair, has_both) & ~is_constant & (high > 0).any(1)
+    # The high half of a wider float has the look of a narrower one, so the low halves decide.
+    is_varied = ((words[:, 1:] ^ words[:, :-1]) & 0xFFFF != 0).mean(1) > _LEAST_SHARE
+    evens, odds = (mostly(is_single[:, n::2], says[:, n::2]) for n in (0, 1))
+    singles = (evens | ~says[:, ::2].any(1)) & (odds | ~says[:, 1::2].any(1)) & says.any(1)
+    is_wide = ~(halves & is_varied)
+    doubles = mostly(is_double, says[:, 1::2]) & ~evens
+    return {F16: halves, F32: singles & is_wide, F64: doubles & is_wide}
 
 
 def nudged(data: Array, declared: Type | None, nudge: Nudge) -> Array:

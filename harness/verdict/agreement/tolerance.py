@@ -22,6 +22,7 @@ _APPROXIMATE_SHARE = 2.0**-9
 # A tolerance of this share of the values cannot tell right from wrong.
 _USELESS_SHARE = 1 / 8
 _INTEGERS = tuple(map(np.dtype, ("u1", "i2", "i4")))
+_BUSY_SHARE = 0.1
 _SHOWN = 3
 
 
@@ -118,17 +119,15 @@ class Tolerance:
 
     def _of_integers(self, dtype: Type, declared: Type | None) -> _Reading:
         """A float that lies near midway may become either neighbour."""
-        moved = np.full(self._here.view(dtype).shape, float(self._freedom.rounds))
-        fits = np.ones(len(moved), bool)
+        moved = np.zeros(self._here.view(dtype).shape)
         for each in self._nudged:
             step = (each.view(dtype) - self._here.view(dtype)).view(f"i{dtype.itemsize}")
             moved = np.maximum(moved, abs(step * 1.0))
         if not declared:
-            # The low bytes of floats move at random.
-            looks = float_blocks(self._here, None)
-            is_busy = (moved > 1).mean(1) > _USELESS_SHARE
-            moved[is_busy & (looks[F16] | looks[F32] | looks[F64])] = 1
-        return _Reading(dtype, fits, moved)
+            # The low bytes of floats move at random, which is no reason to excuse the high ones.
+            is_busy = (moved > 0).mean(1) > _BUSY_SHARE
+            moved[is_busy & np.any(list(float_blocks(self._here, None).values()), 0)] = 0
+        return _Reading(dtype, np.ones(len(moved), bool), np.maximum(moved, self._freedom.rounds))
 
     def _of_floats(self, dtype: Type, fits: Array) -> _Reading:
         values = self._here.view(dtype).astype(np.float64)
