@@ -5,9 +5,11 @@ A CPU forgives most races, missing barriers and uninitialised reads, and a GPU d
 
 from collections.abc import Hashable, Iterator, Sequence
 from dataclasses import replace
+from functools import cache
 from math import inf, prod
 from typing import Any
 
+from ...device.capabilities import Capabilities
 from ...device.codegen.includes import own_source
 from ...device.kernel import Kernel
 from ...device.runtime.executor import OptionalCheck
@@ -18,7 +20,6 @@ from ..cases.exploring.hints import vector_widths
 from ..results.diagnosis import Diagnosis, complaint, fields_of
 from ..results.reach import has_verdict
 from ..results.statuses import MemoryCheck, Severity, Status
-from ..workers.parent.device import Device
 from ..workers.parent.pool import Pool
 from .checking import CaseCheck, CaseResult, Checked, simulated_work
 from .pools import Pools
@@ -37,7 +38,8 @@ class Simulation:
     def __init__(self, pools: Pools, settings: Settings) -> None:
         self._settings = replace(settings, timeout=_TIMEOUT_SECONDS, batch_builds=False)
         self._pools: dict[str, Pool] = {}
-        for kernel in settings.registry.plugin_kernels:
+        self._kernels = settings.registry.narrowed_to(settings.kernels).plugin_kernels
+        for kernel in self._kernels:
             if simulator := settings.simulator:
                 driver = replace(simulator.driver, unchecked=_unchecked(kernel))
                 lenient = replace(simulator, driver=driver)
@@ -51,13 +53,15 @@ class Simulation:
         self._too_much: dict[str, int] = {}
 
     def choose_among(self, cases: Sequence[Op]) -> None:
-        for kernel in self._settings.registry.plugin_kernels:
+        # One selection serves all the kernels, of which a plugin may have hundreds.
+        candidates = cache(self._candidates)
+        for kernel in self._kernels:
             if not (pool := self._pools.get(kernel.name)):
                 self._obstacles[kernel.name] = _NOT_INSTALLED
                 continue
             own = [op for op in cases if type(op) is kernel.op and simulated_work(op) <= _MOST_WORK]
             own = own[:: len(own) // _MOST_CONSIDERED + 1]
-            planned = {op: self._candidate(kernel.name, op, pool.device) for op in own}
+            planned = {op: candidates(op, pool.device.capabilities)[kernel.name] for op in own}
             traits = {op: set(_traits(op, each)) for op, each in planned.items() if _is_small(each)}
             if not traits:
                 reasons = (each.reason for each in planned.values() if not each.eligible)
@@ -70,9 +74,8 @@ class Simulation:
                 met |= traits.pop(op)
                 self._chosen.add((kernel.name, op))
 
-    def _candidate(self, kernel: str, op: Op, device: Device) -> Candidate:
-        candidates = self._settings.selector.select(op, device.capabilities)
-        return next(each for each in candidates if each.kernel == kernel)
+    def _candidates(self, op: Op, device: Capabilities) -> dict[str, Candidate]:
+        return {each.kernel: each for each in self._settings.selector.select(op, device)}
 
     def applied(self, case: CaseCheck, result: CaseResult) -> CaseResult:
         checks, obstacles = list(result.checks), {}
