@@ -34,7 +34,11 @@ class KernelChoice:
 def choose_kernels(op: Op, device: Capabilities, settings: Settings) -> KernelChoice:
     if isinstance(op, Captured):
         is_wanted = op.kernel in (settings.kernels or [op.kernel])
-        given = [Candidate(op.kernel, "was captured", rank=0, plan=op.plan)] if is_wanted else []
+        given = (
+            [Candidate(op.kernel, "was captured", rank=0, plan=op.plan_for(device))]
+            if is_wanted
+            else []
+        )
         return KernelChoice(op, Lookup(), given, given, given, given, is_batched=False)
     tuning, selector = settings.tuning, settings.selector
     own = {kernel.name for kernel in settings.registry.kernels_of(type(op))}

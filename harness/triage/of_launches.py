@@ -79,10 +79,12 @@ def launch_evidence(op: Captured, testbed: Testbed, row: Row) -> Evidence:
             return evidence
         if testbed.has_time:
             plain = replace(evidence.experiment, plan=evidence.experiment.plan.unoptimised())
-            evidence.unoptimised = Trial("unoptimised", _tried(plain, testbed.device, supervisor))
+            evidence.unoptimised = Trial(
+                "unoptimised", diagnosis_of(supervisor.perform(plain, cached=True))
+            )
     drivers = [each for each in testbed.installed if not each.traits.finds_undefined_behaviour]
     replace(testbed, installed=drivers).try_elsewhere(
-        evidence, partial(_tried, evidence.experiment)
+        evidence, partial(_elsewhere, op, evidence.experiment)
     )
     return evidence
 
@@ -111,7 +113,10 @@ def _of_simulator(simulated: Simulated, experiment: Experiment) -> Trial:
     )
 
 
-def _tried(experiment: Experiment, device: Device, supervisor: Supervisor) -> Diagnosed:
+def _elsewhere(
+    op: Captured, experiment: Experiment, device: Device, supervisor: Supervisor
+) -> Diagnosed:
     if refusal := exceeded_limit(experiment.plan, 0, device.capabilities):
         return Diagnosis.remarking(Status.UNSUPPORTED, refusal)
-    return diagnosis_of(supervisor.perform(experiment, cached=True))
+    plan = replace(experiment.plan, programs=op.plan_for(device.capabilities).programs)
+    return diagnosis_of(supervisor.perform(replace(experiment, plan=plan), cached=True))

@@ -13,6 +13,7 @@ from zlib import crc32
 
 import pytest
 from capturing import PROGRAMS, captured
+from recorded import RECORDED
 from running import clverify, needs_compiler, rebuilt, rows_of, with_capabilities
 
 from clverify.harness import api
@@ -93,6 +94,18 @@ def test_stray_accesses_are_found_with_no_simulator(trace, cpu, device):
     assert "wrote up to 4 bytes past the end of values" in rows["overruns"].message
     assert "read past the end of from, into a guard page" in rows["overreads"].message
     assert replayed(trace, cpu, ["overreads"], judges_driver=True)["overreads"].status == "pass"
+
+
+def test_another_device_gets_options_that_it_knows():
+    (case,) = captured_cases(TraceSource(STORED, "dots"))
+    options = ("-cl-std=CL3.1 -cl-no-subgroup-ifp -DA=1 -cl-nv-verbose -cl-mad-enable",)
+    case = replace(case, program=replace(case.program, options=options))
+    (changed,) = case.plan_for(RECORDED["nvidia_h200"]).programs[0].options
+    assert changed.split() == ["-cl-std=CL3.0", "-DA=1", "-cl-mad-enable"]
+    home = replace(
+        RECORDED["intel_cpu"], platform=case.device.platform, name=case.device.name.strip()
+    )
+    assert case.plan_for(home).programs[0].options == options
 
 
 def test_what_another_device_cannot_build_or_launch_is_no_failure(trace, cpu, device):

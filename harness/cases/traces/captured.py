@@ -1,5 +1,6 @@
 """A captured launch, as a case. It brings its own kernel and data, and has no reference."""
 
+import re
 from collections.abc import Hashable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -8,6 +9,7 @@ from pathlib import Path
 import numpy as np
 
 from ....device.arguments import Argument, Image, buffer_of, moved_to
+from ....device.capabilities import Capabilities
 from ....device.codegen.signatures import Parameter, entry_of
 from ....device.plan import Buffer, Launch, Plan, Program
 from ....reference.bounds.interval import Expected
@@ -22,6 +24,8 @@ from .records import RecordedDevice
 RECORDED = "recorded"
 # Judging holds a few results, and works on floats of twice the width.
 _WORKING_COPIES = 12
+_LANGUAGE = re.compile(r"(?<=-cl-std=CL)[0-9]\.[0-9]")
+_HINTS = re.compile(r"(?<!\S)-(cl-no-subgroup-ifp|(cl-(nv|intel|arm|qcom)|qcom)-\S*)")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -82,6 +86,25 @@ class Captured(Op):
         )
         launch = replace(self.launch, arguments=arguments)
         return Plan(self.kernel, (self.program,), buffers, (launch,))
+
+    def is_at_home(self, device: Capabilities) -> bool:
+        """Whether it was captured on that kind of device, whatever the driver's version."""
+        then = self.device.platform.strip(), self.device.name.strip()
+        return then == (device.platform, device.name)
+
+    def plan_for(self, device: Capabilities) -> Plan:
+        """A program's options suit the device that it found. Another would refuse some of them."""
+        if self.is_at_home(device):
+            return self.plan
+        claimed = re.match(r"OpenCL ([0-9]\.[0-9])", device.version)
+        latest = claimed[1] if claimed else "1.2"
+        # OpenCL 2.1 and 2.2 brought no new language.
+        latest = "2.0" if latest.startswith("2") else latest
+        options = tuple(
+            _LANGUAGE.sub(lambda found: min(found[0], latest), _HINTS.sub("", each))
+            for each in self.program.options
+        )
+        return replace(self.plan, programs=(replace(self.program, options=options),))
 
     def _named(self, argument: Argument, parameter: Parameter | None) -> Argument:
         if isinstance(argument, Image):

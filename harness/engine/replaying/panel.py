@@ -1,16 +1,16 @@
 """The other devices that give their results on a captured launch."""
 
-import re
 from collections.abc import Iterator
 from dataclasses import replace
 from math import inf, prod
 from typing import NamedTuple
 
 from ....device.codegen.limits import exceeded_limit
-from ....device.plan import Plan, Program
+from ....device.plan import Program
 from ....device.runtime.executor import OptionalCheck
 from ....device.runtime.faults import UNDEFINED, Fault, Stage
 from ....reference.data.patterns import Arrays
+from ...cases.traces.captured import Captured
 from ...common.errors import NotEstablishedError
 from ...results.fingerprints import is_same_setup
 from ...results.statuses import Status
@@ -27,8 +27,6 @@ _SIMULATED_SECONDS = 4
 _MOST_WHOLE_ITEMS, _MOST_SIMULATED_BYTES = 1 << 14, 1 << 22
 # Real kernels store one value twice, and Oclgrind takes shuffled vectors for uninitialised.
 _UNCHECKED = (OptionalCheck.EQUAL_WRITES, OptionalCheck.UNINITIALISED)
-# It knows neither OpenCL C 3.0 nor these options, which only allow what it does not do.
-_NOT_SIMULATED = re.compile(r"-cl-(std=CL3\.0|(nv|intel|qcom|arm)\S*|\S*math\S*|mad-enable)")
 
 
 class Simulated(NamedTuple):
@@ -60,20 +58,25 @@ class Panel:
         # By kernel and way, the items from which it is likely to run out of time again.
         self._too_many: dict[tuple[Program, str, bool], float] = {}
 
-    def results(self, own: Supervisor, experiment: Experiment) -> Iterator[tuple[Device, Arrays]]:
+    def results(
+        self, own: Supervisor, op: Captured, experiment: Experiment
+    ) -> Iterator[tuple[Device, Arrays]]:
         """Of each other driver that runs it cleanly. Each is asked only when it is drawn."""
         for pool in self._drivers:
-            done = self._performed(own, pool, experiment)
+            plan = op.plan_for(pool.device.capabilities)
+            done = self._performed(own, pool, replace(experiment, plan=plan))
             if isinstance(done, Performed) and done.diagnosis.status is Status.PASS:
                 yield pool.device, done.outputs
 
-    def simulated(self, own: Supervisor, experiment: Experiment) -> Simulated | None:
+    def simulated(self, own: Supervisor, op: Captured, experiment: Experiment) -> Simulated | None:
         """None if there is no simulator, or it cannot run this."""
         (program,), (launch,) = experiment.plan.programs, experiment.plan.launches
         if experiment.plan.device_bytes > _MOST_SIMULATED_BYTES:
             return None
-        experiment = replace(experiment, plan=for_simulator(experiment.plan), rounds=1)
         for is_whole, pool in self._simulators.items():
+            # It cannot create a kernel from some of what its optimiser makes.
+            plan = op.plan_for(pool.device.capabilities).unoptimised()
+            experiment = replace(experiment, plan=plan, rounds=1)
             key = program, launch.entry_point, is_whole
             items = prod(launch.global_size if is_whole else launch.local_size)
             if items >= self._too_many.get(key, _MOST_WHOLE_ITEMS + 1 if is_whole else inf):
@@ -110,9 +113,3 @@ class Panel:
 def _lenient(simulator: Device, is_whole: bool) -> Device:
     unchecked = _UNCHECKED if is_whole else (*_UNCHECKED, OptionalCheck.MIDDLE_GROUPS)
     return replace(simulator, driver=replace(simulator.driver, unchecked=unchecked))
-
-
-def for_simulator(plan: Plan) -> Plan:
-    (program,) = plan.programs
-    options = tuple(_NOT_SIMULATED.sub("", each) for each in program.options)
-    return replace(plan, programs=(Program(program.source, options),)).unoptimised()

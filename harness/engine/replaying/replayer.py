@@ -44,7 +44,9 @@ class Replayed:
 def plain_experiment(op: Captured, device: Device) -> Experiment:
     """It judges no values."""
     is_steady = not Freedom.of(op.plan, device.capabilities).is_unordered
-    return Experiment(op.plan, op.before(), {}, fill=POISONS[0], steady=is_steady)
+    return Experiment(
+        op.plan_for(device.capabilities), op.before(), {}, fill=POISONS[0], steady=is_steady
+    )
 
 
 class Replayer:
@@ -55,6 +57,8 @@ class Replayer:
         self._case, self._candidate, self._panel = case, candidate, panel
         self._op, self._device, self._supervisor = case.op, case.device, case.supervisor
         self._freedom = Freedom.of(case.op.plan, case.device.capabilities)
+        self._plan = case.op.plan_for(case.device.capabilities)
+        self._is_at_home = case.op.is_at_home(case.device.capabilities)
         self._memory_checks: list[MemoryCheck] = []
         self._simulated: Simulated | None = None
         self._agreeing: tuple[str, ...] = ()
@@ -64,7 +68,7 @@ class Replayer:
         self._remark = ""
 
     def replayed(self) -> Replayed:
-        pool, job = self._supervisor.pool, Job(self._op, (self._op.plan,), (), 0)
+        pool, job = self._supervisor.pool, Job(self._op, (self._plan,), (), 0)
         if refusal := self._refusal():
             return Replayed(self._case.unsupported(self._candidate, refusal))
         if shortage := pool.shortage(job):
@@ -94,9 +98,9 @@ class Replayer:
         return Replayed(replace(check, row=row), shown, self._shown_on, self._simulated)
 
     def _refusal(self) -> str | None:
-        if name := self._op.plan.launches[0].written_in_two_forms:
+        if name := self._plan.launches[0].written_in_two_forms:
             return f"it writes {name} both as an image and in another form"
-        return exceeded_limit(self._op.plan, 0, self._device.capabilities)
+        return exceeded_limit(self._plan, 0, self._device.capabilities)
 
     @cached_property
     def _experiment(self) -> Experiment:
@@ -104,12 +108,6 @@ class Replayer:
         usual = _LARGE_REPEATS if op.bytes_moved > _LARGE_BYTES else _REPEATS
         rounds = 1 + (usual if repeats is None else repeats)
         return replace(plain_experiment(op, self._device), rounds=rounds)
-
-    @property
-    def _is_at_home(self) -> bool:
-        """Whether this is the kind of device that it was captured on, whatever the driver."""
-        then, now = self._op.device, self._device.capabilities
-        return (then.platform.strip(), then.name.strip()) == (now.platform, now.name)
 
     def _perform(self, experiment: Experiment) -> Performed | Diagnosis:
         seconds = max(_LEAST_SECONDS, generous_seconds(self._op))
@@ -183,14 +181,17 @@ class Replayer:
             return failure
         fault, home = failure.faults[0], self._op.device.name.strip()
         verb = "build" if failure.stage is Stage.BUILD else "launch"
-        first_line = next(filter(complaint, fault.log.splitlines()), fault.text)
+        lines = fault.log.strip().splitlines()
+        first_line = next(filter(complaint, lines), lines[0] if lines else fault.text)
         return Diagnosis.remarking(
             Status.UNSUPPORTED,
             f"it was captured on {home}, and does not {verb} here: {first_line.strip():.300}",
         )
 
     def _undefined_behaviour(self) -> Diagnosis | None:
-        self._simulated = simulated = self._panel.simulated(self._supervisor, self._experiment)
+        self._simulated = simulated = self._panel.simulated(
+            self._supervisor, self._op, self._experiment
+        )
         if not simulated:
             return None
         self._memory_checks.append(MemoryCheck.OCLGRIND)
@@ -220,11 +221,11 @@ class Replayer:
         is_same = op.device.driver_version.strip() == self._device.capabilities.driver_version
         origin = Origin.SAME_DEVICE if self._is_at_home and is_same else Origin.RECORDING
         hearing.hear("the recorded result", origin, hearing.recorded)
-        if (plain := self._outputs(replace(once, plan=op.plan.unoptimised()))) is not None:
+        if (plain := self._outputs(replace(once, plan=self._plan.unoptimised()))) is not None:
             hearing.hear("the unoptimised build", Origin.UNOPTIMISED, plain)
         if (simulated := self._simulated) and simulated.outputs is not None:
             hearing.hear(simulated.device.title, Origin.OTHER_DRIVER, simulated.outputs)
-        others = self._panel.results(self._supervisor, once)
+        others = self._panel.results(self._supervisor, op, once)
         while not is_settled(hearing.witnesses) and (other := next(others, None)):
             hearing.hear(other[0].title, Origin.OTHER_DRIVER, other[1])
         diagnosis, self._agreeing = hearing.diagnosis(), hearing.agreeing
@@ -238,11 +239,11 @@ class Replayer:
             return ()
         try:
             request = Measure(
-                op, (op.plan,), 0, 0, supervisor.timer(), Cache.WARM, 1, is_brief=True
+                op, (self._plan,), 0, 0, supervisor.timer(), Cache.WARM, 1, is_brief=True
             )
             reply: Measured | Diagnosis = supervisor.ask(
-                request, 6 * generous_seconds(op), [op.plan]
+                request, 6 * generous_seconds(op), [self._plan]
             )
         except DeviceLostError:
-            return supervisor.pool.health.fate_of(op.plan)
+            return supervisor.pool.health.fate_of(self._plan)
         return reply if isinstance(reply, Diagnosis) else reply.samples_us[0]
