@@ -18,6 +18,12 @@ class UnevenGroupNorm(api.Op):
     groups: int = api.key(api.Count("1"))
     epsilon: float = api.key(api.Real("1e-5", sample="0.001"))
 
+    @classmethod
+    def random_keys(cls, rng):
+        features = rng.randint(1, 40)
+        shape = rng.randint(1, 3), features, rng.randint(1, 9), rng.randint(1, 9)
+        return {"input": "x".join(map(str, shape)), "groups": rng.randint(1, min(features, 8))}
+
     def validate(self):
         super().validate()
         if self.groups > self.input[1]:
