@@ -28,6 +28,7 @@ BUGS = {
     ("mnn_global_pooling", "pooling:input=1x4x56x56:mode=average:dtype=f16"): "all infinite",
     ("mnn_global_pooling", "pooling:input=1x4x1x1"): "no function global_pooling",
     ("mnn_unary", "activation:input=1x5x3x40:activation=gelu_tanh"): "got -0, expected -7.02",
+    ("mnn_unary", "activation:input=1x5x3x40:activation=round"): "got 3, expected 2",
 }
 
 pytestmark = pytest.mark.skipif(
@@ -70,7 +71,7 @@ def test_its_bugs_are_found(wrappers, device, tmp_path):
         assert words in row.message
 
 
-@pytest.mark.parametrize("name", ["pooling_sums", "global_pooling_of_one", "gelu"])
+@pytest.mark.parametrize("name", ["pooling_sums", "global_pooling_of_one", "gelu", "round"])
 def test_a_bug_is_confirmed_without_clverify(name, wrappers, device, tmp_path):
     assert_confirmed(f"mnn_{name}", device, tmp_path)
 
