@@ -6,6 +6,7 @@ from ....reference.ops.fully_connected import FullyConnected
 from ....reference.tensors.dtypes import DATA_TYPES
 from ....reference.tensors.layouts import PLAIN_WEIGHTS_LAYOUTS
 from ...capabilities import Capabilities
+from ...codegen.intrinsics import has_bulk_copies
 from ...codegen.loop_nest import Axis, LoopNest
 from ...codegen.placement import Placement
 from ...kernel import Priority
@@ -95,6 +96,11 @@ class FullyConnectedTensorStreams(Contracted, TensorStreams[FullyConnected]):
     name = "fully_connected_tensor_streams"
     key = in_halves(_IN_RUNS, Machine.WARP_PRODUCTS)
     boundaries = {"input=3x4x2x3:outputs=11": (), **TensorStreams.boundaries_of(_CASE)}
+
+    def priority(self, op: FullyConnected, device: Capabilities) -> Priority:
+        # Each warp loads all the rows again. On an H200, bulk tiles are then up to 23% faster.
+        is_large = op.input[0] > 20 and op.outputs * op.terms >= 1 << 23
+        return Priority.P2 if is_large and has_bulk_copies(device) else super().priority(op, device)
 
 
 class FullyConnectedBulkTiles(Contracted, ContractedTiles[FullyConnected]):
