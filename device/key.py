@@ -169,6 +169,9 @@ class Key:
         for name, own in self.tensors.items():
             if name in op.tensors and (reason := own.refusal(name, op.tensors[name])):
                 return reason
-        if absent := [name for name in self.extensions if name not in device.extensions]:
-            return f"the device lacks {', '.join(absent)}"
-        return None
+        return self.lacking_on(device)
+
+    def lacking_on(self, device: Capabilities) -> str | None:
+        """Why it covers no case on the device, or None."""
+        absent = [name for name in self.extensions if name not in device.extensions]
+        return f"the device lacks {', '.join(absent)}" if absent else None

@@ -8,6 +8,9 @@ import pytest
 from running import clverify, plugin
 
 from clverify.harness import api
+from clverify.harness.cases.exploring.of_kernels import cases_for_kernel
+from clverify.harness.cases.exploring.search import NothingAcceptedError
+from clverify.harness.cases.overrides import Overrides
 
 pytestmark = pytest.mark.one_driver
 needs_oclgrind = pytest.mark.skipif(
@@ -196,3 +199,12 @@ def test_oclgrinds_false_reports_on_shuffled_vectors_are_not_passed_on():
 def test_only_the_named_kernels_of_a_plugin_give_cases(cpu):
     listed = swept("their_relu", "", "--list", budget=1).stdout.split()
     assert {case.partition(":")[0] for case in listed} == {"activation"}
+
+
+def test_a_missing_extension_is_told_without_a_search(cpu):
+    class Demanding(api.Kernel):
+        op, dispatch = api.Softmax, None
+        key = api.Key(dtypes=("f32",), features=[], extensions=["cl_no_such_thing"])
+
+    with pytest.raises(NothingAcceptedError, match="lacks cl_no_such_thing"):
+        cases_for_kernel(Demanding(), cpu.capabilities, Overrides(), None)

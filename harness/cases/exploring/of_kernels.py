@@ -17,6 +17,7 @@ from ..language import EACH
 from ..overrides import Overrides
 from .design import explored_cases
 from .hints import Hints, of_opencl, of_python
+from .search import NothingAcceptedError
 from .space import DEFAULT, Space
 
 _DISPATCHES_READ = 8
@@ -25,6 +26,9 @@ _DISPATCHES_READ = 8
 def cases_for_kernel(
     kernel: Kernel[Any], device: Capabilities, overrides: Overrides, budget: float | None
 ) -> list[Op]:
+    # The search would take its longest to learn this.
+    if absent := kernel.key.lacking_on(device):
+        raise NothingAcceptedError(absent)
     batches = Hints.among(overrides.batches)
 
     def refusal(op: Op) -> str | None:
