@@ -1,10 +1,10 @@
 """The example's wrappers on a pinned llama.cpp, with their verdicts on Intel's CPU runtime."""
 
-import re
 import shutil
 import sys
 from pathlib import Path
 
+import numpy as np
 import pytest
 from running import clverify
 from third_party import unpacked
@@ -96,6 +96,18 @@ def test_reading_past_the_last_rows_is_found(swept):
     assert found == {case(8): ("pass", False), case(9): ("fail", True)}
 
 
+def test_a_short_last_group_is_normalised_alone(registry):
+    """No kernel gets this right, so nothing else holds the reference."""
+    op = parse_case("uneven_group_norm:input=2x8x5:groups=3", registry)
+    values = np.random.default_rng(0).normal(2, 1, op.input).astype(np.float32)
+    result = np.full(op.input, np.nan)
+    for block in op.reference({"input": values}):
+        result[block.region] = block.interval.value
+    for features in (slice(0, 3), slice(3, 6), slice(6, 8)):
+        assert np.allclose(result[:, features].mean((1, 2)), 0)
+        assert np.allclose(result[:, features].var((1, 2)), 1, atol=1e-4)
+
+
 def has_short_group(op):
     return op.input[1] % op.group_features
 
@@ -142,6 +154,6 @@ def test_what_a_version_lacks_refuses_only_its_kernel(checkout, intel, tmp_path)
     (kernels / "mul_mv_q4_0_f32.cl").write_text("")
     case = "fully_connected:input=1x64:outputs=8:weights=q4_0:bias=none"
     said = clverify("explain", case, *PLUGIN, LLAMA_CPP=str(tmp_path)).stdout
-    assert re.search(r"ggml_mul_mat_q4_0_f32_v .*has no mul_mv_q4_0_f32_v.cl", said)
-    assert re.search(r"ggml_mul_mat_q4_0_f32 .*has no kernel_mul_mat_q4_0_f32", said)
-    assert re.search(r"ggml_mul_mat_q4_0_f32_8x_flat .*priority", said)
+    assert "q4_0_f32_v: rejected\n  this llama.cpp has no mul_mv_q4_0_f32_v.cl" in said
+    assert "q4_0_f32: rejected\n  this llama.cpp has no kernel_mul_mat_q4_0_f32" in said
+    assert "ggml_mul_mat_q4_0_f32_8x_flat: eligible" in said

@@ -54,7 +54,9 @@ class UnevenGroupNorm(api.Op):
 
     def patterns(self):
         def side_by_side(parts, random):
-            return {"input": np.concatenate([each.make(random)["input"] for each in parts], 1)}
+            shape = self.input[0], -1, *self.input[2:]
+            values = [each.make(random)["input"].reshape(shape) for each in parts]
+            return {"input": np.concatenate(values, 1)}
 
         first, *others = ({each.name: each for each in op.patterns()} for _, op in self._parts())
         return [
