@@ -97,6 +97,9 @@ class Wrapper(api.Kernel):
         own |= {"boundaries": {example: ()}, "__module__": cls.__module__}
         needed = {each for file in files for each in checkout.extensions_of(file)}
         facts["key"] = replace(facts.get("key") or cls.key, extensions=sorted(needed))
+        if not needed:
+            # Oclgrind can run such a file, but not as OpenCL C 3.0. The host uses either version.
+            facts["build_options"] = [each.replace("CL3.0", "CL2.0") for each in HOST_OPTIONS]
         return type(cls)(cls.__name__, (cls,), own | facts)
 
     @property
