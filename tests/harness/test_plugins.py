@@ -1,10 +1,11 @@
-"""Users' kernels and ops, through the command line. The examples are those of docs/plugins.md."""
+"""Users' kernels and ops, through the command line. The examples are those of the manual."""
 
 import json
 import re
 import shlex
 from pathlib import Path
 
+import numpy as np
 import pytest
 from pages import write_named_files
 from recorded import H200
@@ -30,6 +31,7 @@ TWO_BIT = "fully_connected:input=3x192:outputs=5:weights=two_bit"
 def _examples(tmp_path, monkeypatch):
     """In the working folder. What a test loads into this process is unloaded after it."""
     write_named_files("plugins.md", tmp_path)
+    write_named_files("wrapping.md", tmp_path)
     monkeypatch.chdir(tmp_path)
     monkeypatch.syspath_prepend(tmp_path)
     monkeypatch.setattr(loaded, "_registry", None)
@@ -297,3 +299,13 @@ def test_a_wrapped_kernel_takes_part_in_every_command(cpu):
     assert done.returncode == 1
     assert "axpy on eltwise:input=1x1+1x1" in done.stdout
     assert "repro.c shows" in done.stdout
+
+
+@pytest.mark.one_driver
+def test_the_kernel_that_works_in_place_on_a_view_runs_on_your_arrays(device):
+    api.load_plugin("in_place.py")
+    values = np.array([[-1, 2, -3], [4, -5, 6]], np.float32)
+    result = api.run(
+        "activation:input=2x3:activation=relu", {"input": values}, kernel="relu_in_place"
+    )
+    assert result["output"].tolist() == [[0, 2, 0], [4, 0, 6]]

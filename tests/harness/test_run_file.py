@@ -29,6 +29,7 @@ FORMAT_3 = FORMAT_1.with_name("format_3.db")
 FORMAT_4 = FORMAT_1.with_name("format_4.db")
 FORMAT_5 = FORMAT_1.with_name("format_5.db")
 FORMAT_6 = FORMAT_1.with_name("format_6.db")
+FORMAT_7 = FORMAT_1.with_name("format_7.db")
 
 
 def written(write, run):
@@ -104,6 +105,14 @@ def test_format_5_opens_whole_and_adds_plugins_and_layers():
     (launch,) = read_plan(FORMAT_5, run.rows[-1].plan).launches
     assert (launch.local_size, launch.arguments[0].dtype) == ((), "u32")
     assert list(read_run(FORMAT_4).layer_times.lines()) == []
+
+
+def test_format_7_opens_whole_and_adds_what_a_captured_launch_agrees_with():
+    run = read_run(FORMAT_7)
+    (row,) = run.rows
+    assert (row.op, row.agrees_with[0]) == ("captured", "the recorded result")
+    assert read_plan(FORMAT_7, row.plan).launches[0].images[0].extents == (8, 4)
+    assert read_run(FORMAT_6).rows[0].agrees_with == ()
 
 
 def test_format_6_opens_whole_and_adds_faults_and_the_conclusion():
