@@ -1,6 +1,6 @@
 """What a launch may pass to a kernel, as plain data."""
 
-from dataclasses import KW_ONLY, asdict, dataclass
+from dataclasses import KW_ONLY, dataclass, replace
 from math import prod
 from operator import index
 from typing import Any, TypeAlias
@@ -152,7 +152,7 @@ def offset_of(argument: object) -> int:
 def moved_to(argument: Any, buffer: str) -> Any:
     """The argument, on another buffer."""
     if isinstance(argument, Image | SubBuffer):
-        return type(argument)(**asdict(argument) | {"tensor": moved_to(argument.tensor, buffer)})
+        return replace(argument, tensor=moved_to(argument.tensor, buffer))
     return buffer
 
 

@@ -139,7 +139,7 @@ def _image(given: Image, tensors: Mapping[str, Tensor]) -> Image:
         raise TypeError("an Image is of a tensor's name or of a SubBuffer")
     name = buffer_of(memory) or ""
     image = replace(given, tensor=memory, pixels=given.pixels or tensors[name].dtype)
-    room = memory.size if isinstance(memory, SubBuffer) else tensors[name].stored_bytes
+    room = (isinstance(memory, SubBuffer) and memory.size) or tensors[name].stored_bytes
     if image.size > room:
         raise ValueError(
             f"{' x '.join(map(str, image.extents))} {image.order} pixels take {image.size} bytes, "

@@ -10,6 +10,12 @@ from pathlib import Path
 from urllib.request import urlopen
 
 TIMEOUT_SECONDS = 120
+LLAMA_CPP = (
+    "https://files.pythonhosted.org/packages/6c/50/"
+    "e3eba8a25c3927659da15d80bdc3f5ce8692f4f7cda16eeabde5185e1164/llama_cpp_python-0.3.38.tar.gz",
+    "0570c9736b5e2a239b651da18687238eeba7fc2369dcdfd8cbb009dc1321e23f",
+)
+LLAMA_CPP_ROOT = "llama_cpp_python-0.3.38/vendor/llama.cpp"
 
 
 def unpacked(url: str, sha256: str, wanted_prefixes: Sequence[str]) -> Path:

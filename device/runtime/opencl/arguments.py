@@ -73,7 +73,7 @@ class Objects:
 
     def _image(self, image: Image) -> cl.Image:
         is_array = image.kind.endswith("array")
-        description = cl.ImageDescriptor()
+        description: Any = cl.ImageDescriptor()
         description.image_type = _object_type(image)
         description.shape = image.extents[:-1] if is_array else image.extents
         description.array_size = image.extents[-1] if is_array else 0
@@ -81,22 +81,23 @@ class Objects:
         if image.kind == "1d_buffer":
             # PoCL cannot put an image on a sub-buffer. This copy takes in the guard zone after it.
             own, end = self._memory[buffer_of(image) or ""], offset_of(image) + image.size
-            guard = GUARD_BYTES if own.associated_memobject and end == own.size else 0
+            guard = GUARD_BYTES if own.offset and end == own.size else 0
             description.buffer = self._under[image] = cl.Buffer(context, flags, image.size + guard)
         return cl.Image(context, flags, _format(image), desc=description)
 
     def _place(self, argument: Image | SubBuffer) -> tuple[cl.Buffer, int]:
         """A sub-buffer cannot have one of its own, and PoCL crashes on copying an image to one."""
         own = self._memory[buffer_of(argument) or ""]
-        whole: Any = own.associated_memobject or own
+        whole: Any = own.get_info(cl.mem_info.ASSOCIATED_MEMOBJECT) or own
         return whole, own.offset + offset_of(argument)
 
     def copy(self, image: Image, *, to_image: bool) -> None:
         """Between an image and the memory that it stands for."""
         (whole, start), queue, made = self._place(image), self._queue, self.of(image)
         if (under := self._under.get(image)) is None:
-            pair = (made, whole) if to_image else (whole, made)
-            cl.enqueue_copy(queue, *pair, offset=start, origin=(0, 0, 0), region=image.extents)
+            place: Any = {"offset": start, "origin": (0, 0, 0), "region": image.extents}
+            target, source = (made, whole) if to_image else (whole, made)
+            cl.enqueue_copy(queue, target, source, **place)
         elif to_image:
             cl.enqueue_copy(queue, under, whole, byte_count=under.size, src_offset=start)
         else:

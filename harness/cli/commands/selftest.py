@@ -75,11 +75,11 @@ def selftest_command(
     own = [name for names in registry.given_plugins.values() for name in names]
     names = kernel_names("--kernel", kernel or []) or own
     usual = ["plugins"] if own and set(names) <= set(own) else ["smoke", "full"]
-    cases = gather(sources or usual, Overrides(), registry).cases
-    require_no_captured(cases, "selftest")
+    listed = gather(sources or usual, Overrides(), registry).cases
+    require_no_captured(listed, "selftest")
     scope = Scope(
         kernels=[each for each in registry.kernels if each.name in names or not names],
-        cases=cases,
+        cases=listed,
         settings=replace(running, timeout=running.timeout or _TIMEOUT_SECONDS).settings(
             jobs=jobs, retried=False
         ),

@@ -78,11 +78,9 @@ class Replayer:
             pool.host_budget.borrow(host_bytes(job, self._device.capabilities)),
             pool.device_budget.borrow(device_bytes(job)),
         ):
-            diagnosis, samples = self._judged(), tuple[float, ...]()
-            if diagnosis.status is Status.PASS and isinstance(timed := self._timed(), tuple):
-                samples = timed
-            elif diagnosis.status is Status.PASS:
-                diagnosis = timed
+            diagnosis = self._judged()
+            timed = self._timed() if diagnosis.status is Status.PASS else ()
+        diagnosis, samples = (timed, ()) if isinstance(timed, Diagnosis) else (diagnosis, timed)
         check = self._case.row_of(self._candidate, diagnosis.noting(self._remark))
         row = replace(
             check.row,

@@ -55,8 +55,7 @@ def _judge(
             done.outputs, done.faults = outputs, faults
     unsteady = None
     if 0 < wrong_rounds < experiment.rounds:
-        text = f"wrong in {wrong_rounds} of {experiment.rounds} rounds"
-        unsteady = Fault(FaultKind.UNSTEADY, text)
+        unsteady = Fault(FaultKind.UNSTEADY, f"wrong in {wrong_rounds} of {len(readings)} rounds")
     elif experiment.steady and changed and not wrong_rounds:
         unsteady = unsteadiness(changed)
     if unsteady:
