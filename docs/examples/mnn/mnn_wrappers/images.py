@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from math import prod
 
 import numpy as np
 
@@ -42,6 +43,15 @@ def depthwise_filters(values):
     return _in_fours(values.reshape(len(values), -1), 0)
 
 
+# Each order's width and height, by the tensor's shape. Exploring asks of shapes too large to make.
+_EXTENTS = {
+    activations: lambda batch, channels, y=1, x=1: (blocks(channels) * x, batch * y),
+    vector: lambda channels: (blocks(channels), 1),
+    filters: lambda count, channels, *window: (4 * blocks(channels), blocks(count) * prod(window)),
+    depthwise_filters: lambda count, _, *window: (prod(window), blocks(count)),
+}
+
+
 @dataclass(frozen=True)
 class Pixels:
     """An argument that is a tensor in an image."""
@@ -50,5 +60,4 @@ class Pixels:
     arranged: Callable = activations
 
     def image(self, op):
-        height, width, _ = self.arranged(np.zeros(op.tensors[self.tensor].shape, bool)).shape
-        return api.Image(self.tensor, width, height)
+        return api.Image(self.tensor, *_EXTENTS[self.arranged](*op.tensors[self.tensor].shape))
