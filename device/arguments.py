@@ -161,7 +161,8 @@ def from_record(record: Any) -> Argument:
     if not isinstance(record, dict):
         return None if record is None else str(record)
     if "width" in record:
-        return Image(**record | {"tensor": from_record(record["tensor"])})
+        fields: dict[str, Any] = record | {"tensor": from_record(record["tensor"])}
+        return Image(**fields)
     if "dtype" in record:
         return Scalar(DType(record["dtype"]), record["value"])
     kinds = {"offset": SubBuffer, "size": LocalMemory, "hex": Value, "filter": Sampler}

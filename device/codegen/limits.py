@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from math import prod
 
-from ..arguments import Argument, Image, SubBuffer
+from ..arguments import Image, SubBuffer
 from ..capabilities import Capabilities
 from ..plan import Plan
 from .ptx import local_limit
@@ -29,7 +29,7 @@ def exceeded_limit(plan: Plan, local_bytes: int, device: Capabilities) -> str | 
     return None
 
 
-def refused_argument(arguments: Iterable[Argument], device: Capabilities) -> str | None:
+def refused_argument(arguments: Iterable[object], device: Capabilities) -> str | None:
     for argument in arguments:
         if isinstance(argument, Image):
             if not (most := device.max_image_extents):

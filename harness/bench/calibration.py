@@ -17,7 +17,6 @@ from ..engine.sweep import sweep
 from ..results.diagnosis import Diagnosis
 from ..results.statuses import Status
 from ..results.timings import Calibration
-from ..verdict.holding import Holding
 from ..workers.messages import Calibrate
 from ..workers.parent.device import Device
 from .sampling import Sampler, Subject
@@ -61,7 +60,7 @@ def _product_rate(
     brief = replace(settings, selected_only=True, patterns=(TYPICAL,), repeats=0)
     (result,) = sweep(pools, {device: [op]}, brief)
     right = [row.status in (Status.PASS, Status.INCONCLUSIVE) for row in result.rows]
-    subjects = [Subject(op, plan, {}, Holding()) for plan in result.plans if all(right)]
+    subjects = [Subject(op, plan, {}) for plan in result.plans if all(right)]
     Sampler(pools, device, settings, found.timer, Cache.WARM).time_in_a_fresh_process(subjects)
     times = [min(timing.samples_us) for subject in subjects for timing in subject.timings]
     return op.flops / min(times) / 1000 if times else 0

@@ -36,7 +36,7 @@ class Subject:
     op: Op
     plan: Plan
     replays: dict[str, Plan]
-    holding: Holding
+    holding: Holding = field(default_factory=Holding)
     timings: list[Timing] = field(default_factory=list)
     build_ms: float | None = None
     lost: Diagnosis | None = None

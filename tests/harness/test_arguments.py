@@ -72,7 +72,8 @@ def test_oclgrind_passes_them_and_finds_the_write_past_a_sub_buffer(device, monk
 def test_they_are_benchmarked(device):
     settings = {"selector": SELECTOR, "kernels": list(FAULTS)}
     (result,) = results_of_cases([SMALL], device, Bench(processes=1), **settings)
-    assert [(row.status, row.gbyte_per_s > 0) for row in result.rows] == [("pass", True)] * 8
+    assert not_passing(result.rows) == []
+    assert [row.gbyte_per_s > 0 for row in result.rows] == [True] * len(FAULTS)
 
 
 @pytest.mark.long

@@ -9,6 +9,7 @@ from typing import Any
 from ....device.arguments import LocalMemory
 from ....device.capabilities import Capabilities
 from ....device.codegen.includes import own_source
+from ....device.codegen.limits import refused_argument
 from ....device.kernel import Dispatch, Kernel
 from ....device.select.reorders import adapted
 from ....reference.op import Op
@@ -71,6 +72,8 @@ def _over_limit(dispatch: Dispatch, device: Capabilities) -> str | None:
         given = sum(each.size for each in listed or () if isinstance(each, LocalMemory))
         if dispatch.local_bytes + given > device.local_bytes:
             return "it needs more local memory than the device has"
+        if refusal := refused_argument(listed or (), device):
+            return refusal
     return None
 
 
