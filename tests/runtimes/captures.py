@@ -10,7 +10,7 @@ from third_party import LLAMA_CPP, LLAMA_CPP_ROOT, unpacked
 from clverify.harness import api
 
 pytestmark = pytest.mark.every_driver
-# Its 32x32 tiles read rows of B that the matrix does not have.
+# confirmations/opencv_gemm_rows.py shows it.
 TRUE_FAULTS = {"gemm_32_1_NT_BUFFER_1_0_float": "invalid_access"}
 # test-backend-ops has shapes that take a CPU minutes at -O0.
 SMALL_SHAPES = r"^(?!.*([^.0-9][0-9]{4,}[^.0-9]|[^.0-9][0-9]{3},[0-9]{3}|bs=\[[2-9]|nr=\[[2-9]))"

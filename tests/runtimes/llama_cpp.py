@@ -7,19 +7,14 @@ from pathlib import Path
 import numpy as np
 import pytest
 from running import clverify
-from third_party import unpacked
+from third_party import LLAMA_CPP, LLAMA_CPP_ROOT, unpacked
 
 from clverify.device.select.registry import BUILT_IN
 from clverify.harness import api
 from clverify.harness.cases.language import parse_case
 from clverify.harness.plugins.loading import with_file
 
-ARCHIVE = (
-    "https://files.pythonhosted.org/packages/6c/50/"
-    "e3eba8a25c3927659da15d80bdc3f5ce8692f4f7cda16eeabde5185e1164/llama_cpp_python-0.3.38.tar.gz",
-    "0570c9736b5e2a239b651da18687238eeba7fc2369dcdfd8cbb009dc1321e23f",
-)
-ROOT, KERNELS = "llama_cpp_python-0.3.38/vendor/llama.cpp", "ggml/src/ggml-opencl/kernels"
+KERNELS = "ggml/src/ggml-opencl/kernels"
 EXAMPLE = Path(__file__).parents[2] / "docs" / "examples" / "llama_cpp"
 PLUGIN = "--plugin", EXAMPLE / "plugin.py"
 CONFIRMATIONS = sorted(Path(__file__).with_name("confirmations").glob("llama_cpp_*.py"))
@@ -43,7 +38,7 @@ FAILING = {
 
 @pytest.fixture(scope="session")
 def checkout():
-    return unpacked(*ARCHIVE, [f"{ROOT}/{KERNELS}/"]) / ROOT
+    return unpacked(*LLAMA_CPP, [f"{LLAMA_CPP_ROOT}/{KERNELS}/"]) / LLAMA_CPP_ROOT
 
 
 @pytest.fixture

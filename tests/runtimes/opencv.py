@@ -60,6 +60,6 @@ def test_the_wrappers_pass_where_the_kernels_are_right(kernels, device, tmp_path
     assert (done.returncode, "3 passed" in done.stdout) == (0, True), done.stdout
 
 
-@pytest.mark.parametrize("name", ["average_pooling", "activations"])
+@pytest.mark.parametrize("name", ["average_pooling", "activations", "gemm_rows"])
 def test_a_bug_is_confirmed_without_clverify(name, device, tmp_path):
     assert_confirmed(f"opencv_{name}", device, tmp_path)

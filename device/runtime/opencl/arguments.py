@@ -51,6 +51,11 @@ class Objects:
             self._made[argument] = self._new(argument)
         return self._made[argument]
 
+    def release(self) -> None:
+        """Before the buffers. NVIDIA's driver crashes on a sub-buffer that outlives its parent."""
+        self._made.clear()
+        self._under.clear()
+
     def _new(self, argument: Argument) -> Any:
         context = self._queue.context
         match argument:

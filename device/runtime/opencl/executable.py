@@ -179,6 +179,7 @@ class OpenClExecutable(Executable):
             for index, each in enumerate(built):
                 own = {buffer.name: memory[owner(index, buffer)] for buffer in each.plan.buffers}
                 launches = Launches(self._queue, each.plan, each.kernels, own, inputs)
+                allocated.callback(launches.release)
                 launches.set_up()
                 runs.append(launches.timed_run)
             yield runs

@@ -93,6 +93,9 @@ class Launches:
             if status := event.command_execution_status:
                 raise DriverError(f"{launch.entry_point} ended with status {status}")
 
+    def release(self) -> None:
+        self._objects.release()
+
     def restore(self) -> None:
         """Undo what was written in place."""
         for name, values in self._initial.items():

@@ -41,4 +41,6 @@ class DeviceMemory:
                 memory = GuardedBuffer(self._queue, buffer.tensor.stored_bytes, poison)
                 allocated.callback(memory.release)
                 buffers[buffer.name] = memory
-            yield Execution(self._queue, plan, kernels, buffers, inputs, filled)
+            execution = Execution(self._queue, plan, kernels, buffers, inputs, filled)
+            allocated.callback(execution.release)
+            yield execution
