@@ -97,6 +97,8 @@ def _tensor(op: Op, stored: Stored, name: str) -> Tensor:
             f"{name} and {storage.input} differ in shape, type, layout or padding, "
             "so one cannot be written over the other; refuse such cases in `validate`"
         )
+    if isinstance(held := stored.get(storage.input), Repacked):
+        places(tensor, name, held)
     return _tensor(op, stored, storage.input)
 
 

@@ -1,5 +1,6 @@
 """Turns what a step gives into a launch's arguments, and holds them to the kernel's signature."""
 
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from numbers import Integral, Real
@@ -22,7 +23,7 @@ from ..arguments import (
     buffer_of,
 )
 from ..kernel import Step
-from .signatures import NUMBER_TYPES, Entry, Parameter, stored_count
+from .signatures import Entry, Parameter, stored_count
 
 _WANTED = {
     "pointer": "a tensor's name, a SubBuffer or None",
@@ -59,8 +60,8 @@ def bound_arguments(
     for number, (value, parameter) in enumerate(zip(given, parameters, strict=True), 1):
         try:
             argument = _argument(_typed(value, parameter), tensors)
-            if parameter and is_certain:
-                _require_fit(value, argument, parameter)
+            if entry and parameter and is_certain:
+                _require_fit(value, argument, parameter, entry.code)
             if parameter and isinstance(argument, Image):
                 argument = replace(argument, is_read_only=parameter.is_read_only)
             arguments.append(argument)
@@ -154,17 +155,17 @@ def _wanted(parameter: Parameter) -> str:
     if parameter.kind != "value":
         return _WANTED[parameter.kind]
     if not parameter.numbers:
-        size = f" of {parameter.struct_size} bytes" if parameter.struct_size else ""
+        size = f" of {len(parameter.layout)} bytes" if parameter.layout else ""
         return f"a NumPy structure{size}, laid out as in C"
     dtype, count = parameter.numbers
     return f"np.{dtype}" if count == 1 else f"an array of {count} np.{dtype}"
 
 
-def _require_fit(given: Any, argument: Argument, parameter: Parameter) -> None:
+def _require_fit(given: Any, argument: Argument, parameter: Parameter, code: str) -> None:
     """A signed integer may stand for an unsigned one, and zero for any type of its size."""
     found = repr(given)
     if isinstance(argument, Scalar | Value):
-        fits, found = _value_fits(given, argument, parameter)
+        fits, found = _value_fits(given, argument, parameter, code)
     elif isinstance(argument, Image):
         found = f"an image{argument.kind}_t"
         fits = found.endswith(parameter.type) and parameter.kind == "image"
@@ -176,7 +177,9 @@ def _require_fit(given: Any, argument: Argument, parameter: Parameter) -> None:
         raise TypeError(f"it takes {_wanted(parameter)}, and not {found:.80}")
 
 
-def _value_fits(given: Any, argument: Scalar | Value, parameter: Parameter) -> tuple[bool, str]:
+def _value_fits(
+    given: Any, argument: Scalar | Value, parameter: Parameter, code: str
+) -> tuple[bool, str]:
     """Also what it is, in words."""
     if isinstance(given, Value) or not isinstance(given, np.generic | np.ndarray | Scalar):
         return True, ""
@@ -191,12 +194,14 @@ def _value_fits(given: Any, argument: Scalar | Value, parameter: Parameter) -> t
     if parameter.kind != "value":
         return parameter.kind == "pointer" and data == bytes(8), found
     if not parameter.numbers:
-        return parameter.struct_size in (None, len(data)), found
+        return len(parameter.layout) in (0, len(data)), found
     dtype, count = parameter.numbers
     is_alike = values.itemsize == dtype.itemsize and (values.dtype.kind == "f") == (
         dtype.kind == "f"
     )
-    # A scalar may also be the bits of a vector, and a half those of a short.
+    # It may also be given as bits: those of a vector or a float, or for the kernel to reinterpret.
     is_bits = bool(values.dtype.names) or values.size == 1 < count or not any(data)
-    is_bits |= dtype == NUMBER_TYPES["half"] and values.dtype == np.uint16
+    is_bits |= bool(re.search(rf"\bas_\w+ \( {re.escape(parameter.name)} \)", code))
+    if dtype.kind == "f" and values.dtype.kind != "f" and values.itemsize == dtype.itemsize:
+        is_bits |= bool((abs(np.frombuffer(data, dtype)) >= np.finfo(dtype).tiny).all())
     return len(data) == stored_count(count) * dtype.itemsize and (is_alike or is_bits), found

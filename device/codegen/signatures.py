@@ -29,6 +29,11 @@ _QUALIFIERS = {
     *("const", "volatile", "restrict", "global", "local", "constant", "private", "struct"),
     *("read_only", "write_only", "read_write", "*"),
 }
+_COMPILERS_OWN = re.compile(
+    r"_|cl_|(M|FLT|DBL|HALF|FP|CL|CLK|ATOMIC|POCL|NV|HUGE)_|(U|S)?(CHAR|SHRT|INT|LONG)_"
+    r"|(MAXFLOAT|INFINITY|NAN|NULL)$"
+)
+_MOST_STRUCT_BYTES = 1 << 16
 _DEFINITION = re.compile(r"""(?:^|\s)-D\s*(\w+(?:\([^)]*\))?)(?:=("[^"]*"|'[^']*'|\S*))?""")
 
 
@@ -41,8 +46,8 @@ class Parameter:
     # Its own or what it points to, through any typedefs: "float4", "image2d_t", a struct's name.
     type: str
     is_read_only: bool
-    # The bytes of a struct, where they can be told.
-    struct_size: int | None = None
+    # For each byte of its type, 1, or 0 if that is padding. It is empty where that cannot be told.
+    layout: bytes = b""
 
     @property
     def numbers(self) -> tuple[np.dtype[Any], int] | None:
@@ -53,7 +58,7 @@ class Entry(NamedTuple):
     parameters: tuple[Parameter, ...]
     # The tokens of the kernel and of all that it calls, with a space between each two.
     code: str
-    # No condition asked for a macro that only the compiler may know.
+    # Nothing in the source depends on what only the compiler knows, such as its own macros.
     is_certain: bool
 
 
@@ -70,7 +75,8 @@ def stored_count(count: int) -> int:
 
 def entry_of(program: Program, name: str, device: Capabilities | None) -> Entry | None:
     """None if the source, as far as it can be followed here, has no such function."""
-    return _entry(program, name, tuple(_macros(" ".join(program.options), device)))
+    added = (each.partition("=")[2] for each in (device.build_environment if device else ()))
+    return _entry(program, name, tuple(_macros(" ".join([*program.options, *added]), device)))
 
 
 @lru_cache(maxsize=1024)
@@ -92,7 +98,9 @@ def _outline(source: str, macros: tuple[str, ...]) -> tuple[Outline, bool]:
     with suppress(Exception):
         preprocessor = Preprocessor(macros)
         whole = outline(preprocessor.tokens(without_comments(source)))
-        return whole, not any(name.startswith("_") for name in preprocessor.unknown)
+        return whole, "pragma pack" not in source and not any(
+            map(_COMPILERS_OWN.match, preprocessor.unknown)
+        )
     return Outline({}, []), False
 
 
@@ -129,11 +137,15 @@ def _bare(word: str) -> str:
     return word.strip("_") if word.startswith("__") else word
 
 
+def _padded(layout: bytes, alignment: int) -> bytes:
+    return layout.ljust(round_up(len(layout), alignment), b"\0")
+
+
 class _Types:
     def __init__(self, declarations: Sequence[list[str]]) -> None:
         self.aliases: dict[str, list[str]] = {}
-        # Of each struct: its size and its alignment.
-        self._structs: dict[str, tuple[int, int]] = {}
+        # Of each struct: its layout and its alignment.
+        self._structs: dict[str, tuple[bytes, int]] = {}
         for words in declarations:
             if "{" in words and "}" in words and "struct" in words[:2]:
                 self._add_struct(words)
@@ -157,7 +169,7 @@ class _Types:
 
     def _add_struct(self, words: list[str]) -> None:
         start, end = words.index("{"), len(words) - 1 - words[::-1].index("}")
-        size, widest = 0, 1
+        layout, widest = b"", 1
         if any(is_attribute(word) or word == ":" for word in words):
             return
         for member in _split(words[start + 1 : end], ";"):
@@ -168,31 +180,33 @@ class _Types:
             for _, *extents in (first[named:], *others):
                 if not re.fullmatch(r"(\[[0-9]+\])*", "".join(extents)):
                     return
-                size = round_up(size, own[1]) + own[0] * prod(map(int, extents[1::3]))
+                if (count := prod(map(int, extents[1::3]))) * len(own[0]) > _MOST_STRUCT_BYTES:
+                    return
+                layout = _padded(layout, own[1]) + own[0] * count
                 widest = max(widest, own[1])
         for name in (*words[words.index("struct") + 1 : start], *words[end + 1 :]):
-            self._structs[name] = round_up(size, widest), widest
+            self._structs[name] = _padded(layout, widest), widest
 
-    def _layout(self, name: str) -> tuple[int, int] | None:
+    def _layout(self, name: str) -> tuple[bytes, int] | None:
         if numbers := _numbers(name):
             size = numbers[0].itemsize * stored_count(numbers[1])
-            return size, size
+            return _padded(b"\1" * numbers[0].itemsize * numbers[1], size), size
         return self._structs.get(name)
 
     def parameter(self, words: list[str]) -> Parameter:
         *declared, name = words[: words.index("[", 1)] if "[" in words[1:] else words
         resolved, type_name = self._resolved(declared), self._name(declared)
         text = re.sub(r" (?=[*\[\]])|(?<=\[) ", "", " ".join(words))
+        layout, _ = self._layout(type_name) or (b"", 0)
         if "*" in resolved or "[" in words:
             pointee = resolved[: resolved.index("*")] if "*" in resolved else resolved
             is_const = "const" in pointee or "constant" in pointee
+            is_local = "local" in pointee
             return Parameter(
-                name, text, "local" if "local" in pointee else "pointer", type_name, is_const
+                name, text, "local" if is_local else "pointer", type_name, is_const, layout
             )
         if re.fullmatch(r"image[123]d\w*_t", type_name):
             is_written = "write_only" in resolved or "read_write" in resolved
             return Parameter(name, text, "image", type_name, not is_written)
-        size, _ = self._structs.get(type_name, (None, None))
-        return Parameter(
-            name, text, "sampler" if type_name == "sampler_t" else "value", type_name, True, size
-        )
+        is_sampler = type_name == "sampler_t"
+        return Parameter(name, text, "sampler" if is_sampler else "value", type_name, True, layout)

@@ -41,6 +41,8 @@ class FaultKind(StrEnum):
 
 
 UNDEFINED = (FaultKind.INVALID_ACCESS, FaultKind.UNDEFINED_BEHAVIOUR)
+# The signature of a race in global memory.
+GLOBAL_RACE = "global race"
 # Right code can show these, by using other arithmetic than it declared.
 GRADED = (FaultKind.WRONG_VALUES, FaultKind.UNSTEADY)
 

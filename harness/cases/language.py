@@ -46,7 +46,7 @@ class CasePattern:
     @classmethod
     def parse(cls, text: str, registry: Registry) -> Self:
         name, *settings = (part.strip() for part in text.lower().split(":"))
-        if name.endswith(TRACE_SUFFIX):
+        if any(part.endswith(TRACE_SUFFIX) for part in (name, *settings)):
             raise InputError("a trace is a source only for sweep, bench, qualify and triage")
         op = registry.ops[choose(name, registry.ops, "op")]
         values: dict[str, Sequence[str]] = {}

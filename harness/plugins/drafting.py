@@ -31,7 +31,7 @@ _OP_WORDS = {
     "reduce": "reduc|sum|mean|argm",
     "eltwise": "add|sub|mul|div|binary",
 }
-_OPTION = re.compile(r"""(?:-[DI]\s+)?(?:"[^"]*"|'[^']*'|\S)+""")
+_OPTION = re.compile(r"""(?:-D\s+)?(?:"[^"]*"|'[^']*'|\S)+""")
 _TEMPLATE = '''\
 """A draft of a wrapper for {function}, from one captured launch. Its source is {name}.cl.
 
@@ -104,8 +104,7 @@ def draft(
         title=name.title().replace("_", "") + "Kernel",
         op=type(example).__name__,
         imports="import numpy as np\n\n" if any("np." in line for line in lines) else "",
-        # A trace has the headers in place.
-        options="".join(f"{' ' * 8}{each!r},\n" for each in options if not each.startswith("-I")),
+        options="".join(f"{' ' * 8}{each!r},\n" for each in options),
         features=tuple(dict.fromkeys(("batching", *example.required_features()))),
         opening="{" if by_name else "[",
         closing="}" if by_name else "]",

@@ -140,6 +140,8 @@ def _parts(evidence: Evidence, filed: Filed, last_good: str | None) -> Iterator[
     yield block(f"cc {PROGRAM} -lOpenCL && {'OCL_ICD_VENDORS=FOLDER/ ' * given}./a.out")
     if given:
         yield "The driver was not installed. FOLDER holds an `.icd` file with its library's path."
+    if evidence.device.traits.finds_undefined_behaviour:
+        yield "It needs Oclgrind: run `oclgrind ./a.out`, or name its library in `OCL_ICD_VENDORS`."
     yield f"It exits 1 on the fault, and 0 on a good driver. Here, {code(filed.confirmation)}."
     if filed.program.exit_code is not None:
         yield block(filed.program.output)

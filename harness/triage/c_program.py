@@ -132,7 +132,8 @@ def write_program(
         objects=objects.definitions,
         simulator=simulator,
         seconds=ceil(seconds),
-        guard_bytes=_GUARD_BYTES,
+        # Guard zones would hide an access from a simulator.
+        guard_bytes=0 if simulator else _GUARD_BYTES,
         retargeted=[i for i, each in enumerate(plan.programs) if ptx.HOPPER_OPTION in each.options],
         added_options=_added_options(device),
         late_mark=ptx.LATE.decode(),

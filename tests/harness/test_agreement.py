@@ -19,7 +19,7 @@ def freedom(body, options="", local_size=(1,), parameters="global int* x"):
     return Freedom.of(plan, RECORDED["intel_cpu"])
 
 
-ROUNDS = freedom("float y;")
+ROUNDS = freedom("double y;")
 
 
 def summed(order, dtype):
@@ -44,7 +44,7 @@ def tolerance_of(compute, x, declared):
 
     data, here = x.view(np.uint8), run(x.view(np.uint8))
     moved = [run(nudged(data, x.dtype if declared else None, nudge)) for nudge in NUDGES]
-    results = Results(np.ones(len(here), bool), here, here, moved)
+    results = Results(np.ones(len(here), bool), np.zeros(len(here), bool), here, here, moved)
     own = compute(x).dtype if declared else None
     return Tolerance("out", own, ROUNDS, results, meets_extremes=False), here
 
@@ -86,6 +86,13 @@ def test_integers_and_quantised_weights_in_a_buffer_of_bytes_are_not_moved():
         assert np.array_equal(moved[1280:], data[1280:])
 
 
+def test_a_mask_may_not_be_off_by_one_everywhere():
+    x = np.random.default_rng(0).standard_normal(4096, np.float32)
+    tolerance, here = tolerance_of(lambda x: (x > 0).astype(np.int32), x, True)
+    fault = tolerance.fault((x <= 0).astype(np.int32).view(np.uint8), here, "it")
+    assert "at 4096 of 4096 elements" in fault.text
+
+
 def test_a_result_that_is_all_noise_tells_nothing():
     x = np.random.default_rng(0).standard_normal(4000, np.float32)
     assert tolerance_of(lambda x: np.sin(x * np.float32(1e8)), x, True)[0].is_useless
@@ -94,15 +101,22 @@ def test_a_result_that_is_all_noise_tells_nothing():
 @pytest.mark.parametrize(
     ("found", "traits"),
     [
-        (freedom("x[0] = x[1] >> 2; /* float */"), ""),
-        (freedom("x[0] = x[1] * 0.5f;"), "rounds"),
+        (freedom("int half_n = x[1] >> 2; /* float */"), ""),
+        (freedom("x[0] = x[1] * 0.5f;"), "rounds has_singles"),
         (
             freedom("x[0] = native_exp(y);", parameters="float y"),
-            "rounds approximates has_functions",
+            "rounds approximates has_singles has_functions",
         ),
-        (freedom("T y;", "-DT=float -cl-fast-relaxed-math"), "rounds approximates is_finite_only"),
+        (
+            freedom("T y;", "-DT=float -cl-fast-relaxed-math"),
+            "rounds approximates has_singles is_finite_only",
+        ),
         (freedom("if (x[1]) atomic_add(x, 1);"), ""),
         (freedom("x[atomic_inc(x)] = 1;"), "is_unordered"),
+        (
+            freedom("while (atomic_cmpxchg(x, 0, 1));", parameters="global float* x"),
+            "rounds approximates has_singles is_unordered reorders_sums",
+        ),
         (freedom("x[0] = get_local_id(0);"), ""),
         (freedom("x[0] = get_local_id(0);", local_size=()), "has_chosen_sizes"),
         (freedom("x[0] = sub_group_reduce_add(1);"), "has_chosen_sizes has_sub_groups"),

@@ -8,6 +8,7 @@ import pytest
 from recorded import RECORDED
 from running import needs_compiler, not_passing, results_of_cases, rows_of
 
+from clverify.device.codegen.binding import bound_arguments
 from clverify.device.codegen.signatures import entry_of
 from clverify.device.plan import Plan, Program
 from clverify.device.select.registry import BUILT_IN
@@ -191,15 +192,27 @@ def test_a_signature_is_read_as_the_compiler_would():
         { helper(1); }
     """
     entry = entry_of(Program(source, ("-D T=half4 -DWIDTH=4",)), "k", CPU)
-    found = [(p.name, p.kind, p.type, p.is_read_only, p.struct_size) for p in entry.parameters]
+    found = [(p.name, p.kind, p.type, p.is_read_only, len(p.layout)) for p in entry.parameters]
     assert found == [
-        ("size_0", "value", "int", True, None),
-        ("data", "pointer", "half4", False, None),
-        ("n", "value", "uint", True, None),
+        ("size_0", "value", "int", True, 4),
+        ("data", "pointer", "half4", False, 8),
+        ("n", "value", "uint", True, 4),
         ("p", "value", "pair", True, 32),
-        ("t", "value", "tight", True, None),
-        ("tile", "local", "int", False, None),
-        ("out", "image", "image2d_t", False, None),
+        ("t", "value", "tight", True, 0),
+        ("tile", "local", "int", False, 4),
+        ("out", "image", "image2d_t", False, 0),
     ]
     assert ("native_exp" in entry.code, "atomic_inc" in entry.code) == (True, False)
-    assert not entry_of(Program("#ifdef __NV\n#endif\n" + source, ()), "k", CPU).is_certain
+    assert entry.parameters[3].layout.hex() == "01" * 4 + "00" * 12 + "01" * 12 + "00" * 4
+    assert entry.is_certain
+    for start in ("#ifdef __NV\n#endif", "#if FLT_DIG == 6\n#endif", "#pragma pack(1)"):
+        assert not entry_of(Program(f"{start}\n{source}", ()), "k", CPU).is_certain
+    added = replace(CPU, build_environment=("PYOPENCL_BUILD_OPTIONS=-DT=int -DWIDTH=3",))
+    assert entry_of(Program(source, ()), "k", added).parameters[1].type == "int"
+
+
+def test_a_float_may_be_given_as_its_bits_and_an_integer_as_a_float_that_it_holds():
+    source = "kernel void k(float factor, int bits) { as_float(bits); }"
+    entry, two = entry_of(Program(source, ()), "k", CPU), np.float32(2)
+    step = api.Step("k", (1,), arguments=(two.view(np.uint32), two))
+    assert [each.value for each in bound_arguments(step, entry, {}, ())] == [1 << 30, 2]

@@ -23,7 +23,7 @@ from clverify.harness.plugins import loaded
 from clverify.harness.workers.discovery import discover, find_device
 
 STORED = Path(__file__).parent / "stored" / "format_1.trace"
-RIGHT = ("dots", "scrambles", "blurs", "queues")
+RIGHT = ("dots", "scrambles", "blurs", "lines", "queues")
 
 
 def capture(device, folder):
@@ -50,7 +50,7 @@ def changed(cpu, folder, macro):
 
 def test_right_launches_pass_and_say_what_they_rest_on(trace, device):
     rows = replayed(trace, device, RIGHT).values()
-    assert [row.status for row in rows] == ["pass"] * 4
+    assert [row.status for row in rows] == ["pass"] * len(RIGHT)
     assert all("rests on agreement" in row.message and row.time_us for row in rows)
     assert {row.agrees_with for row in rows} == {("the recorded result", "the unoptimised build")}
 
@@ -58,8 +58,8 @@ def test_right_launches_pass_and_say_what_they_rest_on(trace, device):
 @pytest.mark.one_driver
 @needs_compiler
 def test_other_rounding_and_another_order_of_atomics_do_not_fail(trace, cpu, device, tmp_path):
-    rows = replayed(trace, changed(cpu, tmp_path, "OTHER_ROUNDING"), ["dots", "queues"])
-    assert rows["dots"].status == "pass"
+    rows = replayed(trace, changed(cpu, tmp_path, "OTHER_ROUNDING"), ["dots", "turns", "queues"])
+    assert (rows["dots"].status, rows["turns"].status) == ("pass", "pass")
     assert "within rounding with the recorded result" in rows["dots"].message
     assert (rows["queues"].status, "atomics" in rows["queues"].message) == ("inconclusive", True)
 

@@ -7,7 +7,7 @@ from pathlib import Path
 from ...codegen.source_lines import source_lines
 from ...plan import Plan
 from ..executor import OptionalCheck
-from ..faults import Fault, FaultKind, Location
+from ..faults import GLOBAL_RACE, Fault, FaultKind, Location
 
 LOG_VARIABLE = "OCLGRIND_LOG"
 _VARIABLES = {
@@ -57,7 +57,8 @@ def faults_in(log: str, plan: Plan) -> list[Fault]:
         ]
         is_invalid = entry.startswith("Invalid")
         kind = FaultKind.INVALID_ACCESS if is_invalid else FaultKind.UNDEFINED_BEHAVIOUR
-        return Fault(kind, "\n".join(lines), locations)
+        is_global_race = "race at global memory" in lines[0]
+        return Fault(kind, "\n".join(lines), locations, GLOBAL_RACE if is_global_race else None)
 
     entries = re.findall(r"^\S.*(?:\n(?:\t.*)?)*", log, re.MULTILINE)
     distinct = dict.fromkeys(fault(entry) for entry in entries if _FULL not in entry)

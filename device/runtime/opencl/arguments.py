@@ -1,7 +1,7 @@
 """Makes the objects that a plan's arguments stand for. Importing this module loads OpenCL."""
 
 from collections.abc import Mapping
-from typing import Any
+from typing import Any, cast
 
 import pyopencl as cl
 
@@ -100,9 +100,12 @@ class Objects:
         """Between an image and the memory that it stands for."""
         (whole, start), queue, made = self._place(image), self._queue, self.of(image)
         if (under := self._under.get(image)) is None:
-            place: Any = {"offset": start, "origin": (0, 0, 0), "region": image.extents}
-            target, source = (made, whole) if to_image else (whole, made)
-            cl.enqueue_copy(queue, target, source, **place)
+            # pyopencl's public function does not know 1-D images.
+            place, copies = ((0, 0, 0), image.extents), cast(Any, cl._cl)
+            if to_image:
+                copies._enqueue_copy_buffer_to_image(queue, whole, made, start, *place)
+            else:
+                copies._enqueue_copy_image_to_buffer(queue, made, whole, *place, start)
         elif to_image:
             cl.enqueue_copy(queue, under, whole, byte_count=under.size, src_offset=start)
         else:

@@ -92,6 +92,11 @@ class Captured(Op):
         then = self.device.platform.strip(), self.device.name.strip()
         return then == (device.platform, device.name)
 
+    def was_made_by(self, device: Capabilities) -> bool:
+        return (
+            self.is_at_home(device) and self.device.driver_version.strip() == device.driver_version
+        )
+
     def plan_for(self, device: Capabilities) -> Plan:
         """A program's options suit the device that it found. Another would refuse some of them."""
         if self.is_at_home(device):

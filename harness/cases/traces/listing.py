@@ -1,6 +1,7 @@
 """The cases that `APP.trace`, `APP.trace:KERNEL` or `APP.trace:KERNEL:DIGEST` names."""
 
 import os
+import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
@@ -31,6 +32,8 @@ from .records import (
 )
 
 _MOST_NAMED = 5
+# The headers are in place, and a path may have a user's name.
+_INCLUDE_FOLDER = re.compile(r"""(?<!\S)-I\s*("[^"]*"|'[^']*'|\S+)""")
 # OpenCL's numbers for the first addressing mode and the first filter.
 _FIRST_ADDRESSING, _FIRST_FILTER = 0x1130, 0x1140
 _ORDERS, _TYPES = (
@@ -151,6 +154,7 @@ def _program(trace: Trace, record: LaunchRecord) -> Program:
         read_stored(trace.path, trace.blobs[blob]).decode("utf-8-sig", "replace").replace("\0", "")
         for blob in (record.source, record.options)
     )
+    options = _INCLUDE_FOLDER.sub("", options)
     return Program(f'#line 1 "program.cl"\n{source}\n', (options,) if options.strip() else ())
 
 

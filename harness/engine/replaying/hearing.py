@@ -22,8 +22,10 @@ from ...verdict.agreement.contents import (
     in_blocks,
     nudged,
     nudged_argument,
+    padding_of,
 )
 from ...verdict.agreement.freedom import Freedom
+from ...verdict.agreement.functions import with_moved_functions
 from ...verdict.agreement.tolerance import Results, Tolerance
 from ...verdict.agreement.voting import Origin, Vote, Witness, listed, vote
 from ...verdict.experiment import Allowed, Experiment
@@ -47,12 +49,26 @@ class Hearing:
         self.recorded = case.after()
         self.witnesses: list[Witness] = []
         self._written: Arrays = {}
+        self._has_moved_functions = False
+        self._pairs = list(zip(experiment.plan.launches[0].arguments, case.parameters, strict=True))
 
     def hear(self, name: str, origin: Origin, outputs: Arrays) -> None:
-        if not (is_identical := _are_identical(self._outputs, outputs)):
+        if not (is_identical := are_identical(self._outputs, outputs)):
             self._note_writes(outputs, self._experiment.inputs)
         agrees = is_identical or self._agree(self._outputs, outputs)
+        if not agrees and self._freedom.has_functions and not self._has_moved_functions:
+            self._move_functions()
+            agrees = self._agree(self._outputs, outputs)
         self.witnesses.append(Witness(name, origin, outputs, agrees, is_identical))
+
+    def _move_functions(self) -> None:
+        """It takes two more builds, so it waits until a result differs."""
+        whole, self._has_moved_functions = self._experiment, True
+        for direction in (1, -1):
+            programs = (with_moved_functions(whole.plan.programs[0], direction),)
+            if outputs := self._run(replace(whole, plan=replace(whole.plan, programs=programs))):
+                self._moved.append(outputs)
+                self._note_writes(outputs, whole.inputs)
 
     def _note_writes(self, outputs: Arrays, inputs: Arrays) -> None:
         """A launch may find its own result in its buffer already, and then changes nothing."""
@@ -61,15 +77,14 @@ class Hearing:
         vars(self).pop("_tolerances", None)
 
     def _agree(self, first: Arrays, second: Arrays) -> bool:
-        return _are_identical(first, second) or not any(
+        return are_identical(first, second) or not any(
             each.unexcused(first[name], second[name]).any()
             for name, each in self._tolerances.items()
         )
 
     @cached_property
     def _declared(self) -> dict[str, Type | None]:
-        pairs = list(zip(self._case.plan.launches[0].arguments, self._case.parameters, strict=True))
-        return {name: declared_type(name, pairs) for name in self._experiment.inputs}
+        return {name: declared_type(name, self._pairs) for name in self._experiment.inputs}
 
     @cached_property
     def _moved(self) -> list[Arrays]:
@@ -96,7 +111,11 @@ class Hearing:
                 self._declared[name],
                 freedom,
                 Results(
-                    self._written[name], self.recorded[name], here, [each[name] for each in moved]
+                    self._written[name],
+                    padding_of(name, len(here), self._pairs),
+                    self.recorded[name],
+                    here,
+                    [each[name] for each in moved],
                 ),
                 meets_extremes=meets_extremes,
             )
@@ -105,9 +124,8 @@ class Hearing:
 
     def _nudged(self) -> Iterable[Experiment]:
         whole, (launch,) = self._experiment, self._experiment.plan.launches
-        pairs = list(zip(launch.arguments, self._case.parameters, strict=True))
         for nudge in NUDGES:
-            arguments = tuple(nudged_argument(*pair, nudge) for pair in pairs)
+            arguments = tuple(nudged_argument(*pair, nudge) for pair in self._pairs)
             plan = replace(whole.plan, launches=(replace(launch, arguments=arguments),))
             inputs = {}
             for place, (name, data) in enumerate(whole.inputs.items()):
@@ -119,17 +137,9 @@ class Hearing:
     @cached_property
     def _vote(self) -> Vote:
         found = vote(self.witnesses, self._freedom, self._agree)
-        if all(each.is_identical for each in self.witnesses):
+        if found.status is Status.FAIL or all(each.is_identical for each in self.witnesses):
             return found
         tolerances = self._tolerances.values()
-        if found.status is Status.FAIL:
-            is_measured = any(each.has_moved for each in tolerances)
-            if is_measured or not self._freedom.has_functions:
-                return found
-            why = "no input could be moved to show what the error of its functions may do"
-            return Vote(
-                Status.INCONCLUSIVE, remark=f"it differs from {listed(found.against)}, but {why}"
-            )
         has_twin = any(
             each.is_identical and each.origin is not Origin.UNOPTIMISED for each in self.witnesses
         )
@@ -150,7 +160,7 @@ class Hearing:
         }
         support = "; ".join(f"{how} with {listed(own)}" for how, own in kinds.items() if own)
         if status is not Status.FAIL:
-            is_idle = _are_identical(self._outputs, self._experiment.inputs)
+            is_idle = are_identical(self._outputs, self._experiment.inputs)
             idle = "it left its memory as it was, which tells little" if is_idle else ""
             return Diagnosis(status).noting(remark, f"{_NO_REFERENCE}: {support or 'none'}", idle)
         faults = (
@@ -174,7 +184,7 @@ class Hearing:
         return replace(whole, plan=_typed(whole.plan, inputs), inputs=inputs, allowed=allowed)
 
 
-def _are_identical(outputs: Arrays, others: Arrays) -> bool:
+def are_identical(outputs: Arrays, others: Arrays) -> bool:
     return all(np.array_equal(values, others[name]) for name, values in outputs.items())
 
 

@@ -5,7 +5,7 @@ from functools import cached_property
 from statistics import median
 
 from ....device.codegen.limits import exceeded_limit
-from ....device.runtime.faults import Fault, FaultKind, Stage
+from ....device.runtime.faults import GLOBAL_RACE, Fault, FaultKind, Stage
 from ....device.runtime.timing import Cache
 from ....device.select.selector import Candidate
 from ....reference.data.patterns import Arrays
@@ -22,7 +22,7 @@ from ...workers.parent.device import Device
 from ...workers.parent.memory import device_bytes, host_bytes
 from ...workers.parent.supervisor import generous_seconds
 from ..checking import CaseCheck, Checked
-from .hearing import Hearing
+from .hearing import Hearing, are_identical
 from .panel import Panel, Simulated
 
 _REPEATS, _LARGE_REPEATS, _LARGE_BYTES = 8, 2, 1 << 25
@@ -128,10 +128,13 @@ class Replayer:
         undefined = self._undefined_behaviour()
         if isinstance(first, Diagnosis):
             return first.noting(*map(str, undefined.faults if undefined else ()))
+        # What shows on the device itself makes the better bug report.
+        if stray := self._between_guard_pages():
+            return stray.noting(*map(str, undefined.faults if undefined else ()))
         if undefined and self._simulated:
             self._shown, self._shown_on = self._simulated.experiment, self._simulated.device
             return undefined
-        return self._between_guard_pages() or self._by_agreement(first)
+        return self._by_agreement(first)
 
     def _on_simulator(self) -> Diagnosis:
         undefined, simulated = self._undefined_behaviour(), self._simulated
@@ -195,7 +198,7 @@ class Replayer:
         self._memory_checks.append(MemoryCheck.OCLGRIND)
         if not (faults := tuple(simulated.faults)):
             return None
-        is_race = all(each.kind is not FaultKind.INVALID_ACCESS for each in faults)
+        is_race = all(each.signature == GLOBAL_RACE for each in faults)
         if self._case.settings.judges_driver:
             self._remark = f"the kernel has a fault of its own: {faults[0]}"
         elif is_race and self._freedom.is_unordered:
@@ -216,8 +219,9 @@ class Replayer:
     def _by_agreement(self, outputs: Arrays) -> Diagnosis:
         op, once = self._op, replace(self._experiment, rounds=1)
         hearing = Hearing(op, self._experiment, outputs, self._freedom, self._outputs)
-        is_same = op.device.driver_version.strip() == self._device.capabilities.driver_version
-        origin = Origin.SAME_DEVICE if self._is_at_home and is_same else Origin.RECORDING
+        origin = (
+            Origin.SAME_DEVICE if op.was_made_by(self._device.capabilities) else Origin.RECORDING
+        )
         hearing.hear("the recorded result", origin, hearing.recorded)
         if (plain := self._outputs(replace(once, plan=self._plan.unoptimised()))) is not None:
             hearing.hear("the unoptimised build", Origin.UNOPTIMISED, plain)
@@ -225,7 +229,12 @@ class Replayer:
             hearing.hear(simulated.device.title, Origin.OTHER_DRIVER, simulated.outputs)
         others = self._panel.results(self._supervisor, op, once)
         while not is_settled(hearing.witnesses) and (other := next(others, None)):
-            hearing.hear(other[0].title, Origin.OTHER_DRIVER, other[1])
+            device, theirs = other
+            # The driver that made the recording does not get a second vote for the same result.
+            if not (
+                op.was_made_by(device.capabilities) and are_identical(theirs, hearing.recorded)
+            ):
+                hearing.hear(device.title, Origin.OTHER_DRIVER, theirs)
         diagnosis, self._agreeing = hearing.diagnosis(), hearing.agreeing
         if diagnosis.status is Status.FAIL:
             self._shown = hearing.as_experiment()

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
-from ....device.arguments import Argument, Image, Value, buffer_of
+from ....device.arguments import Argument, Image, Value, buffer_of, offset_of
 from ....device.codegen.signatures import Parameter
 from ....reference.tensors.tensor import Array
 
@@ -41,6 +41,17 @@ def declared_type(name: str, pairs: Iterable[tuple[Argument, Parameter | None]])
     types = {_element_type(*pair) for pair in pairs if buffer_of(pair[0]) == name}
     found = types.pop() if len(types) == 1 else None
     return found if found and found.itemsize > 1 else None
+
+
+def padding_of(name: str, size: int, pairs: Iterable[tuple[Argument, Parameter | None]]) -> Array:
+    """For each byte of a buffer, whether it only fills out a struct or a vector of three."""
+    own = [
+        (offset_of(given), p.layout if p else b"") for given, p in pairs if buffer_of(given) == name
+    ]
+    layout = own[0][1]
+    if b"\0" not in layout or any(each != layout or start % len(layout) for start, each in own):
+        return np.zeros(size, bool)
+    return np.resize(np.frombuffer(layout, np.uint8) == 0, size)
 
 
 def _element_type(argument: Argument, parameter: Parameter | None) -> Type | None:

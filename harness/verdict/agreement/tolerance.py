@@ -23,6 +23,7 @@ _APPROXIMATE_SHARE = 2.0**-9
 _USELESS_SHARE = 1 / 8
 _INTEGERS = tuple(map(np.dtype, ("u1", "i2", "i4")))
 _BUSY_SHARE = 0.1
+_MOST_FLIPPED_SHARE = 0.9
 _SHOWN = 3
 
 
@@ -52,7 +53,12 @@ class _Reading:
         own, other = got.view(self.dtype), centre.view(self.dtype)
         if self.dtype.kind != "f":
             # Integers wrap, so that a step across zero is small whether or not they have a sign.
-            is_near = abs((own - other).view(f"i{self.dtype.itemsize}") * 1.0) <= self.absolute
+            steps = abs((own - other).view(f"i{self.dtype.itemsize}") * 1.0)
+            is_near = steps <= self.absolute
+            # Values that differ among themselves do not all lie near midway.
+            is_shifted = (steps > 0).mean(1) > _MOST_FLIPPED_SHARE
+            is_shifted &= (other != other[:, :1]).any(1) & (self.absolute <= 1).all(1)
+            is_near[is_shifted] = False
         else:
             low, high = self.ends(centre)
             # A result at the end of its type's range may overflow.
@@ -73,6 +79,7 @@ class Results(NamedTuple):
 
     # For each byte, whether some run was seen to write it.
     written: Array
+    padding: Array
     recorded: Array
     # On the device under test, and then with each nudge of its inputs.
     here: Array
@@ -94,11 +101,11 @@ class Tolerance:
     ) -> None:
         self._name, self._declared, self._freedom = name, declared, freedom
         self._frees_extremes = freedom.is_finite_only and meets_extremes
-        written, recorded, here = map(in_blocks, results[:3])
+        written, self._padding, recorded, here = map(in_blocks, results[:4])
+        written = written & ~self._padding
         self._active = written.any(1)
         self._written, self._here = written[self._active], here[self._active]
         self._nudged = [self._part(each) for each in results.nudged]
-        self.has_moved = any(((each != self._here) & self._written).any() for each in self._nudged)
         self._readings = list(self._all_readings(recorded[self._active]))
 
     def _part(self, data: Array) -> Array:
@@ -142,16 +149,20 @@ class Tolerance:
         if ordinary.any():
             scale = float(np.median(abs(values[ordinary])))
             typical = float(np.quantile(moved[ordinary], _TYPICAL_QUANTILE))
-        # Where nothing moves, nothing has been measured.
-        is_loose = self._freedom.approximates or not typical
+        share = _LEAST_SHARE[F32 if dtype == F64 and self._freedom.has_singles else dtype]
         floor = _MARGIN * typical + float(np.finfo(dtype).tiny)
-        floor += _APPROXIMATE_SHARE * scale if is_loose else 0
+        if self._freedom.approximates:
+            share = _APPROXIMATE_SHARE
+            floor += share * scale
+        elif not typical or share > _LEAST_SHARE[dtype]:
+            # Nothing has measured how far its terms cancel.
+            floor += _MARGIN * share * scale
         large = np.quantile(abs(values[ordinary]), _TYPICAL_QUANTILE) if ordinary.any() else np.inf
         return _Reading(
             dtype,
             fits,
             np.maximum(_MARGIN * moved, floor),
-            _APPROXIMATE_SHARE if is_loose else _LEAST_SHARE[dtype],
+            share,
             is_useless=bool(floor > _USELESS_SHARE * large),
             frees_extremes=self._frees_extremes,
             is_declared=dtype == self._declared,
@@ -165,7 +176,7 @@ class Tolerance:
     @np.errstate(all="ignore")
     def unexcused(self, got: Array, centre: Array) -> Array:
         """For each byte, in blocks."""
-        differs: Array = in_blocks(got) != in_blocks(centre)
+        differs: Array = (in_blocks(got) != in_blocks(centre)) & ~self._padding
         own, other = self._part(got), self._part(centre)
         for reading in self._readings:
             differs[self._active] &= ~reading.excuses(own, other)
@@ -200,7 +211,11 @@ class Tolerance:
             low[self._active], high[self._active] = (np.clip(end, least, most) for end in ends)
             is_free &= ~((low <= in_blocks(got).view(dtype)) & (in_blocks(got).view(dtype) <= high))
             is_free[self._active] |= ~reading.fits[:, None]
+        is_free |= self._padding.reshape(*values.shape, -1).any(2)
         is_free &= ~is_wrong
+        own = in_blocks(got).view(dtype)
+        is_admitted = is_wrong & (low <= own) & (own <= high)
+        low[is_admitted] = high[is_admitted] = values[is_admitted]
         low[is_free], high[is_free] = least, most
         flags = np.where(is_free | np.isnan(values), MAY_BE_NAN, 0).astype(np.uint8)
         count = len(centre) // dtype.itemsize

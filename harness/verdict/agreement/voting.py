@@ -54,7 +54,7 @@ def vote(
     if not (dissenting := [each for each in witnesses if not each.agrees]):
         return Vote(Status.PASS)
     differs = f"it differs from {listed(dissenting)}"
-    if freedom.is_unordered:
+    if freedom.is_unordered and not freedom.reorders_sums:
         dissenting, excuse = [], "the order of its atomics may decide its result"
     elif freedom.has_chosen_sizes:
         dissenting = [each for each in dissenting if each.origin is Origin.SAME_DEVICE]

@@ -35,6 +35,23 @@ __kernel void blurs(__read_only image2d_t from, sampler_t sampler, __write_only 
     write_imagef(to, at, read_imagef(from, sampler, at) + read_imagef(from, sampler, at + 1));
 }
 
+/* No input moves the angle, and the fourth lane of a float3 may hold anything. */
+__kernel void turns(__global float3* points)
+{
+#ifdef OTHER_ROUNDING
+    const float step = nextafter(pow(1e4f, -0.01f * get_work_dim()), 1);
+    ((__global volatile float*)points)[4 * ITEM + 3] = 7;
+#else
+    const float step = pow(1e4f, -0.01f * get_work_dim());
+#endif
+    vstore3(points[ITEM] * sin(100 * ITEM * step), 0, (__global float*)(points + ITEM));
+}
+
+__kernel void lines(__read_only image1d_t from, __write_only image1d_array_t to)
+{
+    write_imagef(to, (int2)(ITEM, 1), read_imagef(from, ITEM));
+}
+
 /* Which item gets which slot is the driver's affair. */
 __kernel void queues(__global int* slots, __global int* count)
 {

@@ -20,9 +20,12 @@ def floats(count):
     return buffer(random.standard_normal(count, np.float32))
 
 
-def image():
+def image(kind="2D", shape=(8, 4), count=0):
     form = cl.ImageFormat(cl.channel_order.RGBA, cl.channel_type.FLOAT)
-    return cl.create_image(context, FLAGS, form, (8, 4), hostbuf=random.random(128, np.float32))
+    description = cl.ImageDescriptor()
+    description.image_type = getattr(cl.mem_object_type, f"IMAGE{kind}")
+    description.shape, description.array_size = shape, count
+    return cl.Image(context, FLAGS, form, desc=description, hostbuf=random.random(128, np.float32))
 
 
 def launch(name, items, group, *arguments):
@@ -36,6 +39,8 @@ keys = np.array([3, 5], np.uint32)
 launch("scrambles", (64,), None, buffer(np.arange(64, dtype="u4")), None, keys)
 sampler = cl.Sampler(context, False, cl.addressing_mode.CLAMP, cl.filter_mode.NEAREST)
 launch("blurs", (8, 4), None, image(), sampler, image())
+launch("turns", (64,), None, floats(256))
+launch("lines", (8,), None, image("1D", (8,)), image("1D_ARRAY", (8,), 4))
 launch("queues", (16,), (16,), buffer(np.zeros(16, "i4")), buffer(np.zeros(1, "i4")))
 # These stay within memory that the program owns.
 launch("overruns", (64,), (16,), floats(1024).get_sub_region(0, 256))
