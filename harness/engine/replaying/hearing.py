@@ -144,7 +144,7 @@ class Hearing:
             each.is_identical and each.origin is not Origin.UNOPTIMISED for each in self.witnesses
         )
         if not has_twin and any(each.is_useless for each in tolerances):
-            why = "its result moves so far with the last bits of its inputs that any would agree"
+            why = "any result would agree: it hangs on last bits, or on infinities under fast math"
             return Vote(Status.INCONCLUSIVE, remark=why)
         return found
 

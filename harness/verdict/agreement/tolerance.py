@@ -158,19 +158,23 @@ class Tolerance:
             # Nothing has measured how far its terms cancel.
             floor += _MARGIN * share * scale
         large = np.quantile(abs(values[ordinary]), _TYPICAL_QUANTILE) if ordinary.any() else np.inf
+        is_freed = (
+            self._frees_extremes
+            and 2 * (is_written & ~np.isfinite(values)).sum() > is_written.sum()
+        )
         return _Reading(
             dtype,
             fits,
             np.maximum(_MARGIN * moved, floor),
             share,
-            is_useless=bool(floor > _USELESS_SHARE * large),
+            is_useless=bool(floor > _USELESS_SHARE * large or is_freed),
             frees_extremes=self._frees_extremes,
             is_declared=dtype == self._declared,
         )
 
     @property
     def is_useless(self) -> bool:
-        """Whether the result moves so much that nearly any other would agree with it."""
+        """Whether nearly any other result would agree with this one."""
         return bool(self._readings) and self._main(self._written).is_useless
 
     @np.errstate(all="ignore")
