@@ -117,6 +117,8 @@ def _macros(options: str, device: Capabilities | None) -> Iterator[str]:
     yield from ["__FAST_RELAXED_MATH__ 1"] if "-cl-fast-relaxed-math" in options else []
     yield from (f"{name} 1" for name in (device.extensions if device else ["cl_khr_fp16"]))
     for found in _DEFINITION.finditer(options):
+        if re.search(rf"(?<!\S)-U\s*{re.escape(found[1])}(?!\S)", options[found.end() :]):
+            continue
         yield f"{found[1]} " + ("1" if found[2] is None else found[2].strip("\"'"))
 
 

@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from typing import Any, cast
 
+import numpy as np
 import pyopencl as cl
 
 from ...arguments import (
@@ -99,9 +100,18 @@ class Objects:
     def copy(self, image: Image, *, to_image: bool) -> None:
         """Between an image and the memory that it stands for."""
         (whole, start), queue, made = self._place(image), self._queue, self.of(image)
-        if (under := self._under.get(image)) is None:
-            # pyopencl's public function does not know 1-D images.
-            place, copies = ((0, 0, 0), image.extents), cast(Any, cl._cl)
+        # pyopencl's public function does not know 1-D images.
+        place, copies = ((0, 0, 0), image.extents), cast(Any, cl._cl)
+        if image.kind == "1d_array":
+            # NVIDIA's driver copies only the first of these to a buffer or from one.
+            pixels = np.empty(image.size, np.uint8)
+            if to_image:
+                cl.enqueue_copy(queue, pixels, whole, src_offset=start)
+                copies._enqueue_write_image(queue, made, *place, pixels)
+            else:
+                copies._enqueue_read_image(queue, made, *place, pixels)
+                cl.enqueue_copy(queue, whole, pixels, dst_offset=start)
+        elif (under := self._under.get(image)) is None:
             if to_image:
                 copies._enqueue_copy_buffer_to_image(queue, whole, made, start, *place)
             else:

@@ -99,7 +99,10 @@ class Hearing:
 
     @cached_property
     def _tolerances(self) -> dict[str, Tolerance]:
-        inputs, freedom, moved = self._experiment.inputs, self._freedom, self._moved
+        return self._tolerances_by(self._moved)
+
+    def _tolerances_by(self, moved: list[Arrays]) -> dict[str, Tolerance]:
+        inputs, freedom = self._experiment.inputs, self._freedom
         meets_extremes = freedom.is_finite_only and any(
             not np.isfinite(in_blocks(data)[chosen].view(dtype)).all()
             for name, data in inputs.items()
@@ -139,11 +142,20 @@ class Hearing:
         found = vote(self.witnesses, self._freedom, self._agree)
         if found.status is Status.FAIL or all(each.is_identical for each in self.witnesses):
             return found
-        tolerances = self._tolerances.values()
-        has_twin = any(
-            each.is_identical and each.origin is not Origin.UNOPTIMISED for each in self.witnesses
-        )
-        if not has_twin and any(each.is_useless for each in tolerances):
+        if not any(each.is_useless for each in self._tolerances.values()):
+            return found
+        # A witness that needs none of that room still counts.
+        narrow = self._tolerances_by([])
+        close = [
+            each.is_identical
+            or not any(
+                t.is_useless or t.unexcused(self._outputs[n], each.outputs[n]).any()
+                for n, t in narrow.items()
+            )
+            for each in self.witnesses
+            if each.origin is not Origin.UNOPTIMISED
+        ]
+        if not any(close):
             why = "any result would agree: it hangs on last bits, or on infinities under fast math"
             return Vote(Status.INCONCLUSIVE, remark=why)
         return found
