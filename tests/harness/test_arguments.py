@@ -60,6 +60,7 @@ def test_each_planted_fault_is_caught(device, monkeypatch):
 
 
 @pytest.mark.long
+@pytest.mark.one_driver
 @pytest.mark.every_driver
 def test_oclgrind_passes_them_and_finds_the_write_past_a_sub_buffer(device, monkeypatch):
     simulator = discover().simulator
@@ -70,6 +71,7 @@ def test_oclgrind_passes_them_and_finds_the_write_past_a_sub_buffer(device, monk
 
 
 @pytest.mark.long
+@pytest.mark.one_driver
 def test_they_are_benchmarked(device):
     settings = {"selector": SELECTOR, "kernels": list(FAULTS)}
     (result,) = results_of_cases([SMALL], device, Bench(processes=1), **settings)
@@ -79,7 +81,9 @@ def test_they_are_benchmarked(device):
 
 @pytest.mark.long
 @needs_compiler
-@pytest.mark.parametrize("name", FAULTS)
+@pytest.mark.parametrize(
+    "name", [pytest.param(n, marks=() if "image" in n else pytest.mark.one_driver) for n in FAULTS]
+)
 def test_the_c_program_passes_the_right_kernel_and_shows_the_fault(
     name, device, tmp_path, monkeypatch
 ):

@@ -77,6 +77,7 @@ def test_a_driver_that_miscompiles_fails_against_the_recording(trace, cpu, devic
 
 
 @pytest.mark.long
+@pytest.mark.one_driver
 @pytest.mark.every_driver
 @needs_compiler
 def test_other_drivers_outvote_a_recording_that_is_wrong(cpu, device, tmp_path):
@@ -117,6 +118,7 @@ def test_what_another_device_cannot_build_or_launch_is_no_failure(trace, cpu, de
 
 
 @pytest.mark.long
+@pytest.mark.one_driver
 @pytest.mark.every_driver
 @pytest.mark.parametrize(
     ("kernel", "suspect", "shown"),
@@ -149,6 +151,7 @@ def test_a_fault_gets_a_c_program_that_shows_it(kernel, suspect, shown, trace, c
 
 
 @pytest.mark.long
+@pytest.mark.one_driver
 @needs_compiler
 def test_so_does_a_stray_read_that_only_guard_pages_find(trace, cpu, device, tmp_path):
     done = clverify("triage", f"{trace}:overreads", *cpu.options, "--out", tmp_path)
@@ -156,6 +159,7 @@ def test_so_does_a_stray_read_that_only_guard_pages_find(trace, cpu, device, tmp
 
 
 @pytest.mark.long
+@pytest.mark.one_driver
 def test_a_run_of_a_trace_is_stored_gated_reported_and_known(trace, cpu, device, monkeypatch):
     monkeypatch.chdir(trace.parent)
     done = clverify("sweep", trace, "--kernel", "dots,overruns", "--out", "run.db", *cpu.options)

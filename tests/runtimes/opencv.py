@@ -17,13 +17,15 @@ URL = (
 )
 SHA256 = "4afa2ea1214453648be88259f035712454faa9039b686de7753569ba8eec1577"
 KERNELS = f"{PACKAGE}/opencv/modules/dnn/src/opencl/"
+FILTER = f"{PACKAGE}/opencv/modules/imgproc/src/opencl/filterSep_singlePass.cl"
 
 
 @pytest.fixture(autouse=True)
 def kernels(monkeypatch):
-    folder = unpacked(URL, SHA256, [KERNELS]) / KERNELS
-    monkeypatch.setenv("OPENCV_KERNELS", str(folder))
-    return folder
+    root = unpacked(URL, SHA256, [KERNELS, FILTER])
+    monkeypatch.setenv("OPENCV_KERNELS", str(root / KERNELS))
+    monkeypatch.setenv("OPENCV_FILTER", str(root / FILTER))
+    return root / KERNELS
 
 
 def swept(kernel, run, *words):
@@ -63,3 +65,7 @@ def test_the_wrappers_pass_where_the_kernels_are_right(kernels, device, tmp_path
 @pytest.mark.parametrize("name", ["average_pooling", "activations", "gemm_rows"])
 def test_a_bug_is_confirmed_without_clverify(name, device, tmp_path):
     assert_confirmed(f"opencv_{name}", device, tmp_path)
+
+
+def test_so_is_pocls_miscompile_of_the_separable_filter(pocl, tmp_path):
+    assert_confirmed("pocl_separable_filter", pocl, tmp_path)

@@ -1,21 +1,11 @@
 """What the probes of images find in PoCL 3.1."""
 
-import pytest
 from confirming import assert_confirmed
 
 from clverify.harness.engine.pools import Pools
 from clverify.harness.engine.settings import Settings
 from clverify.harness.probes.catalogue import probes_of
 from clverify.harness.probes.probing import run_probes
-from clverify.harness.workers.discovery import discover
-
-
-@pytest.fixture(scope="module")
-def pocl():
-    for each in discover().devices:
-        if "PoCL 3.1" in each.capabilities.platform_version:
-            return each
-    pytest.skip("needs PoCL 3.1 (on Debian 12, apt install pocl-opencl-icd)")
 
 
 def test_the_width_of_an_image_buffer_aborts(pocl, tmp_path):

@@ -189,10 +189,11 @@ class Tolerance:
     def _main(self, marked: Array) -> _Reading:
         """The one by which those bytes of the written blocks are best shown."""
         rows = marked.any(1)
-        # A reading that fits fewer blocks is the more particular, and an f32's look is the surest.
-        order = {F32: 1, F16: 2, F64: 0}
-        floats = [r for r in self._readings if r.dtype.kind == "f" and r.fits[rows].mean() > 0.5]
-        return max(floats, key=lambda r: order[r.dtype]) if floats else self._readings[-1]
+        floats = {r.dtype: r for r in self._readings if r.fits[rows].mean() > 0.5}
+        # Where halves are plain to see, no wider float fits.
+        return next(
+            (floats[each] for each in (F32, F16, F64) if each in floats), self._readings[-1]
+        )
 
     @np.errstate(all="ignore")
     def allowed(self, got: Array, centre: Array) -> Allowed:
