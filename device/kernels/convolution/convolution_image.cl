@@ -36,7 +36,8 @@ KERNEL(convolution_image)(__read_only image2d_t input, __read_only image2d_t wei
             FOR(i, BLOCK) {
                 const index_t in_x =
                     (x + i) * STRIDE_X + tap % WEIGHTS_X * DILATION_X - LOWER_PADDING_X;
-                values[i] = read_imagef(input, zero_border, (int2)((int)in_x, in_row));
+                const int column = WIDE_INDEX ? clamp(in_x, (index_t)-1, (index_t)INPUT_X) : in_x;
+                values[i] = read_imagef(input, zero_border, (int2)(column, in_row));
             }
             /* A lane past the last feature may hold NaN, which a weight of zero would not hide. */
             FOR(lane, 4)
