@@ -175,7 +175,7 @@ class Tolerance:
     @property
     def is_useless(self) -> bool:
         """Whether nearly any other result would agree with this one."""
-        return bool(self._readings) and self._main(self._written).is_useless
+        return bool(self._written.any()) and self._main(self._written).is_useless
 
     @np.errstate(all="ignore")
     def unexcused(self, got: Array, centre: Array) -> Array:
