@@ -37,6 +37,13 @@ class Driver:
     def __str__(self) -> str:
         return self.path or "of the system"
 
+    @property
+    def icd_file(self) -> Path | None:
+        """None if it is a library. A bare name may be one of the system's files."""
+        if not self.path or not self.path.endswith(".icd"):
+            return None
+        return Path(self.path) if Path(self.path).exists() else _SYSTEM_VENDORS / self.path
+
     def stamp(self) -> str:
         """Tells a rebuilt library from the last one with its version, where its path is known."""
         path = Path(self.path or "")
@@ -82,10 +89,8 @@ class Driver:
         environment = self.environment(scratch)
         if self.path and sys.platform == "linux":
             (folder := scratch / "vendors").mkdir()
-            if self.path.endswith(".icd"):
-                # A bare name may be one of the system's.
-                named = Path(self.path) if Path(self.path).exists() else _SYSTEM_VENDORS / self.path
-                (folder / "driver.icd").symlink_to(named.absolute())
+            if icd_file := self.icd_file:
+                (folder / "driver.icd").symlink_to(icd_file.absolute())
             else:
                 (folder / "driver.icd").write_bytes(os.fsencode(self.path) + b"\n")
             environment["OCL_ICD_VENDORS"] = f"{folder}/"

@@ -34,11 +34,8 @@ def require_no_outer_capture() -> None:
 
 
 def _library_of(driver: Driver) -> str:
-    path = Path(driver.path or "")
-    if path.suffix == ".icd":
-        # A bare name may be one of the system's.
-        listing = path if path.exists() else Path("/etc/OpenCL/vendors", path)
-        path = Path(listing.read_text().strip())
+    icd_file = driver.icd_file
+    path = Path(icd_file.read_text().strip() if icd_file else driver.path or "")
     # The program may change its folder. A bare name is for the dynamic linker to find.
     return str(path.absolute() if path.parent.name else path)
 

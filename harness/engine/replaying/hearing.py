@@ -101,18 +101,20 @@ class Hearing:
     def _tolerances(self) -> dict[str, Tolerance]:
         return self._tolerances_by(self._moved)
 
-    def _tolerances_by(self, moved: list[Arrays]) -> dict[str, Tolerance]:
-        inputs, freedom = self._experiment.inputs, self._freedom
-        meets_extremes = freedom.is_finite_only and any(
+    @cached_property
+    def _meets_extremes(self) -> bool:
+        return self._freedom.is_finite_only and any(
             not np.isfinite(in_blocks(data)[chosen].view(dtype)).all()
-            for name, data in inputs.items()
+            for name, data in self._experiment.inputs.items()
             for dtype, chosen in _possible_floats(data, self._declared[name]).items()
         )
+
+    def _tolerances_by(self, moved: list[Arrays]) -> dict[str, Tolerance]:
         return {
             name: Tolerance(
                 name,
                 self._declared[name],
-                freedom,
+                self._freedom,
                 Results(
                     self._written[name],
                     padding_of(name, len(here), self._pairs),
@@ -120,7 +122,7 @@ class Hearing:
                     here,
                     [each[name] for each in moved],
                 ),
-                meets_extremes=meets_extremes,
+                meets_extremes=self._meets_extremes,
             )
             for name, here in self._outputs.items()
         }
@@ -135,7 +137,7 @@ class Hearing:
                 # Or two inputs would move in step, and their difference not at all.
                 own = nudge if nudge.seed is None else nudge._replace(seed=2 * place + nudge.seed)
                 inputs[name] = nudged(data, self._declared[name], own)
-            yield replace(whole, plan=plan, inputs=inputs, rounds=1)
+            yield replace(whole, plan=plan, inputs=inputs)
 
     @cached_property
     def _vote(self) -> Vote:

@@ -113,24 +113,26 @@ class Replayer:
 
     def _outputs(self, experiment: Experiment) -> Arrays | None:
         done = self._perform(replace(experiment, rounds=1))
-        is_clean = isinstance(done, Performed) and done.diagnosis.status is Status.PASS
-        return done.outputs if isinstance(done, Performed) and is_clean else None
+        if isinstance(done, Diagnosis) or done.diagnosis.status is not Status.PASS:
+            return None
+        return done.outputs
 
     def _judged(self) -> Diagnosis:
         if self._device.traits.finds_undefined_behaviour:
             return self._on_simulator()
         first = self._guarded()
-        if isinstance(first, Diagnosis) and (first.status not in FAILURES or first.fatal):
-            return first
-        if isinstance(first, Diagnosis) and first.stage is Stage.BUILD:
+        if isinstance(first, Diagnosis) and (
+            first.status not in FAILURES or first.fatal or first.stage is Stage.BUILD
+        ):
             return first
         self._has_run = True
         undefined = self._undefined_behaviour()
+        remarks = [str(fault) for fault in undefined.faults] if undefined else []
         if isinstance(first, Diagnosis):
-            return first.noting(*map(str, undefined.faults if undefined else ()))
+            return first.noting(*remarks)
         # What shows on the device itself makes the better bug report.
         if stray := self._between_guard_pages():
-            return stray.noting(*map(str, undefined.faults if undefined else ()))
+            return stray.noting(*remarks)
         if undefined and self._simulated:
             self._shown, self._shown_on = self._simulated.experiment, self._simulated.device
             return undefined

@@ -17,7 +17,7 @@ from ....reference.tensors.tensor import Array
 Type: TypeAlias = np.dtype[Any]
 
 BLOCK_BYTES = 128
-F16, F32, F64 = FLOATS = tuple(map(np.dtype, ("f2", "f4", "f8")))
+F16, F32, F64 = map(np.dtype, ("f2", "f4", "f8"))
 _LEAST_SHARE = 0.75
 _PIXELS = {"FLOAT": "f4", "HALF_FLOAT": "f2"}
 

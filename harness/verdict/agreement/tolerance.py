@@ -206,7 +206,7 @@ class Tolerance:
         dtype = reading.dtype if reading else self._declared or _INTEGERS[0]
         if len(centre) % dtype.itemsize:
             reading, dtype = None, _INTEGERS[0]
-        values = in_blocks(centre).view(dtype)
+        own, values = (in_blocks(each).view(dtype) for each in (got, centre))
         low, high = values.copy(), values.copy()
         least, most = (-np.inf, np.inf) if dtype.kind == "f" else _limits(dtype)
         is_wrong = wrong.reshape(*values.shape, -1).any(2)
@@ -214,11 +214,10 @@ class Tolerance:
         if reading and dtype.itemsize + (dtype.kind != "f") <= 8:
             ends = reading.ends(self._part(centre))
             low[self._active], high[self._active] = (np.clip(end, least, most) for end in ends)
-            is_free &= ~((low <= in_blocks(got).view(dtype)) & (in_blocks(got).view(dtype) <= high))
+            is_free &= ~((low <= own) & (own <= high))
             is_free[self._active] |= ~reading.fits[:, None]
         is_free |= self._padding.reshape(*values.shape, -1).any(2)
         is_free &= ~is_wrong
-        own = in_blocks(got).view(dtype)
         is_admitted = is_wrong & (low <= own) & (own <= high)
         low[is_admitted] = high[is_admitted] = values[is_admitted]
         low[is_free], high[is_free] = least, most
