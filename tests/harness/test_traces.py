@@ -76,6 +76,20 @@ def test_a_driver_that_miscompiles_fails_against_the_recording(trace, cpu, devic
     ]
 
 
+@pytest.mark.one_driver
+@needs_compiler
+def test_a_function_of_halves_may_round_otherwise_but_not_be_wrong(cpu, device, tmp_path):
+    if "cl_khr_fp16" not in cpu.capabilities.extensions:
+        pytest.skip("the device has no halves")
+    captured(cpu, tmp_path / "half.trace", sys.executable, PROGRAMS / "half_functions.py")
+    (case,) = captured_cases(TraceSource(tmp_path / "half.trace", "grows"))
+    for factor, status in (("1.001h", "pass"), ("1.5h", "fail")):
+        source = case.program.source.replace("= exp(", f"= {factor} * exp(")
+        scaled = replace(case, program=replace(case.program, source=source))
+        (row,) = rows_of([scaled], cpu, witnesses=())
+        assert row.status == status, row.message
+
+
 @pytest.mark.long
 @pytest.mark.one_driver
 @pytest.mark.every_driver

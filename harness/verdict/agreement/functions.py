@@ -20,8 +20,10 @@ _STEPS = 1 << 20
 
 
 def with_moved_functions(program: Program, direction: int) -> Program:
-    """The first argument and the result of each are scaled. Integers suit every float type."""
-    scale = f"* {_STEPS + direction} / {_STEPS}"
+    """The first argument and the result of each are scaled, by integers to keep their type."""
+    # A half stays as it is. It has no such step, and would take these integers for infinity.
+    is_half = "sizeof(x) / vec_step(x) == 2"
+    scale = f"* ({is_half} ? 1 : {_STEPS + direction}) / ({is_half} ? 1 : {_STEPS})"
     macros = (
         f"#define moved_{name}(x{more}) ({name}((x) {scale}{more}) {scale})\n"
         for names, more in ((_OF_ONE, ""), (_OF_TWO, ", y"))
