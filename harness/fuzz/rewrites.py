@@ -1,8 +1,7 @@
 """Chooses a real kernel and a case for it, and has the ordinary verdict judge a rewrite of it."""
 
-from contextlib import suppress
 from dataclasses import dataclass, replace
-from functools import lru_cache
+from functools import lru_cache, partial
 from random import Random
 
 from ...device.capabilities import Capabilities
@@ -19,13 +18,12 @@ from ..engine.pools import Pools
 from ..engine.settings import Settings
 from ..results.rows import Row
 from ..results.statuses import FAILURES, Status
-from ..syntax.parsing import ParseError
 from ..triage.as_experiment import as_experiment
 from ..verdict.experiment import Experiment
 from ..workers.messages import POISONS, diagnosis_of
 from ..workers.parent.supervisor import Supervisor
 from .confirming import confirmation
-from .rewriting import UnsuitableError, rewritten
+from .rewriting import rewritten
 
 _MOST_DRAWS = 200
 # So that Oclgrind can confirm a failure in seconds.
@@ -56,8 +54,10 @@ def _cases_of_plugins(registry: Registry) -> list[Op]:
     return gather(["plugins"], Overrides(), registry).cases
 
 
-def rewrite_of(case: Fuzzed, device: Capabilities, settings: Settings) -> Rewrite | None:
-    """Of a plugin's kernel, if any were given."""
+def rewrite_of(
+    case: Fuzzed, device: Capabilities, settings: Settings, supervisor: Supervisor | None = None
+) -> Rewrite | None:
+    """Of a plugin's kernel, if any were given. The supervisor's worker does the slow part."""
     rng, registry = Random(f"{case.seed} {case.number}"), settings.registry
     given = [name for names in registry.given_plugins.values() for name in names]
     for _ in range(_MOST_DRAWS):
@@ -73,8 +73,9 @@ def rewrite_of(case: Fuzzed, device: Capabilities, settings: Settings) -> Rewrit
         variants = settings.selector.variants(op, device, rng.choice(names))
         if eligible := [(each, each.plan) for each in variants if each.plan]:
             original, plan = rng.choice(eligible)
-            with suppress(ParseError, UnsuitableError):
-                return Rewrite(op, original, *rewritten(rng, plan, device))
+            rewriting = partial(rewritten, rng.getrandbits(64), plan, device)
+            if found := supervisor.computed(rewriting) if supervisor else rewriting():
+                return Rewrite(op, original, *found)
     return None
 
 

@@ -11,6 +11,7 @@ from ...device.capabilities import Capabilities
 from ...device.plan import Launch, Plan
 from ...reference.tensors.dtypes import DType
 from ..syntax.flattening import last_program, with_last_program
+from ..syntax.parsing import ParseError
 from ..syntax.tree import EXPRESSIONS, LOOPS, NOTHING, WORD, Kind, Node, Path, block, literal
 
 # An argument that is always 0, which the compiler cannot know.
@@ -23,10 +24,6 @@ _MOST_EDITS = 6
 # A full unrolling of more can take a compiler minutes.
 _MOST_UNROLLED_NODES, _MOST_UNROLLED_NUMBER = 80, 32
 _Rewrite = Callable[[Random, Node], Node]
-
-
-class UnsuitableError(Exception):
-    pass
 
 
 def _in_functions(unit: Node) -> list[tuple[Path, Node]]:
@@ -43,8 +40,8 @@ def _has_zero(function: Node) -> bool:
     return any(each.text == _ZERO.text for each in function.children[1].children)
 
 
-def _with_zero(unit: Node) -> Node:
-    """Each function passes it on. One with a prototype keeps its parameters."""
+def _with_zero(unit: Node) -> Node | None:
+    """Each function passes it on. One with a prototype cannot, so no kernel may have one."""
     verbatim = {w for each in unit.children if each.kind is Kind.VERBATIM for w in each.mentions()}
     names = {each.text for each in unit.children if each.kind is Kind.FUNCTION} - verbatim
     parameter = Node(
@@ -65,7 +62,7 @@ def _with_zero(unit: Node) -> Node:
         )
 
     if any(each.is_kernel and each.text not in names for each in unit.children):
-        raise UnsuitableError("it has a prototype")
+        return None
     return unit.having(*(extended(e) if e.kind is Kind.FUNCTION else e for e in unit.children))
 
 
@@ -143,12 +140,22 @@ _REWRITES: dict[str, _Rewrite] = {
 }
 
 
-def rewritten(rng: Random, plan: Plan, device: Capabilities) -> tuple[Plan, list[str]]:
-    """With what was done to it."""
-    unit, done = _with_zero(last_program(plan, device)), list[str]()
+def _rewritable(plan: Plan, device: Capabilities) -> Node | None:
+    try:
+        unit = last_program(plan, device)
+    except ParseError:
+        return None
+    # Inline assembly may rely on how the source is written.
+    has_assembly = any(word.strip("_") == "asm" for word in unit.mentions())
+    return None if has_assembly else _with_zero(unit)
+
+
+def rewritten(seed: int, plan: Plan, device: Capabilities) -> tuple[Plan, list[str]] | None:
+    """With what was done to it, unless its source does not allow that."""
+    if not (unit := _rewritable(plan, device)):
+        return None
+    rng, done = Random(seed), list[str]()
     words, last = set(unit.mentions()), len(plan.programs) - 1
-    if any(word.strip("_") == "asm" for word in words):
-        raise UnsuitableError("its inline assembly may rely on how it is written")
     for _ in range(rng.randint(1, _MOST_EDITS)):
         name = rng.choice(list(_REWRITES))
         before, unit = unit, _REWRITES[name](rng, unit)

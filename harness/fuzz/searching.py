@@ -83,7 +83,7 @@ class Search:
         supervisor, began = inquiry.supervisor, monotonic()
         device, wanted = supervisor.pool.device.capabilities, {}
         for case in cases:
-            evaluation = evaluation_of(case, device)
+            evaluation = supervisor.computed(partial(evaluation_of, case, device))
             if lacking := evaluation.lacking(device):
                 left_out = Diagnosis.remarking(Status.UNSUPPORTED, f"the device lacks {lacking}")
                 yield _result(case, inquiry, Verdict(left_out))
@@ -126,7 +126,8 @@ class Search:
 
     def _rewritten(self, inquiry: Inquiry, case: Fuzzed) -> CaseResult:
         supervisor, settings = inquiry.supervisor, inquiry.settings
-        if not (rewrite := rewrite_of(case, supervisor.pool.device.capabilities, settings)):
+        device = supervisor.pool.device.capabilities
+        if not (rewrite := rewrite_of(case, device, settings, supervisor)):
             left_out = Diagnosis.remarking(Status.UNSUPPORTED, "no kernel could be rewritten")
             return _result(case, inquiry, Verdict(left_out))
         if self.steering.hits(name := rewrite.original.kernel):

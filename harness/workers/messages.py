@@ -1,6 +1,6 @@
 """What the parent and a worker say to each other."""
 
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Callable, Collection, Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
@@ -153,6 +153,13 @@ class Performed:
 
 def diagnosis_of(performed: Performed | Diagnosis) -> Diagnosis:
     return performed if isinstance(performed, Diagnosis) else performed.diagnosis
+
+
+@dataclass(frozen=True)
+class Compute:
+    """Answered with a tuple of the function's result. It has no use for the device."""
+
+    function: Callable[[], object]
 
 
 @dataclass(frozen=True)

@@ -26,6 +26,7 @@ from ..messages import (
     BuildTogether,
     Calibrate,
     CheckTimer,
+    Compute,
     Gauge,
     Job,
     ListDevices,
@@ -120,6 +121,8 @@ def _work(parent: _Parent, executor: Executor, boot: str) -> None:
                 parent.send(Check(job, executor, parent.enter).outcomes())
             case Perform() as request:
                 parent.send(perform(request, executor, parent.enter))
+            case Compute(function):
+                parent.send((function(),))
             case CheckTimer() as check:
                 parent.send(check_timer(check, executor, parent.enter))
             case Calibrate() as calibration:

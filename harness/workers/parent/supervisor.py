@@ -1,10 +1,10 @@
 """Supervises one worker of a pool, and replaces it whenever it can no longer be trusted."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from math import inf
 from threading import Event
-from typing import Any
+from typing import Any, TypeVar
 
 from ....device.plan import Plan
 from ....device.runtime.faults import GRADED, Stage
@@ -18,6 +18,7 @@ from ..messages import (
     Announcement,
     BuildTogether,
     CheckTimer,
+    Compute,
     Job,
     Outcome,
     Perform,
@@ -34,6 +35,7 @@ from .starting import Starter
 BASE_TIMEOUT_SECONDS = 60
 # The default timeout lets a kernel be this slow, in operations or bytes a second.
 SLOWEST_RATE = 1e8
+T = TypeVar("T")
 
 
 def generous_seconds(op: Op) -> int:
@@ -176,6 +178,17 @@ class Supervisor:
             return self._exchange(request, plans, seconds)
         except WorkerLostError as error:
             return self.loss(error)
+
+    def computed(self, function: Callable[[], T]) -> T:
+        """A pure function's result, from the worker, since the parent's threads share one core.
+
+        It is worked out here if the worker is lost, which an earlier kernel may have damaged.
+        """
+        if not self.pool.health.death:
+            with suppress(WorkerLostError, DeviceLostError):
+                reply: tuple[T] = self._exchange(Compute(function), (), BASE_TIMEOUT_SECONDS)
+                return reply[0]
+        return function()
 
     def timer(self) -> Timer:
         """The device's, unless it is wrong. The first supervisor to ask has it checked."""
