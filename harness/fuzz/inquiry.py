@@ -96,7 +96,7 @@ class Inquiry:
             if not found.doubt:
                 at_first = traits_of(whole.specimen)
                 traits = [each for each in traits_of(shown.specimen) if each in at_first]
-                cause = self._cause(Cause("", essence(traits), symptom(own), complaint_in(own)))
+                cause = self._cause(essence(traits), own)
                 return Verdict(
                     own.noting(_account(whole, shown, found)), cause, shown.experiment.plan
                 )
@@ -118,17 +118,18 @@ class Inquiry:
 
         return reduced_specimen(whole, fails, goes_on)
 
-    def _cause(self, found: Cause) -> Cause:
+    def _cause(self, traits: tuple[str, ...], own: Diagnosis) -> Cause:
         """A new one has the name of a kernel of the corpus that is like it, and fails here too."""
+        found, device = (
+            Cause("", traits, symptom(own), complaint_in(own)),
+            self.supervisor.pool.device,
+        )
         if known := self.steering.known_as(found):
             return known
-        device = self.supervisor.pool.device.capabilities
-        for entry in corpus() if device.kind != "gpu" else ():
-            is_like = Cause("", essence(traits_of(entry.specimen))).likeness(
-                Cause("", found.traits)
-            )
+        for entry in () if endangers(device, own) else corpus():
+            is_like = Cause("", essence(traits_of(entry.specimen))).likeness(Cause("", traits))
             is_free = entry.name not in self.steering.causes
-            if is_free and is_like and not entry.evaluation.lacking(device):
+            if is_free and is_like and not entry.evaluation.lacking(device.capabilities):
                 failure = self.run(entry.evaluation, _STEP_SECONDS)
                 way = symptom(failure), complaint_in(failure)
                 if failure.status in FAILURES and way == (found.symptom, found.complaint):
