@@ -26,6 +26,14 @@ def default_memory() -> int:
     return int(available * _SHARE_OF_MEMORY)
 
 
+def resident_bytes(pid: int) -> int:
+    """Nothing, once the process has ended."""
+    try:
+        return psutil.Process(pid).memory_info().rss
+    except psutil.Error:
+        return 0
+
+
 def extra_command(extra: str) -> str:
     """The command that adds one of clverify's extras to this installation."""
     return command_line([sys.executable, "-m", "pip", "install", f"clverify[{extra}]"])

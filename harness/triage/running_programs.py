@@ -10,6 +10,7 @@ from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from time import monotonic
 from typing import NamedTuple
 from uuid import uuid4
 
@@ -17,6 +18,8 @@ from ...device.runtime.drivers import NO_DRIVER_CACHES
 from ...reference.errors import InputError
 from ..common.c_compiler import compile_to
 from ..common.errors import NotEstablishedError
+from ..common.host import default_memory, resident_bytes
+from ..common.text import size_text
 from ..remote.building import compiler_for
 from ..remote.installing import surveyed
 from ..remote.shells import Shell, shell_at
@@ -24,6 +27,7 @@ from ..workers.parent.device import Device
 from .c_program import DATA_FOLDER, PROGRAM, c_files
 
 _COMPILE_SECONDS = 120
+_POLL_SECONDS = 0.1
 
 
 class ProgramRun(NamedTuple):
@@ -91,19 +95,24 @@ def _run_there(
 def _run(
     words: list[str], folder: Path, environment: dict[str, str] | None, seconds: float
 ) -> ProgramRun:
-    try:
-        done = subprocess.run(
-            words,
-            cwd=folder,
-            env=environment,
-            stdin=subprocess.DEVNULL,
-            stdout=subprocess.PIPE,
-            stderr=subprocess.STDOUT,
-            text=True,
-            errors="replace",
-            timeout=seconds,
-            check=False,
-        )
-    except subprocess.TimeoutExpired:
-        return ProgramRun(None, f"it had not ended after {seconds:.0f} s")
-    return ProgramRun(done.returncode, done.stdout.strip())
+    deadline, most_bytes = monotonic() + seconds, default_memory()
+    with subprocess.Popen(
+        words,
+        cwd=folder,
+        env=environment,
+        stdin=subprocess.DEVNULL,
+        stdout=subprocess.PIPE,
+        stderr=subprocess.STDOUT,
+        text=True,
+        errors="replace",
+    ) as process:
+        try:
+            while monotonic() < deadline:
+                with suppress(subprocess.TimeoutExpired):
+                    output, _ = process.communicate(timeout=_POLL_SECONDS)
+                    return ProgramRun(process.returncode, output.strip())
+                if resident_bytes(process.pid) > most_bytes:
+                    return ProgramRun(None, f"it took over {size_text(most_bytes)} of memory")
+        finally:
+            process.kill()
+    return ProgramRun(None, f"it had not ended after {seconds:.0f} s")

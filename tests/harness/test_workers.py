@@ -1,7 +1,8 @@
+import os
 import shlex
 import subprocess
 import sys
-from contextlib import suppress
+from contextlib import closing, suppress
 from dataclasses import replace
 from pathlib import Path
 from threading import Event, Thread
@@ -10,14 +11,19 @@ import psutil
 import pytest
 from built_in import parse_case, selector_of
 from planted import Greedy, Planted
-from running import eventually, has_ended, plan_of, rows_of
+from running import edited, eventually, has_ended, needs_compiler, plan_of, rows_of
 
 from clverify.device.kernels.catalogue import KERNELS
 from clverify.harness.api import NotEstablishedError
-from clverify.harness.workers.messages import Job
+from clverify.harness.triage import running_programs
+from clverify.harness.triage.c_program import write_program
+from clverify.harness.workers.messages import Job, diagnosis_of
+from clverify.harness.workers.parent import pool as pool_module
 from clverify.harness.workers.parent.blame import run_job
+from clverify.harness.workers.parent.health import pulse
 from clverify.harness.workers.parent.pool import Pool
 from clverify.harness.workers.parent.sharing import Budget, DeviceGate, Rounds, Use
+from clverify.harness.workers.parent.supervisor import Supervisor
 from clverify.harness.workers.parent.work_queue import map_on
 
 COPY = parse_case("reorder:input=2x8")
@@ -197,3 +203,31 @@ def test_a_job_waits_for_its_memory():
         large = in_background(lambda: borrow(5))
         assert not large.wait(0.1)
     assert large.wait(30)
+
+
+@needs_compiler
+@pytest.mark.one_driver
+@pytest.mark.long
+def test_a_compiler_that_runs_away_with_memory_is_stopped(cpu, tmp_path, monkeypatch):
+    """Clang keeps a pointer for each element of this array, which makes 4 GiB."""
+    table = "__constant char table[] = {[1 << 29] = 1};\n"
+    plain = pulse()
+    greedy = replace(plain, plan=edited(plain.plan, "__kernel", f"{table}__kernel"))
+    monkeypatch.setattr(pool_module, "BUILD_BYTES", 0)
+    with closing(Supervisor(Pool(cpu, 1, 1 << 30, None))) as supervisor:
+        stopped, after = (diagnosis_of(supervisor.perform(each)) for each in (greedy, plain))
+    assert (stopped.status, after.status) == ("timeout", "pass")
+    assert stopped.message == "build took over 1 GiB of memory, and was stopped"
+
+    monkeypatch.setattr(running_programs, "default_memory", lambda: 1 << 30)
+    write_program(greedy, cpu, "", 60, tmp_path)
+    assert running_programs.run_program(tmp_path, cpu, 60) == (None, "it took over 1 GiB of memory")
+
+
+def test_a_worker_computes_for_its_thread_and_the_parent_does_if_that_is_lost(cpu):
+    with closing(Supervisor(Pool(cpu, 1, 1 << 30, None))) as supervisor:
+        worker = psutil.Process(supervisor.computed(os.getpid))
+        assert worker.ppid() == os.getpid()
+        worker.kill()
+        assert supervisor.computed(os.getpid) == os.getpid()
+        assert supervisor.computed(os.getppid) == os.getpid(), "which is a new worker's answer"

@@ -10,6 +10,8 @@ from ..messages import Job
 
 # A worker with its driver and compiler loaded, before it holds any tensor.
 WORKER_BYTES = 384 << 20
+# What a build may take, however small the budget is.
+BUILD_BYTES = 2 << 30
 
 
 def device_bytes(job: Job) -> int:

@@ -9,7 +9,7 @@ from ..messages import Job
 from .device import Device
 from .health import Health
 from .launch_log import LaunchLog
-from .memory import WORKER_BYTES, host_bytes
+from .memory import BUILD_BYTES, WORKER_BYTES, host_bytes
 from .profile import Profile
 from .sharing import Budget, DeviceGate, Rounds
 
@@ -43,6 +43,8 @@ class Pool:
         # The files that a worker needs for their ops.
         self.plugins = plugins
         self.memory = memory
+        # A compiler that runs away would otherwise take the machine down.
+        self.most_build_bytes = max(memory, BUILD_BYTES)
         self.host_budget = Budget(memory - self.size * WORKER_BYTES)
         claimed = int(0.9 * device.capabilities.global_bytes)
         self.device_budget = Budget(min(claimed, device.traits.most_bytes or claimed))

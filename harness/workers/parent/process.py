@@ -15,6 +15,8 @@ from typing import IO, Any, Self, cast
 
 from ....device.runtime.drivers import Driver
 from ....device.runtime.faults import Fault, FaultKind
+from ...common.host import resident_bytes
+from ...common.text import size_text
 from ...results.statuses import Status
 from .. import child
 from ..messages import Raised
@@ -22,6 +24,7 @@ from .watchdog import Watchdog
 
 _LOST = object()
 _DYING_SECONDS = 20
+_POLL_MS = 100
 _LOG_TAIL_BYTES = 1000
 # An agent keeps the time limit itself, since only it can tell its work from a slow link's.
 _LINK_SECONDS = 900
@@ -73,13 +76,16 @@ class WorkerProcess:
         self._watchdog = Watchdog(self.kill)
         self._resources.callback(self._watchdog.close)
 
-    def ask(self, request: object, seconds: float) -> Any:
-        """Send a message, and return the next one from the worker within `seconds`."""
+    def ask(self, request: object, seconds: float, most_growth: int | None = None) -> Any:
+        """Send a message, and return the next one from the worker within `seconds`.
+
+        It counts as hung if meanwhile its memory grows by more than `most_growth` bytes.
+        """
         self._watchdog.start(seconds + _LINK_SECONDS if self._is_remote else seconds)
         try:
             pickle.dump((request, seconds), self._requests, pickle.HIGHEST_PROTOCOL)
             self._requests.flush()
-            self._await_reply()
+            self._await_reply(most_growth)
             reply = pickle.load(self._replies)
         except (EOFError, OSError, pickle.UnpicklingError):
             reply = _LOST
@@ -100,14 +106,22 @@ class WorkerProcess:
             raise WorkerLostError(reply.fault)
         return reply
 
-    def _await_reply(self) -> None:
+    def _await_reply(self, most_growth: int | None) -> None:
         """A process that is stuck in a GPU's kernel driver cannot die, and keeps its pipe open."""
         if sys.platform == "win32":
             return
         (poller := select.poll()).register(self._replies, select.POLLIN)
-        while not poller.poll(1000):
+        least = inf
+        while not poller.poll(_POLL_MS):
             if monotonic() > self._given_up_at:
                 raise EOFError
+            if not most_growth:
+                continue
+            least = min(least, resident := resident_bytes(self._process.pid))
+            if resident - least > most_growth:
+                self.kill()
+                text = f"took over {size_text(most_growth)} of memory, and was stopped"
+                raise WorkerLostError(Fault(FaultKind.HANG, text))
 
     def _await_end(self) -> None:
         with suppress(subprocess.TimeoutExpired):

@@ -102,7 +102,8 @@ class Supervisor:
                 while isinstance(reply, Announcement):
                     self._enter(reply)
                     pool.profile.count_batch()
-                    reply = worker.ask(None, pool.timeout or BASE_TIMEOUT_SECONDS)
+                    seconds = pool.timeout or BASE_TIMEOUT_SECONDS
+                    reply = worker.ask(None, seconds, pool.most_build_bytes)
         except WorkerLostError as error:
             self._after(error, None)
             pool.profile.count_failed_batch()
@@ -313,7 +314,8 @@ class Supervisor:
                 self._mark(plans[reply.plan or 0] if launches else None)
                 # The user's limit is for the driver, not for the reference.
                 limit = pool.timeout if reply.plan is not None else None
-                reply = worker.ask(None, limit or (launches and to_run) or generous)
+                most_growth = pool.most_build_bytes if reply.stage is Stage.BUILD else None
+                reply = worker.ask(None, limit or (launches and to_run) or generous, most_growth)
         except WorkerLostError as error:
             self._after(error, self._suspect(plans))
             raise
