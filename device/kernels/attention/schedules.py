@@ -27,6 +27,7 @@ _RESIDENT_US = 9.5e-3
 _JOB_US = 0.59
 _STEP_US = 0.16
 _LATENCY_US = 0.92
+_LEAST_STAGES_AHEAD = 0.7
 # For one crew: a key's term in a product, its weight, and scaling a column of the sums.
 _TERM_US = 1.7e-5
 _KEY_US = 2.9e-3
@@ -152,12 +153,14 @@ class Schedule:
         multiplying = shape.keys * (round_up(op.head_size, 16) + self.columns) * _TERM_US
         weighing = shape.keys * _KEY_US + self.columns * _RESCALING_US
         alone = multiplying + weighing + _STEP_US
+        # A crew that overlaps holds one stage more, which then cannot be loading.
+        ahead = max(1, self.ring[0] - 2) - shape.overlaps
         return slowest(
             alone * (_OVERLAPPED_SHARE if shape.overlaps else 1),
             crews * multiplying,
             crews * weighing * _WEIGHING_SHARE,
             self.workers * 2 * self._stage_bytes / _CACHE_BYTES_PER_US,
-            _LATENCY_US / max(1, self.ring[0] - 2),
+            _LATENCY_US / max(_LEAST_STAGES_AHEAD, ahead),
         )
 
     @property

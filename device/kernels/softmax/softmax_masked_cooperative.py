@@ -1,12 +1,16 @@
+from collections.abc import Iterable
 from dataclasses import replace
 
 from ....reference.ops.softmax import Softmax
 from ...capabilities import Capabilities
 from ...codegen.strides import Strides
 from ...kernel import Dispatch
-from ..reduction.teams import TeamSizes
+from ..reduction.teams import Teams, TeamSizes, with_first
 from .masking import MASKED_KEY, NOTHING_TO_APPLY, mask_constants
 from .softmax_cooperative import SoftmaxCooperative
+
+_MANY_LOADS = 16
+_RESIDENT_ITEMS = 2048
 
 
 class SoftmaxMaskedCooperative(SoftmaxCooperative):
@@ -27,6 +31,15 @@ class SoftmaxMaskedCooperative(SoftmaxCooperative):
 
     def validate(self, op: Softmax, device: Capabilities) -> str | None:
         return NOTHING_TO_APPLY if op.is_plain else super().validate(op, device)
+
+    def variants(self, op: Softmax, device: Capabilities) -> Iterable[TeamSizes]:
+        usual = list(super().variants(op, device))
+        is_scalar = Teams.of(op, op.class_axes, device, usual[0], **self.beside(op)).width == 1
+        lanes = op.tensors["input"].size // _MANY_LOADS
+        if device.is_cpu or not is_scalar or lanes < device.compute_units * _RESIDENT_ITEMS:
+            return usual
+        # Rows of odd length load term by term. Smaller teams then spend less on their sums.
+        return with_first(replace(usual[0], loads=_MANY_LOADS), usual)
 
     def beside(self, op: Softmax) -> dict[str, Strides]:
         mask = op.tensors.get("mask")
