@@ -95,10 +95,13 @@ def replay_of_timing(
     return _line("bench", op, candidate, device, settings, *more)
 
 
-def replay_of_fuzzing(case: Op, device: Device, settings: Settings) -> str:
-    subject = _absolute(case.file) if isinstance(case, Fuzzed) and case.file else case.id
+def replay_of_fuzzing(case: Fuzzed, device: Device, settings: Settings) -> str:
+    """Each has a folder of its own, so that several can be run."""
+    subject, name = case.id, str(case.number)
+    if file := case.file:
+        subject, name = _absolute(file), file.parent.name if file.stem == "kernel" else file.stem
     words = ["clverify", "fuzz", subject, *_plugins(settings), *device.options, *_limits(settings)]
-    return command_line([*words, "--out", "replayed"])
+    return command_line([*words, "--out", f"replayed-{name}"])
 
 
 def replay_of_probe(subject: str, device: Device) -> str:

@@ -176,7 +176,10 @@ class Expressions(ABC):
         symbol, (operand,) = node.text, node.children
         if node.changes_its_operand:
             one = Value(type_named("char"), np.ones((len(self.items), 1), np.int8))
-            return self._assign(operand, symbol[0], one)[node.kind is Kind.PREFIX]
+            before, after = self._assign(operand, symbol[0], one)
+            is_floats = isinstance(after, Value) and after.type.is_float and after.type.width > 1
+            require(not is_floats, f"a vector of floats has no {symbol}")
+            return after if node.kind is Kind.PREFIX else before
         if symbol == "*":
             return self.pointer(operand).place()
         if symbol != "&":

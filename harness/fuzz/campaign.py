@@ -94,8 +94,9 @@ class Campaign:
         self._engine, self._start = engine, monotonic()
         rows = [row for row in engine.run.rows if row.op == Fuzzed.name]
         self._end = self._start + (engine.facts.seconds_left or seconds)
-        self._steering = Steering(engine.facts.causes, rows)
-        self.search = Search(self._steering, self._end)
+        known = engine.schedule.known
+        self._steering = Steering((*(known.causes if known else ()), *engine.facts.causes), rows)
+        self.search = Search(self._steering, self._end, has_known_failures=bool(known))
         self._done, self._told = len(rows), {row.kernel for row in rows if row.plan}
         # Those that gave results, which on a cluster are known only then.
         self._devices: dict[str, Device] = {each.id: each for each in engine.schedule.devices}
@@ -122,13 +123,16 @@ class Campaign:
                 if not work:  # the search's own steering is in another process
                     self._steering.count(result.rows)
                 if isinstance(result, FuzzResult) and (cause := result.cause):
-                    self._steering.causes[cause.name] = cause
-                    engine.state(causes=tuple(self._steering.causes.values()))
+                    self._steering.causes.setdefault(cause.name, cause)
+                    if cause.name not in (each.name for each in engine.facts.causes):
+                        engine.state(causes=(*engine.facts.causes, cause))
                 yield result
                 self._done += 1
                 (row,) = result.rows
                 if row.status in FAILURES and row.plan and row.kernel not in self._told:
                     self._told.add(row.kernel)
+                    if known := engine.schedule.known:
+                        row = known.marked(row, result.device.capabilities)
                     engine.listener.say(explanation(row))
                 if monotonic() > next_news:
                     next_news = monotonic() + _NEWS_SECONDS

@@ -14,7 +14,7 @@ from ..triage.reproducers import finding_evidence
 from ..triage.short_sources import reduce_source
 from ..triage.testbed import Testbed
 from .confirming import HANG_SECONDS, ROUNDS, lenient
-from .rewrites import rewrite_of
+from .rewrites import Rewrite, rewrite_of
 
 _EXACT = "The expected values are exact. An evaluator gave them, and found no undefined behaviour."
 
@@ -32,7 +32,7 @@ def evidence_of(finding: Finding, run: Run, testbed: Testbed) -> Evidence | None
         testbed = replace(testbed, installed=lenient(testbed.installed))
         # The report shows the source by itself.
         row = replace(row, message=row.message.replace(f":\n{specimen.text.rstrip()}", "."))
-    elif rewrite := rewrite_of(case, testbed.device.capabilities, settings):
+    elif isinstance(rewrite := rewrite_of(case, testbed.device.capabilities, settings), Rewrite):
         experiment, subject = rewrite.experiment(plan, row.pattern, case.seed), str(rewrite)
         background = []
     else:

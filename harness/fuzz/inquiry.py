@@ -6,6 +6,7 @@ complaint. So one fault may get two names, and shards and Dask workers name thei
 
 import re
 from dataclasses import dataclass, replace
+from difflib import SequenceMatcher
 from time import monotonic
 from typing import NamedTuple
 
@@ -13,7 +14,7 @@ from ...device.plan import Plan
 from ..engine.pools import Pools
 from ..engine.settings import Settings
 from ..evaluator.evaluation import Evaluation
-from ..probes.corpus import corpus
+from ..probes.corpus import Entry, corpus
 from ..results.causes import Cause
 from ..results.diagnosis import Diagnosis, complaint
 from ..results.findings import symptom
@@ -30,6 +31,7 @@ _MOST_SECONDS = 150
 # For each step. An edit may turn wrong values into a hang.
 _STEP_SECONDS = 3
 _NAMES = re.compile(r"\[.*?\]|'\w+'|\S+\.cl\b\S*")
+_ERROR_AT_A_LINE = re.compile(r":[0-9]+:[0-9]+: (?:fatal )?error:")
 _PLACE = re.compile(r'\w+\.(?:rs|cc|cpp|c):[0-9]+|(?<=Running pass ")[^"(<]+')
 
 
@@ -83,8 +85,12 @@ class Inquiry:
         with self.supervisor.undisturbed():
             return self.run(repeated, HANG_SECONDS)
 
-    def verdict(self, whole: Evaluation, failure: Diagnosis) -> Verdict:
-        """On a kernel that has failed alone."""
+    def verdict(self, whole: Evaluation, failure: Diagnosis, *, is_drawn: bool) -> Verdict:
+        """On a kernel that has failed alone.
+
+        The evaluator does not know every rule of the language, so only a kernel that was drawn is
+        taken to be valid against a compiler's word.
+        """
         device, forms = self.supervisor.pool.device, [(whole, failure)]
         if not failure.fatal and not endangers(device, failure):
             short = self._reduced(whole, failure)
@@ -93,10 +99,12 @@ class Inquiry:
         settings = replace(self.settings, witnesses=lenient(self.settings.witnesses))
         for shown, own in forms:
             found = confirmation(shown.experiment, own, device, self.pools, settings)
+            if not (is_drawn or found.doubt or found.is_simulated) and _refuses_source(own):
+                return unconfirmed(failure, "nothing shows that the source is valid OpenCL C")
             if not found.doubt:
                 at_first = traits_of(whole.specimen)
                 traits = [each for each in traits_of(shown.specimen) if each in at_first]
-                cause = self._cause(essence(traits), own)
+                cause = self._cause(essence(traits), shown, own)
                 return Verdict(
                     own.noting(_account(whole, shown, found)), cause, shown.experiment.plan
                 )
@@ -118,26 +126,38 @@ class Inquiry:
 
         return reduced_specimen(whole, fails, goes_on)
 
-    def _cause(self, traits: tuple[str, ...], own: Diagnosis) -> Cause:
-        """A new one has the name of a kernel of the corpus that is like it, and fails here too."""
-        found, device = (
-            Cause("", traits, symptom(own), complaint_in(own)),
-            self.supervisor.pool.device,
-        )
-        if known := self.steering.known_as(found):
-            return known
-        for entry in () if endangers(device, own) else corpus():
-            is_like = Cause("", essence(traits_of(entry.specimen))).likeness(Cause("", traits))
-            is_free = entry.name not in self.steering.causes
-            if is_free and is_like and not entry.evaluation.lacking(device.capabilities):
+    def _cause(self, traits: tuple[str, ...], shown: Evaluation, own: Diagnosis) -> Cause:
+        """A kernel of the corpus gives it its name, if that is like it and fails here as it did."""
+        device, steering = self.supervisor.pool.device, self.steering
+        found = Cause("", traits, symptom(own), complaint_in(own))
+        for entry in () if endangers(device, own) else _most_alike(traits, shown):
+            if entry.evaluation.lacking(device.capabilities):
+                continue
+            with self.supervisor.undisturbed():
                 failure = self.run(entry.evaluation, _STEP_SECONDS)
-                way = symptom(failure), complaint_in(failure)
-                if failure.status in FAILURES and way == (found.symptom, found.complaint):
-                    return self.steering.added(replace(found, name=entry.name))
-        return self.steering.added(found)
+            if _are_alike(failure, own):
+                return steering.named(entry.name, found)
+            if endangers(device, failure):
+                break
+        return steering.known_as(found) or steering.added(found)
+
+
+def _most_alike(traits: tuple[str, ...], shown: Evaluation) -> list[Entry]:
+    """Those of the corpus that may have the same cause, the likeliest first."""
+    own, words = Cause("", traits), shown.specimen.text.split()
+
+    def likeness(entry: Entry) -> tuple[float, float]:
+        by_traits = own.likeness(Cause("", essence(traits_of(entry.specimen))))
+        return by_traits, SequenceMatcher(None, words, entry.specimen.text.split()).ratio()
+
+    return sorted((each for each in corpus() if likeness(each)[0]), key=likeness, reverse=True)
+
+
+def _refuses_source(failure: Diagnosis) -> bool:
+    return any(_ERROR_AT_A_LINE.search(each.log) for each in failure.faults)
 
 
 def _account(whole: Evaluation, shown: Evaluation, found: Confirmation) -> str:
     before, after = whole.specimen.lines, shown.specimen.lines
-    size = f"{before} lines" if shown is whole else f"cut from {before} lines to {after}"
+    size = f"{after} lines" if before == after else f"cut from {before} lines to {after}"
     return f"{size}; {found.witnesses}:\n{shown.specimen.text.rstrip()}"

@@ -16,6 +16,7 @@ from ..cases.suites.random_cases import random_case
 from ..engine.checking import CaseCheck, Checked, simulated_work
 from ..engine.pools import Pools
 from ..engine.settings import Settings
+from ..results.diagnosis import Diagnosis
 from ..results.rows import Row
 from ..results.statuses import FAILURES, Status
 from ..triage.as_experiment import as_experiment
@@ -56,8 +57,11 @@ def _cases_of_plugins(registry: Registry) -> list[Op]:
 
 def rewrite_of(
     case: Fuzzed, device: Capabilities, settings: Settings, supervisor: Supervisor | None = None
-) -> Rewrite | None:
-    """Of a plugin's kernel, if any were given. The supervisor's worker does the slow part."""
+) -> Rewrite | Diagnosis | None:
+    """Of a plugin's kernel, if any were given.
+
+    The supervisor's worker does the slow part, and a diagnosis says how that was lost.
+    """
     rng, registry = Random(f"{case.seed} {case.number}"), settings.registry
     given = [name for names in registry.given_plugins.values() for name in names]
     for _ in range(_MOST_DRAWS):
@@ -75,7 +79,7 @@ def rewrite_of(
             original, plan = rng.choice(eligible)
             rewriting = partial(rewritten, rng.getrandbits(64), plan, device)
             if found := supervisor.computed(rewriting) if supervisor else rewriting():
-                return Rewrite(op, original, *found)
+                return found if isinstance(found, Diagnosis) else Rewrite(op, original, *found)
     return None
 
 

@@ -16,7 +16,7 @@ from ..engine.methods import Results, Work
 from ..engine.pools import Pools
 from ..engine.replay import replay_of_fuzzing
 from ..engine.settings import MOST_JOBS, Settings
-from ..evaluator.evaluation import Evaluation
+from ..evaluator.evaluation import Evaluation, evaluated
 from ..results.causes import Cause
 from ..results.diagnosis import Diagnosis, was_not_run
 from ..results.findings import symptom
@@ -44,8 +44,11 @@ class FuzzResult(CaseResult):
 class Search:
     """`end` is by `time.monotonic`. After it, no new kernel is run."""
 
-    def __init__(self, steering: Steering, end: float = inf) -> None:
+    def __init__(
+        self, steering: Steering, end: float = inf, *, has_known_failures: bool = False
+    ) -> None:
         self.steering, self._end = steering, end
+        self._has_known_failures = has_known_failures
         # On kernels that passed, and on those that failed.
         self._searching_seconds = self._reducing_seconds = 0.0
 
@@ -84,7 +87,9 @@ class Search:
         device, wanted = supervisor.pool.device.capabilities, {}
         for case in cases:
             evaluation = supervisor.computed(partial(evaluation_of, case, device))
-            if lacking := evaluation.lacking(device):
+            if isinstance(evaluation, Diagnosis):
+                yield _result(case, inquiry, _undrawn(evaluation))
+            elif lacking := evaluation.lacking(device):
                 left_out = Diagnosis.remarking(Status.UNSUPPORTED, f"the device lacks {lacking}")
                 yield _result(case, inquiry, Verdict(left_out))
             elif not case.file and (cause := self.steering.avoided(traits_of(evaluation.specimen))):
@@ -101,22 +106,35 @@ class Search:
                 yield replace(_result(case, inquiry, Verdict(found)), warnings=batch.warnings(case))
         self._searching_seconds += monotonic() - began
         for case, evaluation, found in failed:
-            yield _result(case, inquiry, self._examined(inquiry, evaluation, found))
+            verdict = self._examined(inquiry, case, evaluation, found)
+            yield replace(_result(case, inquiry, verdict), warnings=batch.warnings(case))
 
-    def _examined(self, inquiry: Inquiry, evaluation: Evaluation, first: Diagnosis) -> Verdict:
-        """A failure that a known cause may explain is reduced only with time to spare."""
+    def _spares_reduction(self, suspect: Cause) -> bool:
+        """Whether a failure that has this cause's traits is put down to it as it is.
+
+        That is a poor guess for wrong values, so only a budget makes it, and not where a known
+        failure might then excuse a new one.
+        """
+        if (suspect.complaint and self.steering.hits(suspect.name) > 1) or monotonic() > self._end:
+            return True
+        is_busy = self._reducing_seconds > self._searching_seconds / 2
+        return is_busy and self._end < inf and not self._has_known_failures
+
+    def _examined(
+        self, inquiry: Inquiry, case: Fuzzed, evaluation: Evaluation, first: Diagnosis
+    ) -> Verdict:
         traits, pool = traits_of(evaluation.specimen), inquiry.supervisor.pool
         suspect = self.steering.suspected(traits, symptom(first), complaint_in(first))
-        is_plain = suspect and suspect.complaint and self.steering.hits(suspect.name) > 1
-        is_busy = self._reducing_seconds > self._searching_seconds / 2 or monotonic() > self._end
-        if suspect and not first.fatal and (is_plain or is_busy):
+        if suspect and not first.fatal and self._spares_reduction(suspect):
             return Verdict(first.noting("it is like that finding, and was not reduced"), suspect)
+        # The first answer came from a worker, which an earlier kernel may have damaged.
+        evaluation = evaluated(evaluation.specimen)
         began, is_final = monotonic(), first.fatal or (endangers(pool.device, first) and suspect)
         failure = first if is_final else inquiry.alone(evaluation)
         if was_not_run(failure):  # a kernel that killed the device before it may be to blame
             return Verdict(failure)
         if failure.status in FAILURES:
-            verdict = inquiry.verdict(evaluation, failure)
+            verdict = inquiry.verdict(evaluation, failure, is_drawn=not case.file)
         elif failure.status is not Status.PASS or first.status is Status.TIMEOUT:
             verdict = Verdict(failure.noting(f"at first, its {first.message}"))
         else:
@@ -130,12 +148,19 @@ class Search:
         if not (rewrite := rewrite_of(case, device, settings, supervisor)):
             left_out = Diagnosis.remarking(Status.UNSUPPORTED, "no kernel could be rewritten")
             return _result(case, inquiry, Verdict(left_out))
+        if isinstance(rewrite, Diagnosis):
+            return _result(case, inquiry, _undrawn(rewrite))
         if self.steering.hits(name := rewrite.original.kernel):
             left_out = Diagnosis.remarking(Status.SKIPPED, f"steered away from {name}")
             return _result(case, inquiry, Verdict(left_out))
         check = judged_rewrite(rewrite, case.seed, supervisor, inquiry.pools, settings)
         message = "\n".join(filter(None, (check.row.message, f"this is {rewrite}")))
         return _as_result(case, inquiry, replace(check, row=replace(check.row, message=message)))
+
+
+def _undrawn(loss: Diagnosis) -> Verdict:
+    doubt = "no kernel was running; an earlier one may have damaged the worker"
+    return Verdict(loss) if was_not_run(loss) else unconfirmed(loss, doubt)
 
 
 def _batch_key(case: Op) -> object:
@@ -161,7 +186,10 @@ def _as_result(
     device, failed = inquiry.supervisor.pool.device, check.row.status in FAILURES
     candidate = check.candidate if failed else None
     # A rewrite that its data cannot judge is nothing to look into.
-    is_odd = check.row.replay or (case.kind == RANDOM and check.row.status is Status.INCONCLUSIVE)
+    is_odd = check.row.replay or (check.row.kernel, check.row.status) == (
+        RANDOM,
+        Status.INCONCLUSIVE,
+    )
     row = replace(
         check.row,
         case=case.id,

@@ -19,6 +19,9 @@ class Steering:
 
     def __init__(self, causes: Iterable[Cause] = (), rows: Sequence[Row] = ()) -> None:
         self.causes = {each.name: each for each in causes}
+        # By cause, the traits that all its reduced kernels had. The cause keeps those of its first,
+        # so that a later run which is given it takes the same kernels for it, in any order.
+        self._shared: dict[str, set[str]] = {}
         self._hits = Counter[str | None]()
         self._kernels = 0
         self.count(rows)
@@ -33,7 +36,10 @@ class Steering:
 
     def _possible(self, traits: Collection[str]) -> list[Cause]:
         causes = list(self.causes.values())
-        return [each for each in causes if each.traits and {*each.traits} <= {*traits}]
+        return [each for each in causes if set() < self._needed(each) <= {*traits}]
+
+    def _needed(self, cause: Cause) -> set[str]:
+        return self._shared.get(cause.name, {*cause.traits})
 
     def avoided(self, traits: Collection[str]) -> Cause | None:
         spent = self._kernels / _KERNELS_FOR_A_HIT
@@ -44,22 +50,21 @@ class Steering:
         alike = [
             c for c in self._possible(traits) if (c.symptom, c.complaint) == (symptom, complaint)
         ]
-        return max(alike, key=lambda each: len(each.traits), default=None)
+        return max(alike, key=lambda each: len(self._needed(each)), default=None)
 
     def known_as(self, found: Cause) -> Cause | None:
-        """It keeps only the traits that both have."""
         best = max(list(self.causes.values()), key=found.likeness, default=None)
-        if not best or not found.likeness(best):
-            return None
-        shared = tuple(each for each in best.traits if each in found.traits)
-        self.causes[best.name] = best = replace(best, traits=shared)
-        return best
+        return self.named(best.name, found) if best and found.likeness(best) else None
+
+    def named(self, name: str, found: Cause) -> Cause:
+        cause = self.causes.setdefault(name, replace(found, name=name))
+        self._shared[name] = self._needed(cause).intersection(found.traits)
+        return cause
 
     def added(self, found: Cause) -> Cause:
-        """Without a name, it gets one from its traits."""
-        stem = name = found.name or "-".join(found.traits[:_TRAITS_IN_A_NAME]) or "plain"
+        """It gets a name from its traits."""
+        stem = name = "-".join(found.traits[:_TRAITS_IN_A_NAME]) or "plain"
         number = 1
         while name in self.causes:
             name = f"{stem}-{(number := number + 1)}"
-        self.causes[name] = cause = replace(found, name=name)
-        return cause
+        return self.named(name, found)

@@ -93,6 +93,7 @@ def traits_of(specimen: Specimen) -> tuple[str, ...]:
     functions = {each.text for each in specimen.unit.children if each.kind is Kind.FUNCTION}
     found = set(_of_node(specimen.unit, (), functions)) - {""}
     found |= {"fast_math"} if "-cl-fast-relaxed-math" in specimen.options else set()
+    found |= {"half"} if "cl_khr_fp16" in specimen.needs else set()
     return (*sorted(found.difference(_ORDER)), *(each for each in _ORDER if each in found))
 
 

@@ -4,7 +4,7 @@ import io
 import re
 import tomllib
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from fnmatch import fnmatchcase
 from pathlib import Path
@@ -19,6 +19,7 @@ from ...reference.errors import InputError, choose, quoted
 from ..cases.fuzzed import Fuzzed
 from ..cases.language import alternatives
 from ..common.files import replacing
+from ..results.causes import Cause
 from ..results.rows import Row
 from ..results.run import Run
 from ..results.statuses import FAILURES, Severity, Status
@@ -29,8 +30,11 @@ MAX_EXPECTATION_BYTES = 16 << 20
 # What a comparison finds, beside the statuses of rows.
 LOST, SLOWER = "lost", "slower"
 _OUTCOMES = (*FAILURES, LOST, SLOWER)
-_LISTS = ("kernel", "status", "fault", "patterns")
-_FIELDS = ("case", "kernel", "driver", "status", "fault", "severity", "patterns", "reason")
+_LISTS = ("kernel", "status", "fault", "patterns", "idioms")
+_FIELDS = (
+    *("case", "kernel", "driver", "status", "fault", "severity", "patterns", "reason"),
+    *("idioms", "symptom", "complaint"),
+)
 _FORMAT_1_LINE = re.compile(
     rb"""\A([^[]*?(?:^|\xbf)[ \t]*format[ \t]*=[ \t]*["']?)1\b""", re.MULTILINE
 )
@@ -49,6 +53,8 @@ class Known:
     faults: Collection[FaultKind] = ()
     gravest: Severity = Severity.WRONG
     patterns: Collection[str] = ()
+    # What fuzzing is to know by the kernel's name.
+    cause: Cause | None = None
 
     def excuses(self, row: Row) -> bool:
         """Whether the row fails in the listed way, or in a milder one."""
@@ -92,6 +98,7 @@ class Expectations:
         self.entries = entries
         # A row is held only against those that could take its op and input.
         self._by_head: dict[str, list[Known]] = defaultdict(list)
+        self.causes: list[Cause] = []
         for number, entry in enumerate(entries, 1):
             try:
                 known = _known(entry, registry)
@@ -99,6 +106,7 @@ class Expectations:
                 raise InputError(f"{source}, entry {number}: {error}") from None
             for head in known.cases.heads:
                 self._by_head[head].append(known)
+            self.causes += filter(None, [known.cause])
 
     @classmethod
     def read(cls, path: Path, registry: Registry) -> Self:
@@ -180,7 +188,18 @@ def _known(entry: object, registry: Registry) -> Known:
         [FaultKind(choose(fault, list(FaultKind), "fault")) for fault in faults],
         Severity(choose(texts.get("severity", "wrong").lower(), list(Severity), "severity")),
         patterns,
+        _cause(texts),
     )
+
+
+def _cause(texts: Mapping[str, str]) -> Cause | None:
+    if texts.keys().isdisjoint(("idioms", "symptom", "complaint")):
+        return None
+    name = texts.get("kernel", ANY)
+    if texts["case"] != Fuzzed.name or "symptom" not in texts or re.search("[*,]", name):
+        raise InputError(f'a cause needs case = "{Fuzzed.name}", one kernel and a symptom')
+    idioms = alternatives("idioms", texts["idioms"]) if "idioms" in texts else ()
+    return Cause(name, tuple(idioms), texts["symptom"], texts.get("complaint", ""))
 
 
 def heading() -> str:
@@ -200,13 +219,23 @@ def entry_texts(run: Run, rows: Iterable[Row], reason: str | None) -> Iterator[s
             "kernel": row.kernel or ANY,
             "driver": _driver_name(row.device, run.devices[row.device]),
             "status": ",".join(_WRONG if row.status in _WRONG else [row.status]),
-            **_kind_of(row, row.case in run.facts.explored),
+            **(_cause_of(row, run) if is_fuzzed else _kind_of(row, row.case in run.facts.explored)),
             "reason": reason or row.message.strip().partition("\n")[0] or str(row.status),
         }
-        if is_fuzzed:
-            entry = {name: entry[name] for name in ("case", "kernel", "driver", "status", "reason")}
         # TOML cannot hold a file's name that is not UTF-8, but in a pattern `*` stands for it.
         yield re.sub("[\ud800-\udfff]+", ANY, f"\n[[known]]\n{tomli_w.dumps(entry)}")
+
+
+def _cause_of(row: Row, run: Run) -> dict[str, str]:
+    """A rewrite's failure has none."""
+    if not (cause := next((each for each in run.facts.causes if each.name == row.kernel), None)):
+        return {}
+    marks = {
+        "idioms": ",".join(cause.traits),
+        "symptom": cause.symptom,
+        "complaint": cause.complaint,
+    }
+    return {name: text for name, text in marks.items() if text}
 
 
 def _kind_of(row: Row, is_explored: bool) -> dict[str, str]:

@@ -2,6 +2,7 @@
 
 import csv
 import json
+from collections.abc import Iterator
 from dataclasses import fields
 from itertools import groupby
 from typing import TextIO
@@ -9,12 +10,13 @@ from typing import TextIO
 import msgspec
 
 from ..common.text import duration
-from ..engine.assessment import assess
+from ..engine.assessment import Assessment, assess
 from ..results.findings import finding_lines
 from ..results.rows import Row, ratio_text
 from ..results.run import Run
 from ..results.statuses import Status
 from ..results.summary import Summary, declaration, explanation
+from .of_fuzzing import campaign_lines
 from .of_qualifications import qualification_lines
 from .tables import run_heading, time_table
 
@@ -22,6 +24,10 @@ from .tables import run_heading, time_table
 def write_text(run: Run, out: TextIO) -> None:
     several = len(run.devices) > 1
     print(*run_heading(run), sep="\n", file=out)
+    if run.facts.command == "fuzz":
+        assessment = assess(run)
+        print(*campaign_lines(assessment), *_reservations(assessment), sep="\n", file=out)
+        return
     print("Columns: status, time, worst error over its bound, kernel (* selected).\n", file=out)
     for (case, device), rows in groupby(run.rows, key=lambda row: (row.case, row.device)):
         print(case + f" on {device}" * several, file=out)
@@ -44,9 +50,13 @@ def write_text(run: Run, out: TextIO) -> None:
     assessment = assess(run)
     if findings := assessment.findings:
         print("", *finding_lines(findings, with_examples=False), sep="\n", file=out)
-    print("", *run.reach_lines(), Summary(run.rows), sep="\n", file=out)
+    ending = (*run.reach_lines(), Summary(run.rows), *_reservations(assessment))
+    print("", *ending, sep="\n", file=out)
+
+
+def _reservations(assessment: Assessment) -> Iterator[str]:
     if assessment.reservations:
-        print(f"{assessment.verdict}: {'; '.join(assessment.reservations)}", file=out)
+        yield f"{assessment.verdict}: {'; '.join(assessment.reservations)}"
 
 
 def write_json(run: Run, out: TextIO) -> None:

@@ -2,8 +2,8 @@
 
 from dataclasses import dataclass
 
-# Of the traits that either of two reduced kernels has, the share that both must have. It is less
-# where the compiler has the same complaint of both.
+# Of the traits that either of two reduced kernels has, the share that both must have. Where the
+# compiler has the same complaint of both, it is enough that one has all the traits of the other.
 _LEAST_SHARE, _WITH_A_COMPLAINT = 0.6, 0.4
 
 
@@ -24,4 +24,4 @@ class Cause:
             return 0
         if self.complaint and own & theirs and (own <= theirs or theirs <= own):
             return max(share, _WITH_A_COMPLAINT)
-        return share if share >= (_WITH_A_COMPLAINT if self.complaint else _LEAST_SHARE) else 0
+        return share if share >= _LEAST_SHARE else 0

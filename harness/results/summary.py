@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from textwrap import indent
 
+from ..cases.fuzzed import Fuzzed
 from ..common.text import counted
 from .rows import Row
 from .statuses import FAILURES, UNVERIFIED, Status
@@ -66,6 +67,9 @@ class Summary:
         self._cases.add(row.case)
         if row.status in FAILURES and row.expected:
             self._known_failures += 1
+            # A saved finding is run to see whether it still fails.
+            if (case := Fuzzed.named(row.case)) and case.file:
+                self._passed_on.add(row.device)
         else:
             self._counts[row.status] += 1
         if row.status not in UNVERIFIED or row.patterns:

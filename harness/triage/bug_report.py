@@ -71,7 +71,7 @@ def file_report(
         if isinstance(rule, Allowed):
             arrays |= {f"{name}_lowest": rule.low, f"{name}_highest": rule.high}
     write_tensors(folder / _DATA, arrays, compressed=True)
-    program = ProgramRun(None, "it could take the device or the machine down again")
+    program = ProgramRun(None, "the device is out of reach, or could be taken down again")
     if may_launch:
         seconds = evidence.seconds * (len(experiment.plan.programs) + 3)
         program = run_program(folder, device, seconds)
@@ -182,4 +182,5 @@ def _parts(evidence: Evidence, filed: Filed, last_good: str | None) -> Iterator[
     yield "## What it points to"
     yield block(fill(f"It points to {filed.conclusion}", 100))
     yield from table(trials(evidence))
-    yield _bounds(evidence)
+    if evidence.failure.result.stage is not Stage.BUILD:
+        yield _bounds(evidence)

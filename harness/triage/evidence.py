@@ -84,7 +84,8 @@ class Evidence:
         others = [*self.other_drivers, *filter(None, [simulated])]
         alike = _names([trial for trial in others if trial.failed and trial.symptom == fault])
         if self.failure.takes_compiler_down:
-            return "the driver's compiler, which must build a program or refuse it."
+            shared = f" The same happens on {alike}, which may share that code." if alike else ""
+            return f"the driver's compiler, which must build a program or refuse it.{shared}"
         if self.experiment.checks_timer or self.experiment.claims:
             return "the driver, which breaks a rule that does not depend on the kernel."
         if self.experiment.fenced and not (simulated and simulated.shows_undefined_behaviour):

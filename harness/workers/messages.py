@@ -157,7 +157,7 @@ def diagnosis_of(performed: Performed | Diagnosis) -> Diagnosis:
 
 @dataclass(frozen=True)
 class Compute:
-    """Answered with a tuple of the function's result. It has no use for the device."""
+    """Answered with the function's result, which has no use for the device."""
 
     function: Callable[[], object]
 

@@ -126,6 +126,7 @@ def test_a_helper_may_return_early_and_write_through_a_pointer():
         ("out[gid] = (*(__global int2*)(out + 1)).x;", "misaligned"),
         ("out[gid] = *(__global float*)out;", "another type"),
         ("int i = 0; out[gid] = i++ + i;", "not ordered"),
+        ("float2 v = 1; v++; out[gid] = v.x;", "a vector of floats has no"),
         ("while (n) out[gid] = 1;", "steps"),
         ("out[gid] = sub_group_reduce_add(1);", "need an extension"),
         ("out[gid] = mad((half)1, (half)1, (half)1);", "only for floats"),

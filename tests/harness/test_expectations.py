@@ -84,6 +84,7 @@ def test_a_file_as_windows_saves_it(tmp_path):
     ("text", "advice"),
     [
         ('[[known]]\ncase = "softmax"', "entry 1: it has no reason"),
+        ('[[known]]\ncase = "fuzz"\nreason = "r"\nidioms = "loop"', "one kernel and a symptom"),
         (ENTRY + ENTRY + 'kernal = "x"', "entry 2: .*did you mean 'kernel'"),
         (ENTRY + 'status = "pass"', "unknown status"),
         (ENTRY + "driver = 3.1", "driver must be text in quotes"),

@@ -1,7 +1,9 @@
 """Fuzzing on real drivers. A fault is planted by a driver that redefines a function."""
 
 import json
+import os
 import re
+import tomllib
 from contextlib import closing
 from dataclasses import replace
 from itertools import islice
@@ -25,10 +27,12 @@ from clverify.harness.engine.settings import Settings
 from clverify.harness.fuzz import searching
 from clverify.harness.fuzz.batches import Batch
 from clverify.harness.fuzz.drawing import drawn_cases, evaluation_of
+from clverify.harness.fuzz.inquiry import _most_alike
 from clverify.harness.fuzz.rewrites import judged_rewrite, rewrite_of
 from clverify.harness.fuzz.searching import Search
 from clverify.harness.fuzz.steering import Steering
-from clverify.harness.fuzz.traits import traits_of
+from clverify.harness.fuzz.traits import essence, traits_of
+from clverify.harness.probes.corpus import corpus
 from clverify.harness.qualify import qualification, scheduling
 from clverify.harness.remote.building import built_agent
 from clverify.harness.results.run_files.reading import read_run
@@ -36,6 +40,7 @@ from clverify.harness.workers.discovery import discover
 from clverify.harness.workers.messages import diagnosis_of
 from clverify.harness.workers.parent import health
 from clverify.harness.workers.parent.launch_log import LaunchLog
+from clverify.harness.workers.parent.supervisor import Supervisor
 
 pytestmark = pytest.mark.one_driver
 PLANTED = "-Dhadd=rhadd"
@@ -112,9 +117,57 @@ def test_a_fault_is_reduced_confirmed_and_can_be_listed_as_known(cpu, with_oclgr
     assert "was begun with other cases" in clverify("fuzz", *other).stderr
     assert "which is being read" in clverify("fuzz", folder, "--out", out, "--overwrite").stderr
     (known := tmp_path / "known.toml").write_text(clverify("expect", out / "run.db").stdout)
-    words = (folder, saved(tmp_path, "top"), *driver, "--expect", known, "--out", tmp_path / "next")
-    again = clverify("fuzz", *words)
+    again = clverify("fuzz", folder, *driver, "--expect", known, "--out", tmp_path / "next")
     assert (again.returncode, "1 known failure" in again.stdout) == (0, True), again.stderr
+    assert "KNOWN FAIL hadd" in again.stderr
+    assert clverify("report", out / "run.db").stdout.endswith(done.stdout)
+
+
+@needs_compiler
+@pytest.mark.long
+def test_a_known_cause_keeps_its_name_and_excuses_no_other_fault(cpu, tmp_path):
+    """The second kernel has the first one's idiom, by chance."""
+    driver = rebuilt(cpu, tmp_path / "driver.so", f"{PLANTED} -Dadd_sat=sub_sat")
+    first = saved(tmp_path).rename(tmp_path / "first.cl")
+    second = saved(tmp_path, "hadd(top, top) + add_sat(a[j], 5)")
+    (known := tmp_path / "known.toml").write_text(
+        '[[known]]\ncase = "fuzz"\nkernel = "ours"\nreason = "reported"\n'
+        'idioms = "hadd"\nsymptom = "gives wrong values"\n'
+    )
+    words = (first, second, *driver, "--jobs", 1, "--expect", known, "--out", tmp_path / "out")
+    assert clverify("fuzz", *words).returncode == 1
+    rows = read_rows(tmp_path / "out/run.db")
+    assert [(row.kernel, row.expected) for row in rows] == [("ours", "reported"), ("add_sat", None)]
+    clverify("expect", tmp_path / "out/run.db", "--out", known)
+    assert tomllib.loads(known.read_text())["known"][1]["idioms"] == "add_sat"
+
+
+@pytest.mark.parametrize("entry", corpus(), ids=lambda entry: entry.name)
+def test_a_kernel_of_the_corpus_is_likest_itself(entry):
+    assert _most_alike(essence(traits_of(entry.specimen)), entry.evaluation)[0] == entry
+
+
+@needs_compiler
+@pytest.mark.long
+def test_a_saved_kernel_that_no_compiler_takes_accuses_none(cpu, tmp_path, monkeypatch):
+    """With no Oclgrind to ask, as for a kernel of halves."""
+    monkeypatch.setenv("OCL_ICD_VENDORS", NO_DRIVER["OCL_ICD_VENDORS"])
+    monkeypatch.setenv("OCL_ICD_FILENAMES", "")
+    driver = rebuilt(cpu, tmp_path / "driver.so", "-Dhadd=absent")
+    done = clverify("fuzz", saved(tmp_path), *driver, "--out", tmp_path / "out")
+    assert (done.returncode, "that the source is valid" in done.stdout) == (4, True), done.stderr
+
+
+@pytest.mark.long
+def test_a_worker_that_dies_while_it_draws_leaves_a_doubt(cpu, tmp_path, monkeypatch):
+    computed = Supervisor.computed
+    monkeypatch.setattr(Supervisor, "computed", lambda self, _: computed(self, os.abort))
+    words = ["fuzz", "fuzz:seed=5:random=0", "fuzz:seed=5:rewrite=1", "--out", str(tmp_path)]
+    assert "2 failures could not be confirmed" in str(CliRunner().invoke(app, words).exception)
+    rows = read_rows(tmp_path / "run.db")
+    assert [(r.status, "no kernel was running" in r.message) for r in rows] == [
+        ("inconclusive", True)
+    ] * 2
 
 
 @needs_compiler

@@ -2,7 +2,7 @@
 
 from contextlib import suppress
 from dataclasses import replace
-from itertools import islice
+from itertools import islice, permutations
 from random import Random
 
 import pytest
@@ -134,9 +134,21 @@ def test_a_cause_is_avoided_while_it_has_had_its_share():
 def test_causes_are_told_apart_by_their_traits_and_complaints():
     steering = Steering([Cause("link", ("fast_math", "half", "vector"), "", "no symbol")])
     assert steering.known_as(Cause("", ("fast_math", "half"), "", "no symbol")).name == "link"
-    assert steering.causes["link"].traits == ("fast_math", "half")
+    assert steering.suspected(("fast_math", "half"), "", "no symbol").traits[-1] == "vector"
     assert not steering.known_as(Cause("", ("shuffle", "half", "vector"), "", "no symbol"))
     assert not steering.known_as(Cause("", ("fast_math", "half")))
+
+
+def test_a_cause_that_is_listed_takes_the_same_kernels_in_any_order():
+    kernels = [Cause("", tuple(traits)) for traits in ("abcd", "abce", "abc", "ab", "abe")]
+
+    def names(steering, found):
+        return {(steering.known_as(each) or steering.added(each)).name for each in found}
+
+    listed = names(first := Steering(), kernels)
+    for order in permutations(kernels):
+        assert names(Steering(first.causes.values()), order) <= listed
+    assert first.added(Cause("", tuple("abc"), "hangs")).name not in listed
 
 
 def test_a_failure_is_not_put_down_to_a_cause_with_another_symptom_or_no_traits():

@@ -224,10 +224,7 @@ def test_a_compiler_that_runs_away_with_memory_is_stopped(cpu, tmp_path, monkeyp
     assert running_programs.run_program(tmp_path, cpu, 60) == (None, "it took over 1 GiB of memory")
 
 
-def test_a_worker_computes_for_its_thread_and_the_parent_does_if_that_is_lost(cpu):
+def test_a_worker_computes_for_its_thread(cpu):
     with closing(Supervisor(Pool(cpu, 1, 1 << 30, None))) as supervisor:
-        worker = psutil.Process(supervisor.computed(os.getpid))
-        assert worker.ppid() == os.getpid()
-        worker.kill()
-        assert supervisor.computed(os.getpid) == os.getpid()
-        assert supervisor.computed(os.getppid) == os.getpid(), "which is a new worker's answer"
+        assert supervisor.computed(os.abort).status == "crash"
+        assert supervisor.computed(os.getppid) == os.getpid()

@@ -16,7 +16,9 @@ from ..terminal import note_reservations
 
 
 def expect_command(
-    run: Annotated[Path, typer.Argument(metavar="RUN", help="A file from `sweep` or `bench`.")],
+    run: Annotated[
+        Path, typer.Argument(metavar="RUN", help="A file from `sweep`, `bench` or `fuzz`.")
+    ],
     out: Annotated[
         Path | None,
         typer.Option(metavar="FILE", help="Add to this file, and not to standard output."),
@@ -43,6 +45,8 @@ def expect_command(
     if out.exists():
         known = Expectations.read(out, current_registry())
         unlisted = [r for r in failures if not known.marked(r, stored.devices[r.device]).expected]
-    add_entries(out, "".join(entry_texts(stored, unlisted, reason)))
+    entries = list(entry_texts(stored, unlisted, reason))
+    add_entries(out, "".join(entries))
+    causes = f" of {counted(len(entries), 'cause')}" if len(entries) < len(unlisted) else ""
     listed = f"; it had {len(failures) - len(unlisted)} already" * (unlisted != failures)
-    print(f"{out}: added {counted(len(unlisted), 'failure')}{listed}")
+    print(f"{out}: added {counted(len(unlisted), 'failure')}{causes}{listed}")

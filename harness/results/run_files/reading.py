@@ -43,6 +43,8 @@ def is_database(path: Path) -> bool:
 
 def _format_of(path: Path) -> int:
     """From the header alone, since SQLite may write to a file that it opens."""
+    if (inner := path / "run.db").is_file():
+        raise InputError(f"{path} is a folder; its run file is {inner}")
     if not path.is_file():
         raise InputError(f"there is no run file {path}; `clverify sweep --out RUN` writes one")
     header = _header(path)

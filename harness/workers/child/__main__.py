@@ -122,7 +122,7 @@ def _work(parent: _Parent, executor: Executor, boot: str) -> None:
             case Perform() as request:
                 parent.send(perform(request, executor, parent.enter))
             case Compute(function):
-                parent.send((function(),))
+                parent.send(function())
             case CheckTimer() as check:
                 parent.send(check_timer(check, executor, parent.enter))
             case Calibrate() as calibration:

@@ -11,7 +11,7 @@ from ....device.runtime.faults import GRADED, Stage
 from ....device.runtime.timing import Timer
 from ....reference.op import Op
 from ...common.errors import DeviceLostError, LinkLostError
-from ...results.diagnosis import Diagnosis
+from ...results.diagnosis import NOT_RUN, Diagnosis
 from ...results.statuses import Severity, Status
 from ...verdict.experiment import Experiment
 from ..messages import (
@@ -180,16 +180,13 @@ class Supervisor:
         except WorkerLostError as error:
             return self.loss(error)
 
-    def computed(self, function: Callable[[], T]) -> T:
-        """A pure function's result, from the worker, since the parent's threads share one core.
-
-        It is worked out here if the worker is lost, which an earlier kernel may have damaged.
-        """
-        if not self.pool.health.death:
-            with suppress(WorkerLostError, DeviceLostError):
-                reply: tuple[T] = self._exchange(Compute(function), (), BASE_TIMEOUT_SECONDS)
-                return reply[0]
-        return function()
+    def computed(self, function: Callable[[], T]) -> T | Diagnosis:
+        """A pure function's result, from the worker, since the parent's threads share one core."""
+        try:
+            reply: T | Diagnosis = self.ask(Compute(function), BASE_TIMEOUT_SECONDS)
+        except DeviceLostError:
+            return NOT_RUN
+        return reply
 
     def timer(self) -> Timer:
         """The device's, unless it is wrong. The first supervisor to ask has it checked."""
