@@ -33,8 +33,6 @@ _LAUNCH_US = 4.2
 _JOB_US = 0.083
 _WARP_US = 0.013
 _LATENCY_US = 0.43
-# For each step of a burst. Nothing is multiplied while the first burst loads.
-_BURST_US = 0.1
 _MEMORY_BYTES_PER_US = 4.0e6
 _UNIT_BYTES_PER_US = 5.3e4
 # For one step on a busy compute unit. A lone warp takes that many times as long.
@@ -186,4 +184,4 @@ def _estimated_us(each: Stream, product: Contraction, block_bytes: int, units: i
     ending = waves * (_JOB_US + each.warps * _WARP_US) + groups * sums * each.warps * _SUM_US
     if each.slices > 1:
         ending += waves * _JOIN_US + groups * _COUNTING_US + sums / each.items * _SLICED_US
-    return _LAUNCH_US + each.burst * _BURST_US + working + ending
+    return _LAUNCH_US + working + ending
