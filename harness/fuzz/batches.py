@@ -12,7 +12,7 @@ from ..results.diagnosis import Diagnosis
 from ..results.statuses import Status
 from ..verdict.experiment import Experiment
 from ..workers.messages import Performed, diagnosis_of
-from ..workers.parent.supervisor import Supervisor
+from ..workers.parent.supervisor import BASE_TIMEOUT_SECONDS, Supervisor
 from .confirming import HANG_SECONDS
 from .drawing import evaluation_of
 
@@ -71,6 +71,7 @@ class Batch:
         own, is_remote = evaluation.experiment, self._supervisor.pool.device.traits.is_remote
         return self._supervisor.perform(
             joined or own,
+            BASE_TIMEOUT_SECONDS if joined else HANG_SECONDS,
             run_seconds=HANG_SECONDS if is_remote else _FIRST_SECONDS,
             spares_worker=True,
             known_as=own.plan,

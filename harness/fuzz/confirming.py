@@ -21,7 +21,8 @@ from ..triage.running_programs import run_program
 from ..verdict.experiment import Experiment
 from ..workers.parent.device import Device, simulator_among
 
-# A launch this long has hung. Some drivers compile a kernel when it is first launched.
+# A short kernel's build or launch that takes this long has hung.
+# Some drivers compile a kernel when it is first launched.
 HANG_SECONDS = 30
 ROUNDS = 3
 

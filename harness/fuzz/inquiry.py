@@ -11,6 +11,7 @@ from time import monotonic
 from typing import NamedTuple
 
 from ...device.plan import Plan
+from ...device.runtime.faults import Stage
 from ..engine.pools import Pools
 from ..engine.settings import Settings
 from ..evaluator.evaluation import Evaluation
@@ -28,7 +29,7 @@ from .steering import Steering
 from .traits import essence, traits_of
 
 _MOST_SECONDS = 150
-# For each step. An edit may turn wrong values into a hang.
+# For each step. An edit may turn wrong values into a hang. What is left is then given longer.
 _STEP_SECONDS = 3
 _NAMES = re.compile(r"\[.*?\]|'\w+'|\S+\.cl\b\S*")
 _ERROR_AT_A_LINE = re.compile(r":[0-9]+:[0-9]+: (?:fatal )?error:")
@@ -70,11 +71,16 @@ class Inquiry:
     deadline: float
 
     def run(
-        self, evaluation: Evaluation, seconds: float, *, spares_worker: bool = False
+        self,
+        evaluation: Evaluation,
+        seconds: float,
+        *,
+        to_build: float = HANG_SECONDS,
+        spares_worker: bool = False,
     ) -> Diagnosis:
         return diagnosis_of(
             self.supervisor.perform(
-                evaluation.experiment, run_seconds=seconds, spares_worker=spares_worker
+                evaluation.experiment, to_build, run_seconds=seconds, spares_worker=spares_worker
             )
         )
 
@@ -113,10 +119,12 @@ class Inquiry:
     def _reduced(self, whole: Evaluation, failure: Diagnosis) -> Evaluation:
         device = self.supervisor.pool.device
         deadline = min(self.deadline, monotonic() + _MOST_SECONDS)
+        is_hung_build = (failure.stage, failure.status) == (Stage.BUILD, Status.TIMEOUT)
+        to_build = _STEP_SECONDS if is_hung_build else HANG_SECONDS
 
         def fails(version: Evaluation) -> bool:
             nonlocal deadline
-            found = self.run(version, _STEP_SECONDS, spares_worker=True)
+            found = self.run(version, _STEP_SECONDS, to_build=to_build, spares_worker=True)
             deadline = 0 if endangers(device, found) else deadline
             return _are_alike(found, failure)
 
