@@ -8,6 +8,7 @@ from running import clverify
 from clverify.device.select.registry import BUILT_IN
 from clverify.harness.gate.case_filters import case_filter, head_of
 from clverify.harness.gate.expectations import Expectations
+from clverify.harness.results.causes import Cause
 from clverify.harness.results.summary import Summary
 from clverify.reference.errors import InputError
 
@@ -151,3 +152,10 @@ def test_a_sweep_with_known_failures_exits_0(device, tmp_path):
     assert (done.returncode, "1 known failure" in done.stdout) == (0, True)
     done = clverify(*sweep, "--expect", known)
     assert (done.returncode, "UNEXPECTED PASS reorder_ref" in done.stdout) == (0, True)
+
+
+def test_a_stored_file_of_format_2_gives_its_causes():
+    known = Expectations.read(FORMAT_1.with_name("known_2.toml"), BUILT_IN)
+    link = "JIT session error: Symbols not found:"
+    assert (len(known.entries), len(known.causes)) == (4, 3)
+    assert known.causes[0] == Cause("half_fmin", ("fast_math", "half"), "does not build", link)
