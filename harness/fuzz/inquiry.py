@@ -31,6 +31,8 @@ from .traits import essence, traits_of
 _MOST_SECONDS = 150
 # For each step. An edit may turn wrong values into a hang. What is left is then given longer.
 _STEP_SECONDS = 3
+# With no traits to go by, a kernel is like one of the corpus only if it is nearly a copy.
+_LEAST_SHARE_OF_WORDS = 0.8
 _NAMES = re.compile(r"\[.*?\]|'\w+'|\S+\.cl\b\S*")
 _ERROR_AT_A_LINE = re.compile(r":[0-9]+:[0-9]+: (?:fatal )?error:")
 _PLACE = re.compile(r'\w+\.(?:rs|cc|cpp|c):[0-9]+|(?<=Running pass ")[^"(<]+')
@@ -156,7 +158,8 @@ def _most_alike(traits: tuple[str, ...], shown: Evaluation) -> list[Entry]:
 
     def likeness(entry: Entry) -> tuple[float, float]:
         by_traits = own.likeness(Cause("", essence(traits_of(entry.specimen))))
-        return by_traits, SequenceMatcher(None, words, entry.specimen.text.split()).ratio()
+        by_words = SequenceMatcher(None, words, entry.specimen.text.split()).ratio()
+        return by_traits if traits or by_words > _LEAST_SHARE_OF_WORDS else 0, by_words
 
     return sorted((each for each in corpus() if likeness(each)[0]), key=likeness, reverse=True)
 

@@ -24,6 +24,8 @@ from clverify.harness.engine.assessment import assess
 from clverify.harness.engine.engine import Engine
 from clverify.harness.engine.pools import Pools
 from clverify.harness.engine.settings import Settings
+from clverify.harness.evaluator.evaluation import evaluated
+from clverify.harness.evaluator.specimen import Specimen
 from clverify.harness.fuzz import searching
 from clverify.harness.fuzz.batches import Batch
 from clverify.harness.fuzz.drawing import drawn_cases, evaluation_of
@@ -145,6 +147,12 @@ def test_a_known_cause_keeps_its_name_and_excuses_no_other_fault(cpu, tmp_path):
 @pytest.mark.parametrize("entry", corpus(), ids=lambda entry: entry.name)
 def test_a_kernel_of_the_corpus_is_likest_itself(entry):
     assert _most_alike(essence(traits_of(entry.specimen)), entry.evaluation)[0] == entry
+
+
+def test_a_kernel_that_does_nothing_is_like_none_of_the_corpus():
+    source = "__kernel void test(__global int* out) { out[0] = 1; }"
+    plain = Specimen.parse(f"// global size 1, local size 1\n// out[1]\n{source}")
+    assert _most_alike((), evaluated(plain)) == []
 
 
 @needs_compiler
