@@ -95,7 +95,9 @@ class Campaign:
         rows = [row for row in engine.run.rows if row.op == Fuzzed.name]
         self._end = self._start + (engine.facts.seconds_left or seconds)
         known = engine.schedule.known
-        self._steering = Steering((*(known.causes if known else ()), *engine.facts.causes), rows)
+        devices = {each.id: each.capabilities for each in engine.schedule.devices}
+        listed = known.causes_on(devices) if known else []
+        self._steering = Steering((*listed, *engine.facts.causes), rows)
         self.search = Search(self._steering, self._end, has_known_failures=bool(known))
         self._done, self._told = len(rows), {row.kernel for row in rows if row.plan}
         # Those that gave results, which on a cluster are known only then.

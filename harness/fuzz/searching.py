@@ -186,10 +186,8 @@ def _as_result(
     device, failed = inquiry.supervisor.pool.device, check.row.status in FAILURES
     candidate = check.candidate if failed else None
     # A rewrite that its data cannot judge is nothing to look into.
-    is_odd = check.row.replay or (check.row.kernel, check.row.status) == (
-        RANDOM,
-        Status.INCONCLUSIVE,
-    )
+    is_unconfirmed = check.row.kernel == RANDOM and check.row.status is Status.INCONCLUSIVE
+    is_odd = check.row.replay or is_unconfirmed
     row = replace(
         check.row,
         case=case.id,

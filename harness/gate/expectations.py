@@ -71,11 +71,14 @@ class Known:
             )
         )
 
+    def is_of(self, device_id: str, device: Capabilities) -> bool:
+        names = (device_id, _family(device_id), _driver_name(device_id, device))
+        return any(_fits(name, self.driver) for name in names)
+
     def covers(self, row: Row, device: Capabilities) -> bool:
-        names = (row.device, _family(row.device), _driver_name(row.device, device))
         return (
             any(_fits(row.kernel or "", kernel) for kernel in self.kernels)
-            and any(_fits(name, self.driver) for name in names)
+            and self.is_of(row.device, device)
             and self.cases.takes(row.case)
         )
 
@@ -98,7 +101,7 @@ class Expectations:
         self.entries = entries
         # A row is held only against those that could take its op and input.
         self._by_head: dict[str, list[Known]] = defaultdict(list)
-        self.causes: list[Cause] = []
+        self._all: list[Known] = []
         for number, entry in enumerate(entries, 1):
             try:
                 known = _known(entry, registry)
@@ -106,11 +109,19 @@ class Expectations:
                 raise InputError(f"{source}, entry {number}: {error}") from None
             for head in known.cases.heads:
                 self._by_head[head].append(known)
-            self.causes += filter(None, [known.cause])
+            self._all.append(known)
 
     @classmethod
     def read(cls, path: Path, registry: Registry) -> Self:
         return cls(_entries(path), path, registry)
+
+    def causes_on(self, devices: Mapping[str, Capabilities]) -> list[Cause]:
+        """On a cluster no device is known beforehand, and so every cause counts."""
+        return [
+            known.cause
+            for known in self._all
+            if known.cause and all(known.is_of(*each) for each in devices.items())
+        ]
 
     def reason(self, row: Row, device: Capabilities, outcomes: Collection[str]) -> str | None:
         """Why one of these outcomes is expected of the row, if it is."""

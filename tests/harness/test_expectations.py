@@ -157,5 +157,7 @@ def test_a_sweep_with_known_failures_exits_0(device, tmp_path):
 def test_a_stored_file_of_format_2_gives_its_causes():
     known = Expectations.read(FORMAT_1.with_name("known_2.toml"), BUILT_IN)
     link = "JIT session error: Symbols not found:"
-    assert (len(known.entries), len(known.causes)) == (4, 3)
-    assert known.causes[0] == Cause("half_fmin", ("fast_math", "half"), "does not build", link)
+    intel = replace(CPU, driver_version="2026.22.11.0.18_160000.xmain-hotfix")
+    causes = known.causes_on({"intel": intel})
+    assert (len(known.entries), len(causes), known.causes_on({"pocl": CPU})) == (4, 3, [])
+    assert causes[0] == Cause("half_fmin", ("fast_math", "half"), "does not build", link)

@@ -58,10 +58,6 @@ def keeping_team_sizes(members: int, device: Capabilities) -> list[TeamSizes]:
     return team_sizes(device, groups, spreads=(1, 8))
 
 
-def with_first(wanted: TeamSizes, variants: Iterable[TeamSizes]) -> list[TeamSizes]:
-    return list(dict.fromkeys([wanted, *variants]))
-
-
 @dataclass(frozen=True)
 class Teams:
     sets: LoopNest

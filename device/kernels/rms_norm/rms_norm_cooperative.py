@@ -5,7 +5,7 @@ from ...capabilities import Capabilities
 from ...kernel import Dispatch
 from ..norms.operands import along_last_axis, vector_strides
 from ..reduction.slices import KEEPING_BOUNDARIES, sliced_dispatch
-from ..reduction.teams import TeamKernel, Teams, TeamSizes, keeping_team_sizes, with_first
+from ..reduction.teams import TeamKernel, Teams, TeamSizes, keeping_team_sizes
 from .rms_norm_ref import RmsNormRef
 
 
@@ -27,13 +27,9 @@ class RmsNormCooperative(TeamKernel[RmsNorm]):
         return "a row of one element leaves nothing to share" if op.count == 1 else None
 
     def variants(self, op: RmsNorm, device: Capabilities) -> Iterable[TeamSizes]:
-        if device.is_cpu:
-            return super().variants(op, device)
-        usual = keeping_team_sizes(op.count, device)
-        if op.tensors["input"].size > device.compute_units * op.count:
-            return usual
-        # Few rows leave the device idle, so each takes all the lanes that it can use.
-        return with_first(TeamSizes(device.group_size(512), loads=1, spread=1), usual)
+        return (
+            super().variants(op, device) if device.is_cpu else keeping_team_sizes(op.count, device)
+        )
 
     def dispatch_variant(self, op: RmsNorm, device: Capabilities, variant: TeamSizes) -> Dispatch:
         vectors = vector_strides(op, scale=along_last_axis(op), bias=along_last_axis(op))

@@ -5,7 +5,7 @@ from ....reference.ops.softmax import Softmax
 from ...capabilities import Capabilities
 from ...codegen.strides import Strides
 from ...kernel import Dispatch
-from ..reduction.teams import Teams, TeamSizes, with_first
+from ..reduction.teams import Teams, TeamSizes
 from .masking import MASKED_KEY, NOTHING_TO_APPLY, mask_constants
 from .softmax_cooperative import SoftmaxCooperative
 
@@ -39,7 +39,7 @@ class SoftmaxMaskedCooperative(SoftmaxCooperative):
         if device.is_cpu or not is_scalar or lanes < device.compute_units * _RESIDENT_ITEMS:
             return usual
         # Rows of odd length load term by term. Smaller teams then spend less on their sums.
-        return with_first(replace(usual[0], loads=_MANY_LOADS), usual)
+        return sorted(usual, key=lambda each: each.loads != _MANY_LOADS)
 
     def beside(self, op: Softmax) -> dict[str, Strides]:
         mask = op.tensors.get("mask")
