@@ -40,6 +40,8 @@ from .steering import Steering
 
 USUAL_SECONDS = 600
 _NEWS_SECONDS = 30
+# After a budget, the trials for all the bug reports take this share of it, or at least that long.
+_SHARE_FOR_REPORTS, _LEAST_REPORT_SECONDS = 0.25, 240
 
 
 def _drawn(settings: Settings, only: str | None) -> Iterator[Fuzzed]:
@@ -155,12 +157,14 @@ class Campaign:
         findings = assess(run).findings
         if not findings:
             return
+        seconds = max(_LEAST_REPORT_SECONDS, _SHARE_FOR_REPORTS * (self._end - self._start))
         testbed = Testbed(
             pools=engine.pools,
             device=self._devices[findings[0].rows[0].device],
             installed=installed.devices,
             settings=engine.schedule.settings,
             shrinking_seconds=SHRINKING_SECONDS,
+            tries_until=monotonic() + seconds,
             may_launch=bool(engine.schedule.devices),
             say=engine.listener.say,
         )

@@ -2,7 +2,7 @@
 
 Each step must be free of undefined behaviour there. The driver must still miss Oclgrind's result,
 and still be right unoptimised if it was before. A kernel that needs halves or sub-groups stays
-whole, since Oclgrind cannot run it.
+whole, since Oclgrind cannot run it. Oclgrind does not see signed overflow or division by zero.
 """
 
 from collections.abc import Mapping
@@ -36,6 +36,27 @@ _TIMES_AS_LONG = 4
 _GROSS_SHARE = 2.0**-5
 # A version may take so many times as long as the first, and at least so many seconds.
 _SLACK, _LEAST_SECONDS = 3, 3
+# An edit may cross the limits of a clamp, which is undefined. This makes Oclgrind object to that.
+_CHECKED_CLAMP = """#undef clamp
+#define clamp(x, low, high) ({ \\
+    __typeof__(x) clamp_low = (low), clamp_high = (high); \\
+    if (any((clamp_low > clamp_high) | -(clamp_low > clamp_high))) \\
+        *(volatile __global int*)0 = 0; \\
+    clamp(x, clamp_low, clamp_high); })
+"""
+
+
+def strictly_simulated(
+    experiment: Experiment, simulating: Supervisor, seconds: float | None
+) -> Arrays | None:
+    """Its outputs, unless Oclgrind finds undefined behaviour or cannot run it."""
+    *earlier, last = experiment.plan.programs
+    checked = (*earlier, replace(last, source=_CHECKED_CLAMP + last.source))
+    plan = plan_for(simulating.pool.device, replace(experiment.plan, programs=checked))
+    done = simulating.perform(replace(experiment, plan=plan, allowed={}), run_seconds=seconds)
+    if isinstance(done, Performed) and done.diagnosis.status is Status.PASS:
+        return done.outputs
+    return None
 
 
 def _roughly(values: Array, *, is_rounded: bool) -> Allowed:
@@ -71,12 +92,11 @@ class _Reducer:
             return None
         self._seen.add(unit)
         plan, began = with_last_program(self._once.plan, unit), monotonic()
-        plain = replace(self._once, plan=plan_for(self._simulating.pool.device, plan), allowed={})
-        simulated = self._simulating.perform(plain, run_seconds=self._seconds)
-        if not isinstance(simulated, Performed) or simulated.diagnosis.status is not Status.PASS:
+        edited = replace(self._once, plan=plan)
+        if (outputs := strictly_simulated(edited, self._simulating, self._seconds)) is None:
             return None
         self._seconds = self._seconds or max(_LEAST_SECONDS, _SLACK * (monotonic() - began))
-        experiment = replace(self._once, plan=plan, allowed=_allowed(simulated.outputs, unit))
+        experiment = replace(edited, allowed=_allowed(outputs, unit))
         if not self.fails_alike(experiment, self._seconds):
             return None
         # Otherwise the edit may have left something that drivers are free to differ on.

@@ -14,7 +14,7 @@ import pytest
 from built_in import parse_case
 from clusters import Cluster
 from remotes import exec_address, needs_agent
-from running import NO_DRIVER, clverify, needs_compiler, plugin, rebuilt
+from running import NO_DRIVER, clverify, edited, needs_compiler, plugin, rebuilt
 from typer.testing import CliRunner
 
 from clverify.harness.api import read_rows
@@ -38,6 +38,7 @@ from clverify.harness.probes.corpus import corpus
 from clverify.harness.qualify import qualification, scheduling
 from clverify.harness.remote.building import built_agent
 from clverify.harness.results.run_files.reading import read_run
+from clverify.harness.triage.short_sources import strictly_simulated
 from clverify.harness.workers.discovery import discover
 from clverify.harness.workers.messages import diagnosis_of
 from clverify.harness.workers.parent import health
@@ -244,6 +245,25 @@ def test_triage_cuts_a_miscompiled_kernel_down(cpu, with_oclgrind, tmp_path):
     source = (tmp_path / "out/kernel.cl").read_text()
     assert (before > 20, after <= 8, "exp(" in source) == (True, True, True), source
     assert "repro.c shows the fault" in done.stdout
+
+
+@pytest.mark.long
+@pytest.mark.parametrize(
+    ("call", "is_defined"),
+    [
+        ("clamp(clamp(top, 0, 9), -1, clamp(n, 0, 5))", True),
+        ("clamp((char2)top, (char)1, (char)n).y + clamp(1.0f * top, 3.0f, 1.0f * n)", True),
+        ("clamp(top, 1, gid)", False),
+        ("clamp((float2)top, (float2)(0, 4), (float2)n).x", False),
+    ],
+)
+def test_a_source_is_not_cut_down_to_a_clamp_with_crossed_limits(
+    with_oclgrind, tmp_path, call, is_defined
+):
+    right = evaluated(Specimen.read(saved(tmp_path, "top"))).experiment
+    experiment = replace(right, plan=edited(right.plan, "top * j", call))
+    with Pools().supervisor(discover().simulator, Settings()) as simulating:
+        assert (strictly_simulated(experiment, simulating, None) is not None) == is_defined
 
 
 QUICK = ("--only", RANDOM, "--seed", 5, "--jobs", 1)
