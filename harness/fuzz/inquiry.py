@@ -161,7 +161,9 @@ def _most_alike(traits: tuple[str, ...], shown: Evaluation) -> list[Entry]:
         by_words = SequenceMatcher(None, words, entry.specimen.text.split()).ratio()
         return by_traits if traits or by_words > _LEAST_SHARE_OF_WORDS else 0, by_words
 
-    return sorted((each for each in corpus() if likeness(each)[0]), key=likeness, reverse=True)
+    scores = {each: likeness(each) for each in corpus()}
+    alike = (entry for entry, (by_traits, _) in scores.items() if by_traits)
+    return sorted(alike, key=lambda entry: scores[entry], reverse=True)
 
 
 def _refuses_source(failure: Diagnosis) -> bool:

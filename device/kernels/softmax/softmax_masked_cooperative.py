@@ -34,9 +34,10 @@ class SoftmaxMaskedCooperative(SoftmaxCooperative):
 
     def variants(self, op: Softmax, device: Capabilities) -> Iterable[TeamSizes]:
         usual = list(super().variants(op, device))
-        is_scalar = Teams.of(op, op.class_axes, device, usual[0], **self.beside(op)).width == 1
         lanes = op.tensors["input"].size // _MANY_LOADS
-        if device.is_cpu or not is_scalar or lanes < device.compute_units * _RESIDENT_ITEMS:
+        if device.is_cpu or lanes < device.compute_units * _RESIDENT_ITEMS:
+            return usual
+        if Teams.of(op, op.class_axes, device, usual[0], **self.beside(op)).width > 1:
             return usual
         # Rows of odd length load term by term. Smaller teams then spend less on their sums.
         return sorted(usual, key=lambda each: each.loads != _MANY_LOADS)

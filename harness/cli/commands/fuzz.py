@@ -19,6 +19,7 @@ from ...reports.html import write_page
 from ...reports.of_fuzzing import campaign_lines
 from ...results.bug_reports import FOLDER
 from ...results.run_files.paths import require_run_folder
+from ...results.run_files.reading import RUN_FILE
 from ...workers.discovery import discover, wanted_device
 from ..options.cases import ShardOption
 from ..options.cluster import SchedulerOption, placed, require_cluster
@@ -28,7 +29,7 @@ from ..options.reports import destination
 from ..options.running import JobsOption, OneDevice, Running, TimeoutOption, budget_seconds
 from ..terminal import QUIET_TERMINAL, exit_with
 
-_RUN, _PAGE = "run.db", "report.html"
+_PAGE = "report.html"
 
 
 def fuzz_command(
@@ -87,11 +88,11 @@ def fuzz_command(
         known=expectations_of(expect),
         strict=strict,
         budget=budget_seconds(budget),
-        out=out / _RUN,
+        out=out / RUN_FILE,
         overwrite=overwrite,
         resume=resume,
     )
-    require_run_folder(out / _RUN, (_PAGE, FOLDER), resume=resume, overwrite=overwrite)
+    require_run_folder(out / RUN_FILE, (_PAGE, FOLDER), resume=resume, overwrite=overwrite)
     _require_kept(named, out)
     installed, kind = discover(), only and choose(only.strip().lower(), (RANDOM, REWRITE), "kind")
     schedule = campaign_schedule(request, installed, named, count, kind or None)

@@ -16,7 +16,7 @@ from ...reports.of_qualifications import qualification_lines, write_json
 from ...results.bug_reports import FOLDER
 from ...results.run import Run
 from ...results.run_files.paths import require_run_folder
-from ...results.run_files.reading import read_run
+from ...results.run_files.reading import RUN_FILE, read_run
 from ...workers.discovery import discover
 from ..options.cases import Overriding
 from ..options.common import PluginOption, ResumeOption
@@ -30,7 +30,7 @@ from ..options.running import (
 )
 from ..terminal import TERMINAL
 
-_RUN, _PAGE, _RECORD = "run.db", "report.html", "qualification.json"
+_PAGE, _RECORD = "report.html", "qualification.json"
 
 
 def qualify_command(
@@ -72,7 +72,7 @@ def qualify_command(
     """It runs probes of the specification, every kernel, random kernels, a soak and benchmarks.
     Each finding gets a bug report, and report.html has it all.
     """
-    start, seconds, path = monotonic(), budget_seconds(budget), out / _RUN
+    start, seconds, path = monotonic(), budget_seconds(budget), out / RUN_FILE
     request = Request(
         command="qualify",
         settings=running.settings(jobs=jobs),
@@ -106,8 +106,8 @@ def qualify_command(
 
 
 def _baseline(given: Path, out: Path) -> Run:
-    old = read_run(given / _RUN if given.is_dir() else given)
-    if old.path.resolve() == (out / _RUN).resolve():
+    old = read_run(given / RUN_FILE if given.is_dir() else given)
+    if old.path.resolve() == (out / RUN_FILE).resolve():
         raise InputError(f"--out would overwrite the baseline {old.path}; name another folder")
     return old
 

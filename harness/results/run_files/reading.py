@@ -23,6 +23,8 @@ from ..timings import Calibration, Timing
 from .older_messages import probe_with_fault, row_with_fault
 from .schema import APPLICATION_ID, BOOLEAN_FIELDS, JSON_FIELDS, ROW_FIELDS, RUN_FORMAT, columns
 
+# In the folder of a qualification, or of fuzzing.
+RUN_FILE = "run.db"
 _SQLITE_HEADER = b"SQLite format 3\0"
 _USER_VERSION_BYTES, _APPLICATION_ID_BYTES = slice(60, 64), slice(68, 72)
 # SQLite's other errors are those of the disk, of memory, of permissions and of locks.
@@ -43,7 +45,7 @@ def is_database(path: Path) -> bool:
 
 def _format_of(path: Path) -> int:
     """From the header alone, since SQLite may write to a file that it opens."""
-    if (inner := path / "run.db").is_file():
+    if (inner := path / RUN_FILE).is_file():
         raise InputError(f"{path} is a folder; its run file is {inner}")
     if not path.is_file():
         raise InputError(f"there is no run file {path}; `clverify sweep --out RUN` writes one")
